@@ -2,8 +2,7 @@
 
 use futures_util::future::try_join_all;
 use seine_frontier::{KnownRobots, Restriction};
-use seine_model::problem::Problem;
-use serde::Deserialize;
+use seine_model::robots::Policy;
 
 use crate::frontier::Domain;
 use crate::{Control, Result};
@@ -19,19 +18,6 @@ pub struct Robots {
     pub known: KnownRobots,
     /// `None` if it was not asked for, or a later version of Seine has stored it.
     pub policy: Option<Policy>,
-}
-
-/// As the politeness stage stores it.
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Policy {
-    Rules {
-        /// Whether each allows, its pattern, and its line.
-        rules: Vec<(bool, String, u32)>,
-        #[serde(default)]
-        sitemaps: Vec<String>,
-    },
-    Unreachable(Problem),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -94,7 +94,7 @@ fn write_then_rename(draft: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> 
     fs::rename(draft, path)
 }
 
-/// Writes as much as the file system takes without the page cache, which would cost more CPU than the rest of archiving.
+/// Writes as much as the file system takes without the page cache, which costs CPU to fill and is not read again.
 fn write_directly(file: &File, bytes: &[u8]) -> io::Result<usize> {
     if bytes.len() < DIRECT_BYTES || fcntl_setfl(file, OFlags::DIRECT).is_err() {
         return Ok(0);

@@ -1,4 +1,7 @@
 //! Receiving. One pull is open at a time, which bounds what a replica holds in messages and in bytes.
+//!
+//! A pull ends as soon as it has brought what there is. One that stayed open would have the server write, and us wake,
+//! for every single message.
 
 use std::time::Duration;
 
@@ -8,18 +11,18 @@ use async_nats::{Message, StatusCode, Subject, Subscriber, jetstream};
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
 use seine_model::job::JobId;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use crate::Bus;
-use crate::lanes::{self, Feed, LINKS};
+use crate::lanes::{self, Feed};
+use crate::{Batching, Bus};
 
-/// Larger pulls get the client cut off as a slow consumer.
-pub(crate) const MAX_PULL_BYTES: usize = 8 << 20;
-/// A message's subjects count towards a pull's size.
-const ENVELOPE_BYTES: usize = 4096;
 const PULL_LIFE: Duration = Duration::from_secs(2);
 /// How long after its life a silent pull is taken for lost, as happens when the server restarts.
 const PULL_GRACE: Duration = Duration::from_secs(1);
+/// The server can refuse pull after pull at once.
+const EMPTY_PULL_PAUSE: Duration = Duration::from_millis(2);
+/// The server does not always say that a pull has ended, so a batch waits only this long for one more message.
+const STRAGGLER_WAIT: Duration = Duration::from_millis(20);
 
 pub struct Delivery {
     pub subject: Subject,
@@ -46,12 +49,14 @@ pub struct Receipt {
 pub struct Inbox {
     bus: Bus,
     feed: Feed,
-    batch: usize,
-    bytes: usize,
+    batching: Batching,
     prefix: String,
     subscriber: Subscriber,
     pulls: u64,
     open: Option<Pull>,
+    arrived: Vec<Delivery>,
+    next_pull_at: Instant,
+    is_next_too_large: bool,
 }
 
 struct Pull {
@@ -61,13 +66,21 @@ struct Pull {
 }
 
 impl Bus {
-    pub async fn inbox(&self, feed: Feed, batch: usize) -> Result<Inbox> {
+    pub async fn inbox(&self, feed: Feed, batching: Batching) -> Result<Inbox> {
         let prefix = self.client.new_inbox();
         let subscriber = self.client.subscribe(format!("{prefix}.*")).await?;
-        // Links take ten times their size once they are decoded, so a pull is as large as one message can be.
-        let largest = self.client.server_info().max_payload + ENVELOPE_BYTES;
-        let bytes = if feed.lane == LINKS.name { largest.min(MAX_PULL_BYTES) } else { MAX_PULL_BYTES };
-        Ok(Inbox { bus: self.clone(), feed, batch, bytes, prefix, subscriber, pulls: 0, open: None })
+        Ok(Inbox {
+            bus: self.clone(),
+            feed,
+            batching,
+            prefix,
+            subscriber,
+            pulls: 0,
+            open: None,
+            arrived: Vec::new(),
+            next_pull_at: Instant::now(),
+            is_next_too_large: false,
+        })
     }
 
     /// An acknowledgement that is lost costs one more delivery, so none is waited for.
@@ -94,38 +107,45 @@ impl Bus {
 }
 
 impl Inbox {
-    /// Waits for a message, and returns all that have come. Safe to cancel.
+    /// Waits for a message, and returns all that one pull brings. Safe to cancel.
     pub async fn next_batch(&mut self) -> Result<Vec<Delivery>> {
-        loop {
+        if self.next_pull_at > Instant::now() {
+            sleep_until(self.next_pull_at).await;
+        }
+        while self.arrived.is_empty() {
             let lost_at = self.pull().await?;
-            let Ok(first) = timeout_at(lost_at, self.subscriber.next()).await else {
-                self.open = None;
-                continue;
-            };
-            let mut batch = Vec::from_iter(self.accept(first.context("the connection to NATS is closed")?)?);
-            // Unconstrained, since tokio's budget would make a long queue look empty.
-            while let Some(Some(message)) = tokio::task::unconstrained(self.subscriber.next()).now_or_never() {
-                batch.extend(self.accept(message).ok().flatten());
+            match timeout_at(lost_at, self.subscriber.next()).await {
+                Ok(message) => self.accept(message.context("the connection to NATS is closed")?)?,
+                Err(_) => self.open = None,
             }
-            if !batch.is_empty() {
-                // The next batch travels while this one is worked on. If this fails, the next call says why.
-                self.pull().now_or_never();
-                return Ok(batch);
+            if self.arrived.is_empty() && !self.is_next_too_large {
+                sleep(EMPTY_PULL_PAUSE).await;
             }
         }
+        while self.open.is_some()
+            && let Ok(Some(message)) = timeout_at(Instant::now() + STRAGGLER_WAIT, self.subscriber.next()).await
+        {
+            self.accept(message).ok();
+        }
+        let bytes = self.arrived.iter().map(|delivery| delivery.payload.len()).sum();
+        match self.batching.rest_after(self.arrived.len(), bytes) {
+            Some(rest) => self.next_pull_at = Instant::now() + rest,
+            // The next batch travels while this one is worked on. If this fails, the next call says why.
+            None => drop(self.pull().now_or_never()),
+        }
+        Ok(std::mem::take(&mut self.arrived))
     }
 
     /// Stops pulling, and returns what was already on its way.
     pub async fn close(mut self) -> Vec<Delivery> {
-        let mut rest = Vec::new();
         self.bus.finish().await;
         if self.subscriber.drain().await.is_ok() {
             let deadline = Instant::now() + PULL_GRACE;
             while let Ok(Some(message)) = timeout_at(deadline, self.subscriber.next()).await {
-                rest.extend(self.accept(message).ok().flatten());
+                self.accept(message).ok();
             }
         }
-        rest
+        self.arrived
     }
 
     /// Opens a pull unless one is open, and says when to give up on it.
@@ -136,22 +156,29 @@ impl Inbox {
         self.pulls += 1;
         let reply = Subject::from(format!("{}.{}", self.prefix, self.pulls));
         let subject = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{}", lanes::stream(self.feed.lane), self.feed.stage);
-        let (batch, bytes, life) = (self.batch, self.bytes, PULL_LIFE.as_nanos());
-        let request = format!(r#"{{"batch":{batch},"max_bytes":{bytes},"expires":{life}}}"#);
+        let Batching { most, bytes, .. } = if self.is_next_too_large { Batching::ONE_BY_ONE } else { self.batching };
+        let life = PULL_LIFE.as_nanos();
+        // With `expires`, `no_wait` still waits for the first message. But the server refuses such a pull at once if
+        // other pulls cover all that waits, which lasts on a lane that allows few open messages.
+        let no_wait = most > 1;
+        let request = format!(r#"{{"batch":{most},"max_bytes":{bytes},"expires":{life},"no_wait":{no_wait}}}"#);
         self.bus.client.publish_with_reply(subject, reply.clone(), request.into()).await?;
         let lost_at = Instant::now() + PULL_LIFE + PULL_GRACE;
-        self.open = Some(Pull { reply, owed: batch, lost_at });
+        self.open = Some(Pull { reply, owed: most, lost_at });
         Ok(lost_at)
     }
 
-    fn accept(&mut self, message: Message) -> Result<Option<Delivery>> {
+    fn accept(&mut self, message: Message) -> Result<()> {
         if let Some(status) = message.status {
-            self.open.take_if(|open| open.reply == message.subject);
+            if self.open.take_if(|open| open.reply == message.subject).is_some() {
+                self.is_next_too_large = status == StatusCode::REQUEST_TERMINATED && self.arrived.is_empty();
+            }
             if status == StatusCode::NO_RESPONDERS {
                 bail!("NATS has no consumer `{}` on {}", self.feed.stage, lanes::stream(self.feed.lane));
             }
-            return Ok(None);
+            return Ok(());
         }
+        self.is_next_too_large = false;
         self.open.take_if(|open| {
             open.owed -= 1;
             open.owed == 0
@@ -161,6 +188,8 @@ impl Inbox {
         let (sequence, deliveries) = (info.stream_sequence, info.delivered);
         let Message { subject, reply, payload, headers, .. } = message.message;
         let id = headers.and_then(|headers| headers.get(NATS_MESSAGE_ID).map(|id| id.to_string()));
-        Ok(reply.map(|reply| Delivery { subject, id, payload, deliveries, receipt: Receipt { sequence, reply } }))
+        let receipt = reply.map(|reply| Receipt { sequence, reply });
+        self.arrived.extend(receipt.map(|receipt| Delivery { subject, id, payload, deliveries, receipt }));
+        Ok(())
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod batching;
 mod census;
 mod connect;
 mod dead;
@@ -21,6 +22,7 @@ use async_nats::jetstream;
 use seine_telemetry::{Activity, Dependency};
 use tokio::sync::Mutex;
 
+pub use batching::Batching;
 pub use census::{Obituary, Replica};
 pub use connect::NatsSettings;
 pub use dead::DeadLetter;

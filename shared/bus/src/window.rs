@@ -9,8 +9,8 @@ use seine_model::job::JobId;
 use seine_model::page::Page;
 use seine_model::wire;
 
+use crate::Batching;
 use crate::Bus;
-use crate::inbox::MAX_PULL_BYTES;
 use crate::lanes::{self, PAGES};
 
 const BATCH: usize = 256;
@@ -40,7 +40,7 @@ impl Bus {
 impl Window {
     /// `None` at the end, and on any trouble: the archive has whatever this does not give.
     pub async fn next_batch(&self) -> Option<Vec<Page>> {
-        let batch = self.0.fetch().max_messages(BATCH).max_bytes(MAX_PULL_BYTES).messages().await.ok()?;
+        let batch = self.0.fetch().max_messages(BATCH).max_bytes(Batching::MAX_BYTES).messages().await.ok()?;
         let mut messages = Vec::new();
         // A batch that reaches its size in bytes ends with an error.
         batch

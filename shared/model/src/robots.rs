@@ -23,7 +23,7 @@ pub enum Policy {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
-    rules: Vec<Rule>,
+    pub rules: Vec<Rule>,
     delay_ms: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sitemaps: Vec<String>,
@@ -31,7 +31,7 @@ pub struct Rules {
 
 /// Whether it allows, its pattern, and its line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Rule(bool, String, u32);
+pub struct Rule(pub bool, pub String, pub u32);
 
 impl Policy {
     pub fn delay_ms(&self) -> u64 {

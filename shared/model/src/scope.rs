@@ -95,7 +95,7 @@ impl Scope {
     /// Tells most links that are outside by their text, which costs far less than parsing them.
     pub fn plainly_lacks(&self, link: &str) -> bool {
         urls::split_at_plain_host(link).is_some_and(|(host, _)| match self.kind {
-            ScopeKind::Host => !self.has(host.strip_prefix("www.").unwrap_or(host)),
+            ScopeKind::Host => !self.has(urls::site_of_name(host)),
             ScopeKind::Domain => !self.has(urls::domain_of_name(host)),
             ScopeKind::Prefix | ScopeKind::Any => false,
         })

@@ -65,7 +65,10 @@ pub fn split_at_plain_host(url: &str) -> Option<(&str, &str)> {
 
 /// The host without `www.`.
 pub fn site(url: &Url) -> &str {
-    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    site_of_name(url.host_str().unwrap_or_default().trim_end_matches('.'))
+}
+
+pub fn site_of_name(host: &str) -> &str {
     host.strip_prefix("www.").unwrap_or(host)
 }
 

@@ -2,18 +2,17 @@
 
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
-use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::FutureExt;
 use seine_bus::lanes::{FEEDS, Feed, Lane};
-use seine_bus::{Bus, Delivery, Inbox, Receipt};
+use seine_bus::{Batching, Bus, Delivery, Inbox, Receipt};
 use seine_model::fault::Fault;
 use seine_model::stage::Stage;
 use seine_model::wire;
 use seine_telemetry::{Counter, Labelled, Metrics, Timing};
 use serde::de::DeserializeOwned;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 
 use crate::patience::Outage;
 use crate::{Context, crash_if_poisoned, crash_point, is_suspect};
@@ -26,13 +25,6 @@ pub trait Handler<M> {
     fn abandon(&mut self, _delivery: &Delivery) -> impl Future<Output = Result<()>> {
         async { Ok(()) }
     }
-}
-
-#[derive(Clone, Copy)]
-pub struct Batching {
-    pub most: usize,
-    /// The least time from one small batch to the next. A lone message never waits, and a trickle is gathered.
-    pub gap: Duration,
 }
 
 pub(crate) struct IntakeMeters {
@@ -71,13 +63,9 @@ impl Context {
         mut handler: impl Handler<M>,
     ) -> Result<()> {
         let feed = lane.feed(stage);
-        let mut inbox = self.bus.inbox(feed, batching.most).await?;
+        let mut inbox = self.bus.inbox(feed, batching).await?;
         while let Some(batch) = self.shutdown.run_until_cancelled(receive(&mut inbox)).await {
-            let started = Instant::now();
             self.process(feed, &batch, &mut handler).await?;
-            if batch.len() < batching.most / 2 {
-                sleep_until(started + batching.gap).await;
-            }
         }
         Ok(self.process(feed, &inbox.close().await, &mut handler).await?)
     }

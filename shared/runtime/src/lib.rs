@@ -13,7 +13,7 @@ mod stage;
 mod suspects;
 mod watch;
 
-pub use consume::{Batching, Handler, keep_alive, receive};
+pub use consume::{Handler, keep_alive, receive};
 pub use crash::{crash_if_poisoned, crash_point};
 pub use patience::patiently;
 pub use settings::Settings;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use futures_util::StreamExt;
 use seine_archive::{Archive, SealedSegment};
 use seine_bus::lanes::{Feed, Lane};
-use seine_bus::{Delivery, Flush, Receipt};
+use seine_bus::{Batching, Delivery, Flush, Receipt};
 use seine_model::fault::Fault;
 use seine_model::job::JobId;
 use seine_model::stage::Stage;
@@ -19,7 +19,7 @@ use tokio::time::interval;
 
 use crate::shelf::{Limits, Open, Shelf};
 
-const BATCH: usize = 256;
+const BATCHING: Batching = Batching { most: 256, bytes: Batching::MAX_BYTES, rest_ms: 10, longest_rest_ms: 100 };
 /// With this many under way, no more messages are taken. That bounds memory while the store is slow or down.
 const MAX_UPLOADS: usize = 2;
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -68,7 +68,7 @@ pub async fn run<D: Draft>(
     limits: Limits,
 ) -> Result<()> {
     let feed = lane.feed(Stage::Archiver);
-    let (mut inbox, mut flushes) = (context.bus.inbox(feed, BATCH).await?, context.bus.flushes().await?);
+    let (mut inbox, mut flushes) = (context.bus.inbox(feed, BATCHING).await?, context.bus.flushes().await?);
     let mut packer = Packer::<D> { context, archive, meters, feed, shelf: Shelf::new(limits), uploads: JoinSet::new() };
     let (mut looks, mut keeps) = (interval(LOOK_EVERY), interval(context.settings.nats.ack_wait.duration() / 3));
     loop {

@@ -6,19 +6,18 @@ mod admitter;
 mod right_of_way;
 mod seen;
 
-use std::time::Duration;
-
 use anyhow::Result;
+use seine_bus::Batching;
 use seine_bus::lanes::{LINKS, SEEDS};
 use seine_model::stage::Stage;
-use seine_runtime::{Batching, Context};
+use seine_runtime::Context;
 
 use crate::admitter::Admitter;
 use crate::right_of_way::{Crawls, Imports};
 
 pub async fn run(context: &Context) -> Result<()> {
-    let links = Batching { most: 64, gap: Duration::from_millis(10) };
-    let seeds = Batching { most: 1, gap: Duration::ZERO };
+    // Links take much more room once they are decoded.
+    let links = Batching { most: 64, bytes: 256 << 10, rest_ms: 4, longest_rest_ms: 40 };
     let results =
         context.metrics.labelled("seine_links", "Links and seeds met", "result", &["passed", "repeat", "dropped"]);
     let (settings, traffic) = (&context.settings.dedup, &Default::default());
@@ -27,7 +26,7 @@ pub async fn run(context: &Context) -> Result<()> {
     let imports = Imports { admitter: Admitter::new(context, &results, 1), traffic, share: settings.import_share };
     tokio::try_join!(
         context.consume(&LINKS, Stage::Dedup, links, crawls),
-        context.consume(&SEEDS, Stage::Dedup, seeds, imports),
+        context.consume(&SEEDS, Stage::Dedup, Batching::ONE_BY_ONE, imports),
     )?;
     Ok(())
 }

@@ -13,19 +13,20 @@ mod meters;
 mod pool;
 mod request;
 mod resolver;
+mod tls;
 mod visitor;
 mod web;
 mod webhooks;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
+use seine_bus::Batching;
 use seine_bus::lanes::FETCH;
 use seine_frontier::JobCache;
 use seine_model::stage::Stage;
 use seine_model::visit::Visit;
-use seine_runtime::{Batching, Context, Handler};
+use seine_runtime::{Context, Handler};
 use seine_telemetry::Activity;
 use tokio::sync::Semaphore;
 
@@ -48,10 +49,11 @@ pub async fn run(context: &Context) -> Result<()> {
     });
     let slots = Arc::new(Semaphore::new(settings.max_visits));
     // A batch waits until there is room for all of it, so it must be a small share of the room.
-    let batching = Batching { most: (settings.max_visits / 8).clamp(1, 128), gap: Duration::from_millis(2) };
+    let most = (settings.max_visits / 8).clamp(1, 128);
+    let batching = Batching { most, bytes: 1 << 20, rest_ms: 2, longest_rest_ms: 10 };
     let jobs = JobCache::new(context.frontier.clone());
     let starter =
-        Starter { visitor: &visitor, slots: &slots, activity: &context.metrics.activity, at_once: batching.most, jobs };
+        Starter { visitor: &visitor, slots: &slots, activity: &context.metrics.activity, at_once: most, jobs };
 
     let working = async {
         context.consume(&FETCH, Stage::Fetcher, batching, starter).await?;

@@ -22,9 +22,16 @@ struct State<C> {
 struct Slot<C> {
     client: C,
     users: usize,
-    /// The most users at once, and so the most connections that the client can have.
-    connections: usize,
+    most_users: usize,
+    is_multiplexed: bool,
     idle_since: u64,
+}
+
+impl<C> Slot<C> {
+    /// The most that the client can have.
+    fn connections(&self) -> usize {
+        if self.is_multiplexed { 1 } else { self.most_users }
+    }
 }
 
 /// One user's share in an origin's client.
@@ -51,16 +58,25 @@ impl<C: Clone> Pool<C> {
         let slot = match state.origins.get_mut(origin) {
             Some(slot) => slot,
             None => {
-                let slot = Slot { client: build()?, users: 0, connections: 0, idle_since: 0 };
+                let slot = Slot { client: build()?, users: 0, most_users: 0, is_multiplexed: false, idle_since: 0 };
                 state.origins.entry(origin.to_owned()).or_insert(slot)
             }
         };
         if slot.users == 0 && state.idle.remove(&slot.idle_since).is_some() {
-            state.idle_connections -= slot.connections;
+            state.idle_connections -= slot.connections();
         }
         slot.users += 1;
-        slot.connections = slot.connections.max(slot.users);
+        slot.most_users = slot.most_users.max(slot.users);
         Ok(Loan { client: slot.client.clone(), origin: origin.to_owned(), pool: self })
+    }
+}
+
+impl<C> Loan<'_, C> {
+    /// Says whether the origin's users share one connection, as they do over HTTP/2.
+    pub fn set_multiplexed(&self, is_multiplexed: bool) {
+        if let Some(slot) = self.pool.state().origins.get_mut(&self.origin) {
+            slot.is_multiplexed = is_multiplexed;
+        }
     }
 }
 
@@ -73,12 +89,12 @@ impl<C> Drop for Loan<'_, C> {
             state.clock += 1;
             slot.idle_since = state.clock;
             state.idle.insert(state.clock, std::mem::take(&mut self.origin));
-            state.idle_connections += slot.connections;
+            state.idle_connections += slot.connections();
         }
         while state.idle_connections > self.pool.max_idle
             && let Some((_, oldest)) = state.idle.pop_first()
         {
-            state.idle_connections -= state.origins.remove(&oldest).map_or(0, |slot| slot.connections);
+            state.idle_connections -= state.origins.remove(&oldest).map_or(0, |slot| slot.connections());
         }
     }
 }
@@ -97,5 +113,15 @@ mod tests {
         }
         let loans = ["busy", "a", "b", "c"].map(|origin| borrow(origin, 2));
         assert_eq!(loans.each_ref().map(|loan| loan.client), [1, 1, 2, 1]);
+    }
+
+    #[test]
+    fn users_who_share_a_connection_count_as_one() {
+        for (is_multiplexed, expected) in [(true, 1), (false, 2)] {
+            let pool = Pool::new(2);
+            let borrow = |new: u32| pool.borrow("a", || Ok::<_, ()>(new)).unwrap();
+            [borrow(1), borrow(1), borrow(1)][0].set_multiplexed(is_multiplexed);
+            assert_eq!(borrow(2).client, expected);
+        }
     }
 }

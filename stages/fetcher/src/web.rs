@@ -1,15 +1,13 @@
 //! One request, under one deadline. Nothing else in Seine touches the web.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Client, Proxy, Version, redirect, retry};
-use rustls::client::Resumption;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::ClientConfig;
 use seine_model::job::Job;
 use seine_model::links::{Kind, MAX_SITEMAP_BYTES};
 use seine_model::period::Period;
@@ -27,9 +25,9 @@ use crate::meters::{Meters, Timed};
 use crate::pool::{Loan, Pool};
 use crate::request::{self, bad};
 use crate::resolver::Resolver;
+use crate::tls;
 
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-const TLS_SESSIONS: usize = 16_384;
 pub const MAX_HEADERS: usize = 500;
 pub const MAX_HEADER_BYTES: u32 = 256 * 1024;
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
@@ -68,7 +66,7 @@ impl Web {
         let guard = Guard { allow_private: settings.allow_private };
         Ok(Self {
             pool: Pool::new(settings.max_idle_connections),
-            tls: tls_config()?,
+            tls: tls::config()?,
             resolver: Resolver::new(guard, meters.dns.clone(), settings.proxy.as_ref().and_then(|it| it.0.host_str()))?,
             timed_connect: Timed((), meters.connect.clone()),
             guard,
@@ -97,11 +95,13 @@ impl Web {
         };
         let started = Instant::now();
         let deadline = started + self.timeout.duration();
-        let mut response = timeout_at(deadline, connection.insert(loan).client.execute(request))
+        let loan = connection.insert(loan);
+        let mut response = timeout_at(deadline, loan.client.execute(request))
             .await
             .map_err(|_| Problem::new(Cause::Timeout, format!("no response within {}", self.timeout)))?
             .map_err(|error| self.explain(&error))?;
         let first_byte = started.elapsed();
+        loan.set_multiplexed(response.version() == Version::HTTP_2);
         self.check_head(&response)?;
         let (payload, truncated) = self.read_body(&mut response, share, max_body, deadline).await;
         Ok(Received {
@@ -234,22 +234,4 @@ impl Web {
 
 fn refusal_by(proxy: &ProxyUrl) -> Problem {
     Problem::new(Cause::Proxy, format!("{proxy:?} wants a user:password@ that it knows"))
-}
-
-/// Trusts the system's authorities, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.
-fn tls_config() -> Result<ClientConfig> {
-    let found = rustls_native_certs::load_native_certs();
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(found.certs);
-    if roots.is_empty() {
-        tracing::warn!(
-            "no certificate authority is trusted, so HTTPS will fail: install ca-certificates or set SSL_CERT_FILE"
-        );
-    }
-    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    config.resumption = Resumption::in_memory_sessions(TLS_SESSIONS);
-    Ok(config)
 }

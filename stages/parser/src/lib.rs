@@ -3,11 +3,12 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 use std::panic::resume_unwind;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_archive::Archive;
+use seine_bus::Batching;
 use seine_bus::lanes::{LINKS, PAGES, RECORDS, REPLAY, SEEDS};
 use seine_frontier::JobCache;
 use seine_model::group;
@@ -17,7 +18,7 @@ use seine_model::row::{Part, Reading, Records};
 use seine_model::stage::Stage;
 use seine_reader::Terms;
 use seine_runtime::settings::threads;
-use seine_runtime::{Batching, Context, Handler};
+use seine_runtime::{Context, Handler};
 use seine_telemetry::Timing;
 
 const CORES_A_THREAD: usize = 2;
@@ -27,7 +28,7 @@ pub async fn run(context: &Context) -> Result<()> {
     let (archive, timing) = (context.archive().await?, context.metrics.timing("parse", "Reading one page"));
     let jobs = JobCache::new(context.frontier.clone());
     let parser = Parser { context, jobs: &jobs, archive: &archive, timing: &timing };
-    let batching = Batching { most: 64, gap: Duration::from_millis(5) };
+    let batching = Batching { most: 64, bytes: 4 << 20, rest_ms: 4, longest_rest_ms: 40 };
     let workers = (0..threads(context.settings.parser.threads, CORES_A_THREAD)).map(async |_| {
         tokio::try_join!(
             context.consume(&PAGES, Stage::Parser, batching, parser),

@@ -13,18 +13,19 @@ mod settler;
 mod signs;
 mod sitemaps;
 
-use std::time::Duration;
-
 use anyhow::Result;
+use seine_bus::Batching;
 use seine_bus::lanes::{OUTCOMES, VISITS};
 use seine_model::stage::Stage;
-use seine_runtime::{Batching, Context};
+use seine_runtime::Context;
 
 pub async fn run(context: &Context) -> Result<()> {
-    let batching = Batching { most: 128, gap: Duration::from_millis(5) };
+    let visits = Batching { most: 128, bytes: 128 << 10, rest_ms: 2, longest_rest_ms: 10 };
+    // A delay runs from the last response, so an outcome's wait is mostly hidden in it.
+    let outcomes = Batching { rest_ms: 4, longest_rest_ms: 40, ..visits };
     tokio::try_join!(
-        context.consume(&VISITS, Stage::Politeness, batching, gate::Gate::new(context)?),
-        context.consume(&OUTCOMES, Stage::Politeness, batching, settler::Settler::new(context)),
+        context.consume(&VISITS, Stage::Politeness, visits, gate::Gate::new(context)?),
+        context.consume(&OUTCOMES, Stage::Politeness, outcomes, settler::Settler::new(context)),
     )?;
     Ok(())
 }

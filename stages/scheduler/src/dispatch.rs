@@ -19,8 +19,9 @@ const POLL: Duration = Duration::from_secs(1);
 const POLL_WHEN_CAPPED: Duration = Duration::from_millis(25);
 /// Not one has been claimed since the last look, so the fetchers have enough.
 const POLL_WHEN_UNCLAIMED: Duration = Duration::from_millis(200);
-/// Gathers due domains into fewer calls.
-const ROUND_GAP: Duration = Duration::from_millis(4);
+/// A round is followed by this rest for each of its visits, which gathers due domains into fewer calls.
+const REST: Duration = Duration::from_millis(4);
+const MOST_RESTS: usize = 5;
 
 pub async fn run(context: &Context, board: &Board) -> Result<()> {
     let Context { bus, frontier, settings, shutdown, metrics, .. } = context;
@@ -64,10 +65,10 @@ pub async fn run(context: &Context, board: &Board) -> Result<()> {
             *due = Instant::now() + wait_after(&offers);
             let publishing =
                 offers.visits.iter().map(|visit| patiently(|| bus.publish(&VISITS, &visit.job, &visit.token.0, visit)));
-            try_join_all(publishing).await
+            try_join_all(publishing).await.map(|published| published.len())
         }));
-        context.metered(VISITS.name, 0, round).await?;
-        sleep_until(now + ROUND_GAP).await;
+        let visits: usize = context.metered(VISITS.name, 0, round).await?.iter().sum();
+        sleep_until(now + REST * visits.clamp(1, MOST_RESTS) as u32).await;
     }
 }
 

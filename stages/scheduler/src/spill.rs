@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use seine_archive::Archive;
 use seine_frontier::Tally;
 use seine_frontier::spill::{Place, Sealed};
@@ -22,6 +23,8 @@ const LOW_WATER: f64 = 0.8;
 const CROWDED_PARTS: u64 = 5;
 /// Before the plan is made anew, so that no refill waits long.
 const SEALS_A_PLAN: usize = 4;
+/// Bounds the blocks of one job that are in memory.
+const REFILLS_AT_ONCE: usize = 8;
 
 /// What is to be done for one job.
 pub struct Task {
@@ -111,7 +114,7 @@ async fn refill(Context { frontier, bus, .. }: &Context, archive: &Archive, job:
         }
         anyhow::Ok(())
     });
-    try_join_all(refills).await?;
+    stream::iter(refills).buffer_unordered(REFILLS_AT_ONCE).try_collect::<()>().await?;
     if !wanted.is_empty() {
         crash_point("scheduler.refilled");
         bus.wake_all(frontier.partitions()).await;

@@ -8,7 +8,7 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
--- Redis would write a number as a float, which takes several times as long.
+-- Redis would write a number as a float, which is slower.
 local function whole(number)
   return string.format('%d', number)
 end

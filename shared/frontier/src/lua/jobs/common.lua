@@ -32,5 +32,5 @@ end
 -- max_pages stands beside the record, so that a new limit holds from the very next reservation.
 local function store_record(id, record, version)
   local max_pages = tonumber(cjson.decode(record).options.max_pages) or 0
-  call('HSET', key('job', id), 'record', record, 'version', version, 'max_pages', string.format('%d', max_pages))
+  call('HSET', key('job', id), 'record', record, 'version', version, 'max_pages', whole(max_pages))
 end

@@ -3,9 +3,14 @@
 
 local job, name = load_job(input.job), input.domain
 if job.mode ~= 'ended' and call('ZSCORE', key('blocks', job.id, name), input.place) then
-  for _, url in ipairs(input.urls) do
-    store_entry(job, url[1], url[3])
-    call('ZADD', key('queue', job.id, name), url[2], url[1])
+  local entries, ranks = {}, {}
+  for n, url in ipairs(input.urls) do
+    entries[2 * n - 1], entries[2 * n] = url[1], cmsgpack.pack(url[3])
+    ranks[2 * n - 1], ranks[2 * n] = whole(url[2]), url[1]
+  end
+  if ranks[1] then
+    call('HSET', job.entries, unpack(entries))
+    call('ZADD', key('queue', job.id, name), unpack(ranks))
   end
   call('ZREM', key('blocks', job.id, name), input.place)
   call('SREM', key('hungry', job.id), name)

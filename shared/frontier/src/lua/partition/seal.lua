@@ -27,6 +27,11 @@ local function seal(name, most)
   return #ids
 end
 
+-- Blocks halve towards the head. A large one there would come back, and mostly spill again, for every head that is used up.
+local function block_size(length)
+  return length < 4 * HEAD_URLS and math.max(length - HEAD_URLS, 0) or math.min(math.floor(length / 2), BLOCK_URLS)
+end
+
 -- Blocks that another scheduler has left come first.
 if job.mode ~= 'ended' and call('EXISTS', sealed) == 0 then
   local left = math.min(call('HLEN', job.entries) * input.share, URLS_A_CALL)
@@ -35,7 +40,7 @@ if job.mode ~= 'ended' and call('EXISTS', sealed) == 0 then
     if not name then
       break
     end
-    local taken = seal(name, math.min(math.max(call('ZCARD', key('queue', job.id, name)) - HEAD_URLS, 0), BLOCK_URLS))
+    local taken = seal(name, block_size(call('ZCARD', key('queue', job.id, name))))
     if taken > 0 then
       note_length(job, name)
     end

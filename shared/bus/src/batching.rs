@@ -1,0 +1,41 @@
+//! How many messages a stage takes at once, and how long it lets them gather.
+//!
+//! Each batch costs calls to NATS and an fsync in Redis, whatever its size. So a stage rests longer after a larger
+//! batch: a quiet crawl stays prompt, and a busy one gets large batches.
+
+use std::time::Duration;
+
+#[derive(Clone, Copy)]
+pub struct Batching {
+    pub most: usize,
+    /// A message that is larger comes alone.
+    pub bytes: usize,
+    /// For each message of a batch, counted from when the batch came.
+    pub rest_ms: u64,
+    pub longest_rest_ms: u64,
+}
+
+impl Batching {
+    /// Larger pulls get the client cut off as a slow consumer.
+    pub const MAX_BYTES: usize = 8 << 20;
+    pub const ONE_BY_ONE: Self = Self { most: 1, bytes: Self::MAX_BYTES, rest_ms: 0, longest_rest_ms: 0 };
+
+    /// `None` after a batch so large that more is likely to wait.
+    pub(crate) fn rest_after(&self, messages: usize, bytes: usize) -> Option<Duration> {
+        let is_large = messages >= self.most || bytes >= self.bytes / 2;
+        (!is_large).then(|| Duration::from_millis((self.rest_ms * messages as u64).min(self.longest_rest_ms)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rest_grows_with_the_batch_until_that_is_large() {
+        let batching = Batching { most: 64, bytes: 1000, rest_ms: 4, longest_rest_ms: 40 };
+        let rests = [(1, 10), (5, 10), (63, 499), (64, 10), (2, 500)]
+            .map(|(messages, bytes)| batching.rest_after(messages, bytes).map(|rest| rest.as_millis()));
+        assert_eq!(rests, [Some(4), Some(20), Some(40), None, None]);
+    }
+}

@@ -1,0 +1,97 @@
+//! Whom to trust, and how to spend little on handshakes.
+
+use std::sync::{Arc, LazyLock};
+
+use anyhow::Result;
+use aws_lc_rs::digest;
+use quick_cache::sync::Cache;
+use rustls::client::Resumption;
+use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm};
+use rustls::{ClientConfig, RootCertStore};
+
+const SESSIONS: usize = 16_384;
+const SIGNATURES: usize = 65_536;
+
+/// Digests of the certificates' signatures that were found good.
+static GOOD: LazyLock<Cache<[u8; digest::SHA256_OUTPUT_LEN], ()>> = LazyLock::new(|| Cache::new(SIGNATURES));
+
+type Algorithm = &'static dyn SignatureVerificationAlgorithm;
+
+/// Trusts the system's authorities, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.
+pub fn config() -> Result<ClientConfig> {
+    let found = rustls_native_certs::load_native_certs();
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(found.certs);
+    if roots.is_empty() {
+        tracing::warn!(
+            "no certificate authority is trusted, so HTTPS will fail: install ca-certificates or set SSL_CERT_FILE"
+        );
+    }
+    let mut provider = default_provider();
+    // Only chains are checked with `all`. A handshake's own signature never comes twice.
+    let for_chains = &mut provider.signature_verification_algorithms.all;
+    *for_chains = Vec::from_iter(for_chains.iter().map(|it| Box::leak(Box::new(Remembering(*it))) as Algorithm)).leak();
+    let builder = ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
+    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    config.resumption = Resumption::in_memory_sessions(SESSIONS);
+    Ok(config)
+}
+
+/// Checks each signature once: a site shows the same chain each time, and most sites share their intermediates.
+///
+/// Only the arithmetic is spared. Names, dates and the path to an authority are checked on every full handshake.
+#[derive(Debug)]
+struct Remembering(Algorithm);
+
+impl SignatureVerificationAlgorithm for Remembering {
+    fn verify_signature(&self, public_key: &[u8], message: &[u8], signature: &[u8]) -> Result<(), InvalidSignature> {
+        let mut hasher = digest::Context::new(&digest::SHA256);
+        for part in [&*self.public_key_alg_id(), &*self.signature_alg_id(), public_key, message, signature] {
+            hasher.update(&part.len().to_be_bytes());
+            hasher.update(part);
+        }
+        let key = hasher.finish().as_ref().try_into().map_err(|_| InvalidSignature)?;
+        if GOOD.get(&key).is_none() {
+            self.0.verify_signature(public_key, message, signature)?;
+            GOOD.insert(key, ());
+        }
+        Ok(())
+    }
+
+    fn public_key_alg_id(&self) -> AlgorithmIdentifier {
+        self.0.public_key_alg_id()
+    }
+
+    fn signature_alg_id(&self) -> AlgorithmIdentifier {
+        self.0.signature_alg_id()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
+    use rustls::pki_types::alg_id::{ECDSA_SHA256, ED25519};
+
+    use super::*;
+
+    #[test]
+    fn a_good_signature_vouches_for_nothing_else() {
+        let all = default_provider().signature_verification_algorithms.all;
+        let [right, wrong] =
+            [ED25519, ECDSA_SHA256].map(|id| Remembering(*all.iter().find(|it| it.signature_alg_id() == id).unwrap()));
+        let [signer, stranger] = [(); 2].map(|()| Ed25519KeyPair::generate().unwrap());
+        let (key, signature) = (signer.public_key().as_ref(), signer.sign(b"certificate"));
+        for _ in 0..2 {
+            assert!(right.verify_signature(key, b"certificate", signature.as_ref()).is_ok());
+            assert!(wrong.verify_signature(key, b"certificate", signature.as_ref()).is_err());
+            assert!(right.verify_signature(key, b"another", signature.as_ref()).is_err());
+            assert!(right.verify_signature(key, b"certificate", stranger.sign(b"certificate").as_ref()).is_err());
+            assert!(
+                right.verify_signature(stranger.public_key().as_ref(), b"certificate", signature.as_ref()).is_err()
+            );
+            assert_eq!(GOOD.len(), 1);
+        }
+    }
+}
