@@ -5,6 +5,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// An idle connection is closed after this long.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Pool<C> {
     max_idle: usize,
@@ -14,7 +18,7 @@ pub struct Pool<C> {
 struct State<C> {
     origins: HashMap<String, Slot<C>>,
     /// Origins that nobody uses, by when that began.
-    idle: BTreeMap<u64, String>,
+    idle: BTreeMap<u64, (String, Instant)>,
     idle_connections: usize,
     clock: u64,
 }
@@ -38,6 +42,8 @@ impl<C> Slot<C> {
 pub struct Loan<'a, C> {
     pub client: C,
     pub origin: String,
+    /// If not, it pushes no live connection out of a full pool. Many slow sites would each push out the one that is due next.
+    pub is_wanted_soon: bool,
     pool: &'a Pool<C>,
 }
 
@@ -67,7 +73,7 @@ impl<C: Clone> Pool<C> {
         }
         slot.users += 1;
         slot.most_users = slot.most_users.max(slot.users);
-        Ok(Loan { client: slot.client.clone(), origin: origin.to_owned(), pool: self })
+        Ok(Loan { client: slot.client.clone(), origin: origin.to_owned(), is_wanted_soon: true, pool: self })
     }
 }
 
@@ -88,13 +94,15 @@ impl<C> Drop for Loan<'_, C> {
         if slot.users == 0 {
             state.clock += 1;
             slot.idle_since = state.clock;
-            state.idle.insert(state.clock, std::mem::take(&mut self.origin));
+            state.idle.insert(state.clock, (std::mem::take(&mut self.origin), Instant::now()));
             state.idle_connections += slot.connections();
         }
-        while state.idle_connections > self.pool.max_idle
-            && let Some((_, oldest)) = state.idle.pop_first()
-        {
-            state.idle_connections -= state.origins.remove(&oldest).map_or(0, |slot| slot.connections());
+        while state.idle_connections > self.pool.max_idle {
+            let is_oldest_dead = state.idle.values().next().is_some_and(|(_, since)| since.elapsed() >= IDLE_TIMEOUT);
+            let evicted =
+                if self.is_wanted_soon || is_oldest_dead { state.idle.pop_first() } else { state.idle.pop_last() };
+            let Some((_, (origin, _))) = evicted else { break };
+            state.idle_connections -= state.origins.remove(&origin).map_or(0, |slot| slot.connections());
         }
     }
 }
@@ -113,6 +121,19 @@ mod tests {
         }
         let loans = ["busy", "a", "b", "c"].map(|origin| borrow(origin, 2));
         assert_eq!(loans.each_ref().map(|loan| loan.client), [1, 1, 2, 1]);
+    }
+
+    #[test]
+    fn of_more_slow_sites_than_fit_some_keep_their_connections() {
+        let pool = Pool::new(2);
+        let round = |new: u32| {
+            ["a", "b", "c"].map(|origin| {
+                let mut loan = pool.borrow(origin, || Ok::<_, ()>(new)).unwrap();
+                loan.is_wanted_soon = false;
+                loan.client
+            })
+        };
+        assert_eq!([round(1), round(2), round(3)], [[1, 1, 1], [1, 1, 2], [1, 1, 3]]);
     }
 
     #[test]

@@ -39,7 +39,7 @@ pub fn queue() {
     seine.write("seeds.txt", String::from_iter((0..DOMAINS).map(seed)));
     let job = seine.run("crawl --detach --delay 0 --seeds seeds.txt").exits(0).stdout;
     let first = settle(seine, "fetched", 2 * DOMAINS as u64);
-    seine.run(&format!("pause {job}")).exits(0);
+    seine.run(&format!("jobs pause {job}")).exits(0);
 
     let (started, _parser, links) = (Instant::now(), deployment.stage("parser"), (DOMAINS * URLS_A_DOMAIN) as u64);
     let queued = settle(seine, "admitted", first + links) - first;
@@ -48,7 +48,7 @@ pub fn queue() {
     println!("  Redis took at most {} MB.", memory(&deployment, "used_memory_peak") / 1_000_000);
 
     let started = Instant::now();
-    seine.run(&format!("resume {job}")).exits(0);
+    seine.run(&format!("jobs resume {job}")).exits(0);
     settle(seine, "fetched", first + asked.len() as u64);
     let times = |wanted: fn(u8) -> bool| asked.iter().filter(|it| wanted(it.load(Ordering::Relaxed))).count() as u64;
     let (never, repeated) = (times(|it| it == 0), times(|it| it > 1));

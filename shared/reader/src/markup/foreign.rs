@@ -71,7 +71,7 @@ fn breaks_out(name: &[u8]) -> bool {
         || matches!(name, b"ul" | b"var")
 }
 
-fn is_root(name: &[u8]) -> bool {
+pub fn is_root(name: &[u8]) -> bool {
     matches!(name, b"svg" | b"math")
 }
 

@@ -5,7 +5,7 @@
 mod foreign;
 mod tokens;
 
-use self::foreign::Namespace;
+use self::foreign::{Namespace, is_root};
 use self::tokens::Tokens;
 pub use self::tokens::{StartTag, Token};
 
@@ -20,6 +20,15 @@ pub struct Markup<'a> {
 impl<'a> Markup<'a> {
     pub fn new(html: &'a [u8]) -> Self {
         Self { tokens: Tokens(html), namespace: Namespace::Html, raw_text: None, has_guessed: false }
+    }
+
+    /// As `next`, but faster, since it may pass over texts, end tags, and start tags whose name is not wanted.
+    #[inline]
+    pub fn next_wanted(&mut self, is_wanted: impl Fn(&[u8]) -> bool) -> Option<Token<'a>> {
+        if self.raw_text.is_none() && matches!(self.namespace, Namespace::Html) {
+            self.tokens.skip_until(|name| is_wanted(name) || holds_raw_text(name) || is_root(name));
+        }
+        self.next()
     }
 }
 

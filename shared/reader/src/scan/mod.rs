@@ -84,6 +84,11 @@ pub fn has_rel(rels: &str, wanted: &str) -> bool {
     rels.split_ascii_whitespace().any(|rel| rel.eq_ignore_ascii_case(wanted))
 }
 
+/// The elements that `Scan::add_element` reads, assets aside.
+fn speaks_to_crawlers(name: &[u8]) -> bool {
+    matches!(name, b"a" | b"area" | b"frame" | b"iframe" | b"base" | b"html" | b"link" | b"meta")
+}
+
 impl Scan {
     pub fn title(&self) -> Option<String> {
         let title = self.title.as_deref()?;

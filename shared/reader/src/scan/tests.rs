@@ -34,6 +34,9 @@ fn the_stream_reads_real_pages_as_the_tree_does() {
         GzDecoder::new(&std::fs::read(&file).unwrap()[..]).read_to_end(&mut html).unwrap();
         let encoding = charset::detect(&html, None);
         let stream = stream::scan(&html, encoding, ALL, true).unwrap_or_else(|| panic!("it gives up on {file:?}"));
+        let quick = stream::scan(&html, encoding, Wanted::default(), true).unwrap();
+        let said = |it: &Scan| (it.links.clone(), it.base.clone(), it.language.clone(), it.title(), it.robots);
+        assert_eq!(said(&quick), said(&stream), "{file:?}");
         let [stream, tree] = [stream, by_the_tree(&encoding.decode(&html).0, ALL)].map(|scan| {
             let noscripts: Vec<String> = scan.noscripts.iter().map(|it| it.replace('\r', "")).collect();
             (urls(&scan, &scan.links), urls(&scan, &scan.assets), scan.title(), scan.robots, noscripts)
