@@ -62,6 +62,7 @@ pub struct Inbox {
 struct Pull {
     reply: Subject,
     owed: usize,
+    bytes_owed: usize,
     lost_at: Instant,
 }
 
@@ -118,7 +119,7 @@ impl Inbox {
                 Ok(message) => self.accept(message.context("the connection to NATS is closed")?)?,
                 Err(_) => self.open = None,
             }
-            if self.arrived.is_empty() && !self.is_next_too_large {
+            if self.open.is_none() && self.arrived.is_empty() && !self.is_next_too_large {
                 sleep(EMPTY_PULL_PAUSE).await;
             }
         }
@@ -164,14 +165,16 @@ impl Inbox {
         let request = format!(r#"{{"batch":{most},"max_bytes":{bytes},"expires":{life},"no_wait":{no_wait}}}"#);
         self.bus.client.publish_with_reply(subject, reply.clone(), request.into()).await?;
         let lost_at = Instant::now() + PULL_LIFE + PULL_GRACE;
-        self.open = Some(Pull { reply, owed: most, lost_at });
+        self.open = Some(Pull { reply, owed: most, bytes_owed: bytes, lost_at });
         Ok(lost_at)
     }
 
     fn accept(&mut self, message: Message) -> Result<()> {
         if let Some(status) = message.status {
             if self.open.take_if(|open| open.reply == message.subject).is_some() {
-                self.is_next_too_large = status == StatusCode::REQUEST_TERMINATED && self.arrived.is_empty();
+                let is_for_size = message.description.is_some_and(|it| it.ends_with("Exceeds MaxBytes"));
+                // A larger pull that is refused too is followed by a pause.
+                self.is_next_too_large = is_for_size && self.arrived.is_empty() && !self.is_next_too_large;
             }
             if status == StatusCode::NO_RESPONDERS {
                 bail!("NATS has no consumer `{}` on {}", self.feed.stage, lanes::stream(self.feed.lane));
@@ -180,8 +183,8 @@ impl Inbox {
         }
         self.is_next_too_large = false;
         self.open.take_if(|open| {
-            open.owed -= 1;
-            open.owed == 0
+            (open.owed, open.bytes_owed) = (open.owed - 1, open.bytes_owed.saturating_sub(message.length));
+            open.owed == 0 || open.bytes_owed == 0
         });
         let message = jetstream::Message { message, context: self.bus.jetstream.clone() };
         let info = message.info().map_err(anyhow::Error::from_boxed)?;

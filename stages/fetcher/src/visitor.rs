@@ -23,6 +23,8 @@ use crate::web::{Received, Web};
 
 /// A larger payload is hashed and packed off the runtime's thread.
 const INLINE_BYTES: usize = 256 * 1024;
+/// From this delay on, a connection is idle for longer than a visit lasts.
+const LONG_DELAY_MS: u64 = 5000;
 
 pub struct Visitor {
     pub web: Web,
@@ -78,6 +80,9 @@ impl Visitor {
                 result = self.web.get(&mut connection, &mut share, target, job) => Some(result),
                 () = lease.revoked() => None,
             };
+            if let Some(loan) = &mut connection {
+                loan.is_wanted_soon = visit.delay_ms < LONG_DELAY_MS;
+            }
             let total_ms = started.elapsed().as_millis() as u64;
             next_start = Instant::now() + Duration::from_millis(visit.delay_ms);
 

@@ -27,8 +27,6 @@ use crate::request::{self, bad};
 use crate::resolver::Resolver;
 use crate::tls;
 
-/// From this delay on, a connection is idle for longer than a visit lasts.
-const LONG_DELAY: Duration = Duration::from_secs(5);
 pub const MAX_HEADERS: usize = 500;
 pub const MAX_HEADER_BYTES: u32 = 256 * 1024;
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
@@ -97,7 +95,6 @@ impl Web {
         let started = Instant::now();
         let deadline = started + self.timeout.duration();
         let loan = connection.insert(loan);
-        loan.is_wanted_soon = job.options.delay.duration() < LONG_DELAY;
         let mut response = timeout_at(deadline, loan.client.execute(request))
             .await
             .map_err(|_| Problem::new(Cause::Timeout, format!("no response within {}", self.timeout)))?
