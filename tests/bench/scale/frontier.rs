@@ -43,6 +43,8 @@ pub fn queue() {
 
     let (started, _parser, links) = (Instant::now(), deployment.stage("parser"), (DOMAINS * URLS_A_DOMAIN) as u64);
     let queued = settle(seine, "admitted", first + links) - first;
+    // The last URLs have yet to spill.
+    sleep(Duration::from_secs(10));
     let bytes = memory(&deployment, "used_memory") as f64 / queued as f64;
     println!("  {queued} of {links} URLs were queued in {:.0?}, at {bytes:.1} bytes of Redis each.", started.elapsed());
     println!("  Redis took at most {} MB.", memory(&deployment, "used_memory_peak") / 1_000_000);

@@ -21,6 +21,10 @@ local function seal(name, most)
   local number = call('HINCRBY', key('job', job.id), 'blocks', 1)
   call('HSET', sealed, number, cmsgpack.pack({ number, name, urls }))
   call('ZREMRANGEBYRANK', queue, -#ids, -1)
+  -- Redis keeps the table of a set's largest size until that is much used again. A copy has a small one, or none.
+  if call('ZCARD', queue) < BLOCK_URLS then
+    call('ZRANGESTORE', queue, queue, 0, -1)
+  end
   call('HDEL', job.entries, unpack(ids))
   count(job, 'spilled', #ids)
   count(job, 'sealed')
