@@ -101,6 +101,7 @@ def main(name: str, archive: str, files: str, port: int) -> None:
     rows = [json.loads(line) for line in Path(f"{name}.jsonl").read_bytes().splitlines()]
     content = [row for row in rows if row["status"] in (200, 304)]
     pages = [row for row in content if row["kind"] == "page"]
+    assert any(row["url"].endswith("/basic.css") for row in content), "the style that is probed is not in the archive"
     check_package(f"{name}.wacz", pages)
     pywb = start_pywb(name, archive, port)
     try:
