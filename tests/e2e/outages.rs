@@ -50,6 +50,22 @@ fn a_full_archive() {
 }
 
 #[test]
+fn a_server_that_starts_before_its_archive_takes_writes() {
+    let Some(disk) = Disk::new(16) else { return };
+    disk.fill();
+    let deployment = Deployment::new(Seine::new());
+    let (seine, port) = (deployment.seine.set("archive.url", disk.path("a").to_str().unwrap()), free_port());
+    let mut server = seine.spawn(&format!("serve --listen 127.0.0.1:{port}"));
+    wait_until("it names the cause", || server.stderr().contains("No space left on device"));
+    disk.free();
+    wait_until("it serves", || {
+        assert!(server.is_running(), "{}", server.stderr());
+        http(port, "GET /readyz", "").is_some_and(|(status, _)| status == 200)
+    });
+    assert!(disk.path("a/seine.json").exists());
+}
+
+#[test]
 fn a_full_disk_under_the_servers_too() {
     let Some(disk) = Disk::new(64) else { return };
     let seine = Seine::new().with_short_leases().behind(disk.entrance());

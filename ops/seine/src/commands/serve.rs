@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use seine_control::{Control, new_secret};
-use seine_runtime::{health, logs};
+use seine_runtime::{health, logs, patiently};
 use seine_server::Hosting;
 use seine_telemetry::Metrics;
 
@@ -31,7 +31,13 @@ pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
     arguments.allow_private.apply(&mut place);
     let _logs = logs::start(&place.settings.log)?;
     let listener = health::listen(arguments.listen).await?;
-    place.create_archive().await?;
+    if place.folder.is_some() {
+        place.create_archive().await?;
+    } else {
+        // It starts beside the store, which may answer before it can take a write.
+        let archive = place.open_archive().await?;
+        patiently(|| archive.mark()).await?;
+    }
 
     let serve = async |session: &mut Session, backend: &Backend| {
         let control @ Control { bus, frontier, .. } = backend.direct()?;
