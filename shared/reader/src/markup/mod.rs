@@ -3,6 +3,7 @@
 //! This is written by hand because it is the largest cost of a crawl, and takes half the time of `lol_html`.
 
 mod foreign;
+mod skip;
 mod tokens;
 
 use self::foreign::{Namespace, is_root};

@@ -55,14 +55,6 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Passes over texts, end tags and unwanted start tags. It stops at whatever is not a tag with a plain name.
-    #[inline]
-    pub fn skip_until(&mut self, is_wanted: impl Fn(&[u8]) -> bool) {
-        while let Some(rest) = after_unwanted_tag(&mut self.0, &is_wanted) {
-            self.0 = rest;
-        }
-    }
-
     /// `None` if the page ends within it.
     #[inline]
     fn tag(&mut self, name_at: usize) -> Option<StartTag<'a>> {
@@ -114,22 +106,7 @@ impl<'a> StartTag<'a> {
     }
 }
 
-/// Moves `source` on to its next `<`.
-#[inline]
-fn after_unwanted_tag<'a>(source: &mut &'a [u8], is_wanted: impl Fn(&[u8]) -> bool) -> Option<&'a [u8]> {
-    if source.first() != Some(&b'<') {
-        *source = &source[memchr(b'<', source)?..];
-    }
-    let is_end = source.get(1) == Some(&b'/');
-    let tag = &source[1 + usize::from(is_end)..];
-    let (name, rest) = tag.split_at(tag.iter().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))?);
-    if !name.first()?.is_ascii_lowercase() || !ends_name(rest[0]) || (!is_end && is_wanted(name)) {
-        return None;
-    }
-    Some(&rest[end_of_tag(rest)?.0 + 1..])
-}
-
-fn ends_name(byte: u8) -> bool {
+pub fn ends_name(byte: u8) -> bool {
     byte.is_ascii_whitespace() || byte == b'/' || byte == b'>'
 }
 

@@ -84,9 +84,31 @@ pub fn has_rel(rels: &str, wanted: &str) -> bool {
     rels.split_ascii_whitespace().any(|rel| rel.eq_ignore_ascii_case(wanted))
 }
 
-/// The elements that `Scan::add_element` reads, assets aside.
-fn speaks_to_crawlers(name: &[u8]) -> bool {
-    matches!(name, b"a" | b"area" | b"frame" | b"iframe" | b"base" | b"html" | b"link" | b"meta")
+/// What an element says to a crawler, assets aside.
+enum Role {
+    Anchor,
+    /// A link, in the attribute of this name.
+    Target(&'static str),
+    Base,
+    Root,
+    Link,
+    Meta,
+}
+
+impl Role {
+    #[inline]
+    fn of(name: &[u8]) -> Option<Self> {
+        Some(match name {
+            b"a" => Self::Anchor,
+            b"area" => Self::Target("href"),
+            b"frame" | b"iframe" => Self::Target("src"),
+            b"base" => Self::Base,
+            b"html" => Self::Root,
+            b"link" => Self::Link,
+            b"meta" => Self::Meta,
+            _ => return None,
+        })
+    }
 }
 
 impl Scan {
@@ -98,15 +120,14 @@ impl Scan {
 
     #[inline]
     fn add_element(&mut self, tag: &impl Tag, regions: impl FnOnce() -> Regions, wanted: Wanted) {
-        match tag.name() {
-            b"a" => self.add_anchor(tag, regions(), wanted),
-            b"area" => self.add_link(tag.get("href")),
-            b"frame" | b"iframe" => self.add_link(tag.get("src")),
-            b"base" => self.base = self.base.take().or_else(|| tag.get("href")),
-            b"html" => self.language = self.language.take().or_else(|| tag.get("lang")),
-            b"link" => self.link(tag),
-            b"meta" => self.meta(tag),
-            _ => {}
+        match Role::of(tag.name()) {
+            Some(Role::Anchor) => self.add_anchor(tag, regions(), wanted),
+            Some(Role::Target(attribute)) => self.add_link(tag.get(attribute)),
+            Some(Role::Base) => self.base = self.base.take().or_else(|| tag.get("href")),
+            Some(Role::Root) => self.language = self.language.take().or_else(|| tag.get("lang")),
+            Some(Role::Link) => self.link(tag),
+            Some(Role::Meta) => self.meta(tag),
+            None => {}
         }
         if wanted.assets {
             self.add_assets(assets::in_element(tag));

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::regions::{OpenElements, Regions};
-use super::{Scan, Tag, Wanted, speaks_to_crawlers};
+use super::{Role, Scan, Tag, Wanted};
 use crate::markup::{Markup, StartTag, Token};
 
 /// `None` if it `may_give_up`, and meets markup whose meaning depends on the tree.
@@ -19,7 +19,8 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_u
     // The element that has just started.
     let mut parent = Cow::<[u8]>::default();
     let wants_all = open.is_some() || wanted.assets;
-    while let Some(token) = if wants_all { markup.next() } else { markup.next_wanted(speaks_to_crawlers) } {
+    while let Some(token) = if wants_all { markup.next() } else { markup.next_wanted(|name| Role::of(name).is_some()) }
+    {
         match (token, &*parent) {
             (Token::Start(tag), _) => {
                 let Some(regions) = open.as_mut().map_or(Some(Regions::default()), |open| open.open(&tag)) else {
