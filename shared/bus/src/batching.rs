@@ -20,6 +20,11 @@ impl Batching {
     pub const MAX_BYTES: usize = 8 << 20;
     pub const ONE_BY_ONE: Self = Self { most: 1, bytes: Self::MAX_BYTES, rest_ms: 0, longest_rest_ms: 0 };
 
+    /// For the results of a visit, which can wait longer than the visit itself.
+    pub const fn unhurried(most: usize, bytes: usize) -> Self {
+        Self { most, bytes, rest_ms: 4, longest_rest_ms: 40 }
+    }
+
     /// `None` after a batch so large that more is likely to wait.
     pub(crate) fn rest_after(&self, messages: usize, bytes: usize) -> Option<Duration> {
         let is_large = messages >= self.most || bytes >= self.bytes / 2;

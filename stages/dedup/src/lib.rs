@@ -17,7 +17,7 @@ use crate::right_of_way::{Crawls, Imports};
 
 pub async fn run(context: &Context) -> Result<()> {
     // Links take much more room once they are decoded.
-    let links = Batching { most: 64, bytes: 256 << 10, rest_ms: 4, longest_rest_ms: 40 };
+    let links = Batching::unhurried(64, 256 << 10);
     let results =
         context.metrics.labelled("seine_links", "Links and seeds met", "result", &["passed", "repeat", "dropped"]);
     let (settings, traffic) = (&context.settings.dedup, &Default::default());

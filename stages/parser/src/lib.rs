@@ -28,7 +28,7 @@ pub async fn run(context: &Context) -> Result<()> {
     let (archive, timing) = (context.archive().await?, context.metrics.timing("parse", "Reading one page"));
     let jobs = JobCache::new(context.frontier.clone());
     let parser = Parser { context, jobs: &jobs, archive: &archive, timing: &timing };
-    let batching = Batching { most: 64, bytes: 4 << 20, rest_ms: 4, longest_rest_ms: 40 };
+    let batching = Batching::unhurried(64, 4 << 20);
     let workers = (0..threads(context.settings.parser.threads, CORES_A_THREAD)).map(async |_| {
         tokio::try_join!(
             context.consume(&PAGES, Stage::Parser, batching, parser),

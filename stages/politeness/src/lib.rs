@@ -22,7 +22,7 @@ use seine_runtime::Context;
 pub async fn run(context: &Context) -> Result<()> {
     let visits = Batching { most: 128, bytes: 128 << 10, rest_ms: 2, longest_rest_ms: 10 };
     // A delay runs from the last response, so an outcome's wait is mostly hidden in it.
-    let outcomes = Batching { rest_ms: 4, longest_rest_ms: 40, ..visits };
+    let outcomes = Batching::unhurried(visits.most, visits.bytes);
     tokio::try_join!(
         context.consume(&VISITS, Stage::Politeness, visits, gate::Gate::new(context)?),
         context.consume(&OUTCOMES, Stage::Politeness, outcomes, settler::Settler::new(context)),
