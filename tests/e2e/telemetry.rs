@@ -35,6 +35,7 @@ fn each_stage_counts_its_work_logs_json_and_says_when_it_is_not_ready() {
         (fetcher, "seine_responses_total", "2xx", 10.0),
         (fetcher, "seine_responses_total", "4xx", 1.0),
         (fetcher, "seine_fetch_errors_total", "no_such_host", 1.0),
+        (fetcher, "seine_fetch_errors_total", "header_limit", 0.0),
         (fetcher, "seine_first_byte_seconds_count", "", 11.0),
         (fetcher, "seine_connect_seconds_count", "", 1.0),
         (fetcher, "seine_dns_seconds_count", "", 2.0),

@@ -26,8 +26,20 @@ pub struct Meters {
 impl Meters {
     pub fn new(metrics: &Metrics) -> Self {
         use Cause::*;
-        let causes =
-            [PrivateAddress, NoSuchHost, Dns, Connect, Certificate, Tls, Timeout, Connection, BadRequest, Overload];
+        let causes = [
+            PrivateAddress,
+            NoSuchHost,
+            Dns,
+            Connect,
+            Certificate,
+            Tls,
+            Timeout,
+            Connection,
+            HeaderLimit,
+            Proxy,
+            BadRequest,
+            Overload,
+        ];
         Self {
             responses: metrics.labelled("seine_responses", "Responses by status", "class", &CLASSES),
             errors: metrics.labelled("seine_fetch_errors", "Requests without a response", "cause", &causes),
