@@ -39,6 +39,10 @@ fn bad_usage_starts_nothing() {
     ] {
         assert_refused(seine.run(line), 2, words);
     }
+    let deployed = Seine::new().set("redis.url", "redis://127.0.0.1:1");
+    assert_refused(deployed.run("jobs delete --dir scratch"), 2, &["--dir", "redis.url"]);
+    assert_refused(Seine::new().env("SEINE_CONFIG", "absent.toml").run("status"), 2, &["absent.toml"]);
+    assert_refused(Seine::new().env("SEINE_CONFIG", "").run("status"), 1, &["has no job"]);
     let seine = seine.set("fetcher.max_visits", "many");
     assert_refused(seine.run("crawl a.invalid"), 2, &["SEINE_FETCHER__MAX_VISITS", "many"]);
     assert_refused(Process::spawn(&mut seine.command("seine-fetcher")).finish(), 2, &["SEINE_FETCHER__MAX_VISITS"]);

@@ -81,7 +81,7 @@ fn run(cli: Cli) -> Result<Exit> {
     // The variable gives way to a folder that is named, and means nothing to the server itself.
     let by_default = cli.dir.is_none() && !matches!(cli.command, Command::Serve(_) | Command::Probe(_));
     let server = cli.server.or_else(|| place::variable("SEINE_SERVER").filter(|_| by_default));
-    let place = Place::new(cli.dir.unwrap_or_else(|| "seine-data".into()), server.as_deref(), cli.config)?;
+    let place = Place::new(cli.dir, server.as_deref(), cli.config)?;
     // One thread, since children are tied to the thread that starts them.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match cli.command {

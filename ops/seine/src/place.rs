@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use seine_archive::Archive;
 use seine_control::Control;
 use seine_control::catalog::find_archived;
@@ -30,10 +30,14 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 impl Place {
-    pub fn new(dir: PathBuf, server: Option<&str>, config: ConfigFile) -> Result<Self> {
+    pub fn new(dir: Option<PathBuf>, server: Option<&str>, config: ConfigFile) -> Result<Self> {
         let mut settings = config.load().map_err(|error| Usage(format!("{error:#}")))?;
         let client = server.map(|url| Client::new(url, variable("SEINE_TOKEN"))).transpose()?;
         let is_folder = server.is_none() && settings.nats.url.is_none() && settings.redis.url.is_none();
+        if dir.is_some() && server.is_none() && !is_folder {
+            bail!(Usage("--dir names a folder, and nats.url or redis.url a deployment: leave one out".to_owned()));
+        }
+        let dir = dir.unwrap_or_else(|| "seine-data".into());
         let flags = [
             ("--server", server.map(str::to_owned)),
             ("--dir", is_folder.then(|| dir.display().to_string())),

@@ -16,16 +16,19 @@ const DEFAULT_FILE: &str = "pipeline.toml";
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct ConfigFile {
-    /// The settings file [default: ./pipeline.toml, if there is one]
-    #[arg(long = "config", value_name = "FILE", env = "SEINE_CONFIG", global = true)]
+    /// The settings file [default: ./pipeline.toml, if there is one] [env: SEINE_CONFIG]
+    #[arg(long = "config", value_name = "FILE", global = true)]
     pub path: Option<PathBuf>,
 }
 
 impl ConfigFile {
     pub fn load(&self) -> Result<Settings> {
-        let path = self.path.clone().unwrap_or_else(|| DEFAULT_FILE.into());
+        // Not left to clap, which refuses an empty variable.
+        let by_variable = std::env::var_os("SEINE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let named = self.path.clone().or(by_variable);
+        let path = named.clone().unwrap_or_else(|| DEFAULT_FILE.into());
         let file = match std::fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound && self.path.is_none() => Vec::new(),
+            Err(error) if error.kind() == ErrorKind::NotFound && named.is_none() => Vec::new(),
             Err(error) => bail!("cannot read the settings file {}: {error}", path.display()),
             Ok(bytes) => bytes,
         };
