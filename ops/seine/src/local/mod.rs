@@ -2,6 +2,8 @@
 
 mod child;
 mod folder;
+#[cfg(target_os = "linux")]
+mod preemption;
 mod programs;
 mod servers;
 pub mod tether;

@@ -32,6 +32,8 @@ pub fn run_if_asked() -> Option<Result<Exit>> {
 fn become_program(parent: &OsString, program: &OsString, arguments: &[OsString]) -> Result<Exit> {
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    #[cfg(target_os = "linux")]
+    super::preemption::forgo();
     ensure!(*parent == *parent_id().to_string(), "the parent is gone");
     Err(Command::new(program).args(arguments).exec()).with_context(|| format!("cannot run {}", program.display()))
 }

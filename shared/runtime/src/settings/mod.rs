@@ -59,7 +59,7 @@ impl Default for SchedulerSettings {
             visit_time: Period::from_secs(5),
             visit_urls: 64,
             max_offered: 1024,
-            max_lag: 5000,
+            max_lag: 1000,
             max_queued: 100_000,
             schedules: true,
         }
@@ -90,7 +90,7 @@ impl Default for FetcherSettings {
             max_body: ByteSize::mib(10),
             max_memory: ByteSize::mib(256),
             max_visits: 4096,
-            max_idle_connections: 2048,
+            max_idle_connections: 8192,
             threads: 0,
         }
     }
