@@ -19,14 +19,35 @@ pub fn fit_to_open_file_limit(mut settings: FetcherSettings) -> FetcherSettings 
             .ok();
     }
     if let Some(limit) = getrlimit(Resource::Nofile).current.filter(|&limit| limit < needed) {
-        let room = (limit as usize).saturating_sub(RESERVE);
-        settings.max_visits = (settings.max_visits * room / wanted).max(1);
-        settings.max_idle_connections = settings.max_idle_connections * room / wanted;
+        (settings.max_visits, settings.max_idle_connections) =
+            share((limit as usize).saturating_sub(RESERVE), &settings);
         tracing::warn!(
-            "only {limit} files may be open, which allows {} visits at once. For more, raise the hard limit to \
-             {needed}: `ulimit -Hn` as root, LimitNOFILE in systemd, or `ulimits` in Docker",
-            settings.max_visits
+            "only {limit} files may be open, which allows {} visits at once and {} idle connections. For more, raise \
+             the hard limit to {needed}: `ulimit -Hn` as root, LimitNOFILE in systemd, or `ulimits` in Docker",
+            settings.max_visits,
+            settings.max_idle_connections
         );
     }
     settings
+}
+
+/// How many visits and idle connections fit. Visits come first, but leave a fifth of the room.
+fn share(room: usize, settings: &FetcherSettings) -> (usize, usize) {
+    let for_visits = room - settings.max_idle_connections.min(room / 5);
+    let visits = (for_visits / FILES_A_VISIT).min(settings.max_visits).max(1);
+    (visits, room.saturating_sub(visits * FILES_A_VISIT).min(settings.max_idle_connections))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn idle_connections_give_way_first() {
+        let settings = FetcherSettings { max_visits: 400, max_idle_connections: 800, ..Default::default() };
+        assert_eq!(
+            [1500, 1000, 500, 0].map(|room| share(room, &settings)),
+            [(400, 700), (400, 200), (200, 100), (1, 0)]
+        );
+    }
 }
