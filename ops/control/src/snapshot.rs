@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use seine_bus::{Lag, Trouble};
 use seine_frontier::{StoredJob, Tally};
 use seine_model::job::{Intake, JobState};
+use seine_runtime::settings::SchedulerSettings;
 
 use crate::{Control, words};
 
@@ -36,7 +37,7 @@ impl Snapshot {
     }
 
     /// `None` if the job has moved since `earlier` and nothing holds it back, or if it is over.
-    pub fn waiting_for(&self, earlier: &Self, max_lag: u64) -> Option<String> {
+    pub fn waiting_for(&self, earlier: &Self, settings: &SchedulerSettings) -> Option<String> {
         let Self { stored, tally, lags, .. } = self;
         let age_ms = Timestamp::now().as_millisecond() - stored.job.created_at.as_millisecond();
         let is_unserved = |(now, then): &(&Lag, &Lag)| then.waiting > 0 && now.delivered == then.delivered;
@@ -56,7 +57,7 @@ impl Snapshot {
             return Some("the archive, to take the queues that spill from Redis".to_owned());
         } else if let Some((lag, _)) = unserved {
             return Some(format!("the {}, which is not taking its messages", lag.stage));
-        } else if let Some(lag) = lags.iter().filter(|lag| lag.waiting > max_lag).max_by_key(|lag| lag.waiting) {
+        } else if let Some(lag) = lags.iter().filter(|lag| settings.is_behind(lag)).max_by_key(|lag| lag.waiting) {
             return Some(format!("the {}, which is {} behind", lag.stage, words::count(lag.waiting, "message")));
         } else if let Some(consumer) = &self.holder_of_pages {
             return Some(format!("the consumer `{consumer}`, which keeps the stream of pages full"));

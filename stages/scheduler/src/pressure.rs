@@ -4,10 +4,9 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
-use seine_bus::lanes::{FETCH, PAGES, REPLAY, SEEDS, VISITS};
+use seine_bus::lanes::PAGES;
 use seine_bus::{Flush, Lag};
 use seine_model::stage::Stage;
-use seine_runtime::settings::SchedulerSettings;
 use seine_runtime::{Context, patiently};
 use tokio::time::{sleep, timeout};
 
@@ -27,23 +26,13 @@ pub async fn run(context: &Context, board: &Board) -> Infallible {
 
 async fn look(Context { bus, settings, .. }: &Context, board: &Board) -> Result<()> {
     let (lags, pages) = tokio::try_join!(bus.lags(), bus.trim_pages())?;
-    let holding_back = pages.is_nearly_full || lags.iter().any(|lag| is_behind(lag, &settings.scheduler));
+    let holding_back = pages.is_nearly_full || lags.iter().any(|lag| settings.scheduler.is_behind(lag));
     board.holding_back.send_replace(holding_back);
     board.gauges.set_pressure(&lags, holding_back);
     if pages.is_nearly_full && open_segments_hold_the_stream(&lags) {
         bus.flush(&Flush { pages_through: pages.last_sequence, rows_of: None }).await;
     }
     Ok(())
-}
-
-fn is_behind(lag: &Lag, settings: &SchedulerSettings) -> bool {
-    match lag.subject {
-        // Visits do not feed these.
-        subject if subject == SEEDS.name || subject == REPLAY.name => false,
-        // More than can be offered means that expired visits are piling up.
-        subject if subject == VISITS.name || subject == FETCH.name => lag.waiting > settings.max_offered,
-        _ => lag.waiting > settings.max_lag,
-    }
 }
 
 /// Many archivers, each within its own bound, can together keep the stream from being trimmed.

@@ -1,6 +1,7 @@
 //! Every setting, with its default. `pipeline.toml` at the project's root explains each.
 
 mod politeness;
+mod scheduler;
 mod server;
 mod webhooks;
 
@@ -17,6 +18,7 @@ use seine_model::proxy::ProxyUrl;
 use serde::{Deserialize, Serialize};
 
 pub use self::politeness::{PolitenessSettings, QuotaSettings};
+pub use self::scheduler::SchedulerSettings;
 pub use self::server::ServerSettings;
 pub use self::webhooks::WebhookSettings;
 
@@ -38,32 +40,6 @@ pub struct Settings {
     pub telemetry: TelemetrySettings,
     pub log: LogSettings,
     pub job: JobOptions,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct SchedulerSettings {
-    pub lease: Period,
-    pub visit_time: Period,
-    pub visit_urls: u32,
-    pub max_offered: u64,
-    pub max_lag: u64,
-    pub max_queued: u64,
-    pub schedules: bool,
-}
-
-impl Default for SchedulerSettings {
-    fn default() -> Self {
-        Self {
-            lease: Period::from_secs(10),
-            visit_time: Period::from_secs(5),
-            visit_urls: 64,
-            max_offered: 1024,
-            max_lag: 1000,
-            max_queued: 100_000,
-            schedules: true,
-        }
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
