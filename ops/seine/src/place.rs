@@ -41,7 +41,7 @@ impl Place {
         let flags = [
             ("--server", server.map(str::to_owned)),
             ("--dir", is_folder.then(|| dir.display().to_string())),
-            ("--config", config.path.as_ref().map(|path| path.display().to_string())),
+            ("--config", config.named().map(|path| path.display().to_string())),
         ];
         let flags =
             flags.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", quoted(&value?)))).collect();

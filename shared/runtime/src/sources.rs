@@ -22,10 +22,15 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    pub fn load(&self) -> Result<Settings> {
+    pub fn named(&self) -> Option<PathBuf> {
         // Not left to clap, which refuses an empty variable.
-        let by_variable = std::env::var_os("SEINE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let named = self.path.clone().or(by_variable);
+        self.path
+            .clone()
+            .or_else(|| std::env::var_os("SEINE_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from))
+    }
+
+    pub fn load(&self) -> Result<Settings> {
+        let named = self.named();
         let path = named.clone().unwrap_or_else(|| DEFAULT_FILE.into());
         let file = match std::fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound && named.is_none() => Vec::new(),

@@ -33,14 +33,13 @@ pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
     let listener = health::listen(arguments.listen).await?;
     if place.folder.is_some() {
         place.create_archive().await?;
-    } else {
-        // It starts beside the store, which may answer before it can take a write.
-        let archive = place.open_archive().await?;
-        patiently(|| archive.mark()).await?;
     }
 
     let serve = async |session: &mut Session, backend: &Backend| {
         let control @ Control { bus, frontier, .. } = backend.direct()?;
+        // In a deployment it starts beside the store, which may answer before it can take a write.
+        let archive = control.archive().await?;
+        patiently(|| archive.mark()).await?;
         session.start_stages_for_all(control).await?;
         let address = listener.local_addr()?;
         let token = match variable("SEINE_TOKEN") {
