@@ -33,12 +33,14 @@ pub fn queue() {
     let asked = Arc::new(Vec::from_iter((0..DRAINED_DOMAINS * URLS_A_DOMAIN).map(|_| AtomicU8::new(0))));
     let counting = asked.clone();
     let site = Site::on_localhost(move |request| answer(request, &counting)).unlogged();
-    let deployment = Deployment::new(Seine::new());
+    // Every front page is to be fetched before the parser starts, which the default lag would not allow.
+    let deployment = Deployment::new(Seine::new().set("scheduler.max_lag", "5000"));
     let (_stages, seine) = (deployment.stages_but("parser"), &deployment.seine);
     let seed = |number| format!("http://site{number}.localhost:{}/\n", site.address().port());
     seine.write("seeds.txt", String::from_iter((0..DOMAINS).map(seed)));
     let job = seine.run("crawl --detach --delay 0 --seeds seeds.txt").exits(0).stdout;
     let first = settle(seine, "fetched", 2 * DOMAINS as u64);
+    assert_eq!(first, 2 * DOMAINS as u64, "each domain's robots.txt and front page");
     seine.run(&format!("jobs pause {job}")).exits(0);
 
     let (started, _parser, links) = (Instant::now(), deployment.stage("parser"), (DOMAINS * URLS_A_DOMAIN) as u64);
