@@ -45,7 +45,9 @@ fn pythons_manual_is_read_by_duckdb_wacz_pywb_and_chromium() {
             Some("css") => "text/css",
             _ => "application/octet-stream",
         };
-        fs::read(file).map_or(Reply::status(404), |bytes| Reply::bytes(content_type, bytes))
+        // The manual lacks two of its scripts, and pywb garbles an answer to a script that has no body.
+        let missing = Reply::text("Not found").with_status(404);
+        fs::read(file).map_or(missing, |bytes| Reply::bytes(content_type, bytes))
     });
     let seine = Seine::new().set("archiver.segment_size", "4MiB");
     let rows = seine.crawl(&format!("--concurrency 4 --assets {}", site.url("/index.html")));

@@ -102,6 +102,10 @@ def main(name: str, archive: str, files: str, port: int) -> None:
     content = [row for row in rows if row["status"] in (200, 304)]
     pages = [row for row in content if row["kind"] == "page"]
     assert any(row["url"].endswith("/basic.css") for row in content), "the style that is probed is not in the archive"
+    # pywb 2.10 wraps an empty script in its own code and still says `Content-Length: 0`. Chromium takes the surplus
+    # for the answer to its next request on that connection, and so loses a file that is now and then a style sheet.
+    empty = [row["url"] for row in rows if row["kind"] == "asset" and row["bytes"] == 0]
+    assert not empty, f"the site must give these a body, or pywb may garble the next response: {empty}"
     check_package(f"{name}.wacz", pages)
     pywb = start_pywb(name, archive, port)
     try:
