@@ -12,7 +12,7 @@ COPY . .
 RUN --mount=type=cache,id=seine-crates,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=seine-target,target=/target,sharing=locked \
     find . -type f -exec touch {} + && \
-    CARGO_INCREMENTAL=0 cargo install --locked --path ops/seine --profile "$CARGO_PROFILE" \
+    CARGO_INCREMENTAL=0 cargo install --locked --path ops/cli --profile "$CARGO_PROFILE" \
         --target-dir /target --root /out
 
 FROM ${DEBIAN_IMAGE}

@@ -11,7 +11,7 @@ mod harness;
 use std::time::{Duration, Instant};
 
 use harness::{Deployment, Seine, ms, wait_until};
-use seine_model::links::URLS_A_GROUP;
+use seine_model::message::URLS_A_GROUP;
 use seine_testweb::{Reply, Site};
 
 const SMALL_JOBS: usize = 80;

@@ -2,13 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 use seine_archive::{Archive, ArchiveSettings, PartsFile};
-use seine_model::body::digest;
-use seine_model::counts::Counts;
-use seine_model::job::{Job, JobState};
-use seine_model::links::{Lineage, Source};
-use seine_model::past::Validators;
-use seine_model::row::{Outcome, Part, Placement, Reading, Verdict};
-use seine_model::visit::ResponseFacts;
+use seine_content::body::digest;
+use seine_model::job::{Counts, Job, JobState};
+use seine_model::row::{Outcome, ParseResult, Part, ResponseFacts, Validators, Verdict, WarcIndexEntry};
+use seine_model::url::{Lineage, Source};
 
 use crate::harness::Seine;
 
@@ -36,15 +33,15 @@ fn parts(job: &Job, number: u64, has_text: bool) -> [Part; 3] {
         validators: Validators { etag: Some(format!("\"{:x}\"", fastrand::u64(..))), last_modified: None },
         original: None,
     };
-    let reading = Reading {
+    let reading = ParseResult {
         capture: capture.clone(),
         title: Some(words(8, " ")),
         language: Some("en".into()),
         canonical: Some(url.clone()),
         text: has_text.then(|| words(WORDS_A_TEXT, " ")),
-        ..Reading::default()
+        ..ParseResult::default()
     };
-    let placement = Placement {
+    let placement = WarcIndexEntry {
         capture: capture.clone(),
         warc_file: format!("jobs/{}/warc/20260101000000-{:012x}.warc.gz", job.id, number / ROWS_A_FILE),
         warc_offset: fastrand::u64(..64 << 20),
@@ -64,7 +61,7 @@ fn parts(job: &Job, number: u64, has_text: bool) -> [Part; 3] {
         cache_status: None,
         delay_ms: 1000,
     };
-    [Part::Verdict(verdict.into()), Part::Reading(reading), Part::Placement(placement)]
+    [Part::Verdict(verdict.into()), Part::ParseResult(reading), Part::WarcIndexEntry(placement)]
 }
 
 /// Without segments.

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use seine_bus::lanes::FEEDS;
 use seine_bus::{Bus, NatsSettings};
+use seine_model::topology;
 use seine_testweb::Site;
 
 use crate::fixtures::{self, files_in};
@@ -72,7 +72,7 @@ fn a_deployment_refuses_each_newer_format_and_loses_nothing() {
     seine.write("seine-data/archive/seine.json", mark);
 
     let newer = |lane: &str| rmp_serde::to_vec(&(2, lane, "more")).unwrap();
-    for lane in std::collections::BTreeSet::from(FEEDS.map(|feed| feed.lane)) {
+    for lane in topology::streams() {
         deployment.publish(&format!("seine.{lane}.{job}"), &newer(lane));
     }
     let _stages = deployment.stages_but("");
@@ -80,7 +80,7 @@ fn a_deployment_refuses_each_newer_format_and_loses_nothing() {
     let nats = NatsSettings { url: Some(deployment.nats_url.clone()), ..Default::default() };
     let bus = runtime.block_on(Bus::connect(&nats, Default::default())).unwrap();
     let letters = || runtime.block_on(bus.dead_letters(&job.clone().try_into().unwrap())).unwrap();
-    wait_until("every consumer has refused its message", || letters().len() == FEEDS.len());
+    wait_until("every consumer has refused its message", || letters().len() == topology::consumers().len());
     for letter in letters() {
         assert!(letter.cause.contains("has version 2") && letter.cause.contains("upgrade"), "{}", letter.cause);
     }
@@ -88,11 +88,11 @@ fn a_deployment_refuses_each_newer_format_and_loses_nothing() {
     runtime.block_on(async {
         let nats = async_nats::jetstream::new(async_nats::connect(&deployment.nats_url).await.unwrap());
         let dead = nats.get_stream("SEINE_DEAD").await.unwrap();
-        for sequence in 1..=FEEDS.len() as u64 {
+        for sequence in 1..=topology::consumers().len() as u64 {
             kept.push(dead.get_raw_message(sequence).await.unwrap().payload.to_vec());
         }
     });
-    let mut sent = FEEDS.map(|feed| newer(feed.lane));
+    let mut sent: Vec<_> = topology::consumers().iter().map(|consumer| newer(consumer.stream)).collect();
     kept.sort();
     sent.sort();
     assert_eq!(kept, sent);

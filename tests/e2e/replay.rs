@@ -18,7 +18,7 @@ fn article(path: &str, pages: usize) -> Reply {
 fn assert_texts(rows: &Rows, pages: usize, expected: impl Fn(&str) -> String) {
     assert_eq!(rows.paths(), tree_paths(pages));
     for row in rows.pages() {
-        assert_eq!(row["text"], expected(seine_model::urls::split_origin(row["url"].as_str().unwrap()).1));
+        assert_eq!(row["text"], expected(seine_model::url::split_origin(row["url"].as_str().unwrap()).1));
     }
 }
 

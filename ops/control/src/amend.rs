@@ -1,8 +1,8 @@
 //! New options and new URLs for a job that has not ended.
 
 use seine_frontier::StoredJob;
-use seine_model::job::{Intake, Job, JobId, JobStatus};
-use seine_model::seeds::Seed;
+use seine_model::job::{Job, JobId, JobStatus, LimitState};
+use seine_model::url::Seed;
 
 use crate::changes::Changes;
 use crate::{Control, Error, Result};
@@ -59,9 +59,9 @@ fn amended(StoredJob { job, pages_used, ran_ms, .. }: &StoredJob, changes: &Chan
     let has_pages = options.max_pages.is_none_or(|most| *pages_used < most);
     // More time without more pages still lets retries finish. The scheduler closes the intake behind them.
     let gains = has_time && (has_pages || options.max_duration != job.options.max_duration);
-    Ok(match job.intake {
-        Intake::Closing | Intake::Stopped if gains => {
-            Job { options, intake: Intake::Open, reason: None, ..job.clone() }
+    Ok(match job.limit_state {
+        LimitState::Closing | LimitState::Stopped if gains => {
+            Job { options, limit_state: LimitState::Open, reason: None, ..job.clone() }
         }
         _ => Job { options, ..job.clone() },
     })
@@ -77,22 +77,23 @@ mod tests {
     fn only_lifting_the_limit_that_was_reached_opens_the_intake() {
         let changes = |changes: Value| serde_json::from_value::<Changes>(changes).unwrap();
         let options = changes(json!({ "max_pages": 10, "max_duration": "5s" })).apply(&Default::default()).unwrap();
-        for (intake, pages_used, ran_ms, change, expected) in [
-            (Intake::Closing, 10, 0, json!({ "max_pages": 11 }), Intake::Open),
-            (Intake::Stopped, 10, 0, json!({ "max_pages": null }), Intake::Open),
-            (Intake::Stopped, 10, 0, json!({ "delay": "2s" }), Intake::Stopped),
-            (Intake::Stopped, 3, 5000, json!({ "max_pages": 99 }), Intake::Stopped),
-            (Intake::Stopped, 3, 5000, json!({ "max_duration": "1m" }), Intake::Open),
-            (Intake::Held, 3, 0, json!({ "max_pages": 99 }), Intake::Held),
+        for (limit_state, pages_used, ran_ms, change, expected) in [
+            (LimitState::Closing, 10, 0, json!({ "max_pages": 11 }), LimitState::Open),
+            (LimitState::Stopped, 10, 0, json!({ "max_pages": null }), LimitState::Open),
+            (LimitState::Stopped, 10, 0, json!({ "delay": "2s" }), LimitState::Stopped),
+            (LimitState::Stopped, 3, 5000, json!({ "max_pages": 99 }), LimitState::Stopped),
+            (LimitState::Stopped, 3, 5000, json!({ "max_duration": "1m" }), LimitState::Open),
+            (LimitState::Held, 3, 0, json!({ "max_pages": 99 }), LimitState::Held),
         ] {
-            let job = Job { intake, reason: Some("why".into()), ..Job::new(options.clone(), &[], Default::default()) };
+            let job =
+                Job { limit_state, reason: Some("why".into()), ..Job::new(options.clone(), &[], Default::default()) };
             let stored = json!({
                 "record": serde_json::to_string(&job).unwrap(), "pages_used": pages_used, "ran_ms": ran_ms,
                 "version": 1, "copied": 1, "seed_chunks": 0, "seed_chunks_sent": 0, "untended_ms": 0,
                 "mark_ms": 0, "mark_pages": 0, "dead": 0, "active": true,
             });
             let job = amended(&serde_json::from_value(stored).unwrap(), &changes(change.clone())).unwrap();
-            assert_eq!((job.intake, job.reason.is_none()), (expected, expected == Intake::Open), "{change}");
+            assert_eq!((job.limit_state, job.reason.is_none()), (expected, expected == LimitState::Open), "{change}");
         }
     }
 }

@@ -76,20 +76,14 @@ pub fn page_size(limit: Option<usize>) -> Result<usize> {
 
 /// By id or name. Without either, the newest.
 pub async fn find_archived(archive: &Archive, wanted: Option<&str>) -> Result<JobStatus> {
-    let root = archive.locate("");
-    archive.find_job(wanted).await?.ok_or_else(|| {
-        Error::NotFound(match wanted {
-            Some(name) => format!("{root} has no job `{name}`: `seine jobs list` shows those that it has"),
-            None => format!("{root} has no job: start one with `seine crawl URL`, or pass the right --dir"),
-        })
-    })
+    Ok(seine_reports::find_archived(archive, wanted).await?)
 }
 
 impl Control {
     pub async fn list(&self, query: &JobQuery) -> Result<JobPage> {
         let active = self.frontier.active_jobs().await?;
-        let tallies = self.frontier.tallies(&active).await?;
-        let active = active.iter().zip(tallies).map(|(stored, tally)| tally.status(stored)).collect();
+        let all_counters = self.frontier.counters_of_all(&active).await?;
+        let active = active.iter().zip(all_counters).map(|(stored, tally)| tally.status(stored)).collect();
         query.run(self.archive().await?, active).await
     }
 
@@ -118,7 +112,7 @@ impl Control {
     }
 
     pub(crate) async fn counted(&self, stored: &StoredJob) -> Result<JobStatus> {
-        Ok(self.frontier.tally(stored).await?.status(stored))
+        Ok(self.frontier.counters(stored).await?.status(stored))
     }
 
     /// Whether a scheduler still has work to do on the job.

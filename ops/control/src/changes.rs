@@ -1,6 +1,6 @@
 //! Job options as a request gives them: only those that it wants to be different.
 
-use seine_model::options::JobOptions;
+use seine_model::job::JobOptions;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::openapi::{Object, RefOr, Schema};

@@ -2,7 +2,7 @@
 
 use futures_util::future::try_join_all;
 use seine_frontier::{KnownRobots, Restriction};
-use seine_model::robots::Policy;
+use seine_rules::robots::RobotsPolicy;
 
 use crate::frontier::Domain;
 use crate::{Control, Result};
@@ -17,7 +17,7 @@ pub struct Portrait {
 pub struct Robots {
     pub known: KnownRobots,
     /// `None` if it was not asked for, or a later version of Seine has stored it.
-    pub policy: Option<Policy>,
+    pub policy: Option<RobotsPolicy>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

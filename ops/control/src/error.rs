@@ -28,3 +28,13 @@ impl From<anyhow::Error> for Error {
         }
     }
 }
+
+impl From<seine_reports::Error> for Error {
+    fn from(error: seine_reports::Error) -> Self {
+        match error {
+            seine_reports::Error::BadInput(message) => Self::BadInput(message),
+            seine_reports::Error::NotFound(message) => Self::NotFound(message),
+            seine_reports::Error::Unavailable(error) => Self::Unavailable(error),
+        }
+    }
+}

@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::StreamExt;
-use seine_bus::lanes::{FETCH, Feed, LINKS, PAGES, REPLAY, VISITS};
 use seine_bus::{Bus, Lag, Replica};
-use seine_model::stage::Stage;
+use seine_model::topology::{Counted, REPLAY, Stage};
 use tokio::time::sleep;
 
 /// The least time between two samples, and a step of `page_rates`.
@@ -19,14 +18,10 @@ const IDLE_STEP: Duration = Duration::from_secs(10);
 const KEPT: Duration = Duration::from_secs(600);
 /// Rates are taken over this time, and a lag must last as long to count.
 const RECENT: Duration = Duration::from_secs(10);
-/// Each sample comes with a roll call. A replica is gone once it has missed this many.
-const MISSED_CALLS: usize = 3;
+/// Each sample comes with a ping. A replica is gone once it has missed this many.
+const MISSED_PINGS: usize = 3;
 /// Every stage has a short queue at times.
 const TOLERATED_SECONDS: f64 = 2.0;
-
-/// In the order of the flow.
-const STAGES: [Stage; 6] =
-    [Stage::Dedup, Stage::Scheduler, Stage::Politeness, Stage::Fetcher, Stage::Parser, Stage::Archiver];
 
 #[derive(Default)]
 pub struct Flow {
@@ -57,17 +52,16 @@ impl Sample {
         self.lags.iter().filter(|lag| wanted(lag)).map(field).sum()
     }
 
-    /// A stage that only sends is measured by what arrives at the next.
+    /// The count that a stage's rate is taken from.
     fn work(&self, stage: Stage) -> u64 {
-        let on = |feed: Feed| move |lag: &Lag| (lag.subject, lag.stage) == (feed.lane, feed.stage);
-        let (taken, arrived) = (|lag: &Lag| lag.delivered, |lag: &Lag| lag.delivered + lag.waiting);
-        match stage {
-            Stage::Dedup => self.sum(on(LINKS.feed(stage)), taken),
-            Stage::Scheduler => self.sum(on(VISITS.feed(Stage::Politeness)), arrived),
-            Stage::Politeness => self.sum(on(FETCH.feed(Stage::Fetcher)), arrived),
-            Stage::Fetcher => self.sum(on(PAGES.feed(Stage::Parser)), arrived),
-            Stage::Parser => self.sum(|lag| lag.stage == stage, taken),
-            Stage::Archiver => self.sum(on(PAGES.feed(stage)), taken),
+        match stage.row().throughput.counted {
+            Counted::Taken(streams) => {
+                self.sum(|lag| lag.stage == stage && streams.contains(&lag.subject), |lag| lag.delivered)
+            }
+            // Each consumer of a stream sees every message, so one of them tells how many have arrived.
+            Counted::Sent(stream) => {
+                self.lags.iter().find(|lag| lag.subject == stream).map_or(0, |lag| lag.delivered + lag.waiting)
+            }
         }
     }
 
@@ -89,12 +83,12 @@ impl Flow {
         }
         self.samples.push_back(Sample { at, lags });
         self.samples.retain(|sample| at - sample.at <= KEPT);
-        if let Some(call) = self.samples.iter().nth_back(MISSED_CALLS) {
+        if let Some(call) = self.samples.iter().nth_back(MISSED_PINGS) {
             self.heard.retain(|_, heard_at| *heard_at >= call.at);
         }
     }
 
-    pub fn stages(&self) -> [StageFlow; 6] {
+    pub fn stages(&self) -> [StageFlow; Stage::ALL.len()] {
         let last = self.samples.back();
         let start = self.samples.iter().rposition(|sample| last.is_some_and(|last| last.at - sample.at >= RECENT));
         let recent: Vec<_> = self.samples.iter().skip(start.unwrap_or(0)).rev().collect();
@@ -109,9 +103,9 @@ impl Flow {
             let least = least.filter(|_| start.is_some()).unwrap_or(0);
             least as f64 / rate(&|sample| sample.sum(own, |lag| lag.delivered)).max(0.01)
         };
-        let mut stages = STAGES.map(|stage| {
+        let mut stages = Stage::ALL.map(|stage| {
             let replicas = self.heard.keys().filter(|replica| replica.stage == stage).count();
-            let replicas = (replicas > 0 || self.samples.len() > MISSED_CALLS).then_some(replicas);
+            let replicas = (replicas > 0 || self.samples.len() > MISSED_PINGS).then_some(replicas);
             let waiting = last.map_or(0, |last| last.sum(|lag| lag.stage == stage, |lag| lag.waiting));
             let per_second = rate(&|sample| sample.work(stage));
             StageFlow { stage, replicas, per_second, waiting, holds_back: replicas == Some(0) }
@@ -145,7 +139,7 @@ pub fn lock(flow: &Mutex<Flow>) -> MutexGuard<'_, Flow> {
 pub async fn sample(bus: &Bus, flow: &Mutex<Flow>) -> Result<()> {
     let now = Instant::now();
     if lock(flow).is_due(now) {
-        bus.call_roll().await;
+        bus.ping_replicas().await;
         let lags = bus.lags().await?;
         lock(flow).add(now, lags);
     }
@@ -180,31 +174,31 @@ pub async fn watch(bus: &Bus, flow: &Mutex<Flow>) -> Infallible {
 
 #[cfg(test)]
 mod tests {
-    use seine_bus::lanes::FEEDS;
+    use seine_model::topology::{Consumer, PAGES, consumers};
 
     use super::*;
 
     /// Twelve seconds, in which every feed delivers 100 messages a second.
-    fn flow(running: &[Stage], waiting: impl Fn(Feed, u32) -> u64) -> [StageFlow; 6] {
+    fn flow(running: &[Stage], waiting: impl Fn(Consumer, u32) -> u64) -> [StageFlow; Stage::ALL.len()] {
         let start = Instant::now();
         let mut flow = Flow::default();
-        flow.heard.extend(STAGES.map(|stage| (Replica { stage, name: "stopped".into() }, start)));
+        flow.heard.extend(Stage::ALL.map(|stage| (Replica { stage, name: "stopped".into() }, start)));
         for step in 0..=6 {
             let (at, delivered) = (start + STEP * step, 200 * u64::from(step));
-            let lag = |feed @ Feed { lane, stage }| Lag {
+            let lag = |feed @ Consumer { stream, stage }| Lag {
                 stage,
-                subject: lane,
+                subject: stream,
                 waiting: waiting(feed, step),
                 working: 0,
                 delivered,
             };
             flow.heard.extend(running.iter().map(|&stage| (Replica { stage, name: "running".into() }, at)));
-            flow.add(at, FEEDS.map(lag).into());
+            flow.add(at, consumers().into_iter().map(lag).collect());
         }
         flow.stages()
     }
 
-    fn marked(stages: [StageFlow; 6]) -> Vec<Stage> {
+    fn marked(stages: [StageFlow; Stage::ALL.len()]) -> Vec<Stage> {
         stages.iter().filter(|it| it.holds_back).map(|it| it.stage).collect()
     }
 
@@ -221,15 +215,15 @@ mod tests {
 
     #[test]
     fn only_the_longest_lasting_queue_or_a_missing_stage_holds_back() {
-        let (parser, archiver) = (PAGES.feed(Stage::Parser), PAGES.feed(Stage::Archiver));
-        let calm = flow(&STAGES, |_, _| 50);
+        let (parser, archiver) = (PAGES.consumer(Stage::Parser), PAGES.consumer(Stage::Archiver));
+        let calm = flow(&Stage::ALL, |_, _| 50);
         assert_eq!((calm[3].replicas, calm[3].per_second, calm[3].waiting), (Some(1), 100.0, 50));
         assert_eq!(marked(calm), []);
 
         let two_queues = |feed, _| 900 * u64::from(feed == parser) + 600 * u64::from(feed == archiver);
-        assert_eq!(marked(flow(&STAGES, two_queues)), [Stage::Parser]);
-        assert_eq!(marked(flow(&STAGES[1..], two_queues)), [Stage::Dedup]);
-        assert_eq!(marked(flow(&STAGES, |feed, step| 9000 * u64::from(feed == parser && step > 4))), []);
-        assert_eq!(marked(flow(&STAGES, |feed, _| 9000 * u64::from(feed.lane == REPLAY.name))), []);
+        assert_eq!(marked(flow(&Stage::ALL, two_queues)), [Stage::Parser]);
+        assert_eq!(marked(flow(&Stage::ALL[1..], two_queues)), [Stage::Dedup]);
+        assert_eq!(marked(flow(&Stage::ALL, |feed, step| 9000 * u64::from(feed == parser && step > 4))), []);
+        assert_eq!(marked(flow(&Stage::ALL, |feed, _| 9000 * u64::from(feed.stream == REPLAY.name))), []);
     }
 }

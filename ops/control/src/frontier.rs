@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use seine_frontier::{FilterStats, PartitionStats, Restriction, Standing};
+use seine_frontier::{DomainStatus, FilterStats, PartitionStats, Restriction};
 use seine_model::job::JobId;
-use seine_model::seeds::Seed;
-use seine_model::urls;
+use seine_model::url::{self, Seed};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -45,17 +44,17 @@ pub struct Domain {
     #[schema(value_type = BTreeMap<String, u64>)]
     pub jobs: BTreeMap<JobId, u64>,
     #[serde(flatten)]
-    pub standing: Standing,
+    pub standing: DomainStatus,
 }
 
 /// The name that the frontier knows a domain by.
 pub fn registrable(text: &str) -> Result<String, String> {
     let url = Seed::parse(text)?.url;
-    if urls::path_and_query(&url) != "/" {
+    if url::path_and_query(&url) != "/" {
         return Err("only whole domains can be blocked or dropped: use --exclude for paths".to_owned());
     }
-    match urls::domain(&url) {
-        domain if domain == urls::site(&url) => Ok(domain.to_owned()),
+    match url::domain(&url) {
+        domain if domain == url::site(&url) => Ok(domain.to_owned()),
         domain => {
             Err(format!("the frontier knows only whole domains: give {domain}, or put the host in the blocklist file"))
         }
@@ -94,7 +93,7 @@ impl Control {
         if !matches!(action, Restriction::Look) {
             self.wake_schedulers().await;
         }
-        let standing = self.frontier.standings(&[&domain]).await?.remove(0);
+        let standing = self.frontier.domain_statuses(&[&domain]).await?.remove(0);
         let jobs: BTreeMap<_, _> = jobs.into_iter().zip(queued).filter(|(_, urls)| *urls > 0).collect();
         Ok(Domain { domain, blocked: standing.block.is_some(), queued: jobs.values().sum(), jobs, standing })
     }

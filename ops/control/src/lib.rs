@@ -11,6 +11,8 @@ pub mod flow;
 pub mod frontier;
 pub mod index;
 mod lifecycle;
+mod live_queues;
+mod outages;
 pub mod replay;
 pub mod rows;
 pub mod schedules;
@@ -18,50 +20,62 @@ pub mod seeds;
 mod snapshot;
 pub mod status;
 pub mod submit;
-mod troubles;
-pub mod words;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::bail;
 use seine_archive::Archive;
-use seine_bus::{Bus, Trouble};
+use seine_bus::{BackpressureLimits, Bus, OutageNotice};
 use seine_frontier::Frontier;
 use seine_runtime::Settings;
 use tokio::sync::OnceCell;
 
 pub use error::{Error, Result};
 pub use seine_frontier::new_secret;
+pub use seine_reports::words;
+
+/// What the operations need to know of the stages' own settings.
+#[derive(Clone, Copy)]
+pub struct StageLimits {
+    pub backpressure: BackpressureLimits,
+    /// Stored pages are read as far as the parser reads them.
+    pub max_decoded: usize,
+    /// Rows may wait this long in the archiver.
+    pub segment_age: Duration,
+}
 
 #[derive(Clone)]
 pub struct Control {
     pub bus: Bus,
     pub frontier: Frontier,
     pub settings: Arc<Settings>,
+    pub limits: StageLimits,
     /// For the `began_private` of the jobs that start here.
     pub begins_private: bool,
     archive: Arc<OnceCell<Archive>>,
     history: Arc<status::History>,
-    troubles: troubles::Troubles,
+    outages: outages::Outages,
 }
 
 impl Control {
-    pub async fn connect(settings: &Settings) -> anyhow::Result<Self> {
+    pub async fn connect(settings: &Settings, limits: StageLimits) -> anyhow::Result<Self> {
         let (nats, redis) = (&settings.nats, &settings.redis);
         let (bus, frontier) =
             match tokio::join!(Bus::connect(nats, Default::default()), Frontier::connect(redis, Default::default())) {
                 (Err(first), Err(second)) => bail!("{first:#}\n{second:#}"),
                 (bus, frontier) => (bus?, frontier?),
             };
-        let (settings, troubles) = (Arc::new(settings.clone()), troubles::Troubles::listen(&bus).await?);
+        let (settings, outages) = (Arc::new(settings.clone()), outages::Outages::listen(&bus).await?);
         Ok(Self {
             bus,
             frontier,
             settings,
+            limits,
             begins_private: false,
             archive: Arc::default(),
             history: Arc::default(),
-            troubles,
+            outages,
         })
     }
 
@@ -71,8 +85,8 @@ impl Control {
     }
 
     /// An outage that a stage is waiting out.
-    pub fn trouble(&self) -> Option<Trouble> {
-        self.troubles.latest()
+    pub fn outage(&self) -> Option<OutageNotice> {
+        self.outages.latest()
     }
 
     async fn wake_schedulers(&self) {

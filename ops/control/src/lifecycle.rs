@@ -22,7 +22,7 @@ impl Control {
         }
         self.change(id, |stored| {
             let mut job = stored.job.clone();
-            job.obey(command);
+            job.apply_command(command);
             Ok(job)
         })
         .await

@@ -4,11 +4,9 @@ use std::num::NonZeroU32;
 
 use jiff::Timestamp;
 use seine_frontier::StoredSchedule;
-use seine_model::job::JobId;
-use seine_model::options::JobOptions;
-use seine_model::period::Period;
-use seine_model::schedule::{Schedule, Timetable};
-use seine_model::seeds::Seed;
+use seine_model::duration::HumanDuration;
+use seine_model::job::{JobId, JobOptions, Schedule, Timetable};
+use seine_model::url::Seed;
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
@@ -27,7 +25,7 @@ const MAX_SEEDS: usize = 10_000;
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({ "cron": "30 2 * * *", "job": { "seeds": ["https://example.com/"], "name": "nightly" } }))]
 pub struct ScheduleChanges {
-    pub every: Option<Period>,
+    pub every: Option<HumanDuration>,
     /// Five fields, or six with seconds first.
     pub cron: Option<String>,
     /// For `cron`. UTC by default.
@@ -60,7 +58,7 @@ impl PartialSchema for ScheduledJob {
 #[schema(as = Schedule)]
 pub struct ScheduleView {
     pub id: JobId,
-    pub every: Option<Period>,
+    pub every: Option<HumanDuration>,
     pub cron: Option<String>,
     pub timezone: Option<String>,
     pub enabled: bool,

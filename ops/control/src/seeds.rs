@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use seine_model::seeds::Seed;
+use seine_model::url::Seed;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;

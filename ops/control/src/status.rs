@@ -97,7 +97,7 @@ impl Control {
             job: now.tally.status(&now.stored),
             active: now.stored.active,
             pages_per_second: now.pages_a_second(),
-            waiting_for: now.waiting_for(&earlier, &self.settings.scheduler),
+            waiting_for: now.waiting_for(&earlier, self.limits.backpressure),
             stages: now.lags.iter().map(StageLag::from).collect(),
         })
     }

@@ -2,9 +2,8 @@
 
 use jiff::Timestamp;
 use seine_frontier::Identity;
-use seine_model::job::{Command, Job, JobId, JobState, JobStatus};
-use seine_model::options::JobOptions;
-use seine_model::seeds::Seed;
+use seine_model::job::{Command, Job, JobId, JobOptions, JobState, JobStatus};
+use seine_model::url::Seed;
 
 use crate::catalog::find_archived;
 use crate::{Control, Error, Result};
@@ -95,7 +94,7 @@ impl Control {
     async fn take_up(&self, job: JobStatus, wanted: &JobOptions) -> Result<JobStatus> {
         let resuming = self.change(&job.id, |stored| {
             let mut job = stored.job.clone();
-            job.obey(Command::Resume);
+            job.apply_command(Command::Resume);
             // A token may have run out since the job began.
             if !wanted.headers.is_empty() && !job.options.headers.is_empty() {
                 job.options.headers = wanted.headers.clone();

@@ -53,6 +53,12 @@ impl From<Error> for Problem {
     }
 }
 
+impl From<seine_reports::Error> for Problem {
+    fn from(error: seine_reports::Error) -> Self {
+        Error::from(error).into()
+    }
+}
+
 impl From<anyhow::Error> for Problem {
     fn from(error: anyhow::Error) -> Self {
         Error::from(error).into()

@@ -14,7 +14,7 @@ use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_s3::types::CreateBucketConfiguration;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use seine_model::urls::redact;
+use seine_model::url::redact;
 
 use crate::ArchiveSettings;
 use crate::store::Listing;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use seine_model::job::{JobId, JobStatus};
-use seine_model::seeds::Seed;
+use seine_model::url::Seed;
 
 use crate::{Archive, paths};
 

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use anyhow::Result;
-use seine_model::body::Body;
-use seine_model::fault::Fault;
+use seine_model::failure::PermanentError;
 use seine_model::job::JobId;
-use seine_model::page::Page;
+use seine_model::message::{Body, Page};
 
 use crate::{Archive, paths};
 
@@ -21,16 +20,17 @@ impl Archive {
             return Ok(Cow::Borrowed(page));
         }
         self.store.put(&paths::parked(&page.job, &page.capture), page.body.data.clone()).await?;
-        Ok(Cow::Owned(Page { body: Body { parked: true, data: Default::default(), ..page.body }, ..page.clone() }))
+        Ok(Cow::Owned(Page { body: Body { offloaded: true, data: Default::default(), ..page.body }, ..page.clone() }))
     }
 
     /// Gives the page its body back, if that was parked.
     pub async fn unpark(&self, mut page: Page) -> Result<Page> {
-        if page.body.parked {
+        if page.body.offloaded {
             let path = paths::parked(&page.job, &page.capture);
-            let missing = || Fault(format!("{} is missing: do all stages share one archive?", self.locate(&path)));
+            let missing =
+                || PermanentError(format!("{} is missing: do all stages share one archive?", self.locate(&path)));
             page.body.data = self.store.get(&path).await?.ok_or_else(missing)?;
-            page.body.parked = false;
+            page.body.offloaded = false;
         }
         Ok(page)
     }

@@ -9,10 +9,10 @@ use anyhow::Result;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use seine_model::fault::Fault;
+use seine_model::failure::PermanentError;
 use seine_model::job::JobId;
-use seine_model::links::Kind;
-use seine_model::past::Past;
+use seine_model::row::PreviousCapture;
+use seine_model::url::Kind;
 
 use crate::{Archive, Sorter, paths};
 
@@ -32,7 +32,7 @@ impl PastIndex {
 }
 
 impl PastBlock {
-    pub fn get(&self, url: &str) -> Option<Past> {
+    pub fn get(&self, url: &str) -> Option<PreviousCapture> {
         let found = self.0.binary_search_by(|line| line.split(' ').next().cmp(&Some(url))).ok()?;
         serde_json::from_str(&self.0[found][url.len()..]).ok()
     }
@@ -49,8 +49,9 @@ impl Archive {
             return Ok(());
         }
         let (mut sorter, mut folders, mut firsts) = (Sorter::default(), BTreeSet::new(), Vec::new());
-        let earlier = self.status(since).await?.ok_or_else(|| Fault(format!("job {since} is not in the archive")))?;
-        let reading = self.read_rows(&earlier, |row| match (row.kind, row.url.clone(), Past::of(row)) {
+        let earlier =
+            self.status(since).await?.ok_or_else(|| PermanentError(format!("job {since} is not in the archive")))?;
+        let reading = self.read_rows(&earlier, |row| match (row.kind, row.url.clone(), PreviousCapture::of(row)) {
             (Kind::Page | Kind::Asset | Kind::Sitemap, url, Some(past)) => {
                 folders.extend(past.original.record.file.rsplit_once('/').map(|(folder, _)| folder.to_owned()));
                 sorter.push(url, &past)
@@ -64,7 +65,7 @@ impl Archive {
                 .extend(self.store.list(&folder).await?.files.into_iter().map(|(name, _)| format!("{folder}/{name}")));
         }
         // A page whose segment is gone must be fetched in full.
-        let is_stored = |entry: &Result<(String, Past)>| !matches!(entry, Ok((_, it)) if !segments.contains(&it.original.record.file));
+        let is_stored = |entry: &Result<(String, PreviousCapture)>| !matches!(entry, Ok((_, it)) if !segments.contains(&it.original.record.file));
         let mut sorted = sorter.sorted()?.filter(is_stored).peekable();
         while let Some(Ok((first, _))) = sorted.peek() {
             let (path, mut block) =

@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use seine_model::fault::Fault;
+use seine_model::failure::PermanentError;
 use seine_model::job::{JobId, JobStatus};
-use seine_model::page::Page;
-use seine_model::row::{Pointer, Row};
+use seine_model::message::Page;
+use seine_model::row::{Row, WarcLocation};
 
 use crate::{Archive, Sorter, WarcReader, paths};
 
-/// Reads many records in the order of `Pointer::key`, and so each segment once.
+/// Reads many records in the order of `WarcLocation::key`, and so each segment once.
 pub struct Records<'a> {
     archive: &'a Archive,
     segment: Option<(String, Bytes)>,
 }
 
 impl Records<'_> {
-    pub async fn get(&mut self, pointer: &Pointer) -> Result<Bytes> {
+    pub async fn get(&mut self, pointer: &WarcLocation) -> Result<Bytes> {
         let (file, segment) = match self.segment.take().filter(|(file, _)| *file == pointer.file) {
             Some(segment) => segment,
             None => (pointer.file.clone(), self.archive.read_segment(&pointer.file).await?),
@@ -29,7 +29,7 @@ impl Records<'_> {
         Ok(record.ok_or_else(|| self.archive.damaged(pointer))?)
     }
 
-    pub async fn page(&mut self, job: &JobId, pointer: &Pointer) -> Result<Page> {
+    pub async fn page(&mut self, job: &JobId, pointer: &WarcLocation) -> Result<Page> {
         Ok(page_in(&self.get(pointer).await?, job).ok_or_else(|| self.archive.damaged(pointer))?)
     }
 }
@@ -44,7 +44,7 @@ impl Archive {
         Records { archive: self, segment: None }
     }
 
-    /// A whole segment, by a row's `warc_file`. One that is missing is a `Fault`, which no reader waits out.
+    /// A whole segment, by a row's `warc_file`. One that is missing is a `PermanentError`, which no reader waits out.
     pub async fn read_segment(&self, path: &str) -> Result<Bytes> {
         Ok(self.store.get(path).await?.ok_or_else(|| self.missing(path))?)
     }
@@ -76,7 +76,7 @@ impl Archive {
     }
 
     /// One response, without the rest of its segment.
-    pub async fn read_page(&self, job: &JobId, pointer: &Pointer) -> Result<Page> {
+    pub async fn read_page(&self, job: &JobId, pointer: &WarcLocation) -> Result<Page> {
         let record = self.store.get_range(&pointer.file, pointer.offset, pointer.length).await?;
         Ok(page_in(&record.ok_or_else(|| self.missing(&pointer.file))?, job).ok_or_else(|| self.damaged(pointer))?)
     }
@@ -103,11 +103,11 @@ impl Archive {
         Ok(())
     }
 
-    pub(crate) fn missing(&self, path: &str) -> Fault {
-        Fault(format!("{} is missing", self.locate(path)))
+    pub(crate) fn missing(&self, path: &str) -> PermanentError {
+        PermanentError(format!("{} is missing", self.locate(path)))
     }
 
-    fn damaged(&self, pointer: &Pointer) -> Fault {
-        Fault(format!("{} is damaged at offset {}", self.locate(&pointer.file), pointer.offset))
+    fn damaged(&self, pointer: &WarcLocation) -> PermanentError {
+        PermanentError(format!("{} is damaged at offset {}", self.locate(&pointer.file), pointer.offset))
     }
 }

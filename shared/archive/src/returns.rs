@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use seine_model::links::Kind;
 use seine_model::row::{Part, Row};
+use seine_model::url::Kind;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 /// For each such URL, the hops of its last request and a hash of that capture's name.
@@ -13,7 +13,7 @@ pub struct Returns(HashMap<u128, (u8, u64)>);
 impl Returns {
     pub fn note(&mut self, part: &Part) {
         if let Part::Verdict(verdict) = part
-            && verdict.lineage.is_a_return()
+            && verdict.lineage.is_redirect_revisit()
         {
             self.add(&verdict.url, verdict.lineage.kind, verdict.lineage.hops, xxh3_64(verdict.capture.as_bytes()));
         }

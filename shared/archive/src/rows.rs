@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use flate2::bufread::MultiGzDecoder;
 use futures_util::{StreamExt, stream};
 use seine_model::job::{JobId, JobStatus};
-use seine_model::row::{Part, Placement, Probe, Reading, Row, Verdict};
+use seine_model::row::{ParseResult, Part, Probe, Row, Verdict, WarcIndexEntry};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::returns::Returns;
@@ -167,8 +167,8 @@ impl Shares {
 #[derive(Default)]
 struct Join {
     verdicts: HashMap<String, Box<Verdict>>,
-    readings: HashMap<String, Reading>,
-    placements: HashMap<String, Placement>,
+    readings: HashMap<String, ParseResult>,
+    placements: HashMap<String, WarcIndexEntry>,
     probes: HashMap<String, Probe>,
 }
 
@@ -177,9 +177,9 @@ impl Join {
         let capture = part.capture().to_owned();
         match part {
             Part::Verdict(verdict) => drop(self.verdicts.insert(capture, verdict)),
-            Part::Reading(reading) if self.readings.get(&capture).is_some_and(|kept| kept.run > reading.run) => {}
-            Part::Reading(reading) => drop(self.readings.insert(capture, reading)),
-            Part::Placement(placement) => drop(self.placements.insert(capture, placement)),
+            Part::ParseResult(reading) if self.readings.get(&capture).is_some_and(|kept| kept.run > reading.run) => {}
+            Part::ParseResult(reading) => drop(self.readings.insert(capture, reading)),
+            Part::WarcIndexEntry(placement) => drop(self.placements.insert(capture, placement)),
             Part::Probe(probe) => drop(self.probes.insert(capture, probe)),
             Part::Request(_) => {}
         }
@@ -203,8 +203,8 @@ impl Join {
 mod tests {
     use jiff::Timestamp;
     use seine_model::job::{Job, JobState};
-    use seine_model::links::Lineage;
     use seine_model::row::Outcome;
+    use seine_model::url::Lineage;
 
     use super::*;
     use crate::{ArchiveSettings, PartsFile};
@@ -219,7 +219,7 @@ mod tests {
             let mut file = PartsFile::new(&job.id);
             for n in 0..300 {
                 let (title, text) = (Some(format!("/{n}")), Some("x".repeat(n * BLOCK_BYTES / 200)));
-                let reading = Reading { capture: n.to_string(), title, text, ..Default::default() };
+                let reading = ParseResult { capture: n.to_string(), title, text, ..Default::default() };
                 let verdict = Verdict {
                     capture: n.to_string(),
                     url: format!("/{n}"),
@@ -233,7 +233,7 @@ mod tests {
                     delay_ms: 0,
                     response: None,
                 };
-                file.append(&Part::Reading(reading)).unwrap();
+                file.append(&Part::ParseResult(reading)).unwrap();
                 file.append(&Part::Verdict(verdict.into())).unwrap();
             }
             archive.store(&file.seal().unwrap()).await.unwrap();

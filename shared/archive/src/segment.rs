@@ -3,8 +3,8 @@
 use anyhow::Result;
 use bytes::Bytes;
 use seine_model::job::JobId;
-use seine_model::page::Page;
-use seine_model::row::{Part, Placement};
+use seine_model::message::Page;
+use seine_model::row::{Part, WarcIndexEntry};
 
 use crate::{Archive, PartsFile, paths, warc};
 
@@ -38,7 +38,7 @@ impl Segment {
             self.warc.reserve_exact(FULL_BYTES.saturating_sub(offset));
         }
         warc::write_response(&mut self.warc, page);
-        self.index.append(&Part::Placement(Placement {
+        self.index.append(&Part::WarcIndexEntry(WarcIndexEntry {
             capture: page.capture.clone(),
             warc_file: self.path.clone(),
             warc_offset: offset as u64,

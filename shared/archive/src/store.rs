@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use seine_model::failure::TransientError;
 use seine_telemetry::{Activity, Dependency};
 
 use crate::ArchiveSettings;
@@ -61,7 +62,7 @@ impl Store {
             Backend::Folder(folder) => self.call("write", path, folder.put(path, bytes)).await,
             Backend::Bucket(bucket) => {
                 // An upload may be slow, and has a deadline of its own.
-                let _excused = self.activity.excused();
+                let _paused = self.activity.pause_watchdog();
                 self.call("write", path, bucket.put(path, bytes)).await
             }
         }
@@ -104,8 +105,10 @@ impl Store {
         }
     }
 
+    /// A store that fails is down, full or refuses our keys, and all of that can be mended while we wait. A file that
+    /// is missing or damaged is found by the callers, and is permanent.
     async fn call<T>(&self, verb: &str, path: &str, call: impl Future<Output = Result<T>>) -> Result<T> {
-        let result = self.activity.call(Dependency::Archive, call).await;
+        let result = self.activity.call(Dependency::Archive, call).await.map_err(TransientError::mark);
         result.with_context(|| format!("cannot {verb} {}", self.locate(path)))
     }
 }

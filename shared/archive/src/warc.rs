@@ -6,11 +6,10 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use seine_model::body::{GZIP_HEADER, OpenBlocks};
+use seine_content::body::{GZIP_HEADER, OpenBlocks, open_blocks};
 use seine_model::job::JobId;
-use seine_model::page::Page;
-use seine_model::past::Original;
-use seine_model::visit::Truncation;
+use seine_model::message::Page;
+use seine_model::row::{Original, Truncation};
 use seine_model::{AGENT, VERSION};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
@@ -54,7 +53,7 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
     if let Some(original) = &page.facts.original {
         return write_revisit(out, page, original);
     }
-    let blocks = page.body.open_blocks().filter(|_| page.body.packed);
+    let blocks = open_blocks(&page.body).filter(|_| page.body.packed);
     let payload_length = blocks.as_ref().map_or(page.body.data.len(), |blocks| blocks.length as usize);
     let http_head = http_head(page, payload_length);
 
@@ -169,9 +168,9 @@ mod tests {
     use std::io::Read;
 
     use bytes::Bytes;
-    use seine_model::body::{Body, digest};
-    use seine_model::links::Lineage;
-    use seine_model::visit::ResponseFacts;
+    use seine_content::body::digest;
+    use seine_model::row::ResponseFacts;
+    use seine_model::url::Lineage;
 
     use super::*;
 
@@ -195,7 +194,7 @@ mod tests {
                 original: None,
             },
             headers: headers.iter().map(|(name, value)| (name.to_string(), Bytes::from(*value))).collect(),
-            body: Body::new(Bytes::copy_from_slice(payload), encoded.then_some("gzip")),
+            body: seine_content::body::wrap(Bytes::copy_from_slice(payload), encoded.then_some("gzip")),
             extract: None,
         };
         let (mut member, mut text) = (Vec::new(), String::new());

@@ -5,12 +5,11 @@ use std::io::{self, BufRead, BufReader, Read};
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
-use seine_model::body::{Body, GZIP_HEADER, digest};
+use seine_content::body::{self, GZIP_HEADER, digest};
 use seine_model::job::JobId;
-use seine_model::links::Lineage;
-use seine_model::page::Page;
-use seine_model::urls::{self, MAX_URL_LENGTH};
-use seine_model::visit::{ResponseFacts, Truncation};
+use seine_model::message::Page;
+use seine_model::row::{ResponseFacts, Truncation};
+use seine_model::url::{self, Lineage, MAX_URL_LENGTH};
 
 /// With its body parked, a page must fit in a message.
 const MAX_HEAD_BYTES: u64 = 512 * 1024;
@@ -86,7 +85,7 @@ impl<'a> WarcReader<'a> {
 
 fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) -> Result<Option<Page>> {
     // WARC 1.0's grammar put the URI in angle brackets, and wget does.
-    let url = warc.text("warc-target-uri").and_then(|uri| urls::parse(uri.trim_matches(['<', '>'])));
+    let url = warc.text("warc-target-uri").and_then(|uri| url::parse(uri.trim_matches(['<', '>'])));
     let Some(url) = url.filter(|url| url.as_str().len() <= MAX_URL_LENGTH) else { return Ok(None) };
     let (http, status) = loop {
         let Some(http) = Head::read(block)?.filter(|http| http.0.starts_with("HTTP/")) else { return Ok(None) };
@@ -132,7 +131,7 @@ fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) 
         fetched_at: warc.text("warc-date").and_then(|date| date.parse().ok()).unwrap_or_default(),
         facts,
         extract: None,
-        body: Body::new(payload.into(), http.text("content-encoding")),
+        body: body::wrap(payload.into(), http.text("content-encoding")),
         headers: http.1,
     }))
 }

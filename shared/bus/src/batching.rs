@@ -28,7 +28,10 @@ impl Batching {
     /// `None` after a batch so large that more is likely to wait.
     pub(crate) fn rest_after(&self, messages: usize, bytes: usize) -> Option<Duration> {
         let is_large = messages >= self.most || bytes >= self.bytes / 2;
-        (!is_large).then(|| Duration::from_millis((self.rest_ms * messages as u64).min(self.longest_rest_ms)))
+        if is_large {
+            return None;
+        }
+        Some(Duration::from_millis((self.rest_ms * messages as u64).min(self.longest_rest_ms)))
     }
 }
 

@@ -1,60 +1,22 @@
 //! Connecting, and checking that this NATS can serve.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use async_nats::{ConnectOptions, ServerAddr, jetstream};
-use bytesize::ByteSize;
 use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
-use seine_model::period::Period;
-use seine_model::urls::redact;
+use seine_model::url::redact;
 use seine_telemetry::Activity;
-use serde::{Deserialize, Serialize};
 
-use crate::{Bus, lanes};
+use crate::{Bus, NatsSettings, names};
 
 /// Earlier servers ignore consumer settings that we depend on.
 const OLDEST_SERVER: (i64, i64, i64) = (2, 10, 23);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A request that a dying server took is never answered, so this is what a failover costs.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct NatsSettings {
-    pub url: Option<String>,
-    pub replicas: usize,
-    pub credentials_file: Option<PathBuf>,
-    pub ca_file: Option<PathBuf>,
-    pub cert_file: Option<PathBuf>,
-    pub key_file: Option<PathBuf>,
-    pub ack_wait: Period,
-    pub pages_size: ByteSize,
-    pub replay_window: ByteSize,
-    pub stream_size: ByteSize,
-    pub max_imports: u16,
-}
-
-impl Default for NatsSettings {
-    fn default() -> Self {
-        Self {
-            url: None,
-            replicas: 1,
-            credentials_file: None,
-            ca_file: None,
-            cert_file: None,
-            key_file: None,
-            ack_wait: Period::from_secs(10),
-            pages_size: ByteSize::mib(512),
-            replay_window: ByteSize::mib(128),
-            stream_size: ByteSize::mib(128),
-            max_imports: 3,
-        }
-    }
-}
 
 impl Bus {
     /// Boxed, so that it is compiled here once and not in each binary.
@@ -84,14 +46,13 @@ impl Bus {
                 client,
                 activity,
                 settings: Arc::new(settings.clone()),
-                turnstiles: Arc::new(lanes::ALL.into_iter().map(|lane| (lane, Default::default())).collect()),
+                publish_gates: Arc::new(
+                    names::all_streams().into_iter().map(|name| (name, Default::default())).collect(),
+                ),
             };
-            bus.create_lanes().await.with_context(|| {
-            format!(
-                "NATS at {shown} cannot hold Seine's streams (it needs room for nats.pages_size and nats.stream_size, \
-                 and as many servers as nats.replicas)"
-            )
-        })?;
+            let needs = "room for nats.pages_size and nats.stream_size, and as many servers as nats.replicas";
+            let refusal = || format!("NATS at {shown} cannot hold Seine's streams (it needs {needs})");
+            bus.create_streams().await.with_context(refusal)?;
             Ok(bus)
         })
     }
@@ -120,14 +81,14 @@ async fn open(urls: &str, settings: &NatsSettings) -> Result<async_nats::Client>
     if let Some((cert, key)) = cert_file.zip(key_file) {
         options = options.add_client_certificate(cert, key);
     }
-    let patience = CONNECT_TIMEOUT * addresses.len() as u32;
+    let timeout = CONNECT_TIMEOUT * addresses.len() as u32;
     let connecting = options
         .name("seine")
         .ping_interval(Duration::from_secs(5))
         .request_timeout(Some(REQUEST_TIMEOUT))
         .reconnect_delay_callback(|attempts| Duration::from_millis(50 * attempts.min(10) as u64))
         .connect(addresses);
-    let connected = tokio::time::timeout(patience, connecting).await.map_err(|_| anyhow!("it does not answer"))?;
+    let connected = tokio::time::timeout(timeout, connecting).await.map_err(|_| anyhow!("it does not answer"))?;
     // This error's text already includes its source.
     connected.map_err(|error| anyhow!("{error}"))
 }

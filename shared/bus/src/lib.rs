@@ -1,35 +1,42 @@
 //! Seine's subjects and streams on NATS JetStream.
 //!
+//! A call that NATS fails or does not answer gives a transient error. A message that is too large or cannot be read
+//! gives a permanent one.
+//!
 //! Internal to Seine: this crate's API may change in any release.
 
 mod batching;
-mod census;
 mod connect;
-mod dead;
+mod dead_letters;
 mod drain;
-mod inbox;
-pub mod lanes;
-mod observe;
+mod lag;
+mod names;
 mod publish;
+mod puller;
+mod replay_window;
+mod replicas;
+mod settings;
 mod signals;
-mod topology;
-mod window;
+mod streams;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use anyhow::Result;
 use async_nats::jetstream;
+use seine_model::failure::TransientError;
 use seine_telemetry::{Activity, Dependency};
 use tokio::sync::Mutex;
 
 pub use batching::Batching;
-pub use census::{Obituary, Replica};
-pub use connect::NatsSettings;
-pub use dead::DeadLetter;
-pub use inbox::{Delivery, Inbox, Receipt};
-pub use observe::{Lag, PagesUsage};
+pub use dead_letters::{DeadLetter, DeadLetterSummary};
+pub use lag::{BackpressureLimits, Lag};
 pub use publish::MAX_MESSAGE_BYTES;
-pub use signals::{Flush, Trouble};
+pub use puller::{AckHandle, Delivery, Puller};
+pub use replay_window::PagesUsage;
+pub use replicas::Replica;
+pub use settings::NatsSettings;
+pub use signals::{Flush, OutageNotice};
 
 #[derive(Clone)]
 pub struct Bus {
@@ -37,8 +44,8 @@ pub struct Bus {
     jetstream: jetstream::Context,
     settings: Arc<NatsSettings>,
     activity: Activity,
-    /// By lane. Held by the one publisher that probes a full stream, while the others wait behind it.
-    turnstiles: Arc<HashMap<&'static str, Mutex<()>>>,
+    /// One for each stream. While a stream is full, one publisher holds its gate and keeps trying, and the others wait.
+    publish_gates: Arc<HashMap<&'static str, Mutex<()>>>,
 }
 
 impl Bus {
@@ -46,11 +53,19 @@ impl Bus {
         &self.settings
     }
 
-    pub async fn ping(&self) -> anyhow::Result<()> {
-        self.call(self.jetstream.query_account()).await.map(drop)
+    /// Succeeds if JetStream answers.
+    pub async fn check(&self) -> Result<()> {
+        self.call(self.jetstream.query_account()).await?;
+        Ok(())
     }
 
-    async fn call<T, E: Into<anyhow::Error>>(&self, call: impl Future<Output = Result<T, E>>) -> anyhow::Result<T> {
-        self.activity.call(Dependency::Nats, call).await.map_err(Into::into)
+    /// Times a call to NATS, and marks its failure as transient.
+    async fn call<T, E: Into<anyhow::Error>>(&self, call: impl Future<Output = Result<T, E>>) -> Result<T> {
+        self.activity.call(Dependency::Nats, call).await.map_err(TransientError::mark)
+    }
+
+    /// A handle, which takes no call to make.
+    async fn stream(&self, stream: &str) -> Result<jetstream::stream::Stream<()>> {
+        Ok(self.jetstream.get_stream_no_info(names::in_nats(stream)).await?)
     }
 }

@@ -7,81 +7,106 @@ use anyhow::{Context, Result};
 use async_nats::jetstream::context::PublishError;
 use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::{self, ErrorCode};
-use seine_model::fault::Fault;
+use seine_model::failure::{PermanentError, TransientError};
 use seine_model::job::JobId;
-use seine_model::wire;
+use seine_model::message::wire;
+use seine_model::topology::Stream;
+use seine_telemetry::Dependency;
 use serde::Serialize;
 
-use crate::Bus;
-use crate::lanes::{self, Lane};
+use crate::{Bus, names};
 
 /// NATS's default limit, less room for the headers of a dead letter.
 pub const MAX_MESSAGE_BYTES: usize = (1 << 20) - 8192;
 const FULL_STREAM_PAUSE: Duration = Duration::from_millis(50);
 
+#[derive(PartialEq)]
+enum Sent {
+    Stored,
+    StreamIsFull,
+}
+
 impl Bus {
     /// The stream stores a message once however often its `id` is sent, within NATS's duplicate window.
-    pub async fn publish<M: Serialize>(&self, lane: &Lane<M>, job: &JobId, id: &str, message: &M) -> Result<()> {
+    pub async fn publish<M: Serialize>(&self, stream: &Stream<M>, job: &JobId, id: &str, message: &M) -> Result<()> {
         let payload = wire::encode(message)?;
         if payload.len() > MAX_MESSAGE_BYTES {
-            return Err(too_large(lane.name, payload.len()));
+            return Err(too_large(stream.name, payload.len()));
         }
-        self.store(lane.name, job.as_str(), PublishMessage::build().payload(payload).message_id(id)).await
+        self.store(stream.name, job.as_str(), PublishMessage::build().payload(payload).message_id(id)).await
     }
 
     /// Publishes `items` in as few messages as they fit in. The reader must not mind getting one twice.
     pub async fn publish_all<T: Clone, M: Serialize>(
         &self,
-        lane: &Lane<M>,
+        stream: &Stream<M>,
         job: &JobId,
         items: &[T],
         wrap: impl Fn(JobId, Vec<T>) -> M,
     ) -> Result<()> {
-        let mut runs = vec![items];
-        while let Some(run) = runs.pop().filter(|run| !run.is_empty()) {
+        if items.is_empty() {
+            return Ok(());
+        }
+        let mut unsent = vec![items];
+        while let Some(run) = unsent.pop() {
             let payload = wire::encode(&wrap(job.clone(), run.to_vec()))?;
             if payload.len() <= MAX_MESSAGE_BYTES {
-                self.store(lane.name, job.as_str(), PublishMessage::build().payload(payload)).await?;
+                self.store(stream.name, job.as_str(), PublishMessage::build().payload(payload)).await?;
             } else if run.len() > 1 {
                 let (first, second) = run.split_at(run.len() / 2);
-                runs.extend([second, first]);
+                unsent.extend([second, first]);
             } else {
-                return Err(too_large(lane.name, payload.len()));
+                return Err(too_large(stream.name, payload.len()));
             }
         }
         Ok(())
     }
 
-    /// Waits for as long as the stream is full.
-    pub(crate) async fn store(&self, lane: &'static str, last: &str, message: PublishMessage) -> Result<()> {
-        let turnstile = self.turnstiles.get(lane).context("unknown lane")?;
-        let subject = lanes::subject(lane, last);
-        let send = || async {
-            match async { self.jetstream.send_publish(subject.clone(), message.clone()).await?.await }.await {
-                Err(error) if is_full(&error) => Ok(false),
-                result => result.map(|_| true).with_context(|| format!("NATS did not store {subject}")),
-            }
-        };
+    /// Waits for as long as the stream is full. `last` ends the subject.
+    pub(crate) async fn store(&self, stream: &'static str, last: &str, message: PublishMessage) -> Result<()> {
+        let gate = self.publish_gates.get(stream).with_context(|| format!("no stage reads the stream `{stream}`"))?;
+        let subject = names::subject(stream, last);
         let storing = async {
-            drop(turnstile.lock().await);
-            if !send().await? {
-                let (_probing, _excused) = (turnstile.lock().await, self.activity.excused());
-                while !send().await? {
+            // If another publisher has found the stream full, this waits until that one has got through.
+            drop(gate.lock().await);
+            if self.send(&subject, &message).await? == Sent::StreamIsFull {
+                let _gate = gate.lock().await;
+                let _paused = self.activity.pause_watchdog();
+                while self.send(&subject, &message).await? == Sent::StreamIsFull {
                     tokio::time::sleep(FULL_STREAM_PAUSE).await;
                 }
             }
             anyhow::Ok(())
         };
-        self.call(storing).await
+        self.activity.call(Dependency::Nats, storing).await.with_context(|| format!("NATS did not store {subject}"))
+    }
+
+    async fn send(&self, subject: &str, message: &PublishMessage) -> Result<Sent> {
+        let result = match self.jetstream.send_publish(subject.to_owned(), message.clone()).await {
+            Ok(acknowledgement) => acknowledgement.await,
+            Err(error) => Err(error),
+        };
+        let Err(error) = result else { return Ok(Sent::Stored) };
+        match refusal(&error) {
+            // A full disk has the same code, and only the server's words tell it apart. That is an outage.
+            Some(refusal) if refusal.error_code() == ErrorCode::STREAM_STORE_FAILED => {
+                if refusal.to_string().contains("maximum") {
+                    Ok(Sent::StreamIsFull)
+                } else {
+                    Err(TransientError::mark(error))
+                }
+            }
+            Some(refusal) if refusal.error_code() == ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM => Err(error.into()),
+            _ => Err(TransientError::mark(error)),
+        }
     }
 }
 
-fn is_full(error: &PublishError) -> bool {
-    let refusal = error.source().and_then(|source| source.downcast_ref::<jetstream::Error>());
-    // A full disk has the same code. That is an outage, which is waited for too, and is told of.
-    refusal.is_some_and(|it| it.error_code() == ErrorCode::STREAM_STORE_FAILED && it.to_string().contains("maximum"))
+/// What the server answered, if it did.
+fn refusal(error: &PublishError) -> Option<&jetstream::Error> {
+    error.source()?.downcast_ref()
 }
 
-fn too_large(lane: &str, bytes: usize) -> anyhow::Error {
-    Fault(format!("a message of {bytes} bytes is too large for `{lane}`")).into()
+fn too_large(stream: &str, bytes: usize) -> anyhow::Error {
+    PermanentError(format!("a message of {bytes} bytes is too large for `{stream}`")).into()
 }

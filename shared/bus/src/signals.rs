@@ -5,12 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::{Stream, StreamExt, future};
 use seine_model::job::JobId;
-use seine_model::stage::Stage;
-use seine_model::wire;
+use seine_model::message::wire;
+use seine_model::topology::Stage;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bus, lanes};
+use crate::{Bus, names};
 
 /// Asks every archiver to write out what it holds.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,12 +23,12 @@ pub struct Flush {
 
 /// Says that a stage is waiting for a dependency that fails.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Trouble {
+pub struct OutageNotice {
     pub stage: Stage,
     pub cause: String,
 }
 
-impl Trouble {
+impl OutageNotice {
     /// It is repeated for as long as it lasts.
     pub const EVERY: Duration = Duration::from_millis(500);
 }
@@ -37,32 +37,32 @@ impl Bus {
     /// Tells one scheduler that these partitions may have a domain due.
     pub async fn wake(&self, partitions: &[u16]) {
         if !partitions.is_empty() {
-            self.signal(lanes::WAKE, &partitions).await;
+            self.signal(names::WAKE, &partitions).await;
         }
     }
 
     pub async fn wake_all(&self, partitions: u16) {
-        self.wake(&Vec::from_iter(0..partitions)).await;
+        self.wake(&(0..partitions).collect::<Vec<_>>()).await;
     }
 
     pub async fn wakes(&self) -> Result<impl Stream<Item = Vec<u16>> + Unpin + use<>> {
-        Ok(decoded(self.client.queue_subscribe(lanes::WAKE, "scheduler".into()).await?))
+        Ok(decoded(self.call(self.client.queue_subscribe(names::WAKE, "scheduler".into())).await?))
     }
 
     pub async fn flush(&self, flush: &Flush) {
-        self.signal(lanes::FLUSH, flush).await;
+        self.signal(names::FLUSH, flush).await;
     }
 
     pub async fn flushes(&self) -> Result<impl Stream<Item = Flush> + Unpin + use<>> {
-        Ok(decoded(self.client.subscribe(lanes::FLUSH).await?))
+        Ok(decoded(self.call(self.client.subscribe(names::FLUSH)).await?))
     }
 
-    pub async fn tell_trouble(&self, trouble: &Trouble) {
-        self.signal(lanes::TROUBLE, trouble).await;
+    pub async fn announce_outage(&self, notice: &OutageNotice) {
+        self.signal(names::OUTAGE, notice).await;
     }
 
-    pub async fn troubles(&self) -> Result<impl Stream<Item = Trouble> + Unpin + use<>> {
-        Ok(decoded(self.client.subscribe(lanes::TROUBLE).await?))
+    pub async fn outage_notices(&self) -> Result<impl Stream<Item = OutageNotice> + Unpin + use<>> {
+        Ok(decoded(self.call(self.client.subscribe(names::OUTAGE)).await?))
     }
 
     pub(crate) async fn signal(&self, subject: &'static str, message: &impl Serialize) {

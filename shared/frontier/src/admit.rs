@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::{try_join, try_join_all};
 use seine_model::group;
-use seine_model::job::JobId;
-use seine_model::links::Lineage;
-use seine_model::traps::Suspicion;
+use seine_model::job::{DropReason, JobId};
+use seine_model::url::Lineage;
+use seine_rules::traps::TrapMatch;
 use serde::{Serialize, Serializer};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
@@ -65,13 +65,13 @@ pub struct Conditions<'a> {
     /// No URL with this duplicate key may have been admitted.
     pub key: Option<UrlId>,
     /// Its ration must not be used up.
-    pub suspicion: Option<Suspicion>,
+    pub suspicion: Option<TrapMatch>,
 }
 
 /// The links of one group that rules dropped, by reason.
 pub struct Drops<'a> {
     pub group: &'a str,
-    pub counts: BTreeMap<&'static str, u64>,
+    pub counts: BTreeMap<DropReason, u64>,
 }
 
 pub struct Admitted {
@@ -86,7 +86,7 @@ struct Input<'a> {
     job: &'a JobId,
     crowd: u64,
     urls: Vec<Candidate<'a>>,
-    drops: Vec<(UrlId, Vec<(&'static str, u64)>)>,
+    drops: Vec<(UrlId, Vec<(DropReason, u64)>)>,
 }
 
 #[derive(Serialize)]
@@ -106,7 +106,7 @@ impl<'a> Candidate<'a> {
         let conditions = url.conditions.as_deref().map(|Conditions { key, suspicion, .. }| {
             let family = suspicion.as_ref().map(|it| UrlId::new(job, &format!("{} {}", it.reason, it.family)));
             let [key, family] = [*key, family].map(|id| id.map(UrlId::text).unwrap_or_default());
-            (key, family, suspicion.as_ref().map_or(0, |it| it.ration))
+            (key, family, suspicion.as_ref().map_or(0, |it| it.allowed))
         });
         Self(url.id, &url.domain, rank(url), Entry::new(url.url, url.lineage, ""), conditions)
     }
@@ -147,7 +147,7 @@ impl Frontier {
             if let admitted @ (0.., _) = self.on_partition::<Answer>(&ADMIT, partition, input).await? {
                 return Ok(admitted);
             }
-            let _excused = self.activity.excused();
+            let _excused = self.activity.pause_watchdog();
             tokio::time::sleep(CROWDED_PAUSE).await;
         }
     }
@@ -185,7 +185,7 @@ fn drops_of<'a>(refused: impl Iterator<Item = (&'a Admission<'a>, bool)>) -> Vec
     let links = refused.filter_map(|(url, is_duplicate)| {
         let Conditions { group, suspicion, .. } = url.conditions.as_deref()?;
         let trap = suspicion.as_ref().filter(|_| !is_duplicate);
-        Some((*group, trap.map_or("ignore_params", |trap| trap.reason), url.url))
+        Some((*group, trap.map_or(DropReason::IgnoreParams, |trap| trap.reason), url.url))
     });
     let mut groups = BTreeMap::<_, BTreeMap<_, u64>>::new();
     for (group, reason, _) in BTreeSet::from_iter(links) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::Timestamp;
 use seine_model::job::JobId;
-use seine_model::visit::Token;
+use seine_model::message::LeaseId;
 use serde::Serialize;
 
 use crate::Frontier;
@@ -20,7 +20,7 @@ static ALIVE: Script = script!("partition": "alive");
 #[derive(Serialize)]
 pub struct Reservation<'a> {
     pub job: &'a JobId,
-    pub token: &'a Token,
+    pub token: &'a LeaseId,
     pub wanted: usize,
     /// As `JobOptions::account` gives it.
     pub owner: String,
@@ -36,7 +36,7 @@ pub struct DayUsage {
 
 pub struct Usage<'a> {
     pub job: &'a JobId,
-    pub token: &'a Token,
+    pub token: &'a LeaseId,
     pub used: usize,
 }
 
@@ -63,8 +63,8 @@ impl Frontier {
 
     /// Closes the reservations of leases that are gone. Those that a fetcher lost count as used.
     pub async fn sweep_budgets(&self, jobs: &[&JobId]) -> Result<()> {
-        let leases: Vec<(JobId, Token)> = self.on_jobs(&RESERVATIONS, &jobs).await?;
-        let placed = leases.iter().map(|lease| (self.partition_of_token(&lease.1), lease));
+        let leases: Vec<(JobId, LeaseId)> = self.on_jobs(&RESERVATIONS, &jobs).await?;
+        let placed = leases.iter().map(|lease| (self.partition_of_lease(&lease.1), lease));
         let lost: Vec<i64> = self.scatter(&ALIVE, placed, |leases| leases).await?;
         let gone = leases
             .iter()
@@ -73,7 +73,7 @@ impl Frontier {
         self.commit_all(gone.collect()).await
     }
 
-    async fn commit_all(&self, commits: Vec<(&JobId, &Token, usize, bool)>) -> Result<()> {
+    async fn commit_all(&self, commits: Vec<(&JobId, &LeaseId, usize, bool)>) -> Result<()> {
         if !commits.is_empty() {
             self.on_jobs::<bool>(&COMMIT, &commits).await?;
         }

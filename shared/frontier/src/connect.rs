@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use seine_model::fault::Fault;
-use seine_model::urls::redact;
+use seine_model::failure::PermanentError;
+use seine_model::url::redact;
 use seine_telemetry::Activity;
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +55,7 @@ impl Frontier {
         let format = *layout.first().with_context(damaged)?;
         ensure!(
             format <= FORMAT,
-            Fault(format!(
+            PermanentError(format!(
                 "Redis at {shown} holds a frontier of format {format}, and this Seine reads {FORMAT}: upgrade Seine"
             ))
         );

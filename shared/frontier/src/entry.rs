@@ -1,12 +1,12 @@
 //! A queued URL as Redis stores it.
 
-use seine_model::links::{Kind, Lineage, Source};
-use seine_model::visit::{Clearance, Target};
+use seine_model::message::{Permission, Target};
+use seine_model::url::{Kind, Lineage, Source};
 use serde::{Deserialize, Serialize};
 
 /// An array, to save memory, and without nulls, which would cut it short in Lua.
 /// The order is stored data, and `lua/partition/common.lua` repeats it: add fields only at the end.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Entry(
     /// URL
     String,
@@ -47,14 +47,14 @@ impl Entry {
         let source_url = lineage.source_url.clone().unwrap_or_default();
         let chain = lineage.chain.as_ref().and_then(|chain| serde_json::to_string(chain).ok());
         // Its URL has been counted and charged before.
-        let is_a_return = lineage.is_a_return();
+        let is_redirect_revisit = lineage.is_redirect_revisit();
         Self(
             url,
             kind,
             0,
-            is_a_return,
+            is_redirect_revisit,
             false,
-            !is_a_return,
+            !is_redirect_revisit,
             robots_for,
             try_http,
             hops,
@@ -94,9 +94,9 @@ impl Entry {
             charged,
             robots_for: present(robots_for),
             probes: probes.and_then(present),
-            past: None,
+            previous: None,
             robots_edition,
-            clearance: Clearance::Withheld,
+            permission: Permission::Deferred,
         }
     }
 }

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use seine_model::event::{END, Event};
-use seine_model::job::{JobId, JobStatus};
+use seine_model::job::{END, Event, JobId, JobStatus};
 use serde::Deserialize;
 use serde_json::json;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use seine_model::job::JobId;
-use seine_model::problem::Problem;
+use seine_model::row::FetchError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -40,13 +40,14 @@ pub struct FilterStats {
 
 /// How a domain is being treated, by all jobs.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Standing {
+#[schema(as = Standing)]
+pub struct DomainStatus {
     /// The delay that adaptive pacing holds it to, or 0.
     pub slowed_to_ms: u64,
     pub due_in_ms: u64,
     /// Visits under way.
     pub visits: u64,
-    pub block: Option<Problem>,
+    pub block: Option<FetchError>,
     /// Null for a block that lasts until it is lifted.
     pub block_ends_in_ms: Option<u64>,
 }
@@ -68,7 +69,7 @@ impl Frontier {
         self.on_every_partition(&DOMAINS, &0).await
     }
 
-    pub async fn standings(&self, domains: &[&str]) -> Result<Vec<Standing>> {
+    pub async fn domain_statuses(&self, domains: &[&str]) -> Result<Vec<DomainStatus>> {
         self.scatter(&STANDING, domains.iter().map(|domain| (self.partition_of_domain(domain), domain)), |all| all)
             .await
     }

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use seine_model::job::{Intake, Job, JobId, JobState};
+use seine_model::job::{Job, JobId, JobState, LimitState};
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::json;
 
 use crate::script::{Script, script};
 use crate::submit::Chunk;
-use crate::{Frontier, Tally};
+use crate::{Frontier, JobCounters};
 
 static READ: Script = script!("jobs": "read");
 static UPDATE: Script = script!("jobs": "update");
@@ -91,14 +91,14 @@ impl Frontier {
 
     /// Brings the partitions' copies of a job up to date.
     pub async fn copy_job(&self, stored: &StoredJob) -> Result<()> {
-        let Job { id, state, intake, options, .. } = &stored.job;
-        let mode = match (state, intake) {
+        let Job { id, state, limit_state, options, .. } = &stored.job;
+        let mode = match (state, limit_state) {
             _ if state.has_ended() => "ended",
             (JobState::Paused, _) => "paused",
-            (_, Intake::Open) => "open",
-            (_, Intake::Held) => "held",
-            (_, Intake::Closing) => "closing",
-            (_, Intake::Stopped) => "stopped",
+            (_, LimitState::Open) => "open",
+            (_, LimitState::Held) => "held",
+            (_, LimitState::Closing) => "closing",
+            (_, LimitState::Stopped) => "stopped",
         };
         let input = json!({
             "job": id,
@@ -118,12 +118,16 @@ impl Frontier {
     }
 
     /// Keeps the jobs' running times. Schedulers call it several times a second.
-    pub async fn tend(&self, jobs: &[StoredJob], tallies: &[Tally]) -> Result<()> {
+    pub async fn tend(&self, jobs: &[StoredJob], all_counters: &[JobCounters]) -> Result<()> {
         let input: Vec<_> = jobs
             .iter()
-            .zip(tallies)
+            .zip(all_counters)
             .map(|(it, tally)| {
-                (&it.job.id, it.job.state == JobState::Running && it.job.intake != Intake::Held, tally.counts.pages)
+                (
+                    &it.job.id,
+                    it.job.state == JobState::Running && it.job.limit_state != LimitState::Held,
+                    tally.counts.pages,
+                )
             })
             .collect();
         self.on_jobs::<bool>(&TEND, &input).await?;
@@ -148,11 +152,11 @@ impl Frontier {
     }
 
     /// Notes that an attempt on a message begins, and says how many others began and never ended.
-    pub async fn suspect(&self, name: &str, attempt: &str) -> Result<u32> {
+    pub async fn begin_attempt(&self, name: &str, attempt: &str) -> Result<u32> {
         self.on_jobs(&SUSPECT, &(name, attempt)).await
     }
 
-    pub async fn acquit(&self, name: &str) -> Result<()> {
+    pub async fn clear_attempts(&self, name: &str) -> Result<()> {
         self.on_jobs::<u32>(&SUSPECT, &[name]).await?;
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seine_model::job::JobId;
-use seine_model::problem::Problem;
-use seine_model::visit::{Clearance, Token, Visit};
+use seine_model::message::{LeaseId, Permission, Visit};
+use seine_model::row::FetchError;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -53,7 +53,7 @@ impl Frontier {
             #[serde(flatten)]
             terms: LeaseTerms,
         }
-        type Offered = (JobId, Token, String, u64, u64, Vec<Problem>, Vec<(Entry, u64)>);
+        type Offered = (JobId, LeaseId, String, u64, u64, Vec<FetchError>, Vec<(Entry, u64)>);
 
         let input = Input { nonce: format!("{partition}-{:016x}", fastrand::u64(..)), terms };
         let (visits, next_due, capped): (Vec<Offered>, i64, bool) =
@@ -62,7 +62,7 @@ impl Frontier {
             let targets = targets.into_iter().map(|(entry, edition)| entry.into_target(edition)).collect();
             Visit {
                 job,
-                token,
+                lease: token,
                 domain,
                 version,
                 delay_ms,
@@ -76,29 +76,30 @@ impl Frontier {
 
     /// Says for each lease whether it is now ours. Repeat a failed call with the same `holder`, and no other.
     pub async fn claim(&self, visits: &[&Visit], holder: &str, lease: Duration) -> Result<Vec<bool>> {
-        let granted = |visit: &Visit| Vec::from_iter(visit.targets.iter().map(|it| it.clearance == Clearance::Granted));
-        let visits = visits.iter().map(|visit| (self.partition_of_token(&visit.token), (&visit.token, granted(visit))));
+        let granted =
+            |visit: &Visit| Vec::from_iter(visit.targets.iter().map(|it| it.permission == Permission::Granted));
+        let visits = visits.iter().map(|visit| (self.partition_of_lease(&visit.lease), (&visit.lease, granted(visit))));
         let lease_ms = lease.as_millis() as u64;
         self.scatter(&CLAIM, visits, |visits| json!({ "holder": holder, "lease_ms": lease_ms, "visits": visits })).await
     }
 
     /// Takes each lease with its job, its domain and its version.
-    pub async fn renew(&self, leases: &[(Token, JobId, String, u64)], lease: Duration) -> Result<Vec<Renewal>> {
-        let leases = leases.iter().map(|lease| (self.partition_of_token(&lease.0), lease));
+    pub async fn renew(&self, leases: &[(LeaseId, JobId, String, u64)], lease: Duration) -> Result<Vec<Renewal>> {
+        let leases = leases.iter().map(|lease| (self.partition_of_lease(&lease.0), lease));
         self.scatter(&RENEW, leases, |leases| json!({ "lease_ms": lease.as_millis() as u64, "leases": leases })).await
     }
 
     /// Takes each token with whether a fetcher claimed it. Gives `None` for a stale report, and otherwise
     /// says for each of the visit's URLs whether it is counted, and so owed a row.
-    pub async fn report(&self, leases: &[(&Token, bool)]) -> Result<Vec<Option<Vec<bool>>>> {
-        let leases = leases.iter().map(|lease| (self.partition_of_token(lease.0), lease));
+    pub async fn report(&self, leases: &[(&LeaseId, bool)]) -> Result<Vec<Option<Vec<bool>>>> {
+        let leases = leases.iter().map(|lease| (self.partition_of_lease(lease.0), lease));
         let results: Vec<(bool, Vec<bool>)> = self.scatter(&REPORT, leases, |leases| leases).await?;
         Ok(results.into_iter().map(|(stands, counted)| stands.then_some(counted)).collect())
     }
 
     /// Ends a lease as if it had expired.
-    pub async fn forfeit(&self, token: &Token) -> Result<()> {
-        self.on_partition::<bool>(&FORFEIT, self.partition_of_token(token), token).await?;
+    pub async fn forfeit(&self, token: &LeaseId) -> Result<()> {
+        self.on_partition::<bool>(&FORFEIT, self.partition_of_lease(token), token).await?;
         Ok(())
     }
 }

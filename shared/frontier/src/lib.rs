@@ -11,6 +11,7 @@ mod connect;
 mod connection;
 mod entry;
 mod events;
+mod failure;
 mod inspect;
 mod jobs;
 mod lease;
@@ -22,23 +23,23 @@ mod settle;
 pub mod spill;
 mod submit;
 mod tally;
-mod whereabouts;
+mod url_status;
 
 pub use admit::{Admission, Admitted, Conditions, Drops, UrlId};
 pub use budget::{DayUsage, Reservation, Usage};
 pub use cache::JobCache;
 pub use connect::RedisSettings;
 pub use events::{Delivered, Hook};
-pub use inspect::{FilterStats, PartitionStats, Restriction, Standing};
+pub use inspect::{DomainStatus, FilterStats, PartitionStats, Restriction};
 pub use jobs::StoredJob;
 pub use lease::{LeaseTerms, Offers, Renewal};
 pub use robots::{KnownRobots, RobotsHop, RobotsUpdate, StoredRobots};
 pub use schedules::StoredSchedule;
 pub use secrets::new_secret;
-pub use settle::{Block, Ending, Fate, Settlement, Signs, Slowing, Strain};
+pub use settle::{Disposition, DomainBlock, HostSignals, Overload, Settlement, Slowing, UrlResult};
 pub use submit::Identity;
-pub use tally::Tally;
-pub use whereabouts::{QueueState, Whereabouts};
+pub use tally::JobCounters;
+pub use url_status::{QueueState, UrlStatus};
 
 #[derive(Clone)]
 pub struct Frontier {

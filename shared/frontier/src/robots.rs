@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_model::job::JobId;
-use seine_model::links::Lineage;
-use seine_model::urls;
+use seine_model::url::{self, Lineage, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use url::Url;
 
 use crate::Frontier;
 use crate::entry::Entry;
@@ -86,7 +84,7 @@ impl Frontier {
             inputs.entry(self.partition_of_domain(&domain)).or_default().learned.push((domain, update));
         }
         for RobotsHop { capture, job, origin, url, lineage } in hops {
-            let domain = urls::domain(url);
+            let domain = url::domain(url);
             let hop = Hop { job, domain, id: capture, entry: Entry::new(url.as_str(), lineage, origin) };
             inputs.entry(self.partition_of_domain(domain)).or_default().hops.push(hop);
         }
@@ -109,5 +107,5 @@ impl Frontier {
 }
 
 fn domain_of(origin: &str) -> String {
-    urls::parse(origin).map(|url| urls::domain(&url).to_owned()).unwrap_or_default()
+    url::parse(origin).map(|url| url::domain(&url).to_owned()).unwrap_or_default()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use seine_model::schedule::Schedule;
+use seine_model::job::Schedule;
 use serde::Serialize;
 use serde_json::json;
 

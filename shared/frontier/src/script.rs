@@ -2,16 +2,17 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use seine_model::group;
-use seine_model::visit::Token;
+use seine_model::message::LeaseId;
 use seine_telemetry::Dependency;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Frontier;
+use crate::failure::classify;
 
 pub(crate) type Script = LazyLock<redis::Script>;
 
@@ -35,7 +36,7 @@ impl Frontier {
     }
 
     /// A token that we did not make goes to partition 0, which has no such lease.
-    pub fn partition_of_token(&self, token: &Token) -> u16 {
+    pub fn partition_of_lease(&self, token: &LeaseId) -> u16 {
         token.0.split_once('-').and_then(|(partition, _)| partition.parse().ok()).unwrap_or(0)
     }
 
@@ -87,9 +88,7 @@ impl Frontier {
     async fn run<R: DeserializeOwned>(&self, script: &Script, prefix: &str, input: &impl Serialize) -> Result<R> {
         let input = rmp_serde::to_vec_named(input)?;
         let call = async { script.key(prefix).arg(&input[..]).invoke_async(&mut self.redis.clone()).await };
-        // This error's text already includes its source.
-        let output: Vec<u8> =
-            self.activity.call(Dependency::Redis, call).await.map_err(|error| anyhow!("Redis: {error}"))?;
+        let output: Vec<u8> = self.activity.call(Dependency::Redis, call).await.map_err(|error| classify(&error))?;
         rmp_serde::from_slice(&output).context("Redis holds a record that is damaged, or from a newer Seine")
     }
 }

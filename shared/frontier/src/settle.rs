@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_model::group;
-use seine_model::problem::Problem;
-use seine_model::row::Outcome;
-use seine_model::visit::Token;
+use seine_model::message::LeaseId;
+use seine_model::row::{FetchError, Outcome};
 use serde::Serialize;
 
 use crate::Frontier;
@@ -17,7 +16,7 @@ use crate::script::{Script, script};
 static SETTLE: Script = script!("partition": "release", "pace", "heed", "settle");
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Disposition {
     /// To its place in the queue, untouched.
     Back,
     Retry {
@@ -30,36 +29,36 @@ pub enum Fate {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ending {
-    pub fate: Fate,
+pub struct UrlResult {
+    pub fate: Disposition,
     pub requested: bool,
 }
 
-impl Serialize for Ending {
+impl Serialize for UrlResult {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.fate {
-            Fate::Back => ("back", self.requested).serialize(serializer),
-            Fate::Retry { after, spent } => {
+            Disposition::Back => ("back", self.requested).serialize(serializer),
+            Disposition::Retry { after, spent } => {
                 ("retry", self.requested, spent, after.as_millis() as u64).serialize(serializer)
             }
-            Fate::Probe(capture) => ("probe", self.requested, capture).serialize(serializer),
-            Fate::Done(outcome) => (outcome, self.requested).serialize(serializer),
+            Disposition::Probe(capture) => ("probe", self.requested, capture).serialize(serializer),
+            Disposition::Done(outcome) => (outcome, self.requested).serialize(serializer),
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Settlement {
-    pub token: Token,
+    pub token: LeaseId,
     /// One for each of the visit's targets.
-    pub endings: Vec<Ending>,
+    pub endings: Vec<UrlResult>,
     /// Whether the site was asked anything, so that its delay starts anew.
     pub touched: bool,
     /// How long the domain must rest, if that is longer than its delay.
     pub hold_ms: u64,
     /// The mean time of a response, which sizes the next visit.
     pub pace_ms: u64,
-    pub signs: Signs,
+    pub signs: HostSignals,
     /// Pages that got a response of their own: no redirect, and no wall.
     pub reached: u32,
     /// Why a seed has no response.
@@ -70,9 +69,9 @@ pub struct Settlement {
 
 /// What a visit showed of its domain. A visit stops at its first trouble, so that comes after all else.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Signs {
+pub struct HostSignals {
     pub successes: u32,
-    pub strain: Option<Strain>,
+    pub strain: Option<Overload>,
     /// The strain came from a URL that had failed before.
     pub again: bool,
     /// Origins that gave any response, and one that gave none.
@@ -80,12 +79,12 @@ pub struct Signs {
     pub silent: Option<String>,
     /// A response that was no wall has ended any run of them.
     pub unwalled: bool,
-    pub block: Option<Block>,
+    pub block: Option<DomainBlock>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Strain {
+pub enum Overload {
     /// Status 429: the pace itself is too fast.
     Limited,
     /// Status 503, or a timeout.
@@ -94,8 +93,8 @@ pub enum Strain {
 
 /// Grounds to refuse the domain's URLs in every job.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Block {
-    pub problem: Problem,
+pub struct DomainBlock {
+    pub problem: FetchError,
     /// How many such answers it takes.
     pub in_a_row: u32,
     pub for_ms: u64,
@@ -112,7 +111,7 @@ pub struct Slowing {
 impl Frontier {
     /// Returns the partitions that it changed.
     pub async fn settle(&self, settlements: &[&Settlement], slowing: Slowing) -> Result<Vec<u16>> {
-        let groups = group(settlements.iter().map(|it| (self.partition_of_token(&it.token), it)));
+        let groups = group(settlements.iter().map(|it| (self.partition_of_lease(&it.token), it)));
         let inputs: Vec<_> = groups.iter().map(|(partition, all)| (*partition, (slowing, all))).collect();
         try_join_all(inputs.iter().map(|(partition, input)| self.on_partition::<bool>(&SETTLE, *partition, input)))
             .await?;

@@ -1,9 +1,8 @@
 //! A job's input: its seeds, and the scope that they open.
 
 use anyhow::Result;
-use seine_model::job::{Job, JobId};
-use seine_model::options::JobOptions;
-use seine_model::seeds::Seed;
+use seine_model::job::{Job, JobId, JobOptions};
+use seine_model::url::Seed;
 use serde::Serialize;
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
@@ -57,7 +56,8 @@ pub(crate) struct Chunk {
 impl Chunk {
     fn of(job: &Job, seeds: &[Seed]) -> Self {
         let lines: Vec<String> = seeds.iter().map(Seed::to_string).collect();
-        let mut areas: Vec<String> = seeds.iter().map(|seed| job.options.scope.area(&seed.url)).collect();
+        let mut areas: Vec<String> =
+            seeds.iter().map(|seed| seine_rules::scope::area(job.options.scope, &seed.url)).collect();
         areas.dedup();
         Self { seeds: lines.join("\n"), scope: areas.join("\n") }
     }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use seine_model::counts::Counts;
-use seine_model::job::JobStatus;
+use seine_model::job::{Counts, JobStatus};
 
 use crate::script::{Script, script};
 use crate::{Frontier, StoredJob};
@@ -13,7 +12,7 @@ use crate::{Frontier, StoredJob};
 static TALLY: Script = script!("partition": "tally");
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct JobCounters {
     pub counts: Counts,
     /// URLs without a verdict, robots.txt refetches included.
     pub unfinished: u64,
@@ -44,7 +43,7 @@ pub struct Tally {
     pub next_due: Option<Duration>,
 }
 
-impl Tally {
+impl JobCounters {
     pub fn status(&self, stored: &StoredJob) -> JobStatus {
         stored.job.status(self.counts.clone(), stored.ran_ms, Timestamp::now())
     }
@@ -84,31 +83,31 @@ impl Tally {
 }
 
 impl Frontier {
-    pub async fn tally(&self, job: &StoredJob) -> Result<Tally> {
-        Ok(self.tallies(std::slice::from_ref(job)).await?.pop().unwrap_or_default())
+    pub async fn counters(&self, job: &StoredJob) -> Result<JobCounters> {
+        Ok(self.counters_of_all(std::slice::from_ref(job)).await?.pop().unwrap_or_default())
     }
 
-    pub async fn tallies(&self, jobs: &[StoredJob]) -> Result<Vec<Tally>> {
+    pub async fn counters_of_all(&self, jobs: &[StoredJob]) -> Result<Vec<JobCounters>> {
         type Partition = (Vec<(u64, u64, u64, Vec<String>)>, i64);
         let ids: Vec<_> = jobs.iter().map(|stored| &stored.job.id).collect();
         let partitions: Vec<Partition> = self.on_every_partition(&TALLY, &ids).await?;
         let next_due =
             partitions.iter().filter_map(|(_, wait)| u64::try_from(*wait).ok()).min().map(Duration::from_millis);
 
-        let mut tallies = vec![Tally { next_due, ..Tally::default() }; jobs.len()];
+        let mut all_counters = vec![JobCounters { next_due, ..JobCounters::default() }; jobs.len()];
         for (shares, _) in &partitions {
-            for (tally, (unfinished, long_queues, hungry, fields)) in tallies.iter_mut().zip(shares) {
+            for (tally, (unfinished, long_queues, hungry, fields)) in all_counters.iter_mut().zip(shares) {
                 tally.unfinished += unfinished;
                 tally.long_queues += long_queues;
                 tally.hungry += hungry;
                 fields.as_chunks().0.iter().for_each(|[field, value]| tally.add(field, value));
             }
         }
-        for (Tally { counts, unfinished, spilled, .. }, stored) in tallies.iter_mut().zip(jobs) {
+        for (JobCounters { counts, unfinished, spilled, .. }, stored) in all_counters.iter_mut().zip(jobs) {
             counts.queued = counts.admitted.saturating_sub(counts.in_flight + counts.done() + counts.unvisited);
             *unfinished += *spilled;
             counts.dead = stored.dead;
         }
-        Ok(tallies)
+        Ok(all_counters)
     }
 }

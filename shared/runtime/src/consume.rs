@@ -1,41 +1,37 @@
-//! The one consume loop: handle a batch, and acknowledge it only then.
+//! The one consume loop: pull a batch, hand it to the stage, and acknowledge it only then.
+//!
+//! A transient error repeats the batch until it passes. After a permanent one each message is tried alone, and one
+//! that fails alone becomes a dead letter.
 
+use std::any::Any;
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
 
 use anyhow::Result;
 use futures_util::FutureExt;
-use seine_bus::lanes::{FEEDS, Feed, Lane};
-use seine_bus::{Batching, Bus, Delivery, Inbox, Receipt};
-use seine_model::fault::Fault;
-use seine_model::stage::Stage;
-use seine_model::wire;
+use seine_bus::{AckHandle, Batching, Bus, Delivery, Puller};
+use seine_model::failure::PermanentError;
+use seine_model::message::wire;
+use seine_model::topology::{Stage, Stream};
 use seine_telemetry::{Counter, Labelled, Metrics, Timing};
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep};
 
-use crate::patience::Outage;
-use crate::{Context, crash_if_poisoned, crash_point, is_suspect};
+use crate::crash::crash_if_poisoned;
+use crate::handler::AckAtOnce;
+use crate::poison_messages::may_be_poison;
+use crate::retry::Backoff;
+use crate::{Context, DeferredHandler, Handler, crash_point, retry_transient};
 
-pub trait Handler<M> {
-    /// Makes the batch's effects durable. It is called again after any error, so each effect must be idempotent.
-    fn handle(&mut self, batch: Vec<M>) -> impl Future<Output = Result<()>>;
-
-    /// Frees whatever would wait for ever on a message that becomes a dead letter.
-    fn abandon(&mut self, _delivery: &Delivery) -> impl Future<Output = Result<()>> {
-        async { Ok(()) }
-    }
-}
-
-pub(crate) struct IntakeMeters {
+pub(crate) struct ConsumeMeters {
     messages: Labelled<Counter>,
-    pub(crate) dead_letters: Counter,
+    dead_letters: Counter,
     batches: Timing,
 }
 
-impl IntakeMeters {
+impl ConsumeMeters {
     pub(crate) fn new(metrics: &Metrics, stage: Stage) -> Self {
-        let subjects: Vec<_> = FEEDS.iter().filter(|feed| feed.stage == stage).map(|feed| feed.lane).collect();
+        let subjects: Vec<_> = stage.consumers().iter().map(|consumer| consumer.stream).collect();
         Self {
             messages: metrics.labelled("seine_messages", "Messages handled", "subject", &subjects),
             dead_letters: metrics.single("seine_dead_letters", "Messages that failed by their own fault"),
@@ -45,117 +41,174 @@ impl IntakeMeters {
 }
 
 impl Context {
-    /// Runs the work on one batch, and meters it.
-    pub async fn metered<T>(&self, subject: &str, messages: usize, work: impl Future<Output = T>) -> T {
-        let (_working, started) = (self.metrics.activity.working(), Instant::now());
-        let result = work.await;
-        self.intake.messages.add(subject, messages as u64);
-        self.intake.batches.observe(started.elapsed());
-        result
-    }
-
     /// Runs until shutdown.
     pub async fn consume<M: DeserializeOwned>(
         &self,
-        lane: &Lane<M>,
-        stage: Stage,
+        stream: &Stream<M>,
         batching: Batching,
-        mut handler: impl Handler<M>,
+        handler: impl Handler<M>,
     ) -> Result<()> {
-        let feed = lane.feed(stage);
-        let mut inbox = self.bus.inbox(feed, batching).await?;
-        while let Some(batch) = self.shutdown.run_until_cancelled(receive(&mut inbox)).await {
-            self.process(feed, &batch, &mut handler).await?;
+        self.consume_deferred(stream, batching, &mut AckAtOnce(handler)).await
+    }
+
+    /// Runs until shutdown. The handler may then still hold messages.
+    pub async fn consume_deferred<M: DeserializeOwned>(
+        &self,
+        stream: &Stream<M>,
+        batching: Batching,
+        handler: &mut impl DeferredHandler<M>,
+    ) -> Result<()> {
+        let mut puller = self.bus.puller(stream.consumer(self.stage), batching).await?;
+        loop {
+            let has_room = handler.has_room();
+            tokio::select! {
+                biased;
+                () = self.shutdown.cancelled() => break,
+                event = handler.next_event() => handler.on_event(event).await?,
+                batch = receive(&mut puller), if has_room => self.process(stream.name, &batch?, handler).await?,
+            }
         }
-        Ok(self.process(feed, &inbox.close().await, &mut handler).await?)
+        self.process(stream.name, &puller.close().await, handler).await
+    }
+
+    /// Runs the work on one batch, and meters it.
+    pub async fn metered<T>(&self, subject: &str, messages: usize, work: impl Future<Output = T>) -> T {
+        let _working = self.metrics.activity.working();
+        let started = Instant::now();
+        let result = work.await;
+        self.meters.messages.add(subject, messages as u64);
+        self.meters.batches.observe(started.elapsed());
+        result
     }
 
     async fn process<M: DeserializeOwned>(
         &self,
-        feed: Feed,
+        subject: &str,
         batch: &[Delivery],
-        handler: &mut impl Handler<M>,
-    ) -> Result<(), Fault> {
+        handler: &mut impl DeferredHandler<M>,
+    ) -> Result<()> {
         let working = async {
-            let (mut alone, together): (Vec<&Delivery>, Vec<&Delivery>) =
-                batch.iter().partition(|delivery| is_suspect(delivery));
-            match attempt(feed, &together, handler).await {
-                Ok(()) => self.bus.ack(together.iter().map(|delivery| &delivery.receipt)).await,
-                Err(_) => alone.extend(together),
+            let (mut isolated, together): (Vec<&Delivery>, Vec<&Delivery>) =
+                batch.iter().partition(|delivery| may_be_poison(delivery));
+            match attempt(&together, handler).await {
+                Ok(done) => self.bus.ack(&done).await,
+                Err(error) => {
+                    tracing::warn!("a batch on `{subject}` has failed, so each message is tried alone: {error}");
+                    isolated.extend(together);
+                }
             }
-            for delivery in alone {
-                self.process_alone(feed, delivery, handler).await?;
+            for delivery in isolated {
+                self.process_alone(delivery, handler).await?;
             }
             Ok(())
         };
-        let receipts: Vec<Receipt> = batch.iter().map(|delivery| delivery.receipt.clone()).collect();
+        let acks: Vec<AckHandle> = batch.iter().map(|delivery| delivery.ack.clone()).collect();
         tokio::select! {
-            result = self.metered(feed.lane, batch.len(), working) => result,
-            never = keep_alive(&self.bus, &receipts) => match never {},
+            result = self.metered(subject, batch.len(), working) => result,
+            never = keep_alive(&self.bus, &acks) => match never {},
         }
     }
 
     async fn process_alone<M: DeserializeOwned>(
         &self,
-        feed: Feed,
         delivery: &Delivery,
-        handler: &mut impl Handler<M>,
-    ) -> Result<(), Fault> {
-        match self.watched(feed, delivery, attempt(feed, &[delivery], handler)).await {
-            Ok(()) => self.bus.ack([&delivery.receipt]).await,
-            Err(fault) => {
-                let mut outage = Outage::default();
-                while let Err(error) = handler.abandon(delivery).await {
-                    outage.wait(error).await?;
+        handler: &mut impl DeferredHandler<M>,
+    ) -> Result<()> {
+        let result = match self.begin_isolated_attempt(delivery).await {
+            Ok(()) => {
+                let result = attempt(&[delivery], handler).await;
+                self.end_isolated_attempt(delivery).await;
+                result
+            }
+            Err(too_many_crashes) => Err(too_many_crashes),
+        };
+        match result {
+            Ok(done) => self.bus.ack(&done).await,
+            Err(error) => {
+                if let Err(error) = abandon(delivery, handler).await {
+                    self.failures.report(delivery.job().as_ref(), "cannot free a dead letter's lease", &error).await;
                 }
-                self.bury(feed, delivery, &fault).await?;
+                self.dead_letter(delivery, &error).await?;
             }
         }
+        Ok(())
+    }
+
+    /// Moves a message to the dead letters, counts it on its job, and acknowledges it.
+    async fn dead_letter(&self, delivery: &Delivery, error: &PermanentError) -> Result<()> {
+        let job = delivery.job();
+        let what = format!("a message on {} is now a dead letter", delivery.subject);
+        self.failures.report(job.as_ref(), &what, error).await;
+        retry_transient(|| self.bus.dead_letter(delivery, &error.0)).await?;
+        self.meters.dead_letters.inc();
+        if let Some(job) = &job {
+            let name = delivery.name();
+            let count = || self.frontier.count_dead_letter(job, &name, true);
+            self.failures.attempt(Some(job), "cannot count a dead letter", count).await;
+        }
+        self.bus.ack([&delivery.ack]).await;
         Ok(())
     }
 }
 
 /// Keeps messages from being delivered to another replica, for as long as it is polled.
-pub async fn keep_alive(bus: &Bus, receipts: &[Receipt]) -> Infallible {
+pub async fn keep_alive(bus: &Bus, acks: &[AckHandle]) -> Infallible {
     loop {
         sleep(bus.settings().ack_wait.duration() / 3).await;
-        bus.keep(receipts).await;
+        bus.extend_ack_wait(acks).await;
     }
 }
 
 /// The next batch, however long NATS is away. Safe to cancel.
-pub async fn receive(inbox: &mut Inbox) -> Vec<Delivery> {
-    let mut outage = Outage::default();
+async fn receive(puller: &mut Puller) -> Result<Vec<Delivery>, PermanentError> {
+    let mut backoff = Backoff::default();
     loop {
-        match inbox.next_batch().await {
-            Ok(batch) => return batch,
-            Err(error) => outage.wait(error).await.unwrap_or_default(),
+        match puller.next_batch().await {
+            Ok(batch) => return Ok(batch),
+            Err(error) => backoff.wait_if_transient(error).await?,
         }
     }
 }
 
-/// Handles the messages, through any outage. A panic is their fault.
+/// Hands the messages over, through any outage. A panic counts as a permanent error.
 async fn attempt<M: DeserializeOwned>(
-    feed: Feed,
     deliveries: &[&Delivery],
-    handler: &mut impl Handler<M>,
-) -> Result<(), Fault> {
-    let mut outage = Outage::default();
-    while !deliveries.is_empty() {
-        crash_point(format_args!("{}.{}.received", feed.stage, feed.lane));
-        deliveries.iter().for_each(|delivery| crash_if_poisoned(&delivery.payload));
-        let messages = deliveries.iter().map(|delivery| wire::decode(&delivery.payload)).collect::<Result<_, _>>()?;
-        match AssertUnwindSafe(handler.handle(messages)).catch_unwind().await {
-            Ok(Ok(())) => {
-                crash_point(format_args!("{}.{}.handled", feed.stage, feed.lane));
-                break;
+    handler: &mut impl DeferredHandler<M>,
+) -> Result<Vec<AckHandle>, PermanentError> {
+    let Some(consumer) = deliveries.first().map(|delivery| delivery.consumer) else { return Ok(Vec::new()) };
+    let mut backoff = Backoff::default();
+    loop {
+        crash_point(format_args!("{}.{}.received", consumer.stage, consumer.stream));
+        let mut messages = Vec::with_capacity(deliveries.len());
+        for delivery in deliveries {
+            crash_if_poisoned(&delivery.payload);
+            messages.push(wire::decode(&delivery.payload)?);
+        }
+        match AssertUnwindSafe(handler.take(messages, deliveries)).catch_unwind().await {
+            Ok(Ok(done)) => {
+                crash_point(format_args!("{}.{}.handled", consumer.stage, consumer.stream));
+                return Ok(done);
             }
-            Ok(Err(error)) => outage.wait(error).await?,
-            Err(panic) => {
-                let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-                return Err(Fault(format!("the stage panicked: {}", text.unwrap_or("without a message"))));
-            }
+            Ok(Err(error)) => backoff.wait_if_transient(error).await?,
+            Err(panic) => return Err(PermanentError(format!("the stage panicked: {}", message_of(&*panic)))),
         }
     }
+}
+
+async fn abandon<M>(delivery: &Delivery, handler: &mut impl DeferredHandler<M>) -> Result<(), PermanentError> {
+    let mut backoff = Backoff::default();
+    while let Err(error) = handler.abandon(delivery).await {
+        backoff.wait_if_transient(error).await?;
+    }
     Ok(())
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> &str {
+    if let Some(message) = panic.downcast_ref::<String>() {
+        message
+    } else if let Some(message) = panic.downcast_ref::<&str>() {
+        message
+    } else {
+        "without a message"
+    }
 }

@@ -22,7 +22,7 @@ pub fn crash_point(name: impl Display) {
     }
 }
 
-pub fn crash_if_poisoned(payload: &[u8]) {
+pub(crate) fn crash_if_poisoned(payload: &[u8]) {
     if POISON.as_ref().is_some_and(|text| payload.windows(text.len()).any(|part| part == text.as_bytes())) {
         die("a poisoned message");
     }

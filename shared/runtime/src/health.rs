@@ -22,7 +22,7 @@ pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
 
 pub fn routes(bus: Bus, frontier: Frontier, metrics: Arc<Metrics>) -> Router {
     let ready = async move || {
-        let (nats, redis) = tokio::join!(timeout(READY_TIMEOUT, bus.ping()), timeout(READY_TIMEOUT, frontier.ping()));
+        let (nats, redis) = tokio::join!(timeout(READY_TIMEOUT, bus.check()), timeout(READY_TIMEOUT, frontier.ping()));
         match (nats, redis) {
             (Ok(Ok(())), Ok(Ok(()))) => (StatusCode::OK, "ready\n"),
             (Ok(Ok(())), _) => (StatusCode::SERVICE_UNAVAILABLE, "Redis does not answer\n"),

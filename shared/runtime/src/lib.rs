@@ -1,25 +1,26 @@
-//! What every stage runs on: settings, logs, shutdown and the one consume loop.
+//! What every stage runs on: settings, logs, shutdown, the handling of failures, and the one consume loop.
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
 mod consume;
 mod crash;
+mod failures;
+mod handler;
 pub mod health;
 pub mod logs;
-mod patience;
+mod poison_messages;
+mod retry;
 pub mod settings;
-mod sources;
 mod stage;
-mod suspects;
-mod watch;
+mod watchdog;
 
-pub use consume::{Handler, keep_alive, receive};
-pub use crash::{crash_if_poisoned, crash_point};
-pub use patience::patiently;
-pub use settings::Settings;
-pub use sources::ConfigFile;
-pub use stage::{Context, run_stage, termination};
-pub use suspects::is_suspect;
+pub use consume::keep_alive;
+pub use crash::crash_point;
+pub use failures::Failures;
+pub use handler::{DeferredHandler, Handler};
+pub use retry::retry_transient;
+pub use settings::{Settings, StageSettings};
+pub use stage::{Context, StageFuture, run_stage, termination};
 
 /// Here so that every binary has it. A page means hundreds of small allocations.
 #[global_allocator]

@@ -33,9 +33,9 @@ struct State {
     batches: BTreeMap<u64, Instant>,
     next_batch: u64,
     calls: [u32; 3],
-    /// Waits that are long for a good reason.
-    excuses: u32,
-    excused_at: Instant,
+    /// How many waits are open that may be long for a good reason.
+    watchdog_pauses: u32,
+    watchdog_paused_at: Instant,
     progress_at: Instant,
     /// Seconds of work and of each wait, at the last summary.
     summarised: [f64; 4],
@@ -70,8 +70,8 @@ impl Activity {
                 batches: BTreeMap::new(),
                 next_batch: 0,
                 calls: [0; 3],
-                excuses: 0,
-                excused_at: now,
+                watchdog_pauses: 0,
+                watchdog_paused_at: now,
                 progress_at: now,
                 summarised: [0.0; 4],
             }),
@@ -89,8 +89,8 @@ impl Activity {
         if !state.batches.is_empty() && state.calls == [0; 3] {
             self.0.work.inc_by(seconds);
         }
-        if state.excuses > 0 {
-            state.excused_at = now;
+        if state.watchdog_pauses > 0 {
+            state.watchdog_paused_at = now;
         }
         change(&mut state)
     }
@@ -120,14 +120,14 @@ impl Activity {
         let _open = Guard(|| self.change(|state| state.calls[on as usize] -= 1));
         call.await.inspect_err(|_| {
             self.0.errors[on as usize].inc();
-            drop(self.excused());
+            drop(self.pause_watchdog());
         })
     }
 
     /// No stall is counted for as long as the guard lives.
-    pub fn excused(&self) -> Guard<impl FnMut()> {
-        self.change(|state| state.excuses += 1);
-        Guard(|| self.change(|state| state.excuses -= 1))
+    pub fn pause_watchdog(&self) -> Guard<impl FnMut()> {
+        self.change(|state| state.watchdog_pauses += 1);
+        Guard(|| self.change(|state| state.watchdog_pauses -= 1))
     }
 
     /// Says that there was nothing to do.
@@ -139,7 +139,7 @@ impl Activity {
     pub fn stalled_for(&self) -> Duration {
         self.change(|state| {
             let oldest = state.batches.values().next().map_or(state.progress_at, |&taken| taken);
-            oldest.max(state.excused_at).elapsed()
+            oldest.max(state.watchdog_paused_at).elapsed()
         })
     }
 

@@ -1,49 +1,26 @@
-//! Moving one lane's messages into files of the archive.
+//! Moving one stream's messages into files of the archive.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::StreamExt;
+use futures_util::stream::LocalBoxStream;
 use seine_archive::{Archive, SealedSegment};
-use seine_bus::lanes::{Feed, Lane};
-use seine_bus::{Batching, Delivery, Flush, Receipt};
-use seine_model::fault::Fault;
-use seine_model::job::JobId;
-use seine_model::stage::Stage;
-use seine_model::wire;
-use seine_runtime::{Context, crash_if_poisoned, crash_point, is_suspect, keep_alive, patiently, receive};
+use seine_bus::{AckHandle, Batching, Delivery, Flush};
+use seine_model::failure::PermanentError;
+use seine_model::topology::Stream;
+use seine_runtime::{Context, DeferredHandler, crash_point, keep_alive, retry_transient};
 use seine_telemetry::Counter;
-use serde::de::DeserializeOwned;
-use tokio::task::JoinSet;
-use tokio::time::interval;
+use tokio::task::{JoinError, JoinSet};
+use tokio::time::{Interval, interval};
 
-use crate::shelf::{Limits, Open, Shelf};
+use crate::file_builder::FileBuilder;
+use crate::open_files::{Limits, OpenFile, OpenFiles};
 
 const BATCHING: Batching = Batching { most: 256, bytes: Batching::MAX_BYTES, rest_ms: 10, longest_rest_ms: 100 };
 /// With this many under way, no more messages are taken. That bounds memory while the store is slow or down.
 const MAX_UPLOADS: usize = 2;
-const LOOK_EVERY: Duration = Duration::from_secs(1);
-
-/// A file that is being filled from a lane.
-pub trait Draft: Sized {
-    type Message: DeserializeOwned + Clone;
-
-    /// Fetches what the message only refers to.
-    async fn complete(_archive: &Archive, message: Self::Message) -> Result<Self::Message> {
-        Ok(message)
-    }
-
-    /// At least the size that the completed message has in the file, if that can exceed its size on the bus.
-    fn extra_bytes(_message: &Self::Message) -> usize {
-        0
-    }
-
-    fn job(message: &Self::Message) -> &JobId;
-    fn is_wanted(flush: &Flush, job: &JobId, first_sequence: u64) -> bool;
-    fn new(job: &JobId) -> Self;
-    fn append(&mut self, message: &Self::Message) -> Result<()>;
-    fn seal(self) -> Result<SealedSegment>;
-}
+const CHECK_AGES_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Meters {
@@ -51,94 +28,129 @@ pub struct Meters {
     pub files: Counter,
 }
 
-struct Packer<'a, D> {
+struct Packer<'a, B> {
     context: &'a Context,
     archive: &'a Archive,
     meters: &'a Meters,
-    feed: Feed,
-    shelf: Shelf<D, Receipt>,
-    uploads: JoinSet<Result<(), Fault>>,
+    stream: &'static str,
+    files: OpenFiles<B, AckHandle>,
+    uploads: JoinSet<Result<(), PermanentError>>,
+    flushes: LocalBoxStream<'static, Flush>,
+    age_checks: Interval,
+    ack_extensions: Interval,
 }
 
-pub async fn run<D: Draft>(
+enum PackerEvent {
+    Flush(Flush),
+    UploadEnded(Result<Result<(), PermanentError>, JoinError>),
+    CheckAges,
+    ExtendAckWait,
+}
+
+/// Runs until shutdown, and then stores the files that are still open.
+pub async fn run<B: FileBuilder>(
     context: &Context,
     archive: &Archive,
     meters: &Meters,
-    lane: &Lane<D::Message>,
+    stream: &Stream<B::Message>,
     limits: Limits,
 ) -> Result<()> {
-    let feed = lane.feed(Stage::Archiver);
-    let (mut inbox, mut flushes) = (context.bus.inbox(feed, BATCHING).await?, context.bus.flushes().await?);
-    let mut packer = Packer::<D> { context, archive, meters, feed, shelf: Shelf::new(limits), uploads: JoinSet::new() };
-    let (mut looks, mut keeps) = (interval(LOOK_EVERY), interval(context.settings.nats.ack_wait.duration() / 3));
-    loop {
-        tokio::select! {
-            () = context.shutdown.cancelled() => break,
-            batch = receive(&mut inbox), if packer.uploads.len() < MAX_UPLOADS => {
-                context.metered(lane.name, batch.len(), packer.add(batch)).await?;
-            }
-            Some(flush) = flushes.next() => {
-                let wanted = packer.shelf.take(|job, first_sequence| D::is_wanted(&flush, job, first_sequence));
-                packer.upload(wanted)?;
-            }
-            Some(upload) = packer.uploads.join_next() => upload??,
-            _ = keeps.tick() => context.bus.keep(packer.shelf.receipts()).await,
-            _ = looks.tick() => packer.upload_ripe()?,
-        }
-    }
-    packer.add(inbox.close().await).await?;
-    let rest = packer.shelf.take(|_, _| true);
+    let mut packer = Packer::<B> {
+        context,
+        archive,
+        meters,
+        stream: stream.name,
+        files: OpenFiles::new(limits),
+        uploads: JoinSet::new(),
+        flushes: context.bus.flushes().await?.boxed_local(),
+        age_checks: interval(CHECK_AGES_EVERY),
+        ack_extensions: interval(context.settings.nats.ack_wait.duration() / 3),
+    };
+    context.consume_deferred(stream, BATCHING, &mut packer).await?;
+    let rest = packer.files.take(|_, _| true);
     packer.upload(rest)?;
-    Ok(packer.uploads.join_all().await.into_iter().collect::<Result<(), Fault>>()?)
+    for upload in packer.uploads.join_all().await {
+        upload?;
+    }
+    Ok(())
 }
 
-impl<D: Draft> Packer<'_, D> {
-    async fn add(&mut self, batch: Vec<Delivery>) -> Result<()> {
-        for delivery in batch {
-            let (context, feed) = (self.context, self.feed);
-            let shelving = self.shelve(&delivery);
-            let result =
-                if is_suspect(&delivery) { context.watched(feed, &delivery, shelving).await } else { shelving.await };
-            if let Err(fault) = result {
-                context.bury(feed, &delivery, &fault).await?;
+impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
+    type Event = PackerEvent;
+
+    async fn take(&mut self, batch: Vec<B::Message>, deliveries: &[&Delivery]) -> Result<Vec<AckHandle>> {
+        for (message, delivery) in batch.into_iter().zip(deliveries) {
+            let message = B::complete(self.archive, message).await?;
+            self.append(&message, delivery)?;
+            self.upload_due()?;
+        }
+        // A message is acknowledged only once its file is stored.
+        Ok(Vec::new())
+    }
+
+    fn has_room(&self) -> bool {
+        self.uploads.len() < MAX_UPLOADS
+    }
+
+    async fn next_event(&mut self) -> PackerEvent {
+        tokio::select! {
+            Some(flush) = self.flushes.next() => PackerEvent::Flush(flush),
+            Some(result) = self.uploads.join_next() => PackerEvent::UploadEnded(result),
+            _ = self.age_checks.tick() => PackerEvent::CheckAges,
+            _ = self.ack_extensions.tick() => PackerEvent::ExtendAckWait,
+        }
+    }
+
+    async fn on_event(&mut self, event: PackerEvent) -> Result<()> {
+        match event {
+            PackerEvent::Flush(flush) => {
+                let wanted = self.files.take(|job, first_sequence| B::is_wanted(&flush, job, first_sequence));
+                self.upload(wanted)?;
             }
-            self.upload_ripe()?;
+            // If the stage ends here, the file's messages are delivered again.
+            PackerEvent::UploadEnded(result) => result??,
+            PackerEvent::CheckAges => self.upload_due()?,
+            PackerEvent::ExtendAckWait => self.context.bus.extend_ack_wait(self.files.acks()).await,
         }
         Ok(())
     }
+}
 
-    async fn shelve(&mut self, delivery: &Delivery) -> Result<(), Fault> {
-        crash_if_poisoned(&delivery.payload);
-        let message: D::Message = wire::decode(&delivery.payload)?;
-        let message = patiently(|| D::complete(self.archive, message.clone())).await?;
-        let open = self.shelf.open(D::job(&message), Instant::now(), || D::new(D::job(&message)));
-        if !open.receipts.contains_key(&delivery.receipt.sequence) {
-            open.draft.append(&message).map_err(|error| Fault(format!("{error:#}")))?;
-            open.bytes += delivery.payload.len().max(D::extra_bytes(&message)) as u64;
+impl<B: FileBuilder> Packer<'_, B> {
+    fn append(&mut self, message: &B::Message, delivery: &Delivery) -> Result<()> {
+        let job = B::job(message);
+        let file = self.files.open(job, Instant::now(), || B::new(job));
+        // A message that is delivered again while its file is open is in that file already.
+        if !file.acks.contains_key(&delivery.ack.sequence) {
+            file.builder.append(message)?;
+            file.bytes += delivery.payload.len().max(B::extra_bytes(message)) as u64;
         }
-        open.receipts.insert(delivery.receipt.sequence, delivery.receipt.clone());
+        file.acks.insert(delivery.ack.sequence, delivery.ack.clone());
         Ok(())
     }
 
-    fn upload_ripe(&mut self) -> Result<()> {
-        let ripe = self.shelf.take_ripe(Instant::now());
-        self.upload(ripe)
+    fn upload_due(&mut self) -> Result<()> {
+        let due = self.files.take_due(Instant::now());
+        self.upload(due)
     }
 
     /// An upload is tried until it succeeds, and its messages stay ours meanwhile.
-    fn upload(&mut self, files: Vec<Open<D, Receipt>>) -> Result<()> {
-        for Open { draft, receipts, .. } in files {
-            let (sealed, archive, bus) = (draft.seal()?, self.archive.clone(), self.context.bus.clone());
-            let receipts: Vec<Receipt> = receipts.into_values().collect();
-            let (meters, lane) = (self.meters.clone(), self.feed.lane);
+    fn upload(&mut self, files: Vec<OpenFile<B, AckHandle>>) -> Result<()> {
+        for file in files {
+            let finished = file.builder.finish()?;
+            let acks: Vec<AckHandle> = file.acks.into_values().collect();
+            let archive = self.archive.clone();
+            let bus = self.context.bus.clone();
+            let meters = self.meters.clone();
+            let stream = self.stream;
             self.uploads.spawn(async move {
                 tokio::select! {
-                    stored = store(&archive, &sealed, lane) => stored?,
-                    never = keep_alive(&bus, &receipts) => match never {},
+                    stored = store(&archive, &finished, stream) => stored?,
+                    never = keep_alive(&bus, &acks) => match never {},
                 }
-                meters.bytes.inc_by(sealed.bytes());
+                meters.bytes.inc_by(finished.bytes());
                 meters.files.inc();
-                bus.ack(&receipts).await;
+                bus.ack(&acks).await;
                 Ok(())
             });
         }
@@ -146,11 +158,11 @@ impl<D: Draft> Packer<'_, D> {
     }
 }
 
-async fn store(archive: &Archive, sealed: &SealedSegment, lane: &str) -> Result<(), Fault> {
-    crash_point(format_args!("archiver.{lane}.sealed"));
-    patiently(|| archive.store_warc(sealed)).await?;
-    crash_point(format_args!("archiver.{lane}.unindexed"));
-    patiently(|| archive.store_parts(sealed)).await?;
-    crash_point(format_args!("archiver.{lane}.stored"));
+async fn store(archive: &Archive, finished: &SealedSegment, stream: &str) -> Result<(), PermanentError> {
+    crash_point(format_args!("archiver.{stream}.sealed"));
+    retry_transient(|| archive.store_warc(finished)).await?;
+    crash_point(format_args!("archiver.{stream}.unindexed"));
+    retry_transient(|| archive.store_parts(finished)).await?;
+    crash_point(format_args!("archiver.{stream}.stored"));
     Ok(())
 }

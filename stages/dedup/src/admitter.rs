@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use seine_frontier::{Admission, Admitted, Conditions, Drops, JobCache, UrlId};
-use seine_model::job::{Job, JobId};
-use seine_model::links::{LinkGroup, Links};
-use seine_model::scope::Scope;
-use seine_model::traps::Lookout;
-use seine_model::{duplicates, group, identity, rules, urls};
+use seine_model::job::{DropReason, Job, JobId};
+use seine_model::message::{LinkGroup, Links};
+use seine_model::{group, url};
+use seine_rules::scope::Scope;
+use seine_rules::traps::TrapDetector;
+use seine_rules::{identity, ignored_parameters, link_filter};
 use seine_runtime::{Context, Handler};
 use seine_telemetry::{Counter, Labelled};
 
@@ -67,7 +68,7 @@ impl<'a> Admitter<'a> {
         let (mut admissions, mut drops, mut in_batch) = (Vec::new(), Vec::new(), HashMap::new());
         let ignored = &job.options.ignore_params;
         for links @ LinkGroup { id: group, lineage, urls, hidden, .. } in groups {
-            let (mut counts, lookout) = (BTreeMap::new(), Lookout::new(links, &job.options, job.created_at));
+            let (mut counts, lookout) = (BTreeMap::new(), TrapDetector::new(links, &job.options, job.created_at));
             for link in urls {
                 let id = UrlId::new(&job.id, &identity::name(link, lineage, ignored));
                 if self.seen.has(id, lineage.priority)
@@ -75,14 +76,18 @@ impl<'a> Admitter<'a> {
                 {
                     continue;
                 }
-                match if *hidden { Err("hidden") } else { rules::judge(link, lineage, &job.options, &known.scope) } {
+                match if *hidden {
+                    Err(DropReason::Hidden)
+                } else {
+                    link_filter::check(link, lineage, &job.options, &known.scope)
+                } {
                     Ok(url) => {
                         let conditions = conditions(job, links, link, &lookout);
                         // One that may be refused here may yet be admitted from another page.
                         if conditions.is_none() {
                             in_batch.insert(id, lineage.priority);
                         }
-                        let domain = urls::domain(&url).to_owned();
+                        let domain = url::domain(&url).to_owned();
                         admissions.push(Admission { id, url: link, domain, lineage, conditions });
                     }
                     Err(reason) => *counts.entry(reason).or_default() += 1,
@@ -93,7 +98,7 @@ impl<'a> Admitter<'a> {
             }
         }
 
-        let crowd = self.context.settings.scheduler.max_queued * 3 / 2;
+        let crowd = self.context.settings.scheduling.max_queued * 3 / 2;
         let Admitted { partitions, refused } = self.context.frontier.admit(&job.id, &admissions, &drops, crowd).await?;
         self.context.bus.wake(&partitions).await;
         let met: u64 = groups.iter().map(|group| group.urls.len() as u64).sum();
@@ -111,9 +116,9 @@ impl<'a> Admitter<'a> {
     }
 }
 
-fn conditions<'a>(job: &Job, group: &'a LinkGroup, link: &str, lookout: &Lookout) -> Option<Box<Conditions<'a>>> {
+fn conditions<'a>(job: &Job, group: &'a LinkGroup, link: &str, lookout: &TrapDetector) -> Option<Box<Conditions<'a>>> {
     let ignored = &job.options.ignore_params;
-    let key = duplicates::key(link, ignored);
+    let key = ignored_parameters::key(link, ignored);
     let suspicion = lookout.suspect(&key);
     let key = identity::yields_to_duplicates(link, &key, &group.lineage, ignored).then(|| UrlId::new(&job.id, &key));
     (key.is_some() || suspicion.is_some()).then(|| Box::new(Conditions { group: &group.id, key, suspicion }))
@@ -125,9 +130,11 @@ impl KnownScope {
         (self.used_at, self.scope.kind) = (Instant::now(), job.options.scope);
         self.read(context, job).await?;
         let ends = groups.iter().filter(|group| group.extends_scope);
-        let ends = ends.filter_map(|group| urls::parse(group.lineage.source_url.as_deref()?));
-        let areas: Vec<String> =
-            ends.filter(|url| !self.scope.contains(url)).map(|url| job.options.scope.area(&url)).collect();
+        let ends = ends.filter_map(|group| url::parse(group.lineage.source_url.as_deref()?));
+        let areas: Vec<String> = ends
+            .filter(|url| !self.scope.contains(url))
+            .map(|url| seine_rules::scope::area(job.options.scope, &url))
+            .collect();
         if !areas.is_empty() {
             context.frontier.extend_scope(&job.id, &areas).await?;
             self.read(context, job).await?;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use seine_model::job::JobId;
-use seine_model::links::Links;
+use seine_model::message::Links;
 use seine_runtime::Handler;
 
 use crate::admitter::Admitter;

@@ -3,16 +3,12 @@
 use bytes::Bytes;
 use jiff::Timestamp;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, ETAG, HeaderName, LAST_MODIFIED, RETRY_AFTER};
-use seine_model::body::{Body, digest};
-use seine_model::cache::CacheStatus;
-use seine_model::job::JobId;
-use seine_model::links::{Kind, Lineage};
-use seine_model::options::Extract;
-use seine_model::page::Page;
-use seine_model::past::{Past, Validators};
-use seine_model::urls::MAX_URL_LENGTH;
-use seine_model::visit::{MAX_ROBOTS_BYTES, Response, ResponseFacts, RobotsResponse, Visit};
-use seine_model::wall::Wall;
+use seine_content::body::{self, digest};
+use seine_content::{bot_wall, cache_status};
+use seine_model::job::{Extract, JobId};
+use seine_model::message::{MAX_ROBOTS_BYTES, Page, Response, RobotsResponse, Visit};
+use seine_model::row::{PreviousCapture, ResponseFacts, Validators};
+use seine_model::url::{Kind, Lineage, MAX_URL_LENGTH};
 
 use crate::web::Received;
 
@@ -26,7 +22,7 @@ pub struct Capture {
     lineage: Lineage,
     started_at: Timestamp,
     extract: Option<Extract>,
-    past: Option<Box<Past>>,
+    past: Option<Box<PreviousCapture>>,
     /// False for a cache probe, whose page we have already.
     pub is_kept: bool,
 }
@@ -37,12 +33,12 @@ impl Capture {
         let (url, lineage) = (target.url.clone(), target.lineage.clone());
         Self {
             job: visit.job.clone(),
-            name: visit.token.capture(index),
+            name: visit.lease.capture(index),
             url,
             lineage,
             started_at,
             extract,
-            past: target.past.clone(),
+            past: target.previous.clone(),
             is_kept: target.probes.is_none(),
         }
     }
@@ -79,17 +75,17 @@ impl Capture {
                 .iter()
                 .map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes())))
                 .collect(),
-            body: Body::new(payload, text(CONTENT_ENCODING).as_deref()),
+            body: body::wrap(payload, text(CONTENT_ENCODING).as_deref()),
             extract: self.extract,
         };
         let robots = (page.lineage.kind == Kind::Robots).then(|| robots_response(&page));
-        let (cache_status, wall) = (CacheStatus::of(&page.headers), Wall::of(&page));
+        let (cache_status, wall) = (cache_status(&page.headers), bot_wall(&page));
         (page, Response { facts, retry_after: text(RETRY_AFTER), cache_status, wall, robots })
     }
 }
 
 fn robots_response(page: &Page) -> RobotsResponse {
-    let text = page.content(MAX_ROBOTS_BYTES).ok();
+    let text = body::content_of(page, MAX_ROBOTS_BYTES).ok();
     RobotsResponse {
         redirect_to: page.redirect_to().map(String::from).filter(|url| url.len() <= MAX_URL_LENGTH),
         text: text.map(|text| text.into_owned().into()),

@@ -7,14 +7,14 @@ use hickory_resolver::net::{DnsError, NetError};
 use jiff::Timestamp;
 use rustix::io::Errno;
 use rustls::CertificateError;
-use seine_model::problem::{Cause, Problem};
+use seine_model::row::{Cause, FetchError};
 
 use crate::guard::PrivateAddress;
 use crate::web::{MAX_HEADER_BYTES, MAX_HEADERS};
 
 const MAX_DETAIL_CHARS: usize = 300;
 
-pub fn classify(error: &(dyn Error + 'static)) -> Problem {
+pub fn classify(error: &(dyn Error + 'static)) -> FetchError {
     let chain: Vec<&(dyn Error + 'static)> = std::iter::successors(Some(error), |&error| inner(error)).collect();
     let (cause, detail) = chain.iter().find_map(|&error| by_type(error)).unwrap_or_else(|| {
         let cause = match error.downcast_ref::<reqwest::Error>() {
@@ -25,12 +25,12 @@ pub fn classify(error: &(dyn Error + 'static)) -> Problem {
         };
         (cause, chain.last().map(ToString::to_string).unwrap_or_default())
     });
-    Problem::new(cause, detail.chars().take(MAX_DETAIL_CHARS).collect::<String>())
+    FetchError::new(cause, detail.chars().take(MAX_DETAIL_CHARS).collect::<String>())
 }
 
-pub fn too_many_headers() -> Problem {
+pub fn too_many_headers() -> FetchError {
     let detail = format!("the response has more than {MAX_HEADERS} headers, or {} KiB of them", MAX_HEADER_BYTES >> 10);
-    Problem::new(Cause::HeaderLimit, detail)
+    FetchError::new(Cause::HeaderLimit, detail)
 }
 
 /// `io::Error::source` skips the error that it wraps.

@@ -1,7 +1,8 @@
 //! The limit on open files, which every connection counts against.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use seine_runtime::settings::FetcherSettings;
+
+use crate::FetcherSettings;
 
 /// For NATS, Redis, the archive and the runtime.
 const RESERVE: usize = 128;

@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 use seine_frontier::{Frontier, Renewal};
 use seine_model::job::JobId;
-use seine_model::visit::{Token, Visit};
-use seine_runtime::{Context, patiently};
+use seine_model::message::{LeaseId, Visit};
+use seine_runtime::{Context, retry_transient};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -28,9 +28,9 @@ pub struct Keeper {
 
 #[derive(Default)]
 struct Held {
-    working: HashMap<Token, Grip>,
+    working: HashMap<LeaseId, Grip>,
     /// Leases whose reports are durable, which Redis is yet to be told.
-    reported: HashSet<Token>,
+    reported: HashSet<LeaseId>,
 }
 
 struct Grip {
@@ -43,7 +43,7 @@ struct Grip {
 
 /// A visit's right to make requests. Dropped without `reported`, it is left to expire.
 pub struct Lease {
-    token: Token,
+    token: LeaseId,
     until: watch::Receiver<Instant>,
     stop: CancellationToken,
     held: Arc<Mutex<Held>>,
@@ -55,7 +55,7 @@ fn lock(held: &Mutex<Held>) -> MutexGuard<'_, Held> {
 
 impl Keeper {
     pub fn new(context: &Context) -> Self {
-        let term = context.settings.scheduler.lease.duration();
+        let term = context.settings.scheduling.lease.duration();
         Self { frontier: context.frontier.clone(), shutdown: context.shutdown.clone(), term, held: Arc::default() }
     }
 
@@ -68,17 +68,17 @@ impl Keeper {
     pub async fn claim(&self, visits: &[&Visit]) -> Result<Vec<Option<Lease>>> {
         let holder = format!("{:016x}", fastrand::u64(..));
         let claiming = || async { Ok((self.safe_until(), self.frontier.claim(visits, &holder, self.term).await?)) };
-        let (until, granted) = patiently(claiming).await?;
+        let (until, granted) = retry_transient(claiming).await?;
 
         let mut held = lock(&self.held);
         let mut hold = |visit: &Visit| {
             // The same visit can be in a batch twice, and Redis takes the second for a repeated call.
-            if held.working.contains_key(&visit.token) {
+            if held.working.contains_key(&visit.lease) {
                 return None;
             }
             let ((sender, until), stop) = (watch::channel(until), self.shutdown.child_token());
             held.working.insert(
-                visit.token.clone(),
+                visit.lease.clone(),
                 Grip {
                     job: visit.job.clone(),
                     domain: visit.domain.clone(),
@@ -87,7 +87,7 @@ impl Keeper {
                     stop: stop.clone(),
                 },
             );
-            Some(Lease { token: visit.token.clone(), until, stop, held: self.held.clone() })
+            Some(Lease { token: visit.lease.clone(), until, stop, held: self.held.clone() })
         };
         Ok(visits.iter().zip(granted).map(|(visit, granted)| if granted { hold(visit) } else { None }).collect())
     }
@@ -100,7 +100,7 @@ impl Keeper {
     pub async fn keep(&self) -> Infallible {
         loop {
             sleep(RENEW_EVERY.min(self.term / 4)).await;
-            patiently(|| async { tokio::try_join!(self.renew(), self.send_reports()) }).await.ok();
+            retry_transient(|| async { tokio::try_join!(self.renew(), self.send_reports()) }).await.ok();
         }
     }
 

@@ -11,8 +11,10 @@ mod lag;
 mod memory;
 mod meters;
 mod pool;
+mod proxy;
 mod request;
 mod resolver;
+mod settings;
 mod tls;
 mod visitor;
 mod web;
@@ -22,11 +24,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use seine_bus::Batching;
-use seine_bus::lanes::FETCH;
 use seine_frontier::JobCache;
-use seine_model::stage::Stage;
-use seine_model::visit::Visit;
-use seine_runtime::{Context, Handler};
+use seine_model::message::Visit;
+use seine_model::topology::FETCH;
+use seine_runtime::{Context, Handler, StageFuture};
 use seine_telemetry::Activity;
 use tokio::sync::Semaphore;
 
@@ -34,8 +35,14 @@ use crate::keeper::Keeper;
 use crate::visitor::Visitor;
 use crate::web::Web;
 
-pub async fn run(context: &Context) -> Result<()> {
-    let settings = files::fit_to_open_file_limit(context.settings.fetcher.clone());
+pub use crate::settings::FetcherSettings;
+
+pub fn run(context: &Context, settings: FetcherSettings) -> StageFuture<'_> {
+    Box::pin(async move { work(context, &settings).await })
+}
+
+async fn work(context: &Context, settings: &FetcherSettings) -> Result<()> {
+    let settings = files::fit_to_open_file_limit(settings.clone());
     let meters = meters::Meters::new(&context.metrics);
     let visitor = Arc::new(Visitor {
         web: Web::new(&settings, &meters)?,
@@ -45,7 +52,7 @@ pub async fn run(context: &Context) -> Result<()> {
         lag: lag::Lag::new(),
         bus: context.bus.clone(),
         archive: context.archive().await?,
-        visit_time: context.settings.scheduler.visit_time.duration(),
+        visit_time: context.settings.scheduling.visit_time.duration(),
     });
     let slots = Arc::new(Semaphore::new(settings.max_visits));
     // A batch waits until there is room for all of it, so it must be a small share of the room.
@@ -56,7 +63,7 @@ pub async fn run(context: &Context) -> Result<()> {
         Starter { visitor: &visitor, slots: &slots, activity: &context.metrics.activity, at_once: most, jobs };
 
     let working = async {
-        context.consume(&FETCH, Stage::Fetcher, batching, starter).await?;
+        context.consume(&FETCH, batching, starter).await?;
         let _all_visits_are_over = slots.acquire_many(u32::try_from(settings.max_visits)?).await?;
         visitor.keeper.send_reports().await
     };
@@ -87,9 +94,9 @@ impl Handler<Visit> for Starter<'_> {
                 live.push((visit, job));
             }
             // Visits have deadlines of their own, so waiting for them to end is no stall.
-            let excused = self.activity.excused();
+            let pause_watchdog = self.activity.pause_watchdog();
             let mut slots = self.slots.clone().acquire_many_owned(u32::try_from(live.len())?).await?;
-            drop(excused);
+            drop(pause_watchdog);
             let leases = self.visitor.keeper.claim(&Vec::from_iter(live.iter().map(|(visit, _)| visit))).await?;
             for ((visit, job), lease) in live.into_iter().zip(leases) {
                 let Some((lease, job)) = lease.zip(job) else { continue };

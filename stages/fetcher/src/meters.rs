@@ -4,7 +4,7 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use futures_util::future::BoxFuture;
-use seine_model::problem::{Cause, Problem};
+use seine_model::row::{Cause, FetchError};
 use seine_telemetry::{Counter, Gauge, Labelled, Metrics, Timing};
 use tower::{Layer, Service};
 
@@ -51,7 +51,7 @@ impl Meters {
         }
     }
 
-    pub fn count(&self, result: &Result<Received, Problem>) {
+    pub fn count(&self, result: &Result<Received, FetchError>) {
         match result {
             Ok(received) => {
                 self.responses.add(CLASSES[usize::from(received.status / 100).clamp(2, 5) - 2], 1);

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use seine_archive::Archive;
-use seine_bus::lanes::{OUTCOMES, PAGES};
 use seine_bus::{Bus, MAX_MESSAGE_BYTES};
-use seine_model::fault::Fault;
+use seine_model::failure::PermanentError;
 use seine_model::job::Job;
-use seine_model::problem::{Cause, Problem};
-use seine_model::visit::{Answer, Attempt, Clearance, Report, Response, Truncation, Visit};
-use seine_runtime::{crash_point, patiently};
+use seine_model::message::{Attempt, FetchResult, Permission, Response, Visit, VisitReport};
+use seine_model::row::{Cause, FetchError, Truncation};
+use seine_model::topology::{OUTCOMES, PAGES};
+use seine_runtime::{crash_point, retry_transient};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep_until};
 
@@ -40,9 +40,9 @@ pub struct Visitor {
 impl Visitor {
     pub async fn visit(&self, visit: Visit, job: &Job, lease: Lease) {
         let attempts = self.fetch_targets(&visit, job, &lease).await;
-        let report = Report { visit, claimed: true, attempts };
+        let report = VisitReport { visit, claimed: true, attempts };
         let id = report.id();
-        match patiently(|| self.bus.publish(&OUTCOMES, &job.id, &id, &report)).await {
+        match retry_transient(|| self.bus.publish(&OUTCOMES, &job.id, &id, &report)).await {
             Ok(()) => {
                 crash_point("fetcher.reported");
                 lease.reported();
@@ -55,7 +55,7 @@ impl Visitor {
         let (mut attempts, mut connection) = (Vec::new(), None);
         let mut next_start = Instant::now();
         let last_start = next_start + self.visit_time;
-        for (index, target) in visit.targets.iter().enumerate().filter(|(_, it)| it.clearance == Clearance::Granted) {
+        for (index, target) in visit.targets.iter().enumerate().filter(|(_, it)| it.permission == Permission::Granted) {
             if next_start > last_start {
                 break;
             }
@@ -89,21 +89,22 @@ impl Visitor {
             result.iter().for_each(|result| self.meters.count(result));
             let was_lagging = self.lag.total().saturating_sub(lag_before) > started.elapsed() / 4;
             let answer = match result.filter(|result| !is_our_fault(result, was_lagging)) {
-                None => Answer::Interrupted,
-                Some(Err(problem)) => Answer::Error(problem),
+                None => FetchResult::Interrupted,
+                Some(Err(problem)) => FetchResult::Error(problem),
                 Some(Ok(received)) => {
                     match self.publish(Capture::new(visit, index, started_at, job.options.extract), received).await {
-                        Ok(response) => Answer::Response(response.into()),
-                        Err(fault) => Answer::Error(Problem::new(Cause::Connection, fault.0)),
+                        Ok(response) => FetchResult::Response(response.into()),
+                        Err(fault) => FetchResult::Error(FetchError::new(Cause::Connection, fault.0)),
                     }
                 }
             };
-            if matches!(&answer, Answer::Response(response) if response.facts.is_busy() || response.wall.is_some()) {
+            if matches!(&answer, FetchResult::Response(response) if response.facts.is_busy() || response.wall.is_some())
+            {
                 self.keeper.stop_visits_to(&visit.domain);
             }
             // After trouble, politeness decides when the site is asked again.
-            let may_go_on = matches!(answer, Answer::Response(_));
-            attempts.push(Attempt { index, started_at, total_ms, answer });
+            let may_go_on = matches!(answer, FetchResult::Response(_));
+            attempts.push(Attempt { index, started_at, total_ms, result: answer });
             if !may_go_on {
                 break;
             }
@@ -111,30 +112,30 @@ impl Visitor {
         attempts
     }
 
-    async fn publish(&self, capture: Capture, received: Received) -> Result<Response, Fault> {
+    async fn publish(&self, capture: Capture, received: Received) -> Result<Response, PermanentError> {
         let is_kept = capture.is_kept;
         let (page, response) = if received.payload.len() <= INLINE_BYTES {
             capture.complete(received)
         } else {
-            spawn_blocking(|| capture.complete(received)).await.map_err(|error| Fault(error.to_string()))?
+            spawn_blocking(|| capture.complete(received)).await.map_err(|error| PermanentError(error.to_string()))?
         };
         if is_kept {
             crash_point("fetcher.fetched");
-            let page = patiently(|| self.archive.park(&page, MAX_MESSAGE_BYTES)).await?;
-            if page.body.parked {
+            let page = retry_transient(|| self.archive.park(&page, MAX_MESSAGE_BYTES)).await?;
+            if page.body.offloaded {
                 crash_point("fetcher.parked");
             }
-            patiently(|| self.bus.publish(&PAGES, &page.job, &page.capture, &*page)).await?;
+            retry_transient(|| self.bus.publish(&PAGES, &page.job, &page.capture, &*page)).await?;
             crash_point("fetcher.published");
         }
         Ok(response)
     }
 }
 
-fn is_our_fault(result: &Result<Received, Problem>, was_lagging: bool) -> bool {
+fn is_our_fault(result: &Result<Received, FetchError>, was_lagging: bool) -> bool {
     match result {
         Ok(received) => was_lagging && matches!(received.truncated, Some(Truncation::Time | Truncation::Stall)),
-        Err(Problem { cause, .. }) => {
+        Err(FetchError { cause, .. }) => {
             *cause == Cause::Overload || (was_lagging && matches!(cause, Cause::Timeout | Cause::Dns))
         }
     }

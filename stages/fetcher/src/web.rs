@@ -8,13 +8,11 @@ use bytes::Bytes;
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Client, Proxy, Version, redirect, retry};
 use rustls::ClientConfig;
+use seine_model::duration::HumanDuration;
 use seine_model::job::Job;
-use seine_model::links::{Kind, MAX_SITEMAP_BYTES};
-use seine_model::period::Period;
-use seine_model::problem::{Cause, Problem};
-use seine_model::proxy::ProxyUrl;
-use seine_model::visit::{Target, Truncation};
-use seine_runtime::settings::FetcherSettings;
+use seine_model::message::Target;
+use seine_model::row::{Cause, FetchError, Truncation};
+use seine_model::url::{Kind, MAX_SITEMAP_BYTES};
 use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
@@ -23,9 +21,10 @@ use crate::guard::Guard;
 use crate::memory::Share;
 use crate::meters::{Meters, Timed};
 use crate::pool::{IDLE_TIMEOUT, Loan, Pool};
+use crate::proxy::ProxyUrl;
 use crate::request::{self, bad};
 use crate::resolver::Resolver;
-use crate::tls;
+use crate::{FetcherSettings, tls};
 
 pub const MAX_HEADERS: usize = 500;
 pub const MAX_HEADER_BYTES: u32 = 256 * 1024;
@@ -41,7 +40,7 @@ pub struct Web {
     timed_connect: Timed<()>,
     guard: Guard,
     proxy: Option<ProxyUrl>,
-    timeout: Period,
+    timeout: HumanDuration,
     connect_timeout: Duration,
     max_body: usize,
 }
@@ -82,7 +81,7 @@ impl Web {
         share: &mut Share<'_>,
         target: &Target,
         job: &Job,
-    ) -> Result<Received, Problem> {
+    ) -> Result<Received, FetchError> {
         let (request, origin) = (request::build(self.admit(&target.url).await?, target, job)?, target.origin());
         let max_body = match target.lineage.kind {
             Kind::Sitemap => self.max_body.max(MAX_SITEMAP_BYTES as usize),
@@ -97,7 +96,7 @@ impl Web {
         let loan = connection.insert(loan);
         let mut response = timeout_at(deadline, loan.client.execute(request))
             .await
-            .map_err(|_| Problem::new(Cause::Timeout, format!("no response within {}", self.timeout)))?
+            .map_err(|_| FetchError::new(Cause::Timeout, format!("no response within {}", self.timeout)))?
             .map_err(|error| self.explain(&error))?;
         let first_byte = started.elapsed();
         loan.set_multiplexed(response.version() == Version::HTTP_2);
@@ -125,7 +124,7 @@ impl Web {
         headers: &[(&str, String)],
         body: String,
         timeout: Duration,
-    ) -> Result<u16, Problem> {
+    ) -> Result<u16, FetchError> {
         let url = self.admit(url).await?;
         let origin = url.origin().ascii_serialization();
         let loan = self.pool.borrow(&origin, || self.client()).map_err(|error| classify(&error))?;
@@ -134,7 +133,7 @@ impl Web {
         Ok(request.body(body).send().await.map_err(|error| self.explain(&error))?.status().as_u16())
     }
 
-    async fn admit(&self, url: &str) -> Result<Url, Problem> {
+    async fn admit(&self, url: &str) -> Result<Url, FetchError> {
         let url = Url::parse(url).map_err(|error| bad(&error))?;
         // An address in the URL never reaches the resolver.
         let literal: Option<IpAddr> = match url.host() {
@@ -142,7 +141,7 @@ impl Web {
             Some(Host::Ipv6(address)) => Some(address.into()),
             _ => None,
         };
-        self.guard.admit(literal).map_err(|error| Problem::new(Cause::PrivateAddress, error.to_string()))?;
+        self.guard.admit(literal).map_err(|error| FetchError::new(Cause::PrivateAddress, error.to_string()))?;
         // Nor does a name that is handed to a proxy.
         if let Some(name) = url.domain().filter(|_| self.proxy.is_some()) {
             self.resolver.vet(name).await.map_err(|error| classify(&*error))?;
@@ -150,16 +149,16 @@ impl Web {
         Ok(url)
     }
 
-    fn explain(&self, error: &reqwest::Error) -> Problem {
+    fn explain(&self, error: &reqwest::Error) -> FetchError {
         let problem = classify(error);
         match &self.proxy {
             Some(proxy) if REFUSALS.iter().any(|words| problem.detail.contains(words)) => refusal_by(proxy),
-            Some(proxy) => Problem::new(problem.cause, format!("{} (through the proxy {proxy:?})", problem.detail)),
+            Some(proxy) => FetchError::new(problem.cause, format!("{} (through the proxy {proxy:?})", problem.detail)),
             None => problem,
         }
     }
 
-    fn check_head(&self, response: &reqwest::Response) -> Result<(), Problem> {
+    fn check_head(&self, response: &reqwest::Response) -> Result<(), FetchError> {
         // That is not the site's answer, and for a robots.txt it would pass for having no rules.
         if let Some(proxy) = self.proxy.as_ref().filter(|_| response.status() == 407) {
             return Err(refusal_by(proxy));
@@ -231,6 +230,6 @@ impl Web {
     }
 }
 
-fn refusal_by(proxy: &ProxyUrl) -> Problem {
-    Problem::new(Cause::Proxy, format!("{proxy:?} wants a user:password@ that it knows"))
+fn refusal_by(proxy: &ProxyUrl) -> FetchError {
+    FetchError::new(Cause::Proxy, format!("{proxy:?} wants a user:password@ that it knows"))
 }

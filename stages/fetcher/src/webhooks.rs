@@ -9,10 +9,10 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
 use seine_frontier::{Delivered, Hook};
-use seine_model::problem::{Cause, Problem};
+use seine_model::row::{Cause, FetchError};
 use seine_model::{AGENT, VERSION};
 use seine_runtime::settings::WebhookSettings;
-use seine_runtime::{Context, patiently};
+use seine_runtime::{Context, retry_transient};
 use tokio::time::{sleep, timeout};
 
 use crate::web::Web;
@@ -37,7 +37,9 @@ pub async fn deliver(context: &Context, web: &Web) -> Infallible {
 }
 
 async fn post(Context { frontier, settings, .. }: &Context, web: &Web, hook: Hook) {
-    let Ok(secret) = patiently(|| frontier.webhook_secret(settings.webhooks.secret.as_deref())).await else { return };
+    let Ok(secret) = retry_transient(|| frontier.webhook_secret(settings.webhooks.secret.as_deref())).await else {
+        return;
+    };
     let (id, timestamp) = (format!("{}-{}", hook.job, hook.id), Timestamp::now().as_second().to_string());
     let headers = [
         ("webhook-signature", signature(&secret, &format!("{id}.{timestamp}.{}", hook.body))),
@@ -51,13 +53,13 @@ async fn post(Context { frontier, settings, .. }: &Context, web: &Web, hook: Hoo
         let cause = answer.map_or_else(|problem| problem.to_string(), |status| format!("status {status}"));
         tracing::warn!("giving up on event {} of job {} for its webhook: {cause}", hook.id, hook.job);
     }
-    patiently(|| frontier.end_hook(&hook, delivered)).await.ok();
+    retry_transient(|| frontier.end_hook(&hook, delivered)).await.ok();
 }
 
-fn judge(answer: &Result<u16, Problem>, spent: u32, settings: &WebhookSettings) -> Delivered {
+fn judge(answer: &Result<u16, FetchError>, spent: u32, settings: &WebhookSettings) -> Delivered {
     match answer {
         Ok(200..300) => Delivered::Yes,
-        Ok(410) | Err(Problem { cause: Cause::PrivateAddress | Cause::BadRequest, .. }) => Delivered::Never,
+        Ok(410) | Err(FetchError { cause: Cause::PrivateAddress | Cause::BadRequest, .. }) => Delivered::Never,
         _ if spent >= settings.retries => Delivered::Never,
         _ => Delivered::NotYet { retry_after: settings.backoff.duration() * (1 << spent) },
     }

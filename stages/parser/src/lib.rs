@@ -2,6 +2,8 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod settings;
+
 use std::panic::resume_unwind;
 use std::time::Instant;
 
@@ -9,31 +11,33 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_archive::Archive;
 use seine_bus::Batching;
-use seine_bus::lanes::{LINKS, PAGES, RECORDS, REPLAY, SEEDS};
+use seine_content::ParseOptions;
 use seine_frontier::JobCache;
 use seine_model::group;
-use seine_model::links::{LinkGroup, Links, Source};
-use seine_model::page::{Page, Replay};
-use seine_model::row::{Part, Reading, Records};
-use seine_model::stage::Stage;
-use seine_reader::Terms;
+use seine_model::message::{LinkGroup, Links, Page, Records, Replay};
+use seine_model::row::{ParseResult, Part};
+use seine_model::topology::{LINKS, PAGES, RECORDS, REPLAY, SEEDS};
+use seine_model::url::Source;
 use seine_runtime::settings::threads;
-use seine_runtime::{Context, Handler};
+use seine_runtime::{Context, Handler, StageFuture};
 use seine_telemetry::Timing;
+
+pub use crate::settings::ParserSettings;
 
 const CORES_A_THREAD: usize = 2;
 const MAX_LOADED_BYTES: usize = 8 << 20;
 
-pub async fn run(context: &Context) -> Result<()> {
+pub fn run(context: &Context, settings: ParserSettings) -> StageFuture<'_> {
+    Box::pin(async move { work(context, &settings).await })
+}
+
+async fn work(context: &Context, settings: &ParserSettings) -> Result<()> {
     let (archive, timing) = (context.archive().await?, context.metrics.timing("parse", "Reading one page"));
     let jobs = JobCache::new(context.frontier.clone());
-    let parser = Parser { context, jobs: &jobs, archive: &archive, timing: &timing };
+    let parser = Parser { context, settings, jobs: &jobs, archive: &archive, timing: &timing };
     let batching = Batching::unhurried(64, 4 << 20);
-    let workers = (0..threads(context.settings.parser.threads, CORES_A_THREAD)).map(async |_| {
-        tokio::try_join!(
-            context.consume(&PAGES, Stage::Parser, batching, parser),
-            context.consume(&REPLAY, Stage::Parser, batching, parser),
-        )
+    let workers = (0..threads(settings.threads, CORES_A_THREAD)).map(async |_| {
+        tokio::try_join!(context.consume(&PAGES, batching, parser), context.consume(&REPLAY, batching, parser),)
     });
     try_join_all(workers).await?;
     Ok(())
@@ -42,6 +46,7 @@ pub async fn run(context: &Context) -> Result<()> {
 #[derive(Clone, Copy)]
 struct Parser<'a> {
     context: &'a Context,
+    settings: &'a ParserSettings,
     jobs: &'a JobCache,
     archive: &'a Archive,
     timing: &'a Timing,
@@ -55,12 +60,12 @@ enum Purpose {
 }
 
 impl Purpose {
-    fn keep(self, (reading, links): (Reading, Vec<LinkGroup>)) -> (Option<Part>, Vec<LinkGroup>) {
+    fn keep(self, (reading, links): (ParseResult, Vec<LinkGroup>)) -> (Option<Part>, Vec<LinkGroup>) {
         match self {
-            Self::Crawl => (Some(Part::Reading(reading)), links),
-            Self::Run(run) => (Some(Part::Reading(Reading { run: Some(run), ..reading })), Vec::new()),
+            Self::Crawl => (Some(Part::ParseResult(reading)), links),
+            Self::Run(run) => (Some(Part::ParseResult(ParseResult { run: Some(run), ..reading })), Vec::new()),
             // A return would replace a row of the job that the page came from.
-            Self::Links => (None, links.into_iter().filter(|group| !group.lineage.is_a_return()).collect()),
+            Self::Links => (None, links.into_iter().filter(|group| !group.lineage.is_redirect_revisit()).collect()),
         }
     }
 }
@@ -78,7 +83,7 @@ impl Handler<Replay> for Parser<'_> {
     }
 }
 
-/// A large sitemap's URLs take the bulk lane, where they cannot hold up the links of running crawls.
+/// A large sitemap's URLs take the stream `seeds`, where they cannot hold up the links of running crawls.
 fn is_an_import(groups: &[LinkGroup]) -> bool {
     groups.len() > 1 && groups.iter().all(|group| group.lineage.source == Source::Sitemap)
 }
@@ -86,7 +91,8 @@ fn is_an_import(groups: &[LinkGroup]) -> bool {
 impl Parser<'_> {
     async fn parse(&self, pages: impl Iterator<Item = (Page, Purpose)>) -> Result<()> {
         // Bodies from the archive are outside the bound on a batch's bytes, so they have one of their own.
-        let (absent, whole): (Vec<_>, Vec<_>) = pages.partition(|(page, _)| page.body.parked || page.is_unmodified());
+        let (absent, whole): (Vec<_>, Vec<_>) =
+            pages.partition(|(page, _)| page.body.offloaded || page.is_unmodified());
         let (mut loaded, mut bytes) = (Vec::new(), 0);
         for (page, purpose) in absent {
             let page = self.archive.with_content(page).await?;
@@ -102,16 +108,16 @@ impl Parser<'_> {
     }
 
     async fn parse_whole(&self, pages: Vec<(Page, Purpose)>) -> Result<()> {
-        let max_decoded = usize::try_from(self.context.settings.parser.max_decoded.as_u64())?;
+        let max_decoded = usize::try_from(self.settings.max_decoded.as_u64())?;
         let (mut tasks, timing) = (Vec::new(), self.timing.clone());
         for (page, purpose) in pages {
             // These shape only the links, which a job that has ended does not take.
             let job = self.jobs.live(&page.job).await?;
-            tasks.push((page, purpose, Terms::new(job.as_ref().map(|job| &job.options), max_decoded)));
+            tasks.push((page, purpose, ParseOptions::new(job.as_ref().map(|job| &job.options), max_decoded)));
         }
-        let read = move |(page, purpose, terms): (Page, Purpose, Terms)| {
+        let read = move |(page, purpose, terms): (Page, Purpose, ParseOptions)| {
             let started = Instant::now();
-            let found = purpose.keep(seine_reader::read(&page, terms));
+            let found = purpose.keep(seine_content::read(&page, terms));
             timing.observe(started.elapsed());
             (page.job, found)
         };

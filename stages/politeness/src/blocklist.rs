@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use seine_model::blocklist::Blocklist;
-use seine_runtime::settings::PolitenessSettings;
+use seine_rules::blocklist::Blocklist;
+
+use crate::PolitenessSettings;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 

@@ -7,17 +7,17 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
-use seine_bus::lanes::{FETCH, OUTCOMES};
 use seine_frontier::{JobCache, Reservation};
 use seine_model::job::Job;
-use seine_model::links::Kind;
-use seine_model::robots::Policy;
-use seine_model::visit::{Clearance, Report, Visit};
+use seine_model::message::{Permission, Visit, VisitReport};
+use seine_model::topology::{FETCH, OUTCOMES};
+use seine_model::url::Kind;
+use seine_rules::robots::RobotsPolicy;
 use seine_runtime::{Context, Handler, crash_point};
 
 use crate::blocklist::WatchedBlocklist;
-use crate::clear;
 use crate::recall::Recall;
+use crate::{PolitenessSettings, clear};
 
 const CACHE_BYTES: u64 = 64 << 20;
 
@@ -26,17 +26,18 @@ type Edition = (String, u64);
 
 pub struct Gate<'a> {
     context: &'a Context,
+    settings: &'a PolitenessSettings,
     jobs: JobCache,
     recall: Recall<'a>,
     blocklist: WatchedBlocklist<'a>,
-    policies: Cache<Edition, (Arc<Policy>, usize), ByLength>,
+    policies: Cache<Edition, (Arc<RobotsPolicy>, usize), ByLength>,
 }
 
 #[derive(Clone)]
 struct ByLength;
 
-impl Weighter<Edition, (Arc<Policy>, usize)> for ByLength {
-    fn weight(&self, _: &Edition, (_, json_length): &(Arc<Policy>, usize)) -> u64 {
+impl Weighter<Edition, (Arc<RobotsPolicy>, usize)> for ByLength {
+    fn weight(&self, _: &Edition, (_, json_length): &(Arc<RobotsPolicy>, usize)) -> u64 {
         256 + 3 * *json_length as u64
     }
 }
@@ -44,7 +45,7 @@ impl Weighter<Edition, (Arc<Policy>, usize)> for ByLength {
 impl Handler<Visit> for Gate<'_> {
     async fn handle(&mut self, mut visits: Vec<Visit>) -> Result<()> {
         let policies = self.policies_for(&visits).await?;
-        let (blocklist, settings) = (self.blocklist.current(), &self.context.settings.politeness);
+        let (blocklist, settings) = (self.blocklist.current(), self.settings);
         let mut live = Vec::new();
         for visit in &mut visits {
             // The URLs of a job that has ended stay withheld.
@@ -53,9 +54,9 @@ impl Handler<Visit> for Gate<'_> {
             for target in &mut visit.targets {
                 let policy = policies.get(&(target.origin().to_owned(), target.robots_edition)).map(Arc::as_ref);
                 let ban = clear::ban(target, visit.blocked.as_ref(), blocklist, &job.options.exclude);
-                target.clearance = ban.map_or_else(|| clear::clearance(target, policy, settings), Clearance::Denied);
+                target.permission = ban.map_or_else(|| clear::permission(target, policy, settings), Permission::Denied);
                 if job.options.since_job.is_some() && target.lineage.kind != Kind::Robots && target.probes.is_none() {
-                    target.past = self.recall.past(&job.id, &target.url).await?.map(Box::new);
+                    target.previous = self.recall.past(&job.id, &target.url).await?.map(Box::new);
                 }
             }
             live.push((clear::chargeable(visit).count(), visit, job));
@@ -69,11 +70,12 @@ impl Handler<Visit> for Gate<'_> {
 }
 
 impl<'a> Gate<'a> {
-    pub fn new(context: &'a Context) -> Result<Self> {
-        let blocklist = WatchedBlocklist::open(&context.settings.politeness)?;
+    pub fn new(context: &'a Context, settings: &'a PolitenessSettings) -> Result<Self> {
+        let blocklist = WatchedBlocklist::open(settings)?;
         let policies = Cache::with_weighter(CACHE_BYTES, ByLength);
         Ok(Self {
             context,
+            settings,
             jobs: JobCache::new(context.frontier.clone()),
             recall: Recall::new(context),
             blocklist,
@@ -81,7 +83,7 @@ impl<'a> Gate<'a> {
         })
     }
 
-    async fn policies_for(&mut self, visits: &[Visit]) -> Result<HashMap<Edition, Arc<Policy>>> {
+    async fn policies_for(&mut self, visits: &[Visit]) -> Result<HashMap<Edition, Arc<RobotsPolicy>>> {
         let (mut found, mut missing) = (HashMap::new(), HashMap::new());
         for visit in visits {
             for target in visit.targets.iter().filter(|target| target.lineage.kind != Kind::Robots) {
@@ -97,7 +99,7 @@ impl<'a> Gate<'a> {
             let ((_, origin), editions) = stored;
             for robots in editions {
                 let edition = (origin.to_string(), robots.edition);
-                let policy: Arc<Policy> = Arc::new(serde_json::from_str(&robots.rules)?);
+                let policy: Arc<RobotsPolicy> = Arc::new(serde_json::from_str(&robots.rules)?);
                 self.policies.insert(edition.clone(), (policy.clone(), robots.rules.len()));
                 found.insert(edition, policy);
             }
@@ -110,7 +112,7 @@ impl<'a> Gate<'a> {
         let reservations = visits.iter().map(|(wanted, visit, job)| {
             let owner = job.options.account();
             let quota = self.context.settings.quota.of(&owner);
-            Reservation { job: &visit.job, token: &visit.token, wanted: *wanted, owner, quota }
+            Reservation { job: &visit.job, token: &visit.lease, wanted: *wanted, owner, quota }
         });
         let grants = self.context.frontier.reserve(&Vec::from_iter(reservations)).await?;
         visits.into_iter().zip(grants).for_each(|((_, visit, _), pages)| clear::limit_to_budget(visit, pages));
@@ -120,10 +122,10 @@ impl<'a> Gate<'a> {
     /// A visit with nothing to request goes straight to its report, so that all visits end the same way.
     async fn pass_on(&self, visit: Visit) -> Result<()> {
         let (bus, job) = (&self.context.bus, visit.job.clone());
-        if visit.targets.iter().any(|target| target.clearance == Clearance::Granted) {
-            return bus.publish(&FETCH, &job, &visit.token.0, &visit).await;
+        if visit.targets.iter().any(|target| target.permission == Permission::Granted) {
+            return bus.publish(&FETCH, &job, &visit.lease.0, &visit).await;
         }
-        let report = Report { visit, claimed: false, attempts: Vec::new() };
+        let report = VisitReport { visit, claimed: false, attempts: Vec::new() };
         bus.publish(&OUTCOMES, &job, &report.id(), &report).await
     }
 }

@@ -2,16 +2,15 @@
 
 use std::time::Duration;
 
-use seine_frontier::{Ending, Fate, RobotsHop, Settlement};
-use seine_model::links::{Kind, Lineage, LinkGroup};
-use seine_model::problem::{Cause, Problem};
-use seine_model::row::{Outcome, Probe, Request, Verdict};
-use seine_model::urls;
-use seine_model::visit::{Answer, Attempt, Clearance, MAX_ROBOTS_BYTES, Report, Response, Target, Truncation, Visit};
-use seine_runtime::settings::PolitenessSettings;
+use seine_frontier::{Disposition, RobotsHop, Settlement, UrlResult};
+use seine_model::message::{
+    Attempt, FetchResult, LinkGroup, MAX_ROBOTS_BYTES, Permission, Response, Target, Visit, VisitReport,
+};
+use seine_model::row::{Cause, FetchError, Outcome, Probe, Reason, ReasonCode, Request, Truncation, Verdict};
+use seine_model::url::{self, Kind, Lineage};
 
 use crate::robots_answer::Learned;
-use crate::{retry, signs};
+use crate::{PolitenessSettings, retry, signs};
 
 /// RFC 9309, 2.3.1.2.
 const MAX_ROBOTS_HOPS: u8 = 5;
@@ -48,48 +47,48 @@ struct Case<'a> {
 }
 
 /// Which URLs get a verdict depends on the report alone, so a second delivery gives the same ones.
-pub fn judge(report: &Report, settings: &PolitenessSettings, mut jitter: impl FnMut() -> f64) -> Judgement {
-    let Report { visit, attempts, .. } = report;
+pub fn judge(report: &VisitReport, settings: &PolitenessSettings, mut jitter: impl FnMut() -> f64) -> Judgement {
+    let VisitReport { visit, attempts, .. } = report;
     let mut judgement = Judgement::new(report, settings);
     for (index, target) in visit.targets.iter().enumerate() {
         let attempt = attempts.iter().find(|attempt| attempt.index == index);
         let mut end = |result| judgement.end(Case { visit, index, target, attempt, settings }, result);
-        let fate = match (attempt, &target.clearance) {
-            (None, Clearance::Denied(problem)) => end(Err(problem)),
-            (None, _) => Fate::Back,
-            (Some(attempt), _) => match (&attempt.answer, retry::retry_after(target, attempt, settings, jitter())) {
-                (Answer::Interrupted, _) => Fate::Retry { after: SHORT_REST, spent: false },
-                (_, Some(after)) => Fate::Retry { after, spent: true },
-                (Answer::Response(response), None) => end(Ok(response)),
-                (Answer::Error(problem), None) => end(Err(problem)),
+        let fate = match (attempt, &target.permission) {
+            (None, Permission::Denied(problem)) => end(Err(problem)),
+            (None, _) => Disposition::Back,
+            (Some(attempt), _) => match (&attempt.result, retry::retry_after(target, attempt, settings, jitter())) {
+                (FetchResult::Interrupted, _) => Disposition::Retry { after: SHORT_REST, spent: false },
+                (_, Some(after)) => Disposition::Retry { after, spent: true },
+                (FetchResult::Response(response), None) => end(Ok(response)),
+                (FetchResult::Error(problem), None) => end(Err(problem)),
             },
         };
         let rest = match (attempt, &fate) {
             // A busy site means all its URLs.
-            (Some(attempt), Fate::Retry { after, .. }) if retry::busy_response(attempt).is_some() => *after,
-            (Some(Attempt { answer: Answer::Interrupted, .. }), _) => SHORT_REST,
+            (Some(attempt), Disposition::Retry { after, .. }) if retry::busy_response(attempt).is_some() => *after,
+            (Some(Attempt { result: FetchResult::Interrupted, .. }), _) => SHORT_REST,
             // The block does that waiting, and can be lifted.
             (Some(attempt), _) if signs::set_aside(attempt, settings).is_some() => Duration::ZERO,
             (Some(attempt), _) => retry::asked_wait(attempt).unwrap_or_default(),
-            (None, _) if attempts.is_empty() && target.clearance == Clearance::Withheld => SHORT_REST,
+            (None, _) if attempts.is_empty() && target.permission == Permission::Deferred => SHORT_REST,
             (None, _) => Duration::ZERO,
         };
         judgement.rest = judgement.rest.max(rest);
         let settlement = &mut judgement.settlement;
         settlement.hold_ms = settlement.hold_ms.max(rest.as_millis() as u64);
-        settlement.endings.push(Ending { fate, requested: attempt.is_some() });
+        settlement.endings.push(UrlResult { fate, requested: attempt.is_some() });
         judgement.pages_used += usize::from(attempt.is_some() && target.needs_budget());
     }
     judgement
 }
 
 impl Judgement {
-    fn new(report: &Report, settings: &PolitenessSettings) -> Self {
-        let (Report { visit, attempts, .. }, signs) = (report, signs::read(report, settings));
+    fn new(report: &VisitReport, settings: &PolitenessSettings) -> Self {
+        let (VisitReport { visit, attempts, .. }, signs) = (report, signs::read(report, settings));
         let blocks = signs.block.iter().map(|block| &block.problem).chain(&visit.blocked);
         let wall = blocks.filter(|problem| problem.cause == Cause::BotWall).map(|it| it.detail.clone()).next();
         let settlement = Settlement {
-            token: visit.token.clone(),
+            token: visit.lease.clone(),
             endings: Vec::new(),
             touched: !attempts.is_empty(),
             hold_ms: 0,
@@ -113,7 +112,7 @@ impl Judgement {
         }
     }
 
-    fn end(&mut self, case: Case, result: Result<&Response, &Problem>) -> Fate {
+    fn end(&mut self, case: Case, result: Result<&Response, &FetchError>) -> Disposition {
         let Case { visit, index, target, attempt, settings } = case;
         let outcome = result.map_or_else(|problem| problem.cause.outcome(), |_| Outcome::Fetched);
         let cache_status = result.ok().filter(|response| response.wall.is_none()).and_then(|it| it.cache_status);
@@ -124,14 +123,14 @@ impl Judgement {
                 total_ms,
                 cache_status,
             }));
-            return Fate::Done(outcome);
+            return Disposition::Done(outcome);
         }
 
-        let capture = visit.token.capture(index);
+        let capture = visit.lease.capture(index);
         match (&target.robots_for, result) {
             (Some(origin), _) => self.end_robots(case, origin, result),
             (_, Err(problem)) if target.lineage.is_seed() => self.end_failed_seed(target, &capture, problem),
-            (_, Err(Problem { cause: Cause::Robots, .. })) => {
+            (_, Err(FetchError { cause: Cause::Robots, .. })) => {
                 self.forbidden.push((target.url.clone(), target.lineage.clone()));
             }
             (_, Ok(Response { wall: None, facts, .. })) if target.lineage.kind == Kind::Page => {
@@ -140,13 +139,13 @@ impl Judgement {
             _ => {}
         }
         let reason = match result {
-            Err(problem) => Some(problem.to_string()),
+            Err(problem) => Some(problem.into()),
             Ok(Response { wall: Some(wall), .. }) => {
-                Some(Problem::new(Cause::BotWall, format!("{wall} answered, and not the site")).to_string())
+                Some(Reason::new(Cause::BotWall, format!("{wall} answered, and not the site")))
             }
             Ok(response) => match attempt.and_then(|attempt| signs::set_aside(attempt, settings)) {
-                Some((_, problem)) => Some(problem.to_string()),
-                None => cut(response).map(str::to_owned),
+                Some((_, problem)) => Some(Reason::from(&problem)),
+                None => cut(response),
             },
         };
         let verdict = Verdict {
@@ -165,38 +164,38 @@ impl Judgement {
         self.verdicts.push((index, verdict));
         let is_cold =
             cache_status.is_some_and(|status| status.was_cold()) && result.is_ok_and(|it| it.facts.status < 400);
-        if visit.warm_cache && is_cold && target.lineage.kind == Kind::Page && !target.lineage.is_a_return() {
-            Fate::Probe(capture)
+        if visit.warm_cache && is_cold && target.lineage.kind == Kind::Page && !target.lineage.is_redirect_revisit() {
+            Disposition::Probe(capture)
         } else {
-            Fate::Done(outcome)
+            Disposition::Done(outcome)
         }
     }
 
-    fn end_failed_seed(&mut self, target: &Target, capture: &str, problem: &Problem) {
+    fn end_failed_seed(&mut self, target: &Target, capture: &str, problem: &FetchError) {
         self.settlement.problem = Some(format!("{}: {problem}", target.url));
         let may_differ =
             problem.cause.outcome() == Outcome::Failed && !matches!(problem.cause, Cause::NoSuchHost | Cause::Dns);
         if target.lineage.try_http
             && may_differ
-            && let Some(url) = urls::parse(&target.url.replacen("https:", "http:", 1))
+            && let Some(url) = url::parse(&target.url.replacen("https:", "http:", 1))
         {
             let lineage = Lineage { try_http: false, ..target.lineage.clone() };
             self.fallbacks.push(LinkGroup::new(capture.to_owned(), lineage, vec![url.into()]));
         }
     }
 
-    fn end_robots(&mut self, case: Case, origin: &str, result: Result<&Response, &Problem>) {
+    fn end_robots(&mut self, case: Case, origin: &str, result: Result<&Response, &FetchError>) {
         let Case { visit, index, target, settings, .. } = case;
         let next = result.ok().and_then(|response| response.robots.as_ref()?.redirect_to.as_deref());
-        if let Some(url) = next.and_then(urls::parse).filter(|_| target.lineage.hops < MAX_ROBOTS_HOPS) {
-            let (capture, lineage) = (visit.token.capture(index), target.lineage.redirect_from(&target.url));
+        if let Some(url) = next.and_then(url::parse).filter(|_| target.lineage.hops < MAX_ROBOTS_HOPS) {
+            let (capture, lineage) = (visit.lease.capture(index), target.lineage.redirect_from(&target.url));
             self.robots_hop =
                 Some(RobotsHop { capture, job: visit.job.clone(), origin: origin.to_owned(), url, lineage });
             return;
         }
         let learned = Learned::new(origin, result, settings);
         // Redirects mostly end at the robots.txt of the origin that the pages redirect to as well.
-        let (own_origin, path) = urls::split_origin(&target.url);
+        let (own_origin, path) = url::split_origin(&target.url);
         if own_origin != origin && path == "/robots.txt" && next.is_none() && learned.shared {
             self.policies.push(Learned { origin: own_origin.to_owned(), ..learned.clone() });
         }
@@ -205,22 +204,24 @@ impl Judgement {
 }
 
 /// Why only a part of the response counts.
-fn cut(Response { facts, robots, .. }: &Response) -> Option<&'static str> {
+fn cut(Response { facts, robots, .. }: &Response) -> Option<Reason> {
     let text = robots.as_ref().and_then(|robots| robots.text.as_ref()).filter(|_| facts.status < 300);
     match text {
-        Some(text) if text.len() >= MAX_ROBOTS_BYTES => Some("robots_limit: only the rules in the first 500 KiB hold"),
+        Some(text) if text.len() >= MAX_ROBOTS_BYTES => {
+            Some(Reason::new(ReasonCode::RobotsLimit, "only the rules in the first 500 KiB hold"))
+        }
         _ => facts.truncated.map(Truncation::reason),
     }
 }
 
-fn request(visit: &Visit, &Attempt { index, started_at, total_ms, ref answer }: &Attempt) -> Option<Request> {
+fn request(visit: &Visit, &Attempt { index, started_at, total_ms, result: ref answer }: &Attempt) -> Option<Request> {
     let Target { url, lineage, probes, .. } = visit.targets.get(index)?;
     let (status, reason) = match answer {
-        Answer::Response(it) => (Some(it.facts.status), it.facts.truncated.map(|cut| cut.reason().to_owned())),
-        Answer::Error(problem) => (None, Some(problem.to_string())),
-        Answer::Interrupted => (None, Some("interrupted: Seine broke the request off".to_owned())),
+        FetchResult::Response(it) => (Some(it.facts.status), it.facts.truncated.map(Truncation::reason)),
+        FetchResult::Error(problem) => (None, Some(problem.into())),
+        FetchResult::Interrupted => (None, Some(Reason::new(ReasonCode::Interrupted, "Seine broke the request off"))),
     };
-    let (capture, url, kind, is_probe) = (visit.token.capture(index), url.clone(), lineage.kind, probes.is_some());
+    let (capture, url, kind, is_probe) = (visit.lease.capture(index), url.clone(), lineage.kind, probes.is_some());
     Some(Request { capture, url, kind, started_at, total_ms, delay_ms: visit.delay_ms, status, reason, is_probe })
 }
 

@@ -9,23 +9,29 @@ mod judge;
 mod recall;
 mod retry;
 mod robots_answer;
+mod settings;
 mod settler;
 mod signs;
 mod sitemaps;
 
 use anyhow::Result;
 use seine_bus::Batching;
-use seine_bus::lanes::{OUTCOMES, VISITS};
-use seine_model::stage::Stage;
-use seine_runtime::Context;
+use seine_model::topology::{OUTCOMES, VISITS};
+use seine_runtime::{Context, StageFuture};
 
-pub async fn run(context: &Context) -> Result<()> {
+pub use crate::settings::PolitenessSettings;
+
+pub fn run(context: &Context, settings: PolitenessSettings) -> StageFuture<'_> {
+    Box::pin(async move { work(context, &settings).await })
+}
+
+async fn work(context: &Context, settings: &PolitenessSettings) -> Result<()> {
     let visits = Batching { most: 128, bytes: 128 << 10, rest_ms: 2, longest_rest_ms: 10 };
     // A delay runs from the last response, so an outcome's wait is mostly hidden in it.
     let outcomes = Batching::unhurried(visits.most, visits.bytes);
     tokio::try_join!(
-        context.consume(&VISITS, Stage::Politeness, visits, gate::Gate::new(context)?),
-        context.consume(&OUTCOMES, Stage::Politeness, outcomes, settler::Settler::new(context)),
+        context.consume(&VISITS, visits, gate::Gate::new(context, settings)?),
+        context.consume(&OUTCOMES, outcomes, settler::Settler::new(context, settings)),
     )?;
     Ok(())
 }

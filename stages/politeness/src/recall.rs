@@ -7,7 +7,7 @@ use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
 use seine_archive::{Archive, PastBlock, PastIndex};
 use seine_model::job::JobId;
-use seine_model::past::Past;
+use seine_model::row::PreviousCapture;
 use seine_runtime::Context;
 
 const CACHE_BYTES: u64 = 64 << 20;
@@ -40,7 +40,7 @@ impl<'a> Recall<'a> {
         }
     }
 
-    pub async fn past(&mut self, job: &JobId, url: &str) -> Result<Option<Past>> {
+    pub async fn past(&mut self, job: &JobId, url: &str) -> Result<Option<PreviousCapture>> {
         let archive = match &self.archive {
             Some(archive) => archive,
             None => self.archive.insert(self.context.archive().await?),

@@ -2,37 +2,40 @@
 
 use std::time::{Duration, SystemTime};
 
-use seine_model::links::Kind;
-use seine_model::visit::{Answer, Attempt, Response, Target, Truncation};
-use seine_runtime::settings::PolitenessSettings;
+use seine_model::message::{Attempt, FetchResult, Response, Target};
+use seine_model::row::Truncation;
+use seine_model::url::Kind;
 
+use crate::PolitenessSettings;
 use crate::signs::set_aside;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// The wait before the next attempt, or `None` if this one is the last. `jitter` is from 0 to 1.
 pub fn retry_after(target: &Target, attempt: &Attempt, settings: &PolitenessSettings, jitter: f64) -> Option<Duration> {
-    if target.attempts >= retries(target, &attempt.answer, settings) || set_aside(attempt, settings).is_some() {
+    if target.attempts >= retries(target, &attempt.result, settings) || set_aside(attempt, settings).is_some() {
         return None;
     }
     let doubled = settings.backoff.duration().saturating_mul(1 << target.attempts.min(20)).min(LONGEST_WAIT);
     Some(doubled.mul_f64(0.75 + jitter / 2.0).max(asked_wait(attempt).unwrap_or_default()))
 }
 
-fn retries(target: &Target, answer: &Answer, settings: &PolitenessSettings) -> u32 {
+fn retries(target: &Target, answer: &FetchResult, settings: &PolitenessSettings) -> u32 {
     match answer {
         _ if target.probes.is_some() => 0,
         // HTTP is still to be tried, so HTTPS gets only one more chance.
-        Answer::Error(problem) if problem.cause.may_pass() && target.lineage.try_http => settings.retries.min(1),
-        Answer::Error(problem) if problem.cause.may_pass() => settings.retries,
-        Answer::Response(response) if response.wall.is_some() => 0,
-        Answer::Response(response) => match response.facts.status {
+        FetchResult::Error(problem) if problem.cause.is_transient() && target.lineage.try_http => {
+            settings.retries.min(1)
+        }
+        FetchResult::Error(problem) if problem.cause.is_transient() => settings.retries,
+        FetchResult::Response(response) if response.wall.is_some() => 0,
+        FetchResult::Response(response) => match response.facts.status {
             // A whole site depends on its robots.txt.
             429 | 500.. if target.lineage.kind == Kind::Robots => settings.retries,
             500.. if target.lineage.is_guess() => settings.retries.min(1),
             429 | 503 => settings.busy_retries,
             500 | 502 | 504 => settings.retries,
-            _ if response.facts.truncated.is_some_and(Truncation::may_pass) => settings.retries,
+            _ if response.facts.truncated.is_some_and(Truncation::is_transient) => settings.retries,
             _ => 0,
         },
         _ => 0,
@@ -40,8 +43,8 @@ fn retries(target: &Target, answer: &Answer, settings: &PolitenessSettings) -> u
 }
 
 pub fn busy_response(attempt: &Attempt) -> Option<&Response> {
-    match &attempt.answer {
-        Answer::Response(response) if response.facts.is_busy() && response.wall.is_none() => Some(response),
+    match &attempt.result {
+        FetchResult::Response(response) if response.facts.is_busy() && response.wall.is_none() => Some(response),
         _ => None,
     }
 }

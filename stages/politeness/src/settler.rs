@@ -6,21 +6,20 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_bus::Delivery;
-use seine_bus::lanes::{LINKS, RECORDS};
 use seine_frontier::{JobCache, RobotsUpdate, Slowing, Usage};
 use seine_model::job::JobId;
-use seine_model::links::{LinkGroup, Links};
-use seine_model::problem::Cause;
-use seine_model::robots::Policy;
-use seine_model::row::{Outcome, Part, Records, Verdict};
-use seine_model::visit::Report;
-use seine_model::{group, identity, urls};
+use seine_model::message::{LinkGroup, Links, Records, VisitReport};
+use seine_model::row::{Cause, Outcome, Part, Verdict};
+use seine_model::topology::{LINKS, RECORDS};
+use seine_model::{group, url};
+use seine_rules::identity;
+use seine_rules::robots::RobotsPolicy;
 use seine_runtime::{Context, Handler, crash_point};
 use seine_telemetry::{Counter, Labelled};
 
 use crate::judge::{Judgement, judge};
 use crate::robots_answer::Learned;
-use crate::sitemaps;
+use crate::{PolitenessSettings, sitemaps};
 
 /// How long a job goes by a failure to get robots.txt before it asks again.
 const UNREACHABLE_FOR: Duration = Duration::from_secs(3600);
@@ -31,22 +30,24 @@ const KEEP_STALE_FOR: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Settler<'a> {
     context: &'a Context,
+    settings: &'a PolitenessSettings,
     jobs: JobCache,
     verdicts: Labelled<Counter>,
 }
 
 type Judged<'a> = [(&'a JobId, Judgement)];
 
-impl Handler<Report> for Settler<'_> {
-    async fn handle(&mut self, reports: Vec<Report>) -> Result<()> {
-        let Context { frontier, bus, settings, .. } = self.context;
-        let leases: Vec<_> = reports.iter().map(|report| (&report.visit.token, report.claimed)).collect();
+impl Handler<VisitReport> for Settler<'_> {
+    async fn handle(&mut self, reports: Vec<VisitReport>) -> Result<()> {
+        let Context { frontier, bus, .. } = self.context;
+        let leases: Vec<_> = reports.iter().map(|report| (&report.visit.lease, report.claimed)).collect();
         let mut judged = Vec::new();
         for (report, counted) in reports.iter().zip(frontier.report(&leases).await?) {
             let Some(counted) = counted else { continue };
-            let mut judgement = judge(report, &settings.politeness, fastrand::f64);
+            let mut judgement = judge(report, self.settings, fastrand::f64);
             // A return is not counted, since its URL has been. If it got a response, that makes the URL's row.
-            let is_better = |verdict: &Verdict| verdict.lineage.is_a_return() && verdict.outcome == Outcome::Fetched;
+            let is_better =
+                |verdict: &Verdict| verdict.lineage.is_redirect_revisit() && verdict.outcome == Outcome::Fetched;
             judgement.verdicts.retain(|(index, verdict)| counted.get(*index) == Some(&true) || is_better(verdict));
             judgement.requests.retain(|request| judgement.verdicts.iter().all(|(_, it)| it.capture != request.capture));
             judged.push((&report.visit.job, judgement));
@@ -58,9 +59,9 @@ impl Handler<Report> for Settler<'_> {
         crash_point("politeness.published");
         let settlements: Vec<_> = judged.iter().map(|(_, judgement)| &judgement.settlement).collect();
         let slowing = Slowing {
-            from_ms: settings.politeness.slow_from.millis(),
-            to_ms: settings.politeness.slow_to.millis(),
-            half_life_ms: settings.politeness.slow_half_life.millis(),
+            from_ms: self.settings.slow_from.millis(),
+            to_ms: self.settings.slow_to.millis(),
+            half_life_ms: self.settings.slow_half_life.millis(),
         };
         partitions.extend(frontier.settle(&settlements, slowing).await?);
         bus.wake(&partitions).await;
@@ -72,7 +73,7 @@ impl Handler<Report> for Settler<'_> {
 
     /// A reported lease never expires, so it must be ended here.
     async fn abandon(&mut self, delivery: &Delivery) -> Result<()> {
-        match delivery.id.as_deref().and_then(Report::token_in_id) {
+        match delivery.id.as_deref().and_then(VisitReport::lease_in_id) {
             Some(token) => self.context.frontier.forfeit(&token).await,
             None => Ok(()),
         }
@@ -80,10 +81,10 @@ impl Handler<Report> for Settler<'_> {
 }
 
 impl<'a> Settler<'a> {
-    pub fn new(context: &'a Context) -> Self {
+    pub fn new(context: &'a Context, settings: &'a PolitenessSettings) -> Self {
         let outcomes = [Outcome::Fetched, Outcome::Failed, Outcome::Refused];
         let verdicts = context.metrics.labelled("seine_verdicts", "URLs that got their row", "outcome", &outcomes);
-        Self { context, jobs: JobCache::new(context.frontier.clone()), verdicts }
+        Self { context, settings, jobs: JobCache::new(context.frontier.clone()), verdicts }
     }
 
     async fn publish(&self, judged: &Judged<'_>) -> Result<()> {
@@ -107,13 +108,13 @@ impl<'a> Settler<'a> {
 
     async fn find_sitemaps(&self, job: &JobId, verdicts: Vec<&Verdict>) -> Result<Vec<LinkGroup>> {
         let seeds = verdicts.into_iter().filter(|verdict| sitemaps::starts_a_search(verdict));
-        let seeds: BTreeMap<&str, &Verdict> = seeds.map(|seed| (urls::split_origin(&seed.url).0, seed)).collect();
+        let seeds: BTreeMap<&str, &Verdict> = seeds.map(|seed| (url::split_origin(&seed.url).0, seed)).collect();
         if seeds.is_empty() || !self.jobs.live(job).await?.is_some_and(|job| job.options.wants_sitemaps()) {
             return Ok(Vec::new());
         }
         let stored =
             self.context.frontier.read_robots(&Vec::from_iter(seeds.keys().map(|origin| (job, *origin)))).await?;
-        let policies = stored.iter().map(|editions| serde_json::from_str::<Policy>(&editions.last()?.rules).ok());
+        let policies = stored.iter().map(|editions| serde_json::from_str::<RobotsPolicy>(&editions.last()?.rules).ok());
         Ok(seeds
             .values()
             .zip(policies)
@@ -149,8 +150,8 @@ impl<'a> Settler<'a> {
 
     async fn robots_update(&self, job: &JobId, learned: &Learned, visit: &Judgement) -> Result<RobotsUpdate> {
         let &Learned { ref origin, ref policy, shared } = learned;
-        let cause = if let Policy::Unreachable(problem) = policy { Some(problem.cause) } else { None };
-        let ttl = self.context.settings.politeness.robots_ttl.duration();
+        let cause = if let RobotsPolicy::Unreachable(problem) = policy { Some(problem.cause) } else { None };
+        let ttl = self.settings.robots_ttl.duration();
         // RFC 9309, 2.4: while robots.txt fails, the last rules may be kept. A host that is silent is dead instead.
         let stale = if cause == Some(Cause::RobotsUnavailable) { self.last_rules(job, origin).await? } else { None };
         let policy = stale.as_ref().unwrap_or(policy);
@@ -164,7 +165,7 @@ impl<'a> Settler<'a> {
             job: job.clone(),
             origin: origin.to_owned(),
             shared,
-            closed: matches!(policy, Policy::Unreachable(_)),
+            closed: matches!(policy, RobotsPolicy::Unreachable(_)),
             fresh_ms: fresh.as_millis() as u64,
             keep_ms: (fresh + stale).as_millis() as u64,
             delay: policy.delay_ms(),
@@ -172,9 +173,9 @@ impl<'a> Settler<'a> {
         })
     }
 
-    async fn last_rules(&self, job: &JobId, origin: &str) -> Result<Option<Policy>> {
+    async fn last_rules(&self, job: &JobId, origin: &str) -> Result<Option<RobotsPolicy>> {
         let stored = self.context.frontier.read_robots(&[(job, origin)]).await?.into_iter().flatten();
         let mut policies = stored.filter_map(|robots| serde_json::from_str(&robots.rules).ok());
-        Ok(policies.find(|policy| matches!(policy, Policy::Rules(_))))
+        Ok(policies.find(|policy| matches!(policy, RobotsPolicy::Rules(_))))
     }
 }

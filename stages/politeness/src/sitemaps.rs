@@ -1,23 +1,22 @@
 //! Where an origin's sitemaps are looked for.
 
-use seine_model::links::{Lineage, LinkGroup, Source};
-use seine_model::problem::Cause;
-use seine_model::robots::Policy;
-use seine_model::row::Verdict;
-use seine_model::urls;
+use seine_model::message::LinkGroup;
+use seine_model::row::{Cause, Verdict};
+use seine_model::url::{self, Lineage, Source};
+use seine_rules::robots::RobotsPolicy;
 
 const USUAL_PATHS: [&str; 2] = ["/sitemap.xml", "/sitemap_index.xml"];
 
 /// Whether the verdict is on a seed whose origin is worth the search: one that neither redirects nor is shut.
 pub fn starts_a_search(verdict: &Verdict) -> bool {
-    let is = |cause: Cause| verdict.reason.as_deref().is_some_and(|reason| cause.starts(reason));
+    let is = |cause: Cause| verdict.reason.as_ref().is_some_and(|reason| reason.is(cause));
     let is_home = verdict.response.as_ref().is_some_and(|facts| !facts.is_redirect()) && !is(Cause::BotWall);
     verdict.lineage.is_seed() && (is_home || is(Cause::Robots))
 }
 
 /// Those that robots.txt names, or else those of the usual paths that it allows.
-pub fn find(seed: &Verdict, policy: &Policy) -> Vec<LinkGroup> {
-    let (origin, Policy::Rules(rules)) = (urls::split_origin(&seed.url).0, policy) else { return Vec::new() };
+pub fn find(seed: &Verdict, policy: &RobotsPolicy) -> Vec<LinkGroup> {
+    let (origin, RobotsPolicy::Rules(rules)) = (url::split_origin(&seed.url).0, policy) else { return Vec::new() };
     let (lineage, urls) = if rules.sitemaps.is_empty() {
         let allowed = USUAL_PATHS.into_iter().filter(|path| policy.check(path).is_ok());
         (Lineage::sitemap(Source::Seed, &seed.url, 1), allowed.map(|path| format!("{origin}{path}")).collect())

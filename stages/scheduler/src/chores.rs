@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use seine_archive::Archive;
 use seine_model::job::JobState;
-use seine_runtime::{Context, patiently};
+use seine_runtime::{Context, retry_transient};
 use tokio::time::sleep;
 
 use crate::Board;
@@ -23,7 +23,7 @@ pub async fn sweep_budgets(Context { frontier, .. }: &Context, board: &Board) ->
             let jobs = frontier.active_jobs().await?;
             frontier.sweep_budgets(&Vec::from_iter(jobs.iter().map(|stored| &stored.job.id))).await
         };
-        patiently(sweep).await.ok();
+        retry_transient(sweep).await.ok();
     }
 }
 
@@ -44,11 +44,11 @@ pub async fn save_progress(Context { frontier, .. }: &Context, archive: &Archive
         let save = || async {
             let mut jobs = frontier.active_jobs().await?;
             jobs.retain(|stored| stored.job.state == JobState::Running);
-            for (stored, tally) in jobs.iter().zip(frontier.tallies(&jobs).await?) {
+            for (stored, tally) in jobs.iter().zip(frontier.counters_of_all(&jobs).await?) {
                 archive.save_status(&tally.status(stored)).await?;
             }
             Ok(())
         };
-        patiently(save).await.ok();
+        retry_transient(save).await.ok();
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use futures_util::{FutureExt, StreamExt};
-use seine_bus::lanes::VISITS;
 use seine_frontier::{LeaseTerms, Offers};
-use seine_runtime::{Context, crash_point, patiently};
+use seine_model::topology::VISITS;
+use seine_runtime::{Context, crash_point, retry_transient};
 use seine_telemetry::Counter;
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -24,9 +24,9 @@ const REST: Duration = Duration::from_millis(4);
 const MOST_RESTS: usize = 5;
 
 pub async fn run(context: &Context, board: &Board) -> Result<()> {
-    let Context { bus, frontier, settings, shutdown, metrics, .. } = context;
+    let Context { bus, frontier, shutdown, metrics, .. } = context;
     let offered: Counter = metrics.single("seine_visits_offered", "Visits offered");
-    let settings = &settings.scheduler;
+    let settings = &board.settings;
     let mut wakes = bus.wakes().await?;
     let mut due = vec![Instant::now(); frontier.partitions().into()];
     let mut holding_back = board.holding_back.subscribe();
@@ -57,14 +57,16 @@ pub async fn run(context: &Context, board: &Board) -> Result<()> {
         }
         let ripe = (0..).zip(&mut due).filter(|(partition, due)| **due <= now || woken.contains(partition));
         let round = try_join_all(ripe.map(async |(partition, due)| {
-            let offers = patiently(|| frontier.lease(partition, terms)).await?;
+            let offers = retry_transient(|| frontier.lease(partition, terms)).await?;
             if !offers.visits.is_empty() {
                 crash_point("scheduler.leased");
             }
             offered.inc_by(offers.visits.len() as u64);
             *due = Instant::now() + wait_after(&offers);
-            let publishing =
-                offers.visits.iter().map(|visit| patiently(|| bus.publish(&VISITS, &visit.job, &visit.token.0, visit)));
+            let publishing = offers
+                .visits
+                .iter()
+                .map(|visit| retry_transient(|| bus.publish(&VISITS, &visit.job, &visit.lease.0, visit)));
             try_join_all(publishing).await.map(|published| published.len())
         }));
         let visits: usize = context.metered(VISITS.name, 0, round).await?.iter().sum();

@@ -1,12 +1,12 @@
 //! The state of the whole pipeline, as metrics. Every scheduler reports the same.
 
 use seine_bus::Lag;
-use seine_bus::lanes::FEEDS;
-use seine_frontier::{PartitionStats, Tally};
+use seine_frontier::{JobCounters, PartitionStats};
+use seine_model::topology;
 use seine_telemetry::{Gauge, Labelled, Metrics};
 
 pub struct Gauges {
-    /// In the order of `FEEDS`.
+    /// In the order of `topology::consumers`.
     lags: Vec<Gauge>,
     urls: Labelled<Gauge>,
     domains: Labelled<Gauge>,
@@ -16,7 +16,9 @@ pub struct Gauges {
 
 impl Gauges {
     pub fn new(metrics: &Metrics) -> Self {
-        let feeds = FEEDS.map(|feed| vec![("consumer", feed.stage.to_string()), ("subject", feed.lane.to_owned())]);
+        let feeds = topology::consumers()
+            .into_iter()
+            .map(|feed| vec![("consumer", feed.stage.to_string()), ("subject", feed.stream.to_owned())]);
         Self {
             lags: metrics.family("seine_lag_messages", "Messages that wait for a stage", feeds),
             urls: metrics.labelled("seine_urls", "URLs of active jobs", "state", &["queued", "in_flight"]),
@@ -33,10 +35,10 @@ impl Gauges {
         self.holding_back.set(holding_back.into());
     }
 
-    pub fn set_jobs(&self, tallies: &[Tally]) {
-        self.jobs.set(tallies.len() as i64);
-        self.urls.set("queued", tallies.iter().map(|tally| tally.counts.queued).sum());
-        self.urls.set("in_flight", tallies.iter().map(|tally| tally.counts.in_flight).sum());
+    pub fn set_jobs(&self, all_counters: &[JobCounters]) {
+        self.jobs.set(all_counters.len() as i64);
+        self.urls.set("queued", all_counters.iter().map(|tally| tally.counts.queued).sum());
+        self.urls.set("in_flight", all_counters.iter().map(|tally| tally.counts.in_flight).sum());
     }
 
     pub fn set_domains(&self, partitions: &[PartitionStats]) {

@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use seine_frontier::{StoredJob, Tally};
-use seine_model::event::{END, percent};
-use seine_model::job::{JobId, JobState};
+use seine_frontier::{JobCounters, StoredJob};
+use seine_model::job::{END, JobId, JobState, percent};
 use seine_runtime::Context;
 use tokio::time::{sleep, timeout};
 
@@ -33,8 +32,8 @@ pub async fn run(context: &Context, board: &Board) -> Infallible {
 async fn round(context: &Context, announced: &HashMap<JobId, u8>) -> Result<HashMap<JobId, u8>> {
     let mut jobs = context.frontier.active_jobs().await?;
     jobs.retain(|it| it.job.state == JobState::Running && it.seed_chunks_sent == it.seed_chunks);
-    let tallies = context.frontier.tallies(&jobs).await?;
-    let looks = jobs.iter().zip(&tallies).map(async |(stored, tally)| {
+    let all_counters = context.frontier.counters_of_all(&jobs).await?;
+    let looks = jobs.iter().zip(&all_counters).map(async |(stored, tally)| {
         let last = announced.get(&stored.job.id).copied().unwrap_or(0);
         anyhow::Ok((stored.job.id.clone(), look(context, stored, tally, last).await?))
     });
@@ -42,21 +41,26 @@ async fn round(context: &Context, announced: &HashMap<JobId, u8>) -> Result<Hash
 }
 
 /// Gives the tenths that are now announced.
-async fn look(Context { frontier, bus, .. }: &Context, stored: &StoredJob, before: &Tally, last: u8) -> Result<u8> {
+async fn look(
+    Context { frontier, bus, .. }: &Context,
+    stored: &StoredJob,
+    before: &JobCounters,
+    last: u8,
+) -> Result<u8> {
     // Until their links are admitted, the pages that are done look like a larger share than they are.
     if tenths(stored, before, before) <= last
         || timeout(DRAIN_PATIENCE, bus.drain_discovery(&stored.job.id)).await.is_err()
     {
         return Ok(last);
     }
-    let after = frontier.tally(stored).await?;
+    let after = frontier.counters(stored).await?;
     let reached = tenths(stored, before, &after);
     frontier.announce(&after.status(stored), last + 1..=reached).await?;
     Ok(reached.max(last))
 }
 
 /// Of the URLs that are known, or of whichever limit is nearer.
-fn tenths(StoredJob { job, ran_ms, .. }: &StoredJob, done: &Tally, known: &Tally) -> u8 {
+fn tenths(StoredJob { job, ran_ms, .. }: &StoredJob, done: &JobCounters, known: &JobCounters) -> u8 {
     // Before its first page, a job knows nothing of its size.
     let over = if done.counts.pages > 0 { done.counts.done() + done.counts.unvisited } else { 0 };
     let shares = [

@@ -8,6 +8,7 @@ mod gauges;
 mod herald;
 mod pressure;
 mod schedules;
+mod settings;
 mod spill;
 mod step;
 mod steward;
@@ -15,11 +16,14 @@ mod steward;
 use std::cell::Cell;
 
 use anyhow::{Context as _, Result};
-use seine_runtime::Context;
+use seine_runtime::{Context, StageFuture};
 use tokio::sync::watch;
+
+pub use crate::settings::SchedulerSettings;
 
 /// What the scheduler's loops tell each other.
 struct Board {
+    settings: SchedulerSettings,
     gauges: gauges::Gauges,
     has_jobs: watch::Sender<bool>,
     holding_back: watch::Sender<bool>,
@@ -37,13 +41,18 @@ impl Board {
     }
 }
 
-pub async fn run(context: &Context) -> Result<()> {
+pub fn run(context: &Context, settings: SchedulerSettings) -> StageFuture<'_> {
+    Box::pin(async move { work(context, &settings).await })
+}
+
+async fn work(context: &Context, settings: &SchedulerSettings) -> Result<()> {
     let archive = context.archive().await?;
     for mend in context.frontier.unsafe_config().await {
         tracing::warn!("Redis can lose URLs as it is set up: set `{mend}` in its configuration");
     }
     context.bus.apply_settings().await.context("NATS did not take the streams' settings")?;
     let board = Board {
+        settings: settings.clone(),
         gauges: gauges::Gauges::new(&context.metrics),
         // Until the steward has looked, so that a crawl is resumed at once.
         has_jobs: watch::Sender::new(true),
@@ -55,7 +64,7 @@ pub async fn run(context: &Context) -> Result<()> {
         result = dispatch::run(context, &board) => result,
         never = steward::run(context, &archive, &board) => match never {},
         never = herald::run(context, &board) => match never {},
-        never = schedules::run(context, &archive) => match never {},
+        never = schedules::run(context, &archive, settings) => match never {},
         never = spill::run(context, &archive, &board) => match never {},
         never = pressure::run(context, &board) => match never {},
         never = chores::sweep_budgets(context, &board) => match never {},

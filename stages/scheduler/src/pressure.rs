@@ -4,10 +4,9 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
-use seine_bus::lanes::PAGES;
 use seine_bus::{Flush, Lag};
-use seine_model::stage::Stage;
-use seine_runtime::{Context, patiently};
+use seine_model::topology::{PAGES, Stage};
+use seine_runtime::{Context, retry_transient};
 use tokio::time::{sleep, timeout};
 
 use crate::Board;
@@ -18,15 +17,15 @@ const EVERY_WITHOUT_JOBS: Duration = Duration::from_secs(3);
 
 pub async fn run(context: &Context, board: &Board) -> Infallible {
     loop {
-        patiently(|| look(context, board)).await.ok();
+        retry_transient(|| look(context, board)).await.ok();
         timeout(EVERY_WITHOUT_JOBS, board.until_there_are_jobs()).await.ok();
         sleep(EVERY).await;
     }
 }
 
-async fn look(Context { bus, settings, .. }: &Context, board: &Board) -> Result<()> {
+async fn look(Context { bus, .. }: &Context, board: &Board) -> Result<()> {
     let (lags, pages) = tokio::try_join!(bus.lags(), bus.trim_pages())?;
-    let holding_back = pages.is_nearly_full || lags.iter().any(|lag| settings.scheduler.is_behind(lag));
+    let holding_back = pages.is_nearly_full || lags.iter().any(|lag| lag.exceeds(board.settings.backpressure()));
     board.holding_back.send_replace(holding_back);
     board.gauges.set_pressure(&lags, holding_back);
     if pages.is_nearly_full && open_segments_hold_the_stream(&lags) {

@@ -10,17 +10,17 @@ use anyhow::Result;
 use jiff::Timestamp;
 use seine_archive::Archive;
 use seine_frontier::{Frontier, Identity, StoredSchedule};
-use seine_model::job::{Job, JobId, JobState};
-use seine_model::options::JobOptions;
-use seine_model::schedule::Schedule;
-use seine_model::seeds::Seed;
-use seine_runtime::{Context, patiently};
+use seine_model::job::{Job, JobId, JobOptions, JobState, Schedule};
+use seine_model::url::Seed;
+use seine_runtime::{Context, retry_transient};
 use tokio::time::sleep;
+
+use crate::SchedulerSettings;
 
 const EVERY: Duration = Duration::from_millis(500);
 
-pub async fn run(Context { frontier, settings, .. }: &Context, archive: &Archive) -> Infallible {
-    if !settings.scheduler.schedules {
+pub async fn run(Context { frontier, .. }: &Context, archive: &Archive, settings: &SchedulerSettings) -> Infallible {
+    if !settings.schedules {
         return std::future::pending().await;
     }
     loop {
@@ -31,7 +31,7 @@ pub async fn run(Context { frontier, settings, .. }: &Context, archive: &Archive
             }
             Ok(())
         };
-        patiently(round).await.ok();
+        retry_transient(round).await.ok();
     }
 }
 

@@ -8,10 +8,10 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use seine_archive::Archive;
-use seine_frontier::Tally;
+use seine_frontier::JobCounters;
 use seine_frontier::spill::{Place, Sealed};
 use seine_model::job::JobId;
-use seine_runtime::{Context, crash_point, patiently};
+use seine_runtime::{Context, crash_point, retry_transient};
 use tokio::time::sleep;
 
 use crate::Board;
@@ -36,7 +36,7 @@ pub struct Task {
 }
 
 /// The excess comes from the jobs that hold the most, so that small jobs are left alone.
-pub fn plan<'a>(jobs: impl Iterator<Item = (&'a JobId, &'a Tally)>, mark: u64) -> Vec<Task> {
+pub fn plan<'a>(jobs: impl Iterator<Item = (&'a JobId, &'a JobCounters)>, mark: u64) -> Vec<Task> {
     let mut jobs: Vec<_> = jobs.map(|(job, tally)| (tally.unfinished - tally.spilled, job, tally)).collect();
     jobs.sort_by_key(|(held, ..)| Reverse(*held));
     let total: u64 = jobs.iter().map(|(held, ..)| held).sum();
@@ -56,7 +56,7 @@ pub async fn run(context: &Context, archive: &Archive, board: &Board) -> Infalli
         board.until_there_are_jobs().await;
         sleep(EVERY).await;
         let tasks = board.spills.take();
-        join_all(tasks.iter().map(|task| patiently(|| carry_out(context, archive, task)))).await;
+        join_all(tasks.iter().map(|task| retry_transient(|| carry_out(context, archive, task)))).await;
         // A plan that was made meanwhile counts URLs that have now gone.
         if !tasks.is_empty() {
             board.spills.take();

@@ -1,8 +1,7 @@
 //! What a job needs next. Any replica may take any step, since each is idempotent or a compare-and-set.
 
-use seine_frontier::{DayUsage, StoredJob, Tally};
-use seine_model::job::{Intake, JobState};
-use seine_model::options::JobOptions;
+use seine_frontier::{DayUsage, JobCounters, StoredJob};
+use seine_model::job::{JobLimit, JobOptions, JobState, LimitState};
 use seine_runtime::settings::QuotaSettings;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -11,7 +10,7 @@ pub enum Step {
     /// Bring the partitions' copies up to date.
     Copy,
     /// With the job's new reason.
-    Limit(Intake, Option<String>),
+    Limit(LimitState, Option<String>),
     SendSeeds,
     /// Nothing is queued or leased. If that is still so once the pipeline has drained, the job ends.
     Finish,
@@ -19,7 +18,7 @@ pub enum Step {
 }
 
 /// `out_of_quota` says so, if the job's owner has no pages left today.
-pub fn next(stored: &StoredJob, tally: &Tally, out_of_quota: Option<String>) -> Option<Step> {
+pub fn next(stored: &StoredJob, tally: &JobCounters, out_of_quota: Option<String>) -> Option<Step> {
     let job = &stored.job;
     match job.state {
         JobState::Pending => Some(Step::Become(JobState::Initializing)),
@@ -32,29 +31,31 @@ pub fn next(stored: &StoredJob, tally: &Tally, out_of_quota: Option<String>) -> 
 }
 
 fn limit(StoredJob { job, ran_ms, pages_used, .. }: &StoredJob, out_of_quota: Option<String>) -> Option<Step> {
-    let reached = |intake, limit| Step::Limit(intake, Some(format!("{limit} was reached")));
+    let reached = |limit_state, limit: JobLimit| Step::Limit(limit_state, Some(limit.to_string()));
     let reaches_max_pages = job.options.max_pages.is_some_and(|most| *pages_used >= most);
-    match job.intake {
-        Intake::Stopped => None,
+    match job.limit_state {
+        LimitState::Stopped => None,
         _ if job.options.max_duration.is_some_and(|most| *ran_ms >= most.millis()) => {
-            Some(reached(Intake::Stopped, "max_duration"))
+            Some(reached(LimitState::Stopped, JobLimit::MaxDuration))
         }
-        Intake::Open | Intake::Held if reaches_max_pages => Some(reached(Intake::Closing, "max_pages")),
-        Intake::Open => out_of_quota.map(|reason| Step::Limit(Intake::Held, Some(reason))),
-        Intake::Held => out_of_quota.is_none().then_some(Step::Limit(Intake::Open, None)),
+        LimitState::Open | LimitState::Held if reaches_max_pages => {
+            Some(reached(LimitState::Closing, JobLimit::MaxPages))
+        }
+        LimitState::Open => out_of_quota.map(|reason| Step::Limit(LimitState::Held, Some(reason))),
+        LimitState::Held => out_of_quota.is_none().then_some(Step::Limit(LimitState::Open, None)),
         // It stays so to its end, since what the last pages are owed is yet to be found.
-        Intake::Closing => None,
+        LimitState::Closing => None,
     }
 }
 
-fn progress(stored: &StoredJob, tally: &Tally) -> Option<Step> {
+fn progress(stored: &StoredJob, tally: &JobCounters) -> Option<Step> {
     if stored.seed_chunks_sent < stored.seed_chunks {
         return Some(Step::SendSeeds);
     }
     let has_all_pages = stored.job.options.max_pages.is_some_and(|most| tally.charged_done >= most);
-    let is_over = match stored.job.intake {
-        Intake::Stopped => true,
-        Intake::Closing if has_all_pages => tally.owed == 0,
+    let is_over = match stored.job.limit_state {
+        LimitState::Stopped => true,
+        LimitState::Closing if has_all_pages => tally.owed == 0,
         _ => tally.unfinished == 0,
     };
     (tally.leases == 0 && is_over).then_some(Step::Finish)
@@ -68,7 +69,7 @@ pub fn out_of_quota(options: &JobOptions, quotas: &QuotaSettings, today: &DayUsa
 }
 
 /// The end state and its reason. `is_walled` if a bot wall stands before every seed.
-pub fn ending(stored: &StoredJob, tally: &Tally, is_walled: bool) -> (JobState, Option<String>) {
+pub fn ending(stored: &StoredJob, tally: &JobCounters, is_walled: bool) -> (JobState, Option<String>) {
     if let Some(wall) = tally.wall.as_ref().filter(|_| is_walled) {
         return (JobState::Blocked, Some(wall.clone()));
     }
@@ -82,20 +83,20 @@ pub fn ending(stored: &StoredJob, tally: &Tally, is_walled: bool) -> (JobState, 
     };
     match cause {
         Some(cause) => (JobState::Failed, Some(format!("no seed could be fetched: {cause}"))),
-        None => (JobState::Completed, stored.job.reason.clone().filter(|_| stored.job.intake != Intake::Held)),
+        None => (JobState::Completed, stored.job.reason.clone().filter(|_| stored.job.limit_state != LimitState::Held)),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use seine_model::duration::HumanDuration;
     use seine_model::job::Job;
-    use seine_model::period::Period;
 
     use super::*;
 
-    fn step_after(change: impl FnOnce(&mut StoredJob, &mut Tally)) -> Option<Step> {
+    fn step_after(change: impl FnOnce(&mut StoredJob, &mut JobCounters)) -> Option<Step> {
         let options =
-            JobOptions { max_pages: Some(10), max_duration: Some(Period::from_secs(1)), ..Default::default() };
+            JobOptions { max_pages: Some(10), max_duration: Some(HumanDuration::from_secs(1)), ..Default::default() };
         let mut stored = StoredJob {
             job: Job { state: JobState::Running, ..Job::new(options, &[], Default::default()) },
             version: 3,
@@ -110,7 +111,7 @@ mod tests {
             dead: 0,
             active: true,
         };
-        let mut tally = Tally::default();
+        let mut tally = JobCounters::default();
         change(&mut stored, &mut tally);
         next(&stored, &tally, None)
     }
@@ -127,16 +128,19 @@ mod tests {
 
     #[test]
     fn max_pages_lets_retries_and_what_is_owed_finish() {
-        let at = |intake, charged_done, owed| {
+        let at = |limit_state, charged_done, owed| {
             step_after(|stored, tally| {
-                (stored.job.intake, stored.pages_used) = (intake, 10);
+                (stored.job.limit_state, stored.pages_used) = (limit_state, 10);
                 (tally.unfinished, tally.charged_done, tally.owed) = (50, charged_done, owed);
             })
         };
-        assert_eq!(at(Intake::Open, 9, 0), Some(Step::Limit(Intake::Closing, Some("max_pages was reached".into()))));
-        assert_eq!(at(Intake::Closing, 9, 0), None);
-        assert_eq!(at(Intake::Closing, 10, 1), None);
-        assert_eq!(at(Intake::Closing, 10, 0), Some(Step::Finish));
-        assert_eq!(at(Intake::Stopped, 9, 1), Some(Step::Finish));
+        assert_eq!(
+            at(LimitState::Open, 9, 0),
+            Some(Step::Limit(LimitState::Closing, Some("max_pages was reached".into())))
+        );
+        assert_eq!(at(LimitState::Closing, 9, 0), None);
+        assert_eq!(at(LimitState::Closing, 10, 1), None);
+        assert_eq!(at(LimitState::Closing, 10, 0), Some(Step::Finish));
+        assert_eq!(at(LimitState::Stopped, 9, 1), Some(Step::Finish));
     }
 }

@@ -9,16 +9,14 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
 use seine_archive::Archive;
-use seine_bus::lanes::{LINKS, SEEDS};
-use seine_frontier::{DayUsage, StoredJob, Tally};
-use seine_model::event::END;
-use seine_model::fault::Fault;
-use seine_model::job::{Job, JobId, JobState};
-use seine_model::links::{LinkGroup, Links};
-use seine_model::problem::Cause;
-use seine_model::stage::Stage;
-use seine_model::urls;
-use seine_runtime::{Context, crash_point, patiently};
+use seine_frontier::{DayUsage, JobCounters, StoredJob};
+use seine_model::failure::is_transient;
+use seine_model::job::{END, Job, JobId, JobState};
+use seine_model::message::{LinkGroup, Links};
+use seine_model::row::Cause;
+use seine_model::topology::{LINKS, SEEDS, Stage};
+use seine_model::url;
+use seine_runtime::{Context, crash_point, retry_transient};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use tokio::time::{MissedTickBehavior, interval, sleep};
@@ -42,7 +40,7 @@ pub async fn run(context: &Context, archive: &Archive, board: &Board) -> Infalli
     loop {
         let surveying = async {
             ticks.tick().await;
-            patiently(|| steward.survey(board)).await.unwrap_or_default()
+            retry_transient(|| steward.survey(board)).await.unwrap_or_default()
         };
         tokio::pin!(surveying);
         let needy = loop {
@@ -70,25 +68,26 @@ impl Steward<'_> {
             board.gauges.set_jobs(&[]);
             return Ok(Vec::new());
         }
-        let (tallies, today) = tokio::try_join!(frontier.tallies(&jobs), frontier.usage(0))?;
-        frontier.tend(&jobs, &tallies).await?;
+        let (all_counters, today) = tokio::try_join!(frontier.counters_of_all(&jobs), frontier.usage(0))?;
+        frontier.tend(&jobs, &all_counters).await?;
         let unended = jobs
             .iter()
-            .zip(&tallies)
+            .zip(&all_counters)
             .filter(|(it, _)| !it.job.state.has_ended())
             .map(|(it, tally)| (&it.job.id, tally));
-        board.spills.set(spill::plan(unended, self.context.settings.scheduler.max_queued));
-        board.gauges.set_jobs(&tallies);
-        let needy = jobs.into_iter().zip(tallies).filter(|(stored, tally)| self.next(stored, tally, &today).is_some());
+        board.spills.set(spill::plan(unended, board.settings.max_queued));
+        board.gauges.set_jobs(&all_counters);
+        let needy =
+            jobs.into_iter().zip(all_counters).filter(|(stored, tally)| self.next(stored, tally, &today).is_some());
         Ok(needy.map(|(stored, _)| stored.job.id).collect())
     }
 
-    fn next(&self, stored: &StoredJob, tally: &Tally, today: &DayUsage) -> Option<Step> {
+    fn next(&self, stored: &StoredJob, tally: &JobCounters, today: &DayUsage) -> Option<Step> {
         step::next(stored, tally, step::out_of_quota(&stored.job.options, &self.context.settings.quota, today))
     }
 
     async fn advance(&self, id: JobId) -> JobId {
-        while patiently(|| self.take_step(&id)).await.unwrap_or(false) {}
+        while retry_transient(|| self.take_step(&id)).await.unwrap_or(false) {}
         id
     }
 
@@ -96,12 +95,12 @@ impl Steward<'_> {
     async fn take_step(&self, id: &JobId) -> Result<bool> {
         let Context { frontier, bus, .. } = self.context;
         let Some(stored) = frontier.job(id).await? else { return Ok(false) };
-        let (tally, today) = tokio::try_join!(frontier.tally(&stored), frontier.usage(0))?;
+        let (tally, today) = tokio::try_join!(frontier.counters(&stored), frontier.usage(0))?;
         match self.next(&stored, &tally, &today) {
             None => return Ok(false),
             Some(Step::Become(state)) => drop(frontier.update_job(&stored, |job| job.state = state).await?),
-            Some(Step::Limit(intake, reason)) => {
-                frontier.update_job(&stored, |job| (job.intake, job.reason) = (intake, reason)).await?;
+            Some(Step::Limit(limit_state, reason)) => {
+                frontier.update_job(&stored, |job| (job.limit_state, job.reason) = (limit_state, reason)).await?;
             }
             Some(Step::Copy) => {
                 frontier.copy_job(&stored).await?;
@@ -123,7 +122,9 @@ impl Steward<'_> {
         let seeds = frontier.seed_chunk(job, number).await?;
         let lane = if seeds.len() <= FEW_SEEDS { LINKS } else { SEEDS };
         // The first chunk always goes, so that every job gets started.
-        if number > 0 && lane.name == SEEDS.name && bus.lag(SEEDS.feed(Stage::Dedup)).await?.waiting >= MAX_SEED_BACKLOG
+        if number > 0
+            && lane.name == SEEDS.name
+            && bus.lag(SEEDS.consumer(Stage::Dedup)).await?.waiting >= MAX_SEED_BACKLOG
         {
             sleep(SEED_PAUSE).await;
             return Ok(());
@@ -139,21 +140,23 @@ impl Steward<'_> {
         let Some(since) = job.options.since_job.clone().and_then(|id| JobId::try_from(id).ok()) else { return Ok(()) };
         let (archive, id, runtime) = (self.archive.clone(), job.id.clone(), Handle::current());
         match spawn_blocking(move || runtime.block_on(archive.prepare_past(&id, &since))).await? {
-            Err(error) if error.is::<Fault>() => tracing::warn!("job {} fetches every page in full: {error:#}", job.id),
+            Err(error) if !is_transient(&error) => {
+                tracing::warn!("job {} fetches every page in full: {error:#}", job.id)
+            }
             result => result?,
         }
         Ok(())
     }
 
-    async fn finish(&self, stored: &StoredJob, before: &Tally) -> Result<()> {
+    async fn finish(&self, stored: &StoredJob, before: &JobCounters) -> Result<()> {
         let Context { frontier, bus, .. } = self.context;
-        let is_unchanged = async || anyhow::Ok(frontier.tally(stored).await?.changes == before.changes);
+        let is_unchanged = async || anyhow::Ok(frontier.counters(stored).await?.changes == before.changes);
         bus.drain_discovery(&stored.job.id).await?;
         // Looking here spares the archiver a flush each time that a crawl is between two pages.
         if !is_unchanged().await? {
             return Ok(());
         }
-        bus.drain_archiver(&stored.job.id).await?;
+        bus.flush_and_drain(&stored.job.id).await?;
         if is_unchanged().await? {
             let (state, reason) = step::ending(stored, before, self.is_walled(stored, before).await?);
             crash_point("scheduler.drained");
@@ -166,15 +169,16 @@ impl Steward<'_> {
     }
 
     /// Whether the job has met a wall, and either no page got past one or every seed's domain is now blocked by one.
-    async fn is_walled(&self, stored: &StoredJob, tally: &Tally) -> Result<bool> {
+    async fn is_walled(&self, stored: &StoredJob, tally: &JobCounters) -> Result<bool> {
         let frontier = &self.context.frontier;
         if tally.wall.is_none() || (tally.reached == 0 && stored.job.continues.is_none()) {
             return Ok(tally.wall.is_some());
         }
         for number in 0..stored.seed_chunks {
             let seeds = frontier.seed_chunk(&stored.job.id, number).await?;
-            let standings = frontier.standings(&Vec::from_iter(seeds.iter().map(|it| urls::domain(&it.url)))).await?;
-            if !standings.into_iter().all(|it| it.block.is_some_and(|block| block.cause == Cause::BotWall)) {
+            let domain_statuses =
+                frontier.domain_statuses(&Vec::from_iter(seeds.iter().map(|it| url::domain(&it.url)))).await?;
+            if !domain_statuses.into_iter().all(|it| it.block.is_some_and(|block| block.cause == Cause::BotWall)) {
                 return Ok(false);
             }
         }
@@ -186,10 +190,10 @@ impl Steward<'_> {
         // Every other end comes after the pipeline has drained.
         if stored.job.state == JobState::Cancelled {
             bus.drain_discovery(id).await?;
-            bus.drain_archiver(id).await?;
+            bus.flush_and_drain(id).await?;
         }
         let Some(stored) = frontier.job(id).await?.filter(|stored| stored.active) else { return Ok(()) };
-        let status = frontier.tally(&stored).await?.status(&stored);
+        let status = frontier.counters(&stored).await?.status(&stored);
         crash_point("scheduler.ended");
         self.archive.save_status(&status).await?;
         crash_point("scheduler.end_stored");

@@ -5,15 +5,14 @@ use std::time::{Duration, Instant, SystemTime};
 use jiff::Timestamp;
 use seine_frontier::spill::{Place, Sealed, Wanted};
 use seine_frontier::{
-    Admission, Ending, Fate, Frontier, Identity, LeaseTerms, RobotsUpdate, Settlement, Slowing, StoredJob, UrlId,
+    Admission, Disposition, Frontier, Identity, LeaseTerms, RobotsUpdate, Settlement, Slowing, StoredJob, UrlId,
+    UrlResult,
 };
-use seine_model::job::{Job, JobState};
-use seine_model::links::{Kind, Lineage};
-use seine_model::options::JobOptions;
-use seine_model::period::Period;
+use seine_model::duration::HumanDuration;
+use seine_model::job::{Job, JobOptions, JobState};
+use seine_model::message::Permission;
 use seine_model::row::Outcome;
-use seine_model::urls;
-use seine_model::visit::Clearance;
+use seine_model::url::{self, Kind, Lineage};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -52,7 +51,7 @@ impl<'a> Driver<'a> {
     pub async fn new(frontier: &'a Frontier, terms: &[Terms]) -> Self {
         let mut jobs = Vec::new();
         for (number, &Terms { delay_ms, concurrency, domain_cap }) in terms.iter().enumerate() {
-            let delay = Period::from_millis(delay_ms);
+            let delay = HumanDuration::from_millis(delay_ms);
             let options = JobOptions { delay, concurrency, max_pages_per_domain: domain_cap, ..Default::default() };
             // A fixed id, since it seeds the ids of URLs.
             let id = format!("job-{number}").try_into().unwrap();
@@ -83,7 +82,7 @@ impl<'a> Driver<'a> {
             Step::Settle { pick, ref fates } if let Some(it) = lease(pick) => self.settle(it, fates).await,
             Step::Forfeit { pick } if let Some(it) = lease(pick) => {
                 self.model.forfeit(it, SystemTime::now());
-                self.frontier.forfeit(&self.model.leases[it].visit.token).await.unwrap();
+                self.frontier.forfeit(&self.model.leases[it].visit.lease).await.unwrap();
             }
             Step::Work => {
                 self.finish_visits().await;
@@ -96,8 +95,8 @@ impl<'a> Driver<'a> {
             Step::Refill { pick } if let Some(it) = picked(&self.wanted, pick) => self.refill(it).await,
             _ => return,
         }
-        let tallies = self.frontier.tallies(&self.jobs).await.unwrap();
-        tallies.iter().enumerate().for_each(|(job, tally)| self.model.check_counts(job, tally));
+        let all_counters = self.frontier.counters_of_all(&self.jobs).await.unwrap();
+        all_counters.iter().enumerate().for_each(|(job, tally)| self.model.check_counts(job, tally));
     }
 
     /// Works as healthy stages would, until the frontier says that nothing is due.
@@ -129,7 +128,7 @@ impl<'a> Driver<'a> {
                 tokio::time::sleep(wait).await;
             }
         }
-        for (job, tally) in self.frontier.tallies(&self.jobs).await.unwrap().iter().enumerate() {
+        for (job, tally) in self.frontier.counters_of_all(&self.jobs).await.unwrap().iter().enumerate() {
             self.model.check_counts(job, tally);
             self.model.check_end(job, tally);
         }
@@ -137,20 +136,20 @@ impl<'a> Driver<'a> {
 
     async fn finish_visits(&mut self) {
         while let Some(lease) = self.model.leases.iter().rposition(|lease| lease.phase != Phase::Over) {
-            self.settle(lease, &[Fate::Done(Outcome::Fetched)]).await;
+            self.settle(lease, &[Disposition::Done(Outcome::Fetched)]).await;
         }
     }
 
     async fn admit(&mut self, job: usize, links: &[Link]) {
         let id = &self.jobs[job].job.id;
         let links = links.iter().map(|&(origin, page, quarters)| {
-            let url = urls::parse(&format!("{}/{page}", ORIGINS[origin].0)).unwrap();
+            let url = url::parse(&format!("{}/{page}", ORIGINS[origin].0)).unwrap();
             self.model.admit(job, url.as_str(), quarters);
             (url, Lineage { priority: f64::from(quarters) / 4.0, depth: 1, ..Lineage::seed(false) })
         });
         let links: Vec<_> = links.collect();
         let admissions = links.iter().map(|(url, lineage)| {
-            let domain = urls::domain(url).to_owned();
+            let domain = url::domain(url).to_owned();
             Admission { id: UrlId::new(id, url.as_str()), url: url.as_str(), domain, lineage, conditions: None }
         });
         self.frontier.admit(id, &Vec::from_iter(admissions), &[], u32::MAX.into()).await.unwrap();
@@ -162,8 +161,8 @@ impl<'a> Driver<'a> {
         let (terms, mut next_due) = (LeaseTerms { max_offered, lease_ms, visit_ms: 5000, visit_urls }, Vec::new());
         self.model.expire(SystemTime::now());
         for partition in 0..self.frontier.partitions() {
-            let is_here = |token| self.frontier.partition_of_token(token) == partition;
-            let open = self.model.leases.iter().filter(|it| it.phase == Phase::Offered && is_here(&it.visit.token));
+            let is_here = |token| self.frontier.partition_of_lease(token) == partition;
+            let open = self.model.leases.iter().filter(|it| it.phase == Phase::Offered && is_here(&it.visit.lease));
             let room = max_offered.saturating_sub(open.count() as u64);
             let offers = self.frontier.lease(partition, terms).await.unwrap();
             assert!(offers.visits.len() as u64 <= room, "too many leases are offered");
@@ -171,7 +170,7 @@ impl<'a> Driver<'a> {
             let now = SystemTime::now();
             for mut visit in offers.visits {
                 assert!(visit.targets.len() <= visit_urls as usize);
-                visit.targets.iter_mut().for_each(|target| target.clearance = Clearance::Granted);
+                visit.targets.iter_mut().for_each(|target| target.permission = Permission::Granted);
                 let job = self.jobs.iter().position(|stored| stored.job.id == visit.job).unwrap();
                 self.model.offer(job, visit, is_brief, now);
             }
@@ -187,18 +186,18 @@ impl<'a> Driver<'a> {
 
     async fn renew(&mut self, lease: usize, is_brief: bool) {
         let visit = self.model.leases[lease].visit.clone();
-        let leases = [(visit.token, visit.job, visit.domain, visit.version)];
+        let leases = [(visit.lease, visit.job, visit.domain, visit.version)];
         let renewed = self.frontier.renew(&leases, lease_time(is_brief)).await.unwrap();
         assert_eq!(renewed, [self.model.renew(lease, is_brief)], "a renewal");
     }
 
     async fn report(&mut self, lease: usize, claimed: bool) {
         let (stands, visit) = (self.model.report(lease, claimed, SystemTime::now()), &self.model.leases[lease].visit);
-        let counted = self.frontier.report(&[(&visit.token, claimed)]).await.unwrap();
+        let counted = self.frontier.report(&[(&visit.lease, claimed)]).await.unwrap();
         assert_eq!(counted, [stands.then(|| vec![true; visit.targets.len()])], "a report");
     }
 
-    async fn settle(&mut self, lease: usize, fates: &[Fate]) {
+    async fn settle(&mut self, lease: usize, fates: &[Disposition]) {
         if self.model.leases[lease].phase == Phase::Offered {
             self.claim(lease, 0, false).await;
         }
@@ -207,19 +206,21 @@ impl<'a> Driver<'a> {
         }
         let (job, phase) = (self.model.leases[lease].job, self.model.leases[lease].phase);
         let (visit, touched) = (self.model.leases[lease].visit.clone(), phase != Phase::Reported { claimed: false });
-        let ending = |fate: &Fate| match fate {
-            Fate::Back | Fate::Done(Outcome::Refused) => Ending { fate: fate.clone(), requested: false },
-            _ if touched => Ending { fate: fate.clone(), requested: true },
-            _ => Ending { fate: Fate::Back, requested: false },
+        let ending = |fate: &Disposition| match fate {
+            Disposition::Back | Disposition::Done(Outcome::Refused) => {
+                UrlResult { fate: fate.clone(), requested: false }
+            }
+            _ if touched => UrlResult { fate: fate.clone(), requested: true },
+            _ => UrlResult { fate: Disposition::Back, requested: false },
         };
         let endings: Vec<_> = fates.iter().cycle().take(visit.targets.len()).map(ending).collect();
         let is_robots = visit.targets[0].lineage.kind == Kind::Robots;
-        if is_robots && phase != Phase::Over && matches!(endings[0].fate, Fate::Done(_)) {
+        if is_robots && phase != Phase::Over && matches!(endings[0].fate, Disposition::Done(_)) {
             self.learn_robots(job, &visit.targets[0].url).await;
         }
         self.model.settle(lease, &endings, touched);
         let settlement = Settlement {
-            token: visit.token,
+            token: visit.lease,
             endings,
             touched,
             hold_ms: 0,

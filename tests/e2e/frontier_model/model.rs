@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
-use seine_frontier::{Ending, Fate, Renewal, Tally};
-use seine_model::links::Kind;
+use seine_frontier::{Disposition, JobCounters, Renewal, UrlResult};
+use seine_model::message::Visit;
 use seine_model::row::Outcome;
-use seine_model::urls;
-use seine_model::visit::Visit;
+use seine_model::url::{self, Kind};
 
 use super::steps::{ORIGINS, Terms};
 use crate::harness::ms;
@@ -88,12 +87,12 @@ pub struct Model {
 }
 
 pub fn origin_of(url: &str) -> (&'static str, u64, bool) {
-    ORIGINS.into_iter().find(|(origin, ..)| *origin == urls::split_origin(url).0).unwrap()
+    ORIGINS.into_iter().find(|(origin, ..)| *origin == url::split_origin(url).0).unwrap()
 }
 
 impl Url {
     fn new(url: &str, rank: Rank, quarters: u8) -> Self {
-        let (origin, domain) = (origin_of(url).0, urls::domain(&urls::parse(url).unwrap()).to_owned());
+        let (origin, domain) = (origin_of(url).0, url::domain(&url::parse(url).unwrap()).to_owned());
         Self { origin, domain, place: Place::Head, rank, quarters, attempts: 0, is_charged: false, goes_alone: false }
     }
 }
@@ -176,7 +175,7 @@ impl Model {
     fn check_pace(&self, job: usize, visit: &Visit, now: SystemTime) {
         let Job { terms, is_paused, .. } = &self.jobs[job];
         assert!(!is_paused && !visit.targets.is_empty() && visit.delay_ms >= terms.delay_ms, "{visit:?}");
-        assert!(self.leases.iter().all(|lease| lease.visit.token != visit.token));
+        assert!(self.leases.iter().all(|lease| lease.visit.lease != visit.lease));
         let others = self.leases.iter().filter(|it| it.phase != Phase::Over && it.visit.domain == visit.domain);
         let delays: Vec<u64> = others.map(|lease| lease.visit.delay_ms).collect();
         assert!(delays.len() < terms.concurrency as usize, "{} has too many leases", visit.domain);
@@ -214,13 +213,13 @@ impl Model {
         lease.phase == Phase::Reported { claimed }
     }
 
-    pub fn settle(&mut self, number: usize, endings: &[Ending], touched: bool) {
+    pub fn settle(&mut self, number: usize, endings: &[UrlResult], touched: bool) {
         self.end(number, self.leases[number].reported_at.filter(|_| touched), |index, url| {
-            let Ending { fate, requested } = &endings[index];
+            let UrlResult { fate, requested } = &endings[index];
             url.is_charged |= *requested && url.rank != Rank::Robots;
             match fate {
-                Fate::Done(outcome) => url.place = Place::Done(*outcome),
-                Fate::Retry { spent, .. } => {
+                Disposition::Done(outcome) => url.place = Place::Done(*outcome),
+                Disposition::Retry { spent, .. } => {
                     (url.attempts, url.rank) = (url.attempts + u32::from(*spent), url.rank.min(Rank::Owed));
                 }
                 _ => {}
@@ -291,7 +290,7 @@ impl Model {
         }
     }
 
-    pub fn check_counts(&self, number: usize, tally: &Tally) {
+    pub fn check_counts(&self, number: usize, tally: &JobCounters) {
         let (job, counts) = (&self.jobs[number], &tally.counts);
         let at = |place| job.count(|url| url.place == place);
         let done = [Outcome::Fetched, Outcome::Failed, Outcome::Refused].map(|outcome| at(Place::Done(outcome)));
@@ -310,7 +309,7 @@ impl Model {
     }
 
     /// Once the frontier has nothing left to offer, every URL has its verdict or lies beyond a cap that is used up.
-    pub fn check_end(&self, number: usize, tally: &Tally) {
+    pub fn check_end(&self, number: usize, tally: &JobCounters) {
         let job = &self.jobs[number];
         assert_eq!((tally.unfinished, tally.counts.admitted), (0, job.urls.len() as u64), "URLs are stranded");
         for (domain, urls) in seine_model::group(job.urls.values().map(|url| (&url.domain, url))) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use seine_frontier::Fate;
+use seine_frontier::Disposition;
 use seine_model::row::Outcome;
 
 pub const JOBS: usize = 2;
@@ -63,7 +63,7 @@ pub enum Step {
     /// Takes the lease through whatever steps it has left. The fates are used in turn.
     Settle {
         pick: usize,
-        fates: Vec<Fate>,
+        fates: Vec<Disposition>,
     },
     Forfeit {
         pick: usize,
@@ -97,9 +97,9 @@ pub fn case() -> impl Strategy<Value = (Vec<Terms>, Vec<Step>)> {
 
 fn step() -> impl Strategy<Value = Step> {
     let (job, pick, origin, brief) = (|| 0..JOBS, || 0..5_usize, || 0..ORIGINS.len(), || prop::bool::weighted(0.3));
-    let retry = |spent| Fate::Retry { after: Duration::ZERO, spent };
-    let done = [Outcome::Fetched, Outcome::Fetched, Outcome::Failed, Outcome::Refused].map(Fate::Done);
-    let fate = select([&done[..], &[Fate::Back, retry(true), retry(false)]].concat());
+    let retry = |spent| Disposition::Retry { after: Duration::ZERO, spent };
+    let done = [Outcome::Fetched, Outcome::Fetched, Outcome::Failed, Outcome::Refused].map(Disposition::Done);
+    let fate = select([&done[..], &[Disposition::Back, retry(true), retry(false)]].concat());
     prop_oneof![
         6 => (job(), vec((origin(), 0..12_u32, 0..5_u8), 1..8)).prop_map(|(job, links)| Step::Admit { job, links }),
         2 => (job(), origin(), 0..60_u32).prop_map(|(job, origin, from)| Step::Flood { job, origin, from }),

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use flate2::read::GzDecoder;
-use seine_model::urls::split_origin;
+use seine_model::url::split_origin;
 use serde_json::Value;
 
 pub struct Rows {
@@ -84,7 +84,7 @@ impl Rows {
         let heads = String::from_utf8_lossy(&record[..heads_end]).into_owned();
         let payload = record[heads_end..].strip_suffix(b"\r\n\r\n").unwrap().to_vec();
         assert!(heads.contains(&format!("WARC-Target-URI: {url}\r\n")), "{heads}");
-        assert_eq!(row["digest"], seine_model::body::digest(&payload));
+        assert_eq!(row["digest"], seine_content::body::digest(&payload));
         WarcRecord { heads, payload }
     }
 }

@@ -1,16 +1,13 @@
 //! What sites and other crawlers send.
 
-use seine_model::body::Body;
-use seine_model::job::JobId;
-use seine_model::links::{Lineage, Source};
-use seine_model::options::{Extract, JobOptions};
-use seine_model::page::Page;
-use seine_model::robots::{Policy, Rules};
-use seine_model::row::Reading;
-use seine_model::urls::{self, MAX_URL_LENGTH};
-use seine_model::{AGENT, wire};
-use seine_reader::Terms;
-use seine_reader::outline::Outline;
+use seine_content::outline::Outline;
+use seine_content::{ParseOptions, body};
+use seine_model::AGENT;
+use seine_model::job::{Extract, JobId, JobOptions};
+use seine_model::message::{Page, wire};
+use seine_model::row::ParseResult;
+use seine_model::url::{self, Lineage, MAX_URL_LENGTH, Source};
+use seine_rules::robots::{RobotsPolicy, RobotsRules};
 
 use crate::warc_reader::WarcReader;
 
@@ -36,13 +33,13 @@ pub fn text(html: &[u8]) {
 }
 
 pub fn robots(file: &[u8]) {
-    let policy = Policy::Rules(Rules::parse(file, AGENT));
-    let stored: Policy = serde_json::from_str(&serde_json::to_string(&policy).unwrap()).unwrap();
+    let policy = RobotsPolicy::Rules(RobotsRules::parse(file, AGENT));
+    let stored: RobotsPolicy = serde_json::from_str(&serde_json::to_string(&policy).unwrap()).unwrap();
     assert_eq!(stored, policy);
     // The file's own words are the paths that its rules are likeliest to match.
     for word in String::from_utf8_lossy(file).split_whitespace().filter(|word| word.starts_with('/')).take(8) {
-        if let Some(url) = urls::parse(&format!("http://example.com{word}")) {
-            policy.check(urls::path_and_query(&url)).ok();
+        if let Some(url) = url::parse(&format!("http://example.com{word}")) {
+            policy.check(url::path_and_query(&url)).ok();
         }
     }
 }
@@ -62,28 +59,28 @@ pub fn warc(file: &[u8]) {
 
 pub fn body(payload: &[u8]) {
     for coding in ["gzip", "deflate", "gzip, deflate", "br", "zstd", "identity"] {
-        let body = Body::new(payload.to_vec().into(), Some(coding));
+        let body = body::wrap(payload.to_vec().into(), Some(coding));
         for limit in [100, MAX_BYTES] {
-            assert!(body.decode([coding].into_iter(), limit).unwrap_or_default().len() <= limit);
+            assert!(body::decode(&body, [coding].into_iter(), limit).unwrap_or_default().len() <= limit);
         }
     }
-    let unencoded = Body::new(payload.to_vec().into(), None);
-    assert_eq!(unencoded.decode([].into_iter(), usize::MAX).unwrap(), payload);
-    assert!(!unencoded.packed || unencoded.open_blocks().is_some());
+    let unencoded = body::wrap(payload.to_vec().into(), None);
+    assert_eq!(body::decode(&unencoded, [].into_iter(), usize::MAX).unwrap(), payload);
+    assert!(!unencoded.packed || body::open_blocks(&unencoded).is_some());
 }
 
 fn read(page: &Page) {
     let options = JobOptions { assets: true, skip_hidden: true, ..JobOptions::default() };
-    let (reading, groups) = seine_reader::read(page, Terms::new(Some(&options), MAX_BYTES));
+    let (reading, groups) = seine_content::read(page, ParseOptions::new(Some(&options), MAX_BYTES));
     groups.iter().flat_map(|group| &group.urls).for_each(|url| assert_is_normal(url));
     assert!(groups.iter().all(|group| (0.0..=1.0).contains(&group.lineage.priority)));
-    assert_eq!(wire::decode::<Reading>(&wire::encode(&reading).unwrap()).unwrap(), reading);
+    assert_eq!(wire::decode::<ParseResult>(&wire::encode(&reading).unwrap()).unwrap(), reading);
 }
 
 /// A URL that is too long is cut, and only counted.
 fn assert_is_normal(url: &str) {
     if url.len() <= MAX_URL_LENGTH {
-        assert_eq!(urls::parse(url).map(String::from).as_deref(), Some(url));
+        assert_eq!(url::parse(url).map(String::from).as_deref(), Some(url));
     }
 }
 

@@ -1,10 +1,9 @@
 //! What users write.
 
-use seine_model::blocklist::Blocklist;
-use seine_model::pattern::Pattern;
-use seine_model::period::Period;
-use seine_model::seeds::{Seed, SeedFile};
-use seine_model::urls;
+use seine_model::duration::HumanDuration;
+use seine_model::url::{self, Pattern, Seed};
+use seine_rules::blocklist::Blocklist;
+use seine_rules::seed_file::SeedFile;
 
 pub fn seeds(file: &[u8]) {
     // A seed that does not read back from Redis would be lost in silence.
@@ -18,7 +17,7 @@ pub fn seeds(file: &[u8]) {
 pub fn blocklist(file: &[u8]) {
     let Ok(list) = Blocklist::parse(file) else { return };
     for word in String::from_utf8_lossy(file).split_whitespace().take(8) {
-        let Some(url) = urls::parse(&format!("http://{word}/")) else { continue };
+        let Some(url) = url::parse(&format!("http://{word}/")) else { continue };
         if let Some(entry) = list.entry_for(url.as_str()) {
             let host = url.host_str().unwrap().trim_end_matches('.');
             assert!(host == entry || host.ends_with(&format!(".{entry}")), "{entry} covers {host}");
@@ -27,7 +26,7 @@ pub fn blocklist(file: &[u8]) {
 }
 
 pub fn period(text: &[u8]) {
-    if let Ok(period) = String::from_utf8_lossy(text).parse::<Period>() {
+    if let Ok(period) = String::from_utf8_lossy(text).parse::<HumanDuration>() {
         assert_eq!(period.to_string().parse(), Ok(period));
     }
 }
@@ -37,9 +36,9 @@ pub fn pattern(text: &[u8]) {
     let Ok(pattern) = text.parse::<Pattern>() else { return };
     // A glob matches its own text with the stars filled in, if a URL can have that path.
     let path = text.replace('*', "/x");
-    let Some(url) = urls::parse(&format!("http://example.com{path}")).or_else(|| urls::parse("http://example.com/"))
+    let Some(url) = url::parse(&format!("http://example.com{path}")).or_else(|| url::parse("http://example.com/"))
     else {
         return;
     };
-    assert!(pattern.matches(&url) || urls::path_and_query(&url) != path, "{text:?} misses {url}");
+    assert!(pattern.matches(&url) || url::path_and_query(&url) != path, "{text:?} misses {url}");
 }

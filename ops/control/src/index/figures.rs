@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use seine_model::links::Kind;
 use seine_model::row::Outcome;
+use seine_model::url::Kind;
 
 use super::{Entry, Index};
 

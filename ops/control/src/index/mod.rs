@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use futures_util::{StreamExt, stream};
 use seine_archive::{Archive, Returns};
 use seine_model::job::JobId;
+use seine_model::row::Reason;
 use tokio::task::spawn_blocking;
 
 pub use self::figures::{Class, Figures, LATENCY_BOUNDS_MS};
@@ -51,7 +52,7 @@ impl<'a> Line<'a> {
         self.reading?.title.as_deref()
     }
 
-    pub fn reason(self) -> Option<&'a str> {
+    pub fn reason(self) -> Option<&'a Reason> {
         self.entry.reason.as_deref().or_else(|| self.reading?.reason.as_deref())
     }
 

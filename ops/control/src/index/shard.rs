@@ -3,9 +3,8 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use seine_archive::RowFile;
-use seine_model::links::Kind;
-use seine_model::problem::Cause;
-use seine_model::row::Outcome;
+use seine_model::row::{Cause, Outcome, Reason};
+use seine_model::url::Kind;
 use serde::{Deserialize, Deserializer, de};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -26,7 +25,7 @@ pub struct Entry {
     pub url: Box<str>,
     pub lineage: Lineage,
     pub outcome: Outcome,
-    pub reason: Option<Box<str>>,
+    pub reason: Option<Box<Reason>>,
     pub fetched_at: Option<Timestamp>,
     pub total_ms: Option<u64>,
     response: Option<Response>,
@@ -53,7 +52,7 @@ pub(super) struct Reading {
     pub capture: u64,
     pub title: Option<Box<str>>,
     pub redirect_to: Option<Box<str>>,
-    pub reason: Option<Box<str>>,
+    pub reason: Option<Box<Reason>>,
     pub run: Option<Box<str>>,
 }
 
@@ -92,18 +91,18 @@ impl Entry {
     }
 
     pub(super) fn is_wall(&self) -> bool {
-        self.reason.as_deref().is_some_and(|reason| Cause::BotWall.starts(reason))
+        self.reason.as_ref().is_some_and(|reason| reason.is(Cause::BotWall))
     }
 
     pub(super) fn weight(&self) -> usize {
-        size_of::<Self>() + OVERHEAD_BYTES + self.url.len() + length(&self.reason)
+        size_of::<Self>() + OVERHEAD_BYTES + self.url.len() + reason_bytes(&self.reason)
     }
 }
 
 impl Reading {
     pub fn weight(&self) -> usize {
-        let texts = [&self.title, &self.redirect_to, &self.reason, &self.run];
-        size_of::<Self>() + OVERHEAD_BYTES + texts.into_iter().map(length).sum::<usize>()
+        let texts = [&self.title, &self.redirect_to, &self.run];
+        size_of::<Self>() + OVERHEAD_BYTES + texts.into_iter().map(length).sum::<usize>() + reason_bytes(&self.reason)
     }
 }
 
@@ -126,4 +125,8 @@ fn hashed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
         }
     }
     deserializer.deserialize_str(Hasher)
+}
+
+fn reason_bytes(reason: &Option<Box<Reason>>) -> usize {
+    reason.as_ref().map_or(0, |reason| size_of::<Reason>() + reason.detail.len())
 }

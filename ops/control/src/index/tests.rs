@@ -1,9 +1,8 @@
 use jiff::{SignedDuration, Timestamp};
 use seine_archive::{ArchiveSettings, PartsFile};
 use seine_export::Filter;
-use seine_model::links::Lineage;
-use seine_model::row::{self, Outcome, Part, Verdict};
-use seine_model::visit::ResponseFacts;
+use seine_model::row::{self, Outcome, Part, ResponseFacts, Verdict};
+use seine_model::url::Lineage;
 use tempfile::TempDir;
 
 use super::*;
@@ -60,7 +59,7 @@ fn verdict(n: u64) -> Part {
 
 fn reading(n: u64, title: &str, run: Option<&str>) -> Part {
     let (title, run) = (Some(title.to_owned()), run.map(str::to_owned));
-    Part::Reading(row::Reading { capture: n.to_string(), title, run, ..Default::default() })
+    Part::ParseResult(row::ParseResult { capture: n.to_string(), title, run, ..Default::default() })
 }
 
 fn search(words: &str, status: Option<&str>, order: Order, is_descending: bool) -> Search {

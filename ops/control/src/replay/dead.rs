@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use seine_bus::lanes::{LINKS, SEEDS};
 use seine_model::job::JobStatus;
+use seine_model::topology::{LINKS, SEEDS};
 
 use super::{Replay, Replayed};
 use crate::{Control, Result, words};
@@ -21,10 +21,10 @@ impl Replay {
         let (mut revived, mut links_are_missed) = (HashSet::new(), false);
         for letter in &letters {
             // An ended job would drop these unread, and `replay links` finds them again in the archive.
-            if !admits && [LINKS.name, SEEDS.name].contains(&letter.lane) {
+            if !admits && [LINKS.name, SEEDS.name].contains(&letter.stream) {
                 links_are_missed = true;
             } else if revived.insert(letter.original()) {
-                bus.revive(id, letter).await?;
+                bus.requeue(id, letter).await?;
             }
             frontier.count_dead_letter(id, &letter.name, false).await?;
             bus.discard(letter).await?;

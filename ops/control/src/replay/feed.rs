@@ -6,13 +6,12 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_archive::Archive;
 use seine_bus::MAX_MESSAGE_BYTES;
-use seine_bus::lanes::REPLAY;
-use seine_model::job::JobId;
-use seine_model::links::{Kind, Lineage};
-use seine_model::options::Extract;
-use seine_model::page::{Page, Replay};
-use seine_model::row::{Pointer, Row};
-use seine_runtime::patiently;
+use seine_model::job::{Extract, JobId};
+use seine_model::message::{Page, Replay};
+use seine_model::row::{Row, WarcLocation};
+use seine_model::topology::REPLAY;
+use seine_model::url::{Kind, Lineage};
+use seine_runtime::retry_transient;
 
 use super::Progress;
 use crate::{Control, words};
@@ -25,7 +24,7 @@ pub struct Selection(HashMap<String, Stored>);
 
 struct Stored {
     lineage: Lineage,
-    payload: Pointer,
+    payload: WarcLocation,
 }
 
 impl Selection {
@@ -58,18 +57,18 @@ impl Feed<'_> {
         self.send_from_window(&mut selection).await?;
         let from_warcs = selection.0.len() as u64;
         self.send_from_warcs(selection).await?;
-        patiently(|| self.control.drain(self.to)).await?;
+        retry_transient(|| self.control.drain(self.to)).await?;
         let (pages, from_window) = (words::count(total, "page"), total - from_warcs);
         Ok(format!("{pages} of job {}: {from_window} from the stream, {from_warcs} from the WARCs", self.from))
     }
 
     async fn send_from_window(&self, selection: &mut Selection) -> Result<()> {
-        let window = self.control.bus.window(self.from).await?;
+        let window = self.control.bus.open_window(self.from).await?;
         while !selection.0.is_empty()
             && let Some(mut pages) = window.next_batch().await
         {
             // A parked body is gone once its job has ended.
-            pages.retain(|page| !page.body.parked && selection.0.remove(&page.capture).is_some());
+            pages.retain(|page| !page.body.offloaded && selection.0.remove(&page.capture).is_some());
             self.send(pages).await?;
         }
         self.control.bus.close_window(window).await;
@@ -98,7 +97,7 @@ impl Feed<'_> {
                 run: (!self.links_only).then(|| self.name.to_string()),
             };
             let id = format!("{}.{}", self.name, page.capture);
-            patiently(|| self.control.bus.publish(&REPLAY, self.to, &id, &replay)).await?;
+            retry_transient(|| self.control.bus.publish(&REPLAY, self.to, &id, &replay)).await?;
             self.progress.advance();
             anyhow::Ok(())
         });

@@ -1,10 +1,9 @@
 //! Which stored pages a replay is about.
 
 use jiff::Timestamp;
-use seine_model::period::Period;
+use seine_model::duration::HumanDuration;
 use seine_model::row::Row;
-use seine_model::seeds::Seed;
-use seine_model::urls;
+use seine_model::url::{self, Seed};
 
 use crate::{Error, Result};
 
@@ -22,7 +21,7 @@ impl Filter {
 
     pub fn admits(&self, url: &str, fetched_at: Option<Timestamp>) -> bool {
         let is_within = |domain: &String| {
-            let rest = urls::parse(url).and_then(|url| Some(url.host_str()?.strip_suffix(domain)?.to_owned()));
+            let rest = url::parse(url).and_then(|url| Some(url.host_str()?.strip_suffix(domain)?.to_owned()));
             rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         };
         fetched_at >= self.since && self.domain.iter().all(is_within)
@@ -35,8 +34,10 @@ impl Filter {
 
 fn time(text: &str) -> Result<Timestamp, String> {
     let ago = || {
-        Timestamp::from_millisecond(Timestamp::now().as_millisecond() - text.parse::<Period>().ok()?.millis() as i64)
-            .ok()
+        Timestamp::from_millisecond(
+            Timestamp::now().as_millisecond() - text.parse::<HumanDuration>().ok()?.millis() as i64,
+        )
+        .ok()
     };
     let written = ["", "Z", "T00:00:00Z"].iter().find_map(|end| format!("{text}{end}").parse().ok());
     written

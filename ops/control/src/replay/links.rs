@@ -5,13 +5,10 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use seine_archive::Archive;
 use seine_frontier::JobCache;
-use seine_model::job::{Command, Job, JobId, JobState, JobStatus};
-use seine_model::links::{Kind, Source};
-use seine_model::options::JobOptions;
-use seine_model::seeds::Seed;
-use seine_model::{duplicates, identity, urls};
+use seine_model::job::{Command, Job, JobId, JobOptions, JobState, JobStatus};
+use seine_model::url::{self, Kind, Seed, Source, Url};
+use seine_rules::{identity, ignored_parameters};
 use tokio::time::sleep;
-use url::Url;
 
 use super::feed::{Feed, Selection};
 use super::{Filter, Replay, Replayed};
@@ -53,7 +50,12 @@ impl Replay {
             true => self.widen(&old.id, &options).await?,
             false => self.succeed(&old.id, options, &seeds, &past.urls).await?,
         };
-        let areas: Vec<_> = seeds.iter().map(|seed| &seed.url).chain(&past.homes).map(|url| scope.area(url)).collect();
+        let areas: Vec<_> = seeds
+            .iter()
+            .map(|seed| &seed.url)
+            .chain(&past.homes)
+            .map(|url| seine_rules::scope::area(scope, url))
+            .collect();
         for areas in areas.chunks(AREAS_A_CHUNK) {
             control.frontier.extend_scope(&id, areas).await?;
         }
@@ -121,17 +123,17 @@ async fn read_past(archive: &Archive, job: &JobStatus, filter: &Filter) -> Resul
     let (mut past, mut next) = (Past::default(), Some(job.clone()));
     while let Some(this) = next {
         let reading = archive.read_rows(&this, |row| {
-            let Some(url) = urls::parse(&row.url).filter(|_| row.kind == Kind::Page) else { return Ok(()) };
+            let Some(url) = url::parse(&row.url).filter(|_| row.kind == Kind::Page) else { return Ok(()) };
             if filter.admits_row(&row) {
                 past.selection.add(&row);
             }
-            if let Cow::Owned(key) = duplicates::key(&row.url, &this.options.ignore_params) {
-                past.urls.push((key, urls::domain(&url).to_owned()));
+            if let Cow::Owned(key) = ignored_parameters::key(&row.url, &this.options.ignore_params) {
+                past.urls.push((key, url::domain(&url).to_owned()));
             }
             if row.source == Source::Redirect {
-                past.urls.push((identity::name_when_taken(&row.url), urls::domain(&url).to_owned()));
+                past.urls.push((identity::name_when_taken(&row.url), url::domain(&url).to_owned()));
             }
-            past.urls.push((row.url, urls::domain(&url).to_owned()));
+            past.urls.push((row.url, url::domain(&url).to_owned()));
             // A job that was read from WARC files has no seeds but its pages.
             if row.depth == 0 && row.redirect_to.is_none() && (row.source == Source::Redirect || this.seeds == 0) {
                 past.homes.push(url);

@@ -121,7 +121,7 @@ impl Replay {
             Err(Error::Conflict(_)) => false,
             paused => paused.map(|_| true)?,
         };
-        while frontier.tally(&stored).await?.leases > 0 {
+        while frontier.counters(&stored).await?.leases > 0 {
             sleep(LOOK_EVERY).await;
         }
         self.control.drain(id).await?;
@@ -137,6 +137,6 @@ impl Control {
     /// Waits until all that is on its way through the stages for this job is in the archive.
     pub async fn drain(&self, job: &JobId) -> anyhow::Result<()> {
         self.bus.drain_discovery(job).await?;
-        self.bus.drain_archiver(job).await
+        self.bus.flush_and_drain(job).await
     }
 }

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use jiff::Timestamp;
-use seine_model::job::{JobId, JobStatus};
-use seine_model::options::JobOptions;
+use seine_model::job::{JobId, JobOptions, JobStatus};
 use seine_model::row::Row;
 
 use super::feed::{Feed, Selection};

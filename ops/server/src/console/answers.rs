@@ -72,7 +72,7 @@ impl<T: Send + Sync + 'static> Answers<T> {
         let kept = old.filter(holds).unwrap_or_else(|| {
             let control = control.clone();
             let working = apart(async move || {
-                let crawl = Crawl::open(control.archive().await?, job, &control.settings).await?;
+                let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
                 work(&crawl, &control).await.map(Arc::new)
             });
             Kept { question, edition, answer: working.map_err(Problem::from).boxed().shared() }

@@ -28,7 +28,7 @@ pub struct Nudges(Mutex<HashMap<(JobId, Needs), Instant>>);
 impl Nudges {
     pub async fn send(&self, control: &Control, Status { job, active, .. }: &Status, needs: Needs) {
         let gap = (Duration::from_millis(job.ran_ms) / GAPS_AN_AGE).max(LEAST_GAP);
-        if *active && gap < control.settings.archiver.segment_age.duration() && self.is_due(&job.id, needs, gap) {
+        if *active && gap < control.limits.segment_age && self.is_due(&job.id, needs, gap) {
             let pages_through = if needs == Needs::Bodies { u64::MAX } else { 0 };
             control.bus.flush(&Flush { pages_through, rows_of: Some(job.id.clone()) }).await;
             tokio::time::sleep(TIME_TO_WRITE).await;

@@ -1,8 +1,8 @@
 //! Job options as the fields of a form.
 
 use seine_control::changes::Changes;
-use seine_model::options::JobOptions;
-use seine_model::seeds::Seed;
+use seine_model::job::JobOptions;
+use seine_model::url::Seed;
 use serde_json::{Map, Value, json};
 
 use super::form::Kind::{Choice, Lines, Number, Switch, Text};

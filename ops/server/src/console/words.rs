@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use bytesize::ByteSize;
-use indicatif::HumanCount;
 use jiff::Timestamp;
 use seine_control::index::Class;
 use seine_model::job::JobState;
@@ -14,7 +13,7 @@ pub trait Amount: Copy {
     fn amount(self) -> u64;
 
     fn grouped(self) -> String {
-        HumanCount(self.amount()).to_string()
+        seine_control::words::grouped(self.amount())
     }
 
     fn of(self, noun: &str) -> String {

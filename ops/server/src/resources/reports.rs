@@ -91,7 +91,7 @@ pub async fn get_report(
     }
     let (cursor, job) = (Cursor::parse(cursor.as_deref())?, control.as_archived(&id).await?);
     let answering = apart(async move || {
-        let crawl = Crawl::open(control.archive().await?, job, &control.settings).await?;
+        let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
         let table = crawl.report(name, against.as_deref()).await?;
         let Some((format, media_type)) = whole else {
             return Ok(Json(table.page(&cursor, page_size)?).into_response());
@@ -116,8 +116,8 @@ async fn explain_url(
 ) -> Result<Json<Why>> {
     let (question, job) = (Question::parse(&url)?, control.as_archived(&id).await?);
     let answering = apart(async move || {
-        let crawl = Crawl::open(control.archive().await?, job, &control.settings).await?;
-        crawl.why(&question, Some(&control.frontier)).await
+        let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
+        seine_control::Result::Ok(crawl.why(&question, Some(&control)).await?)
     });
     Ok(Json(answering.await?))
 }

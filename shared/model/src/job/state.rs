@@ -80,7 +80,7 @@ impl Job {
         Ok(job)
     }
 
-    pub fn obey(&mut self, command: Command) {
+    pub fn apply_command(&mut self, command: Command) {
         self.state = self.state.after(command);
         if command == Command::Cancel {
             self.reason = Some("it was cancelled on request".to_owned());
@@ -134,7 +134,7 @@ mod tests {
             let mut job = Job::new(Default::default(), &[], now);
             for event in events {
                 let (wanted, changed) = match event {
-                    Event::User(command) => (job.state.after(command), job.changed(now, |job| job.obey(command))),
+                    Event::User(command) => (job.state.after(command), job.changed(now, |job| job.apply_command(command))),
                     Event::Stage(state, at) => (state, job.changed(now, |job| (job.state, job.ended_at) = (state, at))),
                 };
                 let is_documented = EDGES.iter().any(|(from, to)| *from == job.state && to.contains(&wanted));

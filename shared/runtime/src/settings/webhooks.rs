@@ -1,7 +1,7 @@
 //! How events are delivered.
 
 use anyhow::Result;
-use seine_model::period::Period;
+use seine_model::duration::HumanDuration;
 use serde::{Deserialize, Serialize};
 
 use super::within;
@@ -11,18 +11,18 @@ use super::within;
 pub struct WebhookSettings {
     pub secret: Option<String>,
     pub retries: u32,
-    pub backoff: Period,
+    pub backoff: HumanDuration,
 }
 
 impl Default for WebhookSettings {
     fn default() -> Self {
-        Self { secret: None, retries: 10, backoff: Period::from_secs(1) }
+        Self { secret: None, retries: 10, backoff: HumanDuration::from_secs(1) }
     }
 }
 
 impl WebhookSettings {
     pub(super) fn validate(&self) -> Result<()> {
         within("webhooks.retries", self.retries, 0, 20)?;
-        within("webhooks.backoff", self.backoff, Period::from_millis(1), Period::from_secs(3600))
+        within("webhooks.backoff", self.backoff, HumanDuration::from_millis(1), HumanDuration::from_secs(3600))
     }
 }

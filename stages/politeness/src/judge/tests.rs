@@ -1,8 +1,9 @@
-use seine_model::visit::{ResponseFacts, RobotsResponse, Token};
+use seine_model::message::{LeaseId, RobotsResponse};
+use seine_model::row::ResponseFacts;
 
 use super::*;
 
-fn response(status: u16, retry_after: Option<&str>) -> Answer {
+fn response(status: u16, retry_after: Option<&str>) -> FetchResult {
     let facts = ResponseFacts {
         status,
         protocol: "h2".into(),
@@ -16,7 +17,7 @@ fn response(status: u16, retry_after: Option<&str>) -> Answer {
         original: None,
     };
     let robots = Some(RobotsResponse { redirect_to: None, text: Some("User-agent: *\nDisallow: /a".into()) });
-    Answer::Response(Box::new(Response {
+    FetchResult::Response(Box::new(Response {
         facts,
         retry_after: retry_after.map(str::to_owned),
         robots,
@@ -25,11 +26,11 @@ fn response(status: u16, retry_after: Option<&str>) -> Answer {
     }))
 }
 
-fn error(cause: Cause) -> Answer {
-    Answer::Error(Problem::new(cause, "detail"))
+fn error(cause: Cause) -> FetchResult {
+    FetchResult::Error(FetchError::new(cause, "detail"))
 }
 
-fn judge_one(kind: Kind, spent: u32, answer: Answer) -> Judgement {
+fn judge_one(kind: Kind, spent: u32, answer: FetchResult) -> Judgement {
     let target = Target {
         url: "https://a.com/robots.txt".into(),
         lineage: Lineage { kind, ..Lineage::seed(false) },
@@ -37,14 +38,14 @@ fn judge_one(kind: Kind, spent: u32, answer: Answer) -> Judgement {
         charged: spent > 0,
         robots_for: (kind == Kind::Robots).then(|| "https://a.com".into()),
         probes: None,
-        past: None,
+        previous: None,
         robots_edition: 0,
-        clearance: Clearance::Granted,
+        permission: Permission::Granted,
     };
     let job = "job".to_owned().try_into().unwrap();
     let visit = Visit {
         job,
-        token: Token("0-a".into()),
+        lease: LeaseId("0-a".into()),
         domain: "a.com".into(),
         version: 1,
         delay_ms: 0,
@@ -52,15 +53,15 @@ fn judge_one(kind: Kind, spent: u32, answer: Answer) -> Judgement {
         warm_cache: false,
         targets: vec![target],
     };
-    let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, answer };
-    judge(&Report { visit, claimed: true, attempts: vec![attempt] }, &PolitenessSettings::default(), || 0.5)
+    let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, result: answer };
+    judge(&VisitReport { visit, claimed: true, attempts: vec![attempt] }, &PolitenessSettings::default(), || 0.5)
 }
 
 #[test]
 fn retries_and_rests() {
-    let retry = |seconds| Fate::Retry { after: Duration::from_secs(seconds), spent: true };
-    const FETCHED: Fate = Fate::Done(Outcome::Fetched);
-    let failed = Fate::Done(Outcome::Failed);
+    let retry = |seconds| Disposition::Retry { after: Duration::from_secs(seconds), spent: true };
+    const FETCHED: Disposition = Disposition::Done(Outcome::Fetched);
+    let failed = Disposition::Done(Outcome::Failed);
     for (spent, answer, fate, hold_ms) in [
         (0, response(404, None), FETCHED, 0),
         (0, response(501, None), FETCHED, 0),
@@ -76,8 +77,8 @@ fn retries_and_rests() {
         (4, error(Cause::Timeout), retry(16), 0),
         (5, error(Cause::Connect), failed.clone(), 0),
         (0, error(Cause::Certificate), failed, 0),
-        (0, error(Cause::PrivateAddress), Fate::Done(Outcome::Refused), 0),
-        (5, Answer::Interrupted, Fate::Retry { after: SHORT_REST, spent: false }, 200),
+        (0, error(Cause::PrivateAddress), Disposition::Done(Outcome::Refused), 0),
+        (5, FetchResult::Interrupted, Disposition::Retry { after: SHORT_REST, spent: false }, 200),
     ] {
         let judgement = judge_one(Kind::Page, spent, answer.clone());
         assert_eq!(
@@ -85,7 +86,7 @@ fn retries_and_rests() {
             (&fate, hold_ms),
             "{answer:?}"
         );
-        assert_eq!(judgement.verdicts.len(), usize::from(matches!(fate, Fate::Done(_))));
+        assert_eq!(judgement.verdicts.len(), usize::from(matches!(fate, Disposition::Done(_))));
         assert_eq!(judgement.pages_used, usize::from(spent == 0));
     }
 }

@@ -8,9 +8,8 @@ use axum::response::{IntoResponse, Redirect, Response};
 use seine_control::Control;
 use seine_control::domains::{Detail, Pacer, Portrait};
 use seine_frontier::Restriction;
-use seine_model::robots::{Policy, Rule, Rules};
-use seine_model::seeds::Seed;
-use seine_model::urls;
+use seine_model::url::{self, Seed};
+use seine_rules::robots::{RobotsPolicy, RobotsRules, Rule};
 use serde::Deserialize;
 
 use super::{action, unknown_action};
@@ -61,7 +60,7 @@ impl Explained for Pacer {
 
 /// Of a domain, a host or a URL.
 fn domain_in(text: &str) -> Result<String, String> {
-    Ok(urls::domain(&Seed::parse(&as_url(text.trim()))?.url).to_owned())
+    Ok(url::domain(&Seed::parse(&as_url(text.trim()))?.url).to_owned())
 }
 
 /// A seed may not be a name without a dot, but a domain may.

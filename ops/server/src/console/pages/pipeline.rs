@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
-use seine_bus::{Obituary, Trouble};
+use seine_bus::{DeadLetterSummary, OutageNotice};
 use seine_control::flow::{self, STEP, StageFlow};
 use seine_model::job::{JobId, JobState};
-use seine_model::stage::Stage;
+use seine_model::topology::Stage;
 
 use crate::console::chart::Chart;
 use crate::console::frame::page;
@@ -24,10 +24,10 @@ const LEAST_STEPS: usize = 30;
 #[derive(Template)]
 #[template(path = "pipeline.html")]
 struct Pipeline {
-    stages: [StageFlow; 6],
+    stages: [StageFlow; Stage::ALL.len()],
     page_rates: Vec<f64>,
     hosting: Hosting,
-    trouble: Option<Trouble>,
+    trouble: Option<OutageNotice>,
     running_jobs: usize,
     dead: u64,
     graves: BTreeMap<Option<JobId>, Grave>,
@@ -44,10 +44,10 @@ struct Grave {
 pub async fn show(State(Console { control, flow, hosting, .. }): State<Console>) -> Result<Response> {
     let (bus, frontier) = (&control.bus, &control.frontier);
     let (jobs, (dead, letters), ()) =
-        tokio::try_join!(frontier.active_jobs(), bus.obituaries(MAX_LETTERS), flow::sample(bus, &flow))?;
+        tokio::try_join!(frontier.active_jobs(), bus.dead_letter_summaries(MAX_LETTERS), flow::sample(bus, &flow))?;
     let running_jobs = jobs.iter().filter(|stored| stored.job.state == JobState::Running).count();
     let mut graves = BTreeMap::<_, Grave>::new();
-    for Obituary { job, stage, cause } in letters {
+    for DeadLetterSummary { job, stage, cause } in letters {
         let (grave, cause) = (graves.entry(job).or_default(), (stage, cause));
         grave.letters += 1;
         if grave.causes.len() < MAX_CAUSES && !grave.causes.contains(&cause) {
@@ -55,7 +55,7 @@ pub async fn show(State(Console { control, flow, hosting, .. }): State<Console>)
         }
     }
     let flow = flow::lock(&flow);
-    let (mut stages, page_rates, trouble) = (flow.stages(), flow.page_rates(), control.trouble());
+    let (mut stages, page_rates, trouble) = (flow.stages(), flow.page_rates(), control.outage());
     // No further replica would clear a queue that an outage causes.
     stages.iter_mut().for_each(|it| it.holds_back &= trouble.is_none() || it.replicas == Some(0));
     page(&Pipeline { stages, page_rates, hosting, trouble, running_jobs, dead, graves })
@@ -64,14 +64,7 @@ pub async fn show(State(Console { control, flow, hosting, .. }): State<Console>)
 impl Pipeline {
     /// What it does, and what its rate counts.
     fn role(&self, stage: &Stage) -> (&'static str, &'static str) {
-        match stage {
-            Stage::Dedup => ("Admits new links", "batches/s"),
-            Stage::Scheduler => ("Picks due domains", "visits/s"),
-            Stage::Politeness => ("Checks robots.txt", "visits/s"),
-            Stage::Fetcher => ("Requests pages", "pages/s"),
-            Stage::Parser => ("Finds links and text", "pages/s"),
-            Stage::Archiver => ("Writes WARC files", "pages/s"),
-        }
+        (stage.row().role, stage.row().throughput.unit)
     }
 
     fn rate(&self, stage: &StageFlow) -> String {

@@ -6,7 +6,7 @@ use axum::extract::{Query, State};
 use axum::response::Response;
 use seine_control::Control;
 use seine_control::replay::{Replay, ReplayRequest, Replayed, What};
-use seine_model::options::{Extract, JobOptions};
+use seine_model::job::{Extract, JobOptions};
 use serde::Deserialize;
 
 use super::head::Head;

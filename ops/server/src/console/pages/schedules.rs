@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use seine_control::Control;
 use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, ScheduleView, ScheduledJob};
-use seine_model::schedule::Timetable;
+use seine_model::job::Timetable;
 
 use super::{action, head, unknown_action};
 use crate::apart::apart;

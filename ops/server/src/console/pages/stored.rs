@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use seine_content::body::decode;
+use seine_content::{ParseOptions, detect_charset, read};
 use seine_control::Control;
-use seine_model::options::Extract;
-use seine_model::page::Page;
+use seine_model::job::Extract;
+use seine_model::message::Page;
 use seine_model::row::Row;
-use seine_reader::{Terms, detect_charset, read};
 
 /// More would slow the browser down.
 const MAX_SHOWN_BYTES: usize = 200_000;
@@ -33,19 +34,19 @@ pub async fn page_of(control: &Control, row: &Row) -> seine_control::Result<Opti
 }
 
 pub fn max_decoded(control: &Control) -> usize {
-    control.settings.parser.max_decoded.as_u64() as usize
+    control.limits.max_decoded
 }
 
 /// A coding that we cannot undo is left on.
 pub fn body_of(page: &Page, max_decoded: usize) -> Cow<'_, [u8]> {
-    let decoded = page.body.decode(page.header_texts("content-encoding"), max_decoded);
-    decoded.or_else(|_| page.body.decode(std::iter::empty(), max_decoded)).unwrap_or_default()
+    let decoded = decode(&page.body, page.header_texts("content-encoding"), max_decoded);
+    decoded.or_else(|_| decode(&page.body, std::iter::empty(), max_decoded)).unwrap_or_default()
 }
 
 impl Stored {
     pub fn of(page: Page, extract: Option<Extract>, max_decoded: usize) -> Self {
         let page = Page { extract: extract.or(Some(Extract::Text)), ..page };
-        let (reading, _) = read(&page, Terms::new(None, max_decoded));
+        let (reading, _) = read(&page, ParseOptions::new(None, max_decoded));
         let body = body_of(&page, max_decoded);
         let (source, ..) = detect_charset(&body, page.facts.content_type.as_deref()).decode(&body);
         let is_binary = source.bytes().take(SNIFF_BYTES).any(|byte| byte <= 8);

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use seine_control::Error;
 use seine_control::index::Class;
 use seine_model::row::Row;
-use seine_model::urls;
+use seine_model::url;
 use seine_reports::why::{self, Question, Why};
 use serde::Deserialize;
 use tokio::time::timeout;
@@ -72,7 +72,7 @@ async fn ask(Console { control, memory, nudges, .. }: &Console, head: &Head, url
     let (question, extract) = (Question::parse(&url)?, job.options.extract);
     nudges.send(control, &head.status, Needs::Bodies).await;
     let asking = memory.stories.ask(control, &job.id, (url, Basis::ArchiveAndFrontier), async move |crawl, control| {
-        let why = crawl.why(&question, Some(&control.frontier)).await?;
+        let why = crawl.why(&question, Some(control)).await?;
         let page = match &why.row {
             Some(row) => stored::page_of(control, row).await.map_err(|error| error.to_string()),
             None => Ok(None),
@@ -94,8 +94,8 @@ impl UrlPage<'_> {
 
     /// `None` unless it is safe in a link.
     fn live(&self) -> Option<(String, String)> {
-        let url = urls::parse(&self.why.url).filter(|url| ["http", "https"].contains(&url.scheme()))?;
-        Some((url.to_string(), links::domain(urls::domain(&url))))
+        let url = url::parse(&self.why.url).filter(|url| ["http", "https"].contains(&url.scheme()))?;
+        Some((url.to_string(), links::domain(url::domain(&url))))
     }
 
     fn sources_link(&self) -> Option<String> {

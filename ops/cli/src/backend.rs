@@ -1,0 +1,114 @@
+//! Each operation, done directly on Redis, NATS and the archive, or asked of a server.
+
+use std::time::Duration;
+
+use reqwest::Method;
+use seine_control::catalog::{JobPage, JobQuery};
+use seine_control::changes::Changes;
+use seine_control::frontier::{Domain, FrontierStats, LargestQueues};
+use seine_control::status::Status;
+use seine_control::submit::Submitted;
+use seine_control::{Control, Error, Result};
+use seine_frontier::Restriction;
+use seine_model::job::{Command, JobId, JobStatus};
+use seine_model::url::Seed;
+
+use crate::client::Client;
+
+pub enum Backend {
+    Direct(Box<Control>),
+    Remote(Client),
+}
+
+use Backend::{Direct, Remote};
+
+impl Backend {
+    pub fn direct(&self) -> Result<&Control> {
+        match self {
+            Direct(control) => Ok(control),
+            Remote(_) => Err(Error::BadInput("this command does not work through --server".to_owned())),
+        }
+    }
+
+    pub async fn submit(&self, changes: &Changes, seeds: &[Seed], resume: bool) -> Result<Submitted> {
+        match self {
+            Direct(control) => control.submit(changes.apply(&Default::default())?, seeds, resume).await,
+            Remote(client) => client.submit(changes, seeds, resume).await,
+        }
+    }
+
+    pub async fn list(&self, query: &JobQuery) -> Result<JobPage> {
+        match self {
+            Direct(control) => control.list(query).await,
+            Remote(client) => client.get(&["jobs"], query).await,
+        }
+    }
+
+    pub async fn find(&self, wanted: Option<&str>) -> Result<JobStatus> {
+        match self {
+            Direct(control) => control.find(wanted).await,
+            Remote(client) => Ok(client.status(wanted).await?.job),
+        }
+    }
+
+    pub async fn status(&self, wanted: Option<&str>, sample: Duration) -> Result<Status> {
+        match self {
+            Direct(control) => control.status(wanted, sample).await,
+            Remote(client) => client.status(wanted).await,
+        }
+    }
+
+    pub async fn command(&self, id: &JobId, command: Command) -> Result<JobStatus> {
+        match (self, command) {
+            (Direct(control), _) => control.command(id, command).await,
+            (Remote(client), Command::Pause) => client.post(&["jobs", id.as_str(), "pause"]).await,
+            (Remote(client), Command::Resume) => client.post(&["jobs", id.as_str(), "resume"]).await,
+            (Remote(client), Command::Cancel) => client.post(&["jobs", id.as_str(), "cancel"]).await,
+        }
+    }
+
+    pub async fn restart(&self, id: &JobId) -> Result<JobStatus> {
+        match self {
+            Direct(control) => control.restart(id).await,
+            Remote(client) => client.post(&["jobs", id.as_str(), "restart"]).await,
+        }
+    }
+
+    pub async fn archive(&self, id: &JobId) -> Result<JobStatus> {
+        match self {
+            Direct(control) => control.archive_job(id).await,
+            Remote(client) => client.post(&["jobs", id.as_str(), "archive"]).await,
+        }
+    }
+
+    pub async fn delete(&self, id: &JobId) -> Result<()> {
+        match self {
+            Direct(control) => control.delete(id).await,
+            Remote(client) => client.send(client.request(Method::DELETE, &["jobs", id.as_str()])).await.map(drop),
+        }
+    }
+
+    pub async fn frontier_stats(&self) -> Result<FrontierStats> {
+        match self {
+            Direct(control) => control.frontier_stats().await,
+            Remote(client) => client.get(&["frontier"], &()).await,
+        }
+    }
+
+    pub async fn largest_queues(&self, limit: usize) -> Result<LargestQueues> {
+        match self {
+            Direct(control) => control.largest_queues(limit).await,
+            Remote(client) => client.get(&["frontier", "top"], &[("limit", limit)]).await,
+        }
+    }
+
+    pub async fn restrict(&self, domain: &str, action: Restriction) -> Result<Domain> {
+        match (self, action) {
+            (Direct(control), _) => control.restrict(domain, action).await,
+            (Remote(client), Restriction::Block) => client.post(&["domains", domain, "block"]).await,
+            (Remote(client), Restriction::Unblock) => client.post(&["domains", domain, "unblock"]).await,
+            (Remote(client), Restriction::Drop) => client.post(&["domains", domain, "drop"]).await,
+            (Remote(client), Restriction::Look) => client.get(&["domains", domain], &()).await,
+        }
+    }
+}

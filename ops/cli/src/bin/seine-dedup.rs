@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    seine::run_stage(seine_dedup::run)
+}

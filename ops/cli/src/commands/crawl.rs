@@ -1,0 +1,88 @@
+//! `seine crawl`: submit a job or find it again, and follow it to its end.
+
+use std::cell::OnceCell;
+
+use anyhow::{Result, bail};
+use seine_control::changes::Changes;
+use seine_control::submit::{NO_SEEDS, Submitted};
+use seine_model::job::JobOptions;
+use seine_model::url::Seed;
+
+use crate::backend::Backend;
+use crate::exit::{Exit, Usage};
+use crate::flags::{AllowPrivate, JobFlags};
+use crate::follow::{follow, leave};
+use crate::place::Place;
+use crate::seeds::SeedFlags;
+use crate::session::Session;
+use crate::words::{self, say};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    seeds: SeedFlags,
+    /// Start a new job even if the same one exists
+    #[arg(long)]
+    again: bool,
+    /// Only submit the job, and print its id
+    #[arg(long)]
+    detach: bool,
+    #[command(flatten)]
+    allow_private: AllowPrivate,
+    #[command(flatten)]
+    job: JobFlags,
+}
+
+pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
+    let built_in = JobOptions::default();
+    let changes = Changes::between(&built_in, &place.settings.job).then(&arguments.job.changes()?)?;
+    // A server has defaults of its own, and judges the options with those.
+    let may_be_named = place.server.is_some() || changes.apply(&built_in)?.name.is_some();
+    let seeds = arguments.seeds.read(&place.settings.job.seeds)?;
+    if seeds.is_empty() && !may_be_named {
+        bail!(Usage(NO_SEEDS.to_owned()));
+    }
+    place.join_serve();
+    arguments.allow_private.apply(&mut place);
+    place.create_archive().await?;
+    let followed = OnceCell::new();
+
+    let crawl = async |session: &mut Session, backend: &Backend| {
+        let submitted = backend.submit(&changes, &seeds, !arguments.again).await?;
+        introduce(&submitted, &changes, &seeds);
+        let id = followed.get_or_init(|| submitted.job.id.clone());
+        if arguments.detach {
+            words::print(id.as_str());
+        }
+        if arguments.detach && !submitted.job.state.has_ended() {
+            if session.is_local() {
+                say("Nothing runs in a folder by itself: run `seine serve`, or this command without --detach.");
+            }
+            return Ok(Exit::Done);
+        }
+        session.start_stages_for(backend, Some(id)).await?;
+        follow(session, backend, id).await
+    };
+    let after_interrupt = async |session: &Session, backend: &Backend| {
+        let Some(id) = followed.get() else { return Ok(()) };
+        leave(session, backend, id).await?;
+        let goes_on = if session.is_local() { "resumes the job" } else { "follows the job, which goes on" };
+        say(&format!("Interrupted. The same command, without any --again, {goes_on}."));
+        Ok(())
+    };
+    Session::new(place).run(crawl, after_interrupt).await
+}
+
+fn introduce(Submitted { job, is_new }: &Submitted, changes: &Changes, seeds: &[Seed]) {
+    let id = &job.id;
+    if *is_new {
+        return say(&format!("Job {id} starts from {}.", words::count(job.seeds, "seed")));
+    } else if job.state.has_ended() {
+        return say(&format!("Job {id} has already finished, so nothing is fetched. Add --again for a new one."));
+    }
+    say(&format!("Resuming job {id}."));
+    let has_options = changes.apply(&job.options).is_ok_and(|wanted| wanted.is_same_as(&job.options));
+    if !seeds.is_empty() && (!has_options || job.seeds != seeds.len() as u64) {
+        say("It keeps the seeds and options that it has. Add --again for a new job.");
+    }
+}

@@ -1,0 +1,151 @@
+//! `seine jobs`.
+
+use anyhow::{Result, bail};
+use seine_control::catalog::{JobPage, JobQuery, MAX_LIMIT};
+use seine_model::job::{Command, JobState, JobStatus};
+use seine_model::topology::Stage;
+use serde::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
+
+use crate::backend::Backend;
+use crate::commands::status::headline;
+use crate::exit::{Exit, Usage};
+use crate::place::Place;
+use crate::session::Session;
+use crate::words::{self, say};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(value_enum, default_value_t = Action::List)]
+    action: Action,
+    /// A job's id or name [default: the newest, or all for a list]
+    job: Option<String>,
+    /// Print the job, or the list, as JSON
+    #[arg(long)]
+    json: bool,
+    /// List only jobs in this state
+    #[arg(long, value_parser = state)]
+    state: Option<JobState>,
+    /// List only this owner's jobs
+    #[arg(long)]
+    owner: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Action {
+    /// Show the jobs, newest first
+    List,
+    /// Stop a job's requests until it is resumed
+    Pause,
+    /// Let a paused job go on
+    Resume,
+    /// End a job, and keep what it has fetched
+    Cancel,
+    /// Start a new job with the seeds and options of an ended one, and print its id
+    Restart,
+    /// Free what Redis and NATS hold of an ended job; its files stay
+    Archive,
+    /// Remove an ended job and its files
+    Delete,
+}
+
+fn state(text: &str) -> Result<JobState, Error> {
+    JobState::deserialize(StrDeserializer::new(&text.to_ascii_lowercase()))
+}
+
+pub async fn run(place: Place, arguments: Arguments) -> Result<Exit> {
+    if arguments.action == Action::List {
+        return list(&place, arguments).await;
+    }
+    // They would not narrow down which job is the newest.
+    if arguments.state.is_some() || arguments.owner.is_some() {
+        bail!(Usage("--state and --owner go only with `seine jobs list`".to_owned()));
+    }
+    if let Some(backend) = place.running().await? {
+        return act(&backend, None, &arguments).await;
+    }
+    // So that a mistyped folder is not made.
+    place.archived_job(arguments.job.as_deref()).await?;
+    let act = async |session: &mut Session, backend: &Backend| act(backend, Some(session), &arguments).await;
+    Session::new(place).run(act, async |_, _| Ok(())).await
+}
+
+/// `idle` is the session of a folder in which nothing else runs.
+async fn act(backend: &Backend, mut idle: Option<&mut Session>, arguments: &Arguments) -> Result<Exit> {
+    let (action, found) = (arguments.action, backend.find(arguments.job.as_deref()).await?);
+    let id = &found.id;
+    let mut wind_up = async || {
+        if let Some(session) = &mut idle
+            && backend.direct()?.is_active(id).await?
+        {
+            session.start_stages(Some(Stage::Fetcher))?;
+        }
+        anyhow::Ok(())
+    };
+    if found.state.has_ended() && matches!(action, Action::Archive | Action::Delete) {
+        wind_up().await?;
+    }
+    let mut job = match action {
+        Action::List => found.clone(),
+        Action::Pause => backend.command(id, Command::Pause).await?,
+        Action::Resume => backend.command(id, Command::Resume).await?,
+        Action::Cancel => backend.command(id, Command::Cancel).await?,
+        Action::Restart => backend.restart(id).await?,
+        Action::Archive => backend.archive(id).await?,
+        Action::Delete => backend.delete(id).await.map(|()| found.clone())?,
+    };
+    if action == Action::Cancel {
+        wind_up().await?;
+        if idle.is_some() {
+            job = backend.direct()?.retired(id, "wound up").await?;
+        }
+    }
+
+    say(&match action {
+        Action::Restart => format!("Job {} starts again from the seeds of job {id}.", job.id),
+        Action::Archive => format!("Job {id} is archived. Its files stay."),
+        Action::Delete => format!("Job {id} is deleted, with its files."),
+        _ => headline(&job),
+    });
+    if idle.is_some() && matches!(action, Action::Resume | Action::Restart) {
+        say("Nothing runs in a folder by itself: run `seine serve`, or the job's `seine crawl` command.");
+    }
+    if arguments.json {
+        words::print(&serde_json::to_string_pretty(&job)?);
+    } else if action == Action::Restart {
+        words::print(job.id.as_str());
+    }
+    Ok(Exit::Done)
+}
+
+async fn list(place: &Place, Arguments { job, json, state, owner, .. }: Arguments) -> Result<Exit> {
+    let (backend, mut jobs) = (place.running().await?, Vec::new());
+    let mut query = JobQuery { state, owner, limit: Some(MAX_LIMIT), ..Default::default() };
+    loop {
+        let JobPage { jobs: page, next_cursor } = match &backend {
+            Some(backend) => backend.list(&query).await?,
+            None => query.run(&place.open_archive().await?, Vec::new()).await?,
+        };
+        let is_wanted =
+            |it: &JobStatus| job.is_none() || job == it.options.name || job.as_deref() == Some(it.id.as_str());
+        jobs.extend(page.into_iter().filter(is_wanted));
+        query.cursor = next_cursor;
+        if query.cursor.is_none() {
+            break;
+        }
+    }
+    words::print(&if json { serde_json::to_string_pretty(&jobs)? } else { words::plain(&table(&jobs)) });
+    Ok(Exit::Done)
+}
+
+fn table(jobs: &[JobStatus]) -> String {
+    let line = |[id, state, pages, queued, owner, name]: [&str; 6]| {
+        format!("{id:<25}{state:<21}{pages:>9}{queued:>10}  {owner:<12}  {name}").trim_end().to_owned()
+    };
+    let rows = jobs.iter().map(|JobStatus { id, state, counts, options, archived_at, .. }| {
+        let state = format!("{state}{}", if archived_at.is_some() { ", archived" } else { "" });
+        let [owner, name] = [&options.owner, &options.name].map(|text| text.as_deref().unwrap_or("-"));
+        line([id.as_str(), &state, &counts.pages.to_string(), &counts.queued.to_string(), owner, name])
+    });
+    [line(["job", "state", "pages", "queued", "owner", "name"])].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
+}

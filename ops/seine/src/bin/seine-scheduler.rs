@@ -1,3 +1,0 @@
-fn main() -> std::process::ExitCode {
-    seine_runtime::run_stage(seine_model::stage::Stage::Scheduler, seine_scheduler::run)
-}

@@ -1,0 +1,102 @@
+//! The replay window: the newest pages stay in their stream after every consumer has acknowledged them.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_nats::jetstream::consumer::{self, AckPolicy, PullConsumer, pull};
+use futures_util::{StreamExt, TryStreamExt};
+use seine_model::job::JobId;
+use seine_model::message::{Page, wire};
+use seine_model::topology::PAGES;
+
+use crate::{Batching, Bus, names};
+
+const READ_AT_ONCE: usize = 256;
+/// A reader keeps the stream from being trimmed, like any consumer. So it must not outlast a process that died.
+const READER_EXPIRES_AFTER: Duration = Duration::from_secs(30);
+
+pub struct PagesUsage {
+    pub is_nearly_full: bool,
+    pub last_sequence: u64,
+}
+
+/// Reads the pages of one job that are still in the window.
+pub struct WindowReader(PullConsumer);
+
+fn is_nearly_full(bytes: u64, max_bytes: i64) -> bool {
+    bytes > max_bytes as u64 / 4 * 3
+}
+
+impl Bus {
+    /// Purges pages that every consumer has acknowledged, a user's own included, down to the replay window.
+    pub async fn trim_pages(&self) -> Result<PagesUsage> {
+        let stream = self.stream(PAGES.name).await?;
+        let info = self.call(stream.get_info()).await?;
+        let window = self.settings.replay_window.as_u64();
+        let mut bytes = info.state.bytes;
+        if bytes > window {
+            let mean_bytes = (bytes / info.state.messages.max(1)).max(1);
+            let mut through = info.state.last_sequence.saturating_sub(window / mean_bytes);
+            for consumer in self.consumers_of_pages().await? {
+                through = through.min(consumer.ack_floor.stream_sequence);
+            }
+            if through >= info.state.first_sequence {
+                let purged = self.call(stream.purge().sequence(through + 1).into_future()).await?.purged;
+                bytes = bytes.saturating_sub(purged * mean_bytes);
+            }
+        }
+        Ok(PagesUsage {
+            is_nearly_full: is_nearly_full(bytes, info.config.max_bytes),
+            last_sequence: info.state.last_sequence,
+        })
+    }
+
+    /// If the stream of pages is too full for new visits, the consumer that is furthest behind on it.
+    pub async fn holder_of_pages(&self) -> Result<Option<String>> {
+        let info = self.call(self.stream(PAGES.name).await?.get_info()).await?;
+        if !is_nearly_full(info.state.bytes, info.config.max_bytes) {
+            return Ok(None);
+        }
+        let consumers = self.consumers_of_pages().await?;
+        let slowest = consumers.into_iter().min_by_key(|consumer| consumer.ack_floor.stream_sequence);
+        Ok(slowest.map(|consumer| consumer.name))
+    }
+
+    pub async fn open_window(&self, job: &JobId) -> Result<WindowReader> {
+        let config = pull::Config {
+            filter_subject: names::subject(PAGES.name, job.as_str()),
+            ack_policy: AckPolicy::None,
+            inactive_threshold: READER_EXPIRES_AFTER,
+            memory_storage: true,
+            num_replicas: 1,
+            ..Default::default()
+        };
+        Ok(WindowReader(self.call(self.stream(PAGES.name).await?.create_consumer(config)).await?))
+    }
+
+    /// A reader that cannot be deleted expires by itself.
+    pub async fn close_window(&self, reader: WindowReader) {
+        self.jetstream.delete_consumer_from_stream(&reader.0.cached_info().name, names::in_nats(PAGES.name)).await.ok();
+    }
+
+    async fn consumers_of_pages(&self) -> Result<Vec<consumer::Info>> {
+        self.call(self.stream(PAGES.name).await?.consumers().try_collect()).await
+    }
+}
+
+impl WindowReader {
+    /// `None` at the end, and after any error: the archive has whatever this does not give.
+    pub async fn next_batch(&self) -> Option<Vec<Page>> {
+        let request = self.0.fetch().max_messages(READ_AT_ONCE).max_bytes(Batching::MAX_BYTES);
+        let mut batch = request.messages().await.ok()?;
+        let mut payloads = Vec::new();
+        // A batch that reaches its size in bytes ends with an error.
+        while let Some(Ok(message)) = batch.next().await {
+            payloads.push(message.message.payload);
+        }
+        if payloads.is_empty() {
+            return None;
+        }
+        Some(payloads.iter().filter_map(|payload| wire::decode(payload).ok()).collect())
+    }
+}

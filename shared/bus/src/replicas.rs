@@ -1,0 +1,38 @@
+//! Finding out which replicas run, by a ping that each one answers.
+
+use std::convert::Infallible;
+
+use anyhow::Result;
+use futures_util::{Stream, StreamExt, future};
+use seine_model::topology::Stage;
+use serde::{Deserialize, Serialize};
+
+use crate::signals::decoded;
+use crate::{Bus, names};
+
+#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Replica {
+    pub stage: Stage,
+    pub name: String,
+}
+
+impl Bus {
+    /// The answers come on [`Self::replicas`].
+    pub async fn ping_replicas(&self) {
+        self.signal(names::PING, &()).await;
+    }
+
+    pub async fn replicas(&self) -> Result<impl Stream<Item = Replica> + Unpin + use<>> {
+        Ok(decoded(self.call(self.client.subscribe(names::PONG)).await?))
+    }
+
+    pub async fn answer_pings(&self, stage: Stage) -> Infallible {
+        // An inbox's name is unique, and this one is used for nothing else.
+        let replica = Replica { stage, name: self.client.new_inbox() };
+        // A subscription outlasts any outage, and fails only once the client is closed.
+        if let Ok(pings) = self.client.subscribe(names::PING).await {
+            pings.for_each(|_| self.signal(names::PONG, &replica)).await;
+        }
+        future::pending().await
+    }
+}

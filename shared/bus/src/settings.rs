@@ -1,0 +1,41 @@
+//! The settings under `[nats]`.
+
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use seine_model::duration::HumanDuration;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NatsSettings {
+    pub url: Option<String>,
+    pub replicas: usize,
+    pub credentials_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    pub ack_wait: HumanDuration,
+    pub pages_size: ByteSize,
+    pub replay_window: ByteSize,
+    pub stream_size: ByteSize,
+    pub max_imports: u16,
+}
+
+impl Default for NatsSettings {
+    fn default() -> Self {
+        Self {
+            url: None,
+            replicas: 1,
+            credentials_file: None,
+            ca_file: None,
+            cert_file: None,
+            key_file: None,
+            ack_wait: HumanDuration::from_secs(10),
+            pages_size: ByteSize::mib(512),
+            replay_window: ByteSize::mib(128),
+            stream_size: ByteSize::mib(128),
+            max_imports: 3,
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Creating the topology's streams and consumers in NATS, and keeping them in line with the settings.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use async_nats::jetstream::consumer::{AckPolicy, pull};
+use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy};
+use futures_util::future::try_join_all;
+use seine_model::topology::{self, Consumer, PAGES, SEEDS};
+use tokio::time::{Instant, sleep};
+
+use crate::{Bus, names};
+
+/// Unacknowledged messages on one consumer. Archivers hold the most: whole segments.
+const MAX_ACK_PENDING: i64 = 200_000;
+/// A cluster that has just started or lost a server must first elect its leaders.
+const ELECTION_TIMEOUT: Duration = Duration::from_secs(20);
+const ELECTION_PAUSE: Duration = Duration::from_millis(500);
+
+impl Bus {
+    /// Creates what is missing, and changes nothing that exists.
+    pub(crate) async fn create_streams(&self) -> Result<()> {
+        let started = Instant::now();
+        let is_cluster = self.client.server_info().cluster.is_some();
+        loop {
+            match try_join_all(names::all_streams().into_iter().map(|name| self.create_stream(name))).await {
+                Ok(_) => return Ok(()),
+                Err(_) if is_cluster && started.elapsed() < ELECTION_TIMEOUT => sleep(ELECTION_PAUSE).await,
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    async fn create_stream(&self, name: &str) -> Result<()> {
+        let stream = self.jetstream.get_or_create_stream(self.stream_config(name)).await?;
+        for consumer in consumers_of(name) {
+            stream.get_or_create_consumer(consumer.stage.name(), self.consumer_config(consumer)).await?;
+        }
+        Ok(())
+    }
+
+    /// Brings existing streams in line with the settings. Only schedulers do, so that a command run with
+    /// other settings cannot shrink a stream.
+    pub async fn apply_settings(&self) -> Result<()> {
+        for name in names::all_streams() {
+            let stream::Config { max_bytes, num_replicas, .. } = self.stream_config(name);
+            let stream = self.stream(name).await?;
+            let present = self.call(stream.get_info()).await?.config;
+            if present.max_bytes != max_bytes || present.num_replicas != num_replicas {
+                self.call(self.jetstream.update_stream(stream::Config { max_bytes, num_replicas, ..present })).await?;
+            }
+            for consumer in consumers_of(name) {
+                let wanted = self.consumer_config(consumer);
+                let present = self.consumer_info(consumer).await?.config;
+                if present.ack_wait != wanted.ack_wait || present.max_ack_pending != wanted.max_ack_pending {
+                    self.call(stream.create_consumer(wanted)).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn stream_config(&self, name: &str) -> stream::Config {
+        let size = if name == PAGES.name { self.settings.pages_size } else { self.settings.stream_size };
+        let keeps_acknowledged = name == PAGES.name || name == names::DEAD;
+        stream::Config {
+            name: names::in_nats(name),
+            subjects: vec![names::subject(name, "*")],
+            retention: if keeps_acknowledged { RetentionPolicy::Limits } else { RetentionPolicy::WorkQueue },
+            // Discarding the old would silently lose messages that nobody has processed.
+            discard: DiscardPolicy::New,
+            max_bytes: size.as_u64() as i64,
+            num_replicas: self.settings.replicas,
+            ..Default::default()
+        }
+    }
+
+    fn consumer_config(&self, consumer: Consumer) -> pull::Config {
+        // Few messages of an import are handled at once, so that it leaves Redis to the running crawls.
+        let is_import = consumer.stream == SEEDS.name;
+        pull::Config {
+            durable_name: Some(consumer.stage.to_string()),
+            ack_policy: AckPolicy::Explicit,
+            ack_wait: self.settings.ack_wait.duration(),
+            max_ack_pending: if is_import { self.settings.max_imports.into() } else { MAX_ACK_PENDING },
+            ..Default::default()
+        }
+    }
+}
+
+fn consumers_of(stream: &str) -> Vec<Consumer> {
+    topology::consumers().into_iter().filter(|consumer| consumer.stream == stream).collect()
+}

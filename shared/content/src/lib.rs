@@ -1,0 +1,27 @@
+//! What a response holds: links, titles, text and sitemaps. Nothing here does I/O, so the parser and the
+//! reports read a page alike.
+//!
+//! Internal to Seine: this crate's API may change in any release.
+
+mod assets;
+pub mod body;
+mod cache_status;
+mod charset;
+mod codings;
+mod directives;
+mod dom;
+mod extract;
+mod headers;
+mod listing;
+mod markup;
+pub mod outline;
+mod rank;
+mod read;
+mod resolve;
+mod scan;
+mod sitemap;
+mod sniff;
+
+pub use cache_status::cache_status;
+pub use charset::detect as detect_charset;
+pub use read::{ParseOptions, bot_wall, read};

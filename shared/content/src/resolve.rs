@@ -1,0 +1,127 @@
+//! From links as a page wrote them to URLs.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use encoding_rs::{EncoderResult, Encoding, UTF_8};
+use seine_model::url::{self, MAX_URL_LENGTH, Url};
+
+/// Of all the URLs on one page: about 100,000 ordinary ones.
+pub const MAX_LINK_BYTES: usize = 8 << 20;
+
+/// Keeps enough for dedup to see that the URL is too long, and to count it.
+pub fn cut_if_too_long(url: Url) -> String {
+    let url = String::from(url);
+    if url.len() > MAX_URL_LENGTH { url[..url.floor_char_boundary(MAX_URL_LENGTH + 1)].to_owned() } else { url }
+}
+
+pub struct Resolver {
+    pub base: Url,
+    /// Of the base, if that is HTTP or HTTPS.
+    origin: Option<String>,
+    /// Browsers write a link's query in the page's encoding, and its path in UTF-8.
+    encoding: &'static Encoding,
+}
+
+impl Resolver {
+    pub fn new(url: Url, base: Option<&str>, encoding: &'static Encoding) -> Self {
+        let base = base.and_then(|href| url.join(href).ok()).filter(|base| !base.cannot_be_a_base());
+        // Every link copies the base. Cut short, it still makes relative links too long, and leaves the others right.
+        let shorten = |base: Url| match base.as_str().len() {
+            ..=MAX_URL_LENGTH => Some(base),
+            _ => Url::parse(&(cut_if_too_long(base) + "/")).ok(),
+        };
+        let base = base.and_then(shorten).unwrap_or(url);
+        let origin = matches!(base.scheme(), "http" | "https").then(|| base.origin().ascii_serialization());
+        Self { base, origin, encoding: encoding.output_encoding() }
+    }
+
+    /// Each HTTP or HTTPS target once, in the page's order, and whether the limit left some out.
+    pub fn resolve_all(&self, hrefs: &[String]) -> (Vec<String>, bool) {
+        let mut written = HashSet::with_capacity(hrefs.len());
+        let distinct = hrefs.iter().map(|href| without_fragment(href)).filter(|href| written.insert(*href));
+        let mut bytes = 0;
+        let links = distinct.filter_map(|href| self.resolve(href)).take_while(|url| {
+            bytes += url.len();
+            bytes <= MAX_LINK_BYTES
+        });
+        (links.collect(), bytes > MAX_LINK_BYTES)
+    }
+
+    pub fn resolve(&self, href: &str) -> Option<String> {
+        self.resolve_plain(href).or_else(|| self.parse(href))
+    }
+
+    /// Most links are in normal form already, or lack only their origin, and need no parsing.
+    fn resolve_plain(&self, href: &str) -> Option<String> {
+        let (origin, path) = match url::split_at_plain_host(href) {
+            Some((_, path)) => href.split_at(href.len() - path.len()),
+            None if href.starts_with('/') && !href.starts_with("//") => (self.origin.as_deref()?, href),
+            None => return None,
+        };
+        (origin.len() + path.len() <= MAX_URL_LENGTH && is_plain_path(path)).then(|| [origin, path].concat())
+    }
+
+    fn parse(&self, href: &str) -> Option<String> {
+        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| match query.is_ascii() {
+            true => Cow::Borrowed(query.as_bytes()),
+            false => Cow::Owned(encode_query(query, self.encoding)),
+        };
+        let options =
+            Url::options().base_url(Some(&self.base)).encoding_override((self.encoding != UTF_8).then_some(encode));
+        url::normalise(options.parse(href).ok()?).map(cut_if_too_long)
+    }
+}
+
+fn without_fragment(href: &str) -> &str {
+    memchr::memchr(b'#', href.as_bytes()).map_or(href, |at| &href[..at])
+}
+
+/// With its query. Nothing in it needs escaping, and no segment can be `.` or `..`.
+fn is_plain_path(path: &str) -> bool {
+    let is_plain =
+        |byte| matches!(byte, b'a'..=b'z' | b'?'..=b'Z' | b'('..=b';' | b'$'..=b'&' | b'!' | b'=' | b'_' | b'~');
+    path.bytes().all(is_plain) && !path.as_bytes().windows(2).any(|pair| matches!(pair, b"/." | b"/%"))
+}
+
+/// The URL standard's "percent-encode after encoding": a character that the encoding lacks becomes an
+/// escaped reference.
+fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
+    let (mut encoder, mut bytes) = (encoding.new_encoder(), Vec::new());
+    loop {
+        bytes.reserve(query.len() * 2 + 16);
+        let (result, read) = encoder.encode_from_utf8_to_vec_without_replacement(query, &mut bytes, true);
+        query = &query[read..];
+        match result {
+            EncoderResult::InputEmpty => return bytes,
+            EncoderResult::OutputFull => {}
+            EncoderResult::Unmappable(lacking) => bytes.extend(format!("%26%23{}%3B", u32::from(lacking)).bytes()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_link_is_what_parsing_gives() {
+        let pieces = "/ / / // . .. %2e a a b.org xn--a 1 0x1 - ? https:// https:// http:// :80 @ A".split(' ');
+        let (pieces, mut random, mut plain) = (Vec::from_iter(pieces), fastrand::Rng::with_seed(1), 0);
+        for base in ["https://me:hush@a.org:8443/x/y?z", "http://[::1]/", "ftp://a.org/"] {
+            let resolver = Resolver::new(Url::parse("http://a.org/").unwrap(), Some(base), UTF_8);
+            for _ in 0..50_000 {
+                let mut piece = |_| match random.u8(..10) {
+                    0 => char::from(random.u8(..)).to_string(),
+                    _ => pieces[random.usize(..pieces.len())].to_owned(),
+                };
+                let href = String::from_iter((0..5).map(&mut piece));
+                if let Some(url) = resolver.resolve_plain(&href) {
+                    assert_eq!(Some(url), resolver.parse(&href), "{href}");
+                    plain += 1;
+                }
+            }
+        }
+        assert!(plain > 3000, "{plain}");
+    }
+}

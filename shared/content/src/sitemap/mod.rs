@@ -1,0 +1,120 @@
+//! From a sitemap's bytes to its URLs: the XML and text formats of sitemaps.org, and RSS and Atom feeds.
+
+mod source;
+mod value;
+mod xml;
+
+use std::cell::Cell;
+use std::io::BufRead;
+
+use seine_model::row::{Reason, ReasonCode};
+use source::Source;
+use value::Value;
+
+/// The limits that sitemaps.org sets for one file. The bytes are counted uncompressed.
+pub const MAX_URLS: usize = 50_000;
+pub const MAX_BYTES: u64 = seine_model::url::MAX_SITEMAP_BYTES;
+/// A text sitemap may have a heading or a few comments before its first URL.
+const FIRST_LINES: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Urlset,
+    Index,
+    Feed,
+    Text,
+}
+
+/// URLs are as written, trimmed and with entities resolved. Those from XML may be relative.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sitemap {
+    pub format: Format,
+    pub pages: Vec<String>,
+    pub sitemaps: Vec<String>,
+    pub cut: Option<Cut>,
+}
+
+/// Why a sitemap was not read to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    Urls,
+    Bytes,
+    Damaged,
+}
+
+impl Cut {
+    pub fn reason(self) -> Reason {
+        match self {
+            Self::Urls => Reason::new(ReasonCode::SitemapLimit, "only the first 50,000 URLs are read"),
+            Self::Bytes => Reason::new(ReasonCode::SitemapLimit, "only the first 50 MiB are read"),
+            Self::Damaged => {
+                Reason::new(ReasonCode::SitemapDamaged, "the file is broken or cut short, and is read only up to there")
+            }
+        }
+    }
+}
+
+/// `None` for a body that is no sitemap, which its beginning decides.
+pub fn read(body: &[u8]) -> Option<Sitemap> {
+    let stopped = Cell::new(None);
+    let mut source = Source::new(body, &stopped);
+    let head = source.fill_buf().ok()?;
+    let mut sitemap = if is_url_list(head) { read_lines(source, &stopped) } else { xml::read(source)? };
+    // A source that stops early looks like damage to its reader, but knows better why.
+    if sitemap.cut != Some(Cut::Urls) {
+        sitemap.cut = stopped.get().or(sitemap.cut);
+    }
+    Some(sitemap)
+}
+
+impl Sitemap {
+    fn new(format: Format) -> Self {
+        Self { format, pages: Vec::new(), sitemaps: Vec::new(), cut: None }
+    }
+
+    fn add(&mut self, url: String, is_sitemap: bool) {
+        if self.pages.len() + self.sitemaps.len() == MAX_URLS {
+            self.cut = Some(Cut::Urls);
+        } else if is_sitemap {
+            self.sitemaps.push(url);
+        } else {
+            self.pages.push(url);
+        }
+    }
+}
+
+fn is_absolute(url: &[u8]) -> bool {
+    ["http://", "https://"].iter().any(|scheme| {
+        url.split_at_checked(scheme.len())
+            .is_some_and(|(start, rest)| start.eq_ignore_ascii_case(scheme.as_bytes()) && !rest.is_empty())
+    })
+}
+
+fn is_line_end(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
+/// Whether a line is a URL before any is markup or binary.
+fn is_url_list(head: &[u8]) -> bool {
+    let lines = head.split(|&byte| is_line_end(byte)).map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    lines.take(FIRST_LINES).take_while(|line| !line.contains(&b'<') && !line.contains(&0)).any(is_absolute)
+}
+
+fn read_lines(mut source: Source, stopped: &Cell<Option<Cut>>) -> Sitemap {
+    let (mut sitemap, mut line) = (Sitemap::new(Format::Text), Value::default());
+    while sitemap.cut.is_none() {
+        let is_ended = source::pass_until(&mut source, is_line_end, |bytes| line.push(bytes));
+        // Half a URL would be another URL.
+        let is_whole = is_ended || stopped.get().is_none();
+        if let Some(url) = line.take_plain().filter(|url| is_whole && is_absolute(url.as_bytes())) {
+            sitemap.add(url, false);
+        }
+        if !source::pass_until(&mut source, |byte| !is_line_end(byte), |_| ()) {
+            break;
+        }
+    }
+    sitemap
+}
+
+#[cfg(test)]
+mod tests;

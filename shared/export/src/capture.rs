@@ -1,0 +1,59 @@
+//! What a row says of a WARC record, and whether the record agrees.
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use seine_archive::WarcReader;
+use seine_model::job::JobId;
+use seine_model::row::{Row, WarcLocation};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Capture {
+    pub record: WarcLocation,
+    pub url: String,
+    pub fetched_at: Timestamp,
+    pub status: u16,
+    pub content_type: Option<String>,
+    pub digest: String,
+    pub is_revisit: bool,
+}
+
+impl Capture {
+    /// The row's own record.
+    pub(crate) fn of(row: &Row) -> Option<Self> {
+        let is_revisit = row.original_warc_file.is_some();
+        Some(Self {
+            record: row.record()?,
+            url: row.url.clone(),
+            fetched_at: row.fetched_at?,
+            // A revisit replays as its original, which is always a 200.
+            status: if is_revisit { 200 } else { row.status? },
+            content_type: row.content_type.clone(),
+            digest: row.digest.clone()?,
+            is_revisit,
+        })
+    }
+
+    /// Its own record, and for a revisit also the original.
+    pub(crate) fn all_of(row: &Row) -> impl Iterator<Item = Self> {
+        let original = row
+            .original()
+            .zip(row.original_fetched_at)
+            .and_then(|(record, fetched_at)| Some(Self { record, fetched_at, is_revisit: false, ..Self::of(row)? }));
+        Self::of(row).into_iter().chain(original)
+    }
+
+    /// `member` is what the pointer leads to.
+    pub(crate) fn check(&self, member: &[u8], job: &JobId) -> Result<()> {
+        let mut reader = WarcReader::new(member, job, u64::MAX)?;
+        let record = reader.next_record()?.context("no record is there")?;
+        // This also reaches the member's checksum.
+        ensure!(reader.next_record()?.is_none(), "more than one record is there");
+        let kind = if self.is_revisit { "revisit" } else { "response" };
+        ensure!(record.kind == kind, "the record is a {}, and not a {kind}", record.kind);
+        ensure!(record.url == self.url, "the record is that of {}", record.url);
+        let is_same = record.declared_digest == self.digest && (self.is_revisit || record.digest == self.digest);
+        ensure!(is_same, "the record does not have the row's digest");
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! Choosing rows by outcome, status, kind and URL.
+
+use std::ops::RangeInclusive;
+
+use seine_model::row::{Outcome, Row};
+use seine_model::url::{self, Kind, Pattern, Url};
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+
+/// As a user writes it.
+#[derive(Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Filter {
+    /// `fetched`, `failed` or `refused`, or several with commas between them.
+    pub outcome: Option<String>,
+    /// Such as `200`, `4xx` or `404,5xx`.
+    pub status: Option<String>,
+    /// `page`, `asset`, `sitemap` or `robots`, or several with commas between them.
+    pub kind: Option<String>,
+    /// A URL, in which `*` stands for anything; a glob on the path and query; or `re:` and a regex on the URL.
+    pub url: Option<String>,
+}
+
+/// An empty list lets every row through.
+pub struct Selection {
+    outcomes: Vec<Outcome>,
+    statuses: Vec<RangeInclusive<u16>>,
+    kinds: Vec<Kind>,
+    url: Option<Pattern>,
+}
+
+impl Filter {
+    pub fn parse(&self) -> Result<Selection, String> {
+        Ok(Selection {
+            outcomes: list("outcome", self.outcome.as_deref(), variant)?,
+            statuses: list("status", self.status.as_deref(), statuses)?,
+            kinds: list("kind", self.kind.as_deref(), variant)?,
+            url: self.url.as_deref().map(pattern).transpose()?,
+        })
+    }
+}
+
+impl Selection {
+    pub fn has(&self, row: &Row) -> bool {
+        self.admits(row.outcome, row.status, row.kind, &row.url)
+    }
+
+    pub fn admits(&self, outcome: Outcome, status: Option<u16>, kind: Kind, url: &str) -> bool {
+        let has_status = |status| self.statuses.iter().any(|range| range.contains(&status));
+        (self.outcomes.is_empty() || self.outcomes.contains(&outcome))
+            && (self.statuses.is_empty() || status.is_some_and(has_status))
+            && (self.kinds.is_empty() || self.kinds.contains(&kind))
+            && self.url.as_ref().is_none_or(|pattern| Url::parse(url).is_ok_and(|url| pattern.matches(&url)))
+    }
+}
+
+fn list<T>(name: &str, written: Option<&str>, parse: fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
+    let items = written.into_iter().flat_map(|list| list.split(','));
+    items.map(|item| parse(&item.trim().to_ascii_lowercase()).map_err(|why| format!("`{name}`: {why}"))).collect()
+}
+
+fn variant<T: DeserializeOwned>(name: &str) -> Result<T, String> {
+    T::deserialize(name.into_deserializer())
+        .map_err(|error: value::Error| error.to_string().replace("variant", "value"))
+}
+
+fn statuses(written: &str) -> Result<RangeInclusive<u16>, String> {
+    match (written.strip_suffix("xx").map(str::parse::<u16>), written.parse()) {
+        (Some(Ok(class @ 1..10)), _) => Ok(class * 100..=class * 100 + 99),
+        (_, Ok(status @ 100..1000)) => Ok(status..=status),
+        _ => Err(format!("`{written}` is neither a status such as 404 nor a class such as 4xx")),
+    }
+}
+
+fn pattern(written: &str) -> Result<Pattern, String> {
+    let Some(url) = url::parse(written) else { return written.parse() };
+    // The normal form would put a slash after `https://example.com*`.
+    let url = if written.ends_with('*') { url.as_str().trim_end_matches('/') } else { url.as_str() };
+    format!("re:^{}$", url.split('*').map(regex::escape).collect::<Vec<_>>().join(".*")).parse()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_is_a_pattern() {
+        for (written, url, expected) in [
+            ("HTTPS://Example.com", "https://example.com/", true),
+            ("https://example.com", "https://example.com/a", false),
+            ("https://example.com/café?a=(1)#top", "https://example.com/caf%C3%A9?a=(1)", true),
+            ("https://example.com/a/*", "https://example.com/a/b", true),
+            ("https://*.example.com*", "https://www.example.com/a", true),
+            ("/a/*", "https://example.com/a/b", true),
+            ("re:https://e", "https://example.com/", true),
+        ] {
+            assert_eq!(pattern(written).unwrap().matches(&url.parse().unwrap()), expected, "{written} on {url}");
+        }
+    }
+}

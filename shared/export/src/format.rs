@@ -1,0 +1,49 @@
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// Rows as JSON Lines
+    #[default]
+    Jsonl,
+    /// Rows for a spreadsheet
+    Csv,
+    /// Rows in typed columns
+    Parquet,
+    /// A sorted index of the WARC records
+    Cdxj,
+    /// The records, their index and a list of pages, in one file for replay
+    Wacz,
+}
+
+impl Format {
+    pub fn of_file(path: &Path) -> Option<Self> {
+        serde_json::from_value(path.extension()?.to_str()?.to_ascii_lowercase().into()).ok()
+    }
+
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Parquet | Self::Wacz)
+    }
+
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Jsonl => "application/x-ndjson",
+            Self::Csv => "text/csv; charset=utf-8",
+            Self::Parquet => "application/vnd.apache.parquet",
+            Self::Cdxj => "text/x-cdxj; charset=utf-8",
+            Self::Wacz => "application/wacz",
+        }
+    }
+}
+
+/// Also its files' extension.
+impl fmt::Display for Format {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}

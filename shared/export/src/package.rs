@@ -1,0 +1,125 @@
+//! A ZIP file written as a stream, which ends with a Frictionless data package that lists its files.
+
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::rc::Rc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use seine_content::body::digest;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use zip::write::{SimpleFileOptions, StreamWriter};
+use zip::{CompressionMethod, DateTime, ZipWriter};
+
+const DESCRIPTOR: &str = "datapackage.json";
+
+pub(crate) struct Package<W: Write> {
+    /// Before `zip`, so that it is dropped first.
+    _shutter: Shutter,
+    zip: ZipWriter<StreamWriter<Valve<W>>>,
+    options: SimpleFileOptions,
+    resources: Vec<Value>,
+}
+
+/// A file of the package. It is listed once it is closed.
+pub(crate) struct Resource<'a, W: Write> {
+    package: &'a mut Package<W>,
+    path: &'a str,
+    hash: Sha256,
+    pub bytes: u64,
+}
+
+impl<W: Write> Package<W> {
+    pub(crate) fn new(out: W, created: Timestamp) -> Self {
+        let is_shut = Rc::new(Cell::new(false));
+        let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        Self {
+            _shutter: Shutter(is_shut.clone()),
+            zip: ZipWriter::new_stream(Valve { out, is_shut }),
+            // A stream cannot go back to make room for a size over 4 GiB.
+            options: stored.large_file(true).last_modified_time(zip_time(created).unwrap_or_default()),
+            resources: Vec::new(),
+        }
+    }
+
+    pub(crate) fn open<'a>(&'a mut self, path: &'a str) -> Result<Resource<'a, W>> {
+        self.zip.start_file(path, self.options)?;
+        Ok(Resource { package: self, path, hash: Sha256::new(), bytes: 0 })
+    }
+
+    pub(crate) fn finish(mut self, mut descriptor: Value) -> Result<()> {
+        descriptor["resources"] = self.resources.into();
+        let descriptor = serde_json::to_vec_pretty(&descriptor)?;
+        let seal = serde_json::to_vec_pretty(&json!({ "path": DESCRIPTOR, "hash": digest(&descriptor) }))?;
+        for (path, bytes) in [(DESCRIPTOR, descriptor), ("datapackage-digest.json", seal)] {
+            self.zip.start_file(path, self.options)?;
+            self.zip.write_all(&bytes)?;
+        }
+        self.zip.finish()?;
+        Ok(())
+    }
+}
+
+impl<W: Write> Resource<'_, W> {
+    pub(crate) fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.hash.update(bytes);
+        self.bytes += bytes.len() as u64;
+        self.package.zip.write_all(bytes)
+    }
+
+    pub(crate) fn close(self) {
+        let (name, hash) = (self.path.rsplit('/').next(), format!("sha256:{}", hex::encode(self.hash.finalize())));
+        self.package.resources.push(json!({ "name": name, "path": self.path, "hash": hash, "bytes": self.bytes }));
+    }
+}
+
+fn zip_time(time: Timestamp) -> Option<DateTime> {
+    let time = TimeZone::UTC.to_datetime(time);
+    let [month, day, hour, minute, second] =
+        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i8::unsigned_abs);
+    DateTime::from_date_and_time(time.year().unsigned_abs(), month, day, hour, minute, second).ok()
+}
+
+/// A `ZipWriter` that is dropped ends its file, and a part would then pass for the whole. This keeps that end back.
+struct Valve<W> {
+    out: W,
+    is_shut: Rc<Cell<bool>>,
+}
+
+struct Shutter(Rc<Cell<bool>>);
+
+impl Drop for Shutter {
+    fn drop(&mut self) {
+        self.0.set(true);
+    }
+}
+
+impl<W: Write> Write for Valve<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.is_shut.get() { Ok(bytes.len()) } else { self.out.write(bytes) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        if self.is_shut.get() { Ok(()) } else { self.out.flush() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_finished_package_is_a_zip_file() {
+        for finishes in [false, true] {
+            let mut bytes = Vec::new();
+            {
+                let mut package = Package::new(&mut bytes, Timestamp::now());
+                package.open("a").unwrap().write(b"text").unwrap();
+                finishes.then(|| package.finish(json!({})).unwrap());
+            }
+            assert_eq!(zip::ZipArchive::new(io::Cursor::new(bytes)).is_ok(), finishes);
+        }
+    }
+}

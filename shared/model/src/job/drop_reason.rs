@@ -1,0 +1,39 @@
+//! Why a link was kept out of a job.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// Each is written as its key in a job's `counts.dropped`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DropReason {
+    /// The link is no HTTP or HTTPS URL.
+    Invalid,
+    UrlLength,
+    Scope,
+    Exclude,
+    Include,
+    Extension,
+    FollowLinks,
+    MaxDepth,
+    MinPriority,
+    RedirectHops,
+    SitemapNesting,
+    /// A robots.txt is fetched when its origin needs it, and not because a page links to it.
+    RobotsTxt,
+    /// The page hides the link, and the job has `skip_hidden`.
+    Hidden,
+    /// The job has a URL that differs only in ignored parameters.
+    IgnoreParams,
+    TrapCalendar,
+    TrapParameters,
+    TrapRepeats,
+    TrapSession,
+}
+
+impl fmt::Display for DropReason {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}

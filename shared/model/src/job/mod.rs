@@ -1,0 +1,21 @@
+//! Jobs: their options, states, counts, events and schedules.
+
+mod counts;
+mod drop_reason;
+mod event;
+mod id;
+mod options;
+mod record;
+mod schedule;
+mod scope_kind;
+mod state;
+
+pub use self::counts::Counts;
+pub use self::drop_reason::DropReason;
+pub use self::event::{END, Event, EventKind, percent};
+pub use self::id::JobId;
+pub use self::options::{Extract, JobOptions};
+pub use self::record::{Job, JobLimit, JobStatus, LimitState};
+pub use self::schedule::{Schedule, Timetable};
+pub use self::scope_kind::ScopeKind;
+pub use self::state::{Command, Forbidden, JobState};

@@ -1,0 +1,128 @@
+//! A job as Redis stores it, and the view of it that users get.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::job::{Counts, JobId, JobOptions, JobState};
+use crate::url::Seed;
+
+/// How far a job's limits let it go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LimitState {
+    Open,
+    /// The owner's quota is used up. Only retries go on until it is reset.
+    Held,
+    /// `max_pages` URLs have been requested. Only their retries, assets and redirect revisits go on.
+    Closing,
+    /// `max_duration` is over, and nothing more is leased.
+    Stopped,
+}
+
+/// A limit that ends a job before its queues are empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobLimit {
+    MaxPages,
+    MaxDuration,
+}
+
+/// The `reason` of a job that has reached the limit. Stored jobs are compared with it, so it must not change.
+impl fmt::Display for JobLimit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::MaxPages => out.write_str("max_pages was reached"),
+            Self::MaxDuration => out.write_str("max_duration was reached"),
+        }
+    }
+}
+
+/// What changes only by compare-and-set.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    pub state: JobState,
+    pub reason: Option<String>,
+    #[serde(rename = "intake")]
+    pub limit_state: LimitState,
+    pub options: JobOptions,
+    /// The seeds' hosts, if there are `headers` to send to them.
+    pub header_hosts: BTreeSet<String>,
+    pub seeds: u64,
+    /// The ended job whose links it starts from.
+    pub continues: Option<JobId>,
+    /// It began in a folder with `--allow-private`. That grants nothing, but going on without it is a mistake.
+    pub began_private: bool,
+    pub created_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+}
+
+/// A job as `seine status` shows it and the archive keeps it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Job)]
+pub struct JobStatus {
+    pub id: JobId,
+    pub state: JobState,
+    pub reason: Option<String>,
+    pub options: JobOptions,
+    pub seeds: u64,
+    /// The ended job whose links it starts from.
+    pub continues: Option<JobId>,
+    pub counts: Counts,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub ended_at: Option<Timestamp>,
+    /// When its state in Redis and NATS was freed.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub archived_at: Option<Timestamp>,
+    /// Time spent running, without pauses and interruptions.
+    pub ran_ms: u64,
+}
+
+impl JobStatus {
+    pub fn has_reached(&self, limit: JobLimit) -> bool {
+        self.reason == Some(limit.to_string())
+    }
+}
+
+impl Job {
+    pub fn new(options: JobOptions, seeds: &[Seed], now: Timestamp) -> Self {
+        let hosts = seeds.iter().filter(|_| !options.headers.is_empty()).filter_map(|seed| seed.url.host_str());
+        Self {
+            id: JobId::generate(now),
+            state: JobState::Pending,
+            reason: None,
+            limit_state: LimitState::Open,
+            header_hosts: hosts.map(str::to_owned).collect(),
+            options: JobOptions { seeds: Vec::new(), ..options },
+            seeds: seeds.len() as u64,
+            continues: None,
+            began_private: false,
+            created_at: now,
+            ended_at: None,
+        }
+    }
+
+    pub fn status(&self, counts: Counts, ran_ms: u64, now: Timestamp) -> JobStatus {
+        JobStatus {
+            id: self.id.clone(),
+            state: self.state,
+            reason: self.reason.clone(),
+            options: self.options.public(),
+            seeds: self.seeds,
+            continues: self.continues.clone(),
+            counts: if self.state.has_ended() { counts.closed() } else { counts },
+            created_at: self.created_at,
+            updated_at: now,
+            ended_at: self.ended_at,
+            archived_at: None,
+            ran_ms,
+        }
+    }
+}

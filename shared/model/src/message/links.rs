@@ -1,0 +1,55 @@
+//! URLs on their way to the frontier.
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::JobId;
+use crate::url::{Lineage, Seed};
+
+/// So that any one group fits in a message.
+pub const URLS_A_GROUP: usize = 400;
+
+/// URLs that share a lineage, such as the links of one page.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinkGroup {
+    /// The same whenever the group is sent again, so that its drops are counted once.
+    pub id: String,
+    pub lineage: Lineage,
+    /// A seed's redirects ended at `source_url`, so the scope extends to it.
+    pub extends_scope: bool,
+    /// The page hides these links, and the job skips such links. They travel only to be counted.
+    #[serde(default)]
+    pub hidden: bool,
+    pub urls: Vec<String>,
+}
+
+impl LinkGroup {
+    pub fn new(id: String, lineage: Lineage, urls: Vec<String>) -> Self {
+        Self { id, lineage, extends_scope: false, hidden: false, urls }
+    }
+
+    /// As many groups as `urls` need.
+    pub fn split(id: &str, lineage: &Lineage, urls: Vec<String>) -> Vec<Self> {
+        let (mut urls, mut groups) = (urls.into_iter().peekable(), Vec::new());
+        while urls.peek().is_some() {
+            let urls = urls.by_ref().take(URLS_A_GROUP).collect();
+            groups.push(Self::new(format!("{} {id}", groups.len()), lineage.clone(), urls));
+        }
+        groups
+    }
+
+    pub fn of_seeds(id: &str, seeds: &[Seed]) -> Vec<Self> {
+        let runs = seeds.chunk_by(|a, b| (a.bare, a.priority) == (b.bare, b.priority));
+        let group = |(number, run): (usize, &[Seed])| {
+            let lineage = Lineage { priority: run[0].priority, ..Lineage::seed(run[0].bare) };
+            Self::new(format!("{id}.{number}"), lineage, run.iter().map(|seed| seed.url.to_string()).collect())
+        };
+        runs.enumerate().map(group).collect()
+    }
+}
+
+/// The message of `links` and `seeds`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Links {
+    pub job: JobId,
+    pub groups: Vec<LinkGroup>,
+}

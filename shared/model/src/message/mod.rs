@@ -1,0 +1,16 @@
+//! The messages that stages send each other. `docs/subjects.md` gives their fields by their stored names.
+
+mod bot_wall;
+mod links;
+mod page;
+mod records;
+mod visit;
+pub mod wire;
+
+pub use self::bot_wall::BotWall;
+pub use self::links::{LinkGroup, Links, URLS_A_GROUP};
+pub use self::page::{Body, Page, Replay};
+pub use self::records::Records;
+pub use self::visit::{
+    Attempt, FetchResult, LeaseId, MAX_ROBOTS_BYTES, Permission, Response, RobotsResponse, Target, Visit, VisitReport,
+};

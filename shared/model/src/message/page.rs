@@ -1,0 +1,66 @@
+//! A response as it was received.
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Extract, JobId};
+use crate::row::ResponseFacts;
+use crate::url::{self, Lineage, Url};
+
+/// The message of `pages`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page {
+    pub job: JobId,
+    pub capture: String,
+    pub url: String,
+    pub lineage: Lineage,
+    pub fetched_at: Timestamp,
+    pub facts: ResponseFacts,
+    /// Names are in lower case.
+    pub headers: Vec<(String, Bytes)>,
+    /// What the parser is to put in the row's `text`.
+    pub extract: Option<Extract>,
+    /// Last, so that a message's buffer need not grow again once it holds this.
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Body {
+    /// `data` is the payload gzipped by us, since the server did not compress it.
+    pub packed: bool,
+    /// `data` is too large for a message, and waits in the archive under the capture's name.
+    #[serde(rename = "parked")]
+    pub offloaded: bool,
+    pub data: Bytes,
+}
+
+/// The message of `replay`: a stored page, for the parser alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    pub page: Page,
+    /// With a run, the page gives a new reading and no links. Without, it gives only its links.
+    pub run: Option<String>,
+}
+
+impl Page {
+    pub fn headers<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+        self.headers.iter().filter(move |(key, _)| key == name).map(|(_, value)| &value[..])
+    }
+
+    pub fn header_texts<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.headers(name).filter_map(|value| str::from_utf8(value).ok())
+    }
+
+    /// The site has answered that an earlier job's response still holds.
+    pub fn is_unmodified(&self) -> bool {
+        self.facts.status == 304 && self.facts.original.is_some()
+    }
+
+    pub fn redirect_to(&self) -> Option<Url> {
+        if !self.facts.is_redirect() {
+            return None;
+        }
+        url::resolve_location(&self.url, self.headers("location").next()?)
+    }
+}

@@ -1,0 +1,150 @@
+//! A visit, from its lease to its report.
+
+use std::fmt;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::job::JobId;
+use crate::message::BotWall;
+use crate::row::{CacheStatus, FetchError, PreviousCapture, ResponseFacts};
+use crate::url::{self, Kind, Lineage};
+
+/// RFC 9309, 2.5: how much of a robots.txt is read.
+pub const MAX_ROBOTS_BYTES: usize = 500 * 1024;
+
+/// Names one lease, and fences every step taken under it. It starts with the number of its partition.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LeaseId(pub String);
+
+impl LeaseId {
+    /// The name of what became of the visit's URL at `index`.
+    pub fn capture(&self, index: usize) -> String {
+        format!("{self}.{index}")
+    }
+}
+
+impl fmt::Display for LeaseId {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+/// The message of `visits` and, once politeness has cleared its URLs, of `fetch`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Visit {
+    pub job: JobId,
+    #[serde(rename = "token")]
+    pub lease: LeaseId,
+    pub domain: String,
+    /// The job's, when the visit was offered. A change to the job ends the visit.
+    #[serde(default)]
+    pub version: u64,
+    /// From the end of one response to the start of the next request.
+    pub delay_ms: u64,
+    /// Why the domain must not be asked, if it is blocked.
+    pub blocked: Option<FetchError>,
+    /// The job's `warm_cache`. Politeness sets it.
+    #[serde(default)]
+    pub warm_cache: bool,
+    pub targets: Vec<Target>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    pub url: String,
+    pub lineage: Lineage,
+    /// Spent before this visit.
+    pub attempts: u32,
+    /// Already counted against `max_pages`.
+    pub charged: bool,
+    /// For a robots.txt, the origin whose rules it gives. After a redirect that is not the URL's own.
+    pub robots_for: Option<String>,
+    /// The capture that a cache missed, if this is the second request for it.
+    pub probes: Option<String>,
+    /// What `since_job` has of the URL. Politeness sets it.
+    #[serde(rename = "past")]
+    pub previous: Option<Box<PreviousCapture>>,
+    /// Which edition of the origin's robots.txt applies.
+    pub robots_edition: u64,
+    #[serde(rename = "clearance")]
+    pub permission: Permission,
+}
+
+impl Target {
+    pub fn origin(&self) -> &str {
+        url::split_origin(&self.url).0
+    }
+
+    pub fn needs_budget(&self) -> bool {
+        self.lineage.kind == Kind::Page && !self.charged
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Permission {
+    /// Not to be requested in this visit.
+    #[serde(rename = "withheld")]
+    Deferred,
+    Granted,
+    Denied(FetchError),
+}
+
+/// The message of `outcomes`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VisitReport {
+    pub visit: Visit,
+    /// False if the visit never went to a fetcher, having nothing to request.
+    pub claimed: bool,
+    pub attempts: Vec<Attempt>,
+}
+
+impl VisitReport {
+    /// Its message id. A visit that is delivered twice can get one report of each sort.
+    pub fn id(&self) -> String {
+        format!("{}.{}", self.visit.lease, if self.claimed { "claimed" } else { "declined" })
+    }
+
+    pub fn lease_in_id(id: &str) -> Option<LeaseId> {
+        id.split_once('.').map(|(token, _)| LeaseId(token.to_owned()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Which of the visit's targets was requested.
+    pub index: usize,
+    pub started_at: Timestamp,
+    pub total_ms: u64,
+    #[serde(rename = "answer")]
+    pub result: FetchResult,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FetchResult {
+    Response(Box<Response>),
+    Error(FetchError),
+    /// We broke the request off, through no fault of the site.
+    Interrupted,
+}
+
+/// What politeness needs of a response.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Response {
+    pub facts: ResponseFacts,
+    pub retry_after: Option<String>,
+    pub cache_status: Option<CacheStatus>,
+    pub wall: Option<BotWall>,
+    /// Only for a robots.txt.
+    pub robots: Option<RobotsResponse>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RobotsResponse {
+    pub redirect_to: Option<String>,
+    /// Decoded. `None` if its coding cannot be read.
+    pub text: Option<Bytes>,
+}

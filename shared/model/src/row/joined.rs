@@ -1,0 +1,154 @@
+//! A row, and how it is joined from its parts.
+
+use std::net::IpAddr;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::job::JobId;
+use crate::row::{CacheStatus, Cause, Outcome, ParseResult, Probe, Reason, Verdict, WarcIndexEntry, WarcLocation};
+use crate::url::{Kind, Lineage, Source};
+
+/// What happened to one URL. `docs/archive.md` describes each field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Row {
+    pub job: JobId,
+    pub url: String,
+    pub kind: Kind,
+    pub outcome: Outcome,
+    #[schema(value_type = Option<String>)]
+    pub reason: Option<Reason>,
+    pub status: Option<u16>,
+    pub redirect_to: Option<String>,
+    pub source: Source,
+    pub source_url: Option<String>,
+    pub depth: u32,
+    pub priority: f64,
+    pub attempts: u32,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub fetched_at: Option<Timestamp>,
+    pub content_type: Option<String>,
+    pub bytes: Option<u64>,
+    pub truncated: bool,
+    pub digest: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub ip: Option<IpAddr>,
+    pub protocol: Option<String>,
+    pub ttfb_ms: Option<u64>,
+    pub total_ms: Option<u64>,
+    pub cache_status: Option<CacheStatus>,
+    pub second_cache_status: Option<CacheStatus>,
+    pub second_total_ms: Option<u64>,
+    pub title: Option<String>,
+    pub language: Option<String>,
+    pub canonical: Option<String>,
+    pub noindex: bool,
+    pub text: Option<String>,
+    pub parse_run: Option<String>,
+    pub capture: Option<String>,
+    pub warc_file: Option<String>,
+    pub warc_offset: Option<u64>,
+    pub warc_length: Option<u64>,
+    pub etag: Option<String>,
+    pub last_modified: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub original_fetched_at: Option<Timestamp>,
+    pub original_warc_file: Option<String>,
+    pub original_warc_offset: Option<u64>,
+    pub original_warc_length: Option<u64>,
+}
+
+impl Row {
+    /// Its own record, which is a revisit if the page was unchanged.
+    pub fn record(&self) -> Option<WarcLocation> {
+        Some(WarcLocation { file: self.warc_file.clone()?, offset: self.warc_offset?, length: self.warc_length? })
+    }
+
+    /// For a revisit, the record in an earlier job that has the body.
+    pub fn original(&self) -> Option<WarcLocation> {
+        let file = self.original_warc_file.clone()?;
+        Some(WarcLocation { file, offset: self.original_warc_offset?, length: self.original_warc_length? })
+    }
+
+    /// The record that has the body.
+    pub fn payload(&self) -> Option<WarcLocation> {
+        self.original().or_else(|| self.record())
+    }
+
+    /// A row does not keep how many redirects led to it, only whether any did.
+    pub fn lineage(&self) -> Lineage {
+        let (source_url, hops) = (self.source_url.clone(), (self.source == Source::Redirect).into());
+        Lineage {
+            kind: self.kind,
+            source: self.source,
+            source_url,
+            depth: self.depth,
+            priority: self.priority,
+            hops,
+            try_http: false,
+            chain: None,
+        }
+    }
+
+    /// The site gave the page, or said that it is unchanged.
+    pub fn is_content(&self) -> bool {
+        let is_wall = self.reason.as_ref().is_some_and(|reason| reason.is(Cause::BotWall));
+        (matches!(self.status, Some(200..300)) || self.original_warc_file.is_some()) && !is_wall
+    }
+
+    pub fn join(
+        job: &JobId,
+        verdict: Verdict,
+        reading: Option<ParseResult>,
+        placement: Option<WarcIndexEntry>,
+        probe: Option<Probe>,
+    ) -> Self {
+        let Verdict { lineage, response, .. } = verdict;
+        let response = response.as_ref();
+        let original = response.and_then(|response| response.original.as_deref());
+        let reading = reading.unwrap_or_default();
+        Self {
+            job: job.clone(),
+            url: verdict.url,
+            kind: lineage.kind,
+            outcome: verdict.outcome,
+            reason: verdict.reason.or(reading.reason),
+            status: response.map(|response| response.status),
+            redirect_to: reading.redirect_to,
+            source: lineage.source,
+            source_url: lineage.source_url,
+            depth: lineage.depth,
+            priority: (lineage.priority * 1e9).round() / 1e9,
+            attempts: verdict.attempts,
+            fetched_at: verdict.fetched_at,
+            content_type: response.and_then(|response| response.content_type.clone()),
+            bytes: response.map(|response| response.bytes),
+            truncated: response.is_some_and(|response| response.truncated.is_some()),
+            digest: response.map(|response| response.digest.clone()),
+            ip: response.and_then(|response| response.ip),
+            protocol: response.map(|response| response.protocol.clone()),
+            ttfb_ms: response.and_then(|response| response.ttfb_ms),
+            total_ms: verdict.total_ms,
+            cache_status: verdict.cache_status,
+            second_cache_status: probe.as_ref().and_then(|probe| probe.cache_status),
+            second_total_ms: probe.map(|probe| probe.total_ms),
+            title: reading.title,
+            language: reading.language,
+            canonical: reading.canonical,
+            noindex: reading.noindex,
+            text: reading.text,
+            parse_run: reading.run,
+            capture: response.map(|_| verdict.capture),
+            warc_offset: placement.as_ref().map(|placement| placement.warc_offset),
+            warc_length: placement.as_ref().map(|placement| placement.warc_length),
+            etag: response.and_then(|response| response.validators.etag.clone()),
+            last_modified: response.and_then(|response| response.validators.last_modified.clone()),
+            original_fetched_at: original.map(|original| original.fetched_at),
+            original_warc_file: original.map(|original| original.record.file.clone()),
+            original_warc_offset: original.map(|original| original.record.offset),
+            original_warc_length: original.map(|original| original.record.length),
+            warc_file: placement.map(|placement| placement.warc_file),
+        }
+    }
+}

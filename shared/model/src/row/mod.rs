@@ -1,0 +1,17 @@
+//! Rows, which say what happened to each URL, and the parts that they are joined from.
+
+mod cache_status;
+mod fetch_error;
+mod joined;
+mod parts;
+mod previous_capture;
+mod reason;
+mod response;
+
+pub use self::cache_status::CacheStatus;
+pub use self::fetch_error::{Cause, FetchError};
+pub use self::joined::Row;
+pub use self::parts::{Outcome, ParseResult, Part, Probe, Request, Verdict, WarcIndexEntry, WarcLocation};
+pub use self::previous_capture::PreviousCapture;
+pub use self::reason::{Reason, ReasonCode};
+pub use self::response::{Original, ResponseFacts, Truncation, Validators};

@@ -1,0 +1,133 @@
+//! The parts that a row is joined from. Each stage stores its own, under the name of the capture.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::row::{CacheStatus, Reason, ResponseFacts};
+use crate::url::{Kind, Lineage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Fetched,
+    Failed,
+    Refused,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// Politeness's last word on a URL. Each admitted URL gets one, though it may be delivered twice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    /// Names the winning capture, if there is a `response`.
+    pub capture: String,
+    pub url: String,
+    pub lineage: Lineage,
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    pub attempts: u32,
+    pub fetched_at: Option<Timestamp>,
+    pub total_ms: Option<u64>,
+    pub response: Option<ResponseFacts>,
+    pub cache_status: Option<CacheStatus>,
+    /// The least gap that was promised before this request.
+    #[serde(default)]
+    pub delay_ms: u64,
+}
+
+/// A request that no verdict tells of: one that was retried, a cache probe, or a robots.txt fetched again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub capture: String,
+    pub url: String,
+    pub kind: Kind,
+    pub started_at: Timestamp,
+    pub total_ms: u64,
+    pub delay_ms: u64,
+    pub status: Option<u16>,
+    /// Why there was no response, or only a part of one.
+    pub reason: Option<Reason>,
+    pub is_probe: bool,
+}
+
+/// Where a WARC record lies. It is one gzip member.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct WarcLocation {
+    pub file: String,
+    pub offset: u64,
+    pub length: u64,
+}
+
+impl WarcLocation {
+    /// Sorts as the records lie.
+    pub fn key(&self) -> String {
+        format!("{} {:020}", self.file, self.offset)
+    }
+}
+
+/// The second request for a page that a cache missed. Its response is not archived.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Probe {
+    /// Of the first response.
+    pub capture: String,
+    pub started_at: Timestamp,
+    pub total_ms: u64,
+    pub cache_status: Option<CacheStatus>,
+}
+
+/// What the parser found in a capture.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ParseResult {
+    pub capture: String,
+    pub redirect_to: Option<String>,
+    pub title: Option<String>,
+    pub language: Option<String>,
+    pub canonical: Option<String>,
+    pub noindex: bool,
+    pub text: Option<String>,
+    /// The replay that read it, if any. Runs sort by time, and the newest wins.
+    pub run: Option<String>,
+    /// Why the page, or a part of it, was not followed.
+    pub reason: Option<Reason>,
+}
+
+/// Where the archiver put a capture.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WarcIndexEntry {
+    pub capture: String,
+    pub warc_file: String,
+    pub warc_offset: u64,
+    pub warc_length: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Verdict(Box<Verdict>),
+    #[serde(rename = "reading")]
+    ParseResult(ParseResult),
+    #[serde(rename = "placement")]
+    WarcIndexEntry(WarcIndexEntry),
+    Probe(Probe),
+    Request(Request),
+}
+
+impl Part {
+    pub fn capture(&self) -> &str {
+        match self {
+            Self::Verdict(verdict) => &verdict.capture,
+            Self::ParseResult(reading) => &reading.capture,
+            Self::WarcIndexEntry(placement) => &placement.capture,
+            Self::Probe(probe) => &probe.capture,
+            Self::Request(request) => &request.capture,
+        }
+    }
+}

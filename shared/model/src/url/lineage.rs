@@ -1,0 +1,111 @@
+//! How a URL was found, and what it is fetched for.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::url::RedirectChain;
+
+pub const MAX_REDIRECT_HOPS: u8 = 10;
+/// The sitemap protocol's limit on one file, uncompressed.
+pub const MAX_SITEMAP_BYTES: u64 = 50 << 20;
+
+pub const SITEMAP_URL_PRIORITY: f64 = 0.1;
+/// Below the URLs in them, so that crawling starts with the first file and not after the last.
+const SITEMAP_FILE_PRIORITY: f64 = 0.09;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Page,
+    Asset,
+    Sitemap,
+    Robots,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Seed,
+    Sitemap,
+    Link,
+    Redirect,
+}
+
+/// How a URL was found, and what for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lineage {
+    pub kind: Kind,
+    pub source: Source,
+    pub source_url: Option<String>,
+    /// Links from a seed. A seed and its redirects have depth 0.
+    pub depth: u32,
+    pub priority: f64,
+    /// Redirects in a row that led here.
+    pub hops: u8,
+    /// A bare domain, to be tried over HTTP if HTTPS gives no response.
+    pub try_http: bool,
+    /// For a redirect's target. It holds cookies, and so must not be stored as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Box<RedirectChain>>,
+}
+
+impl Lineage {
+    pub fn seed(try_http: bool) -> Self {
+        Self {
+            kind: Kind::Page,
+            source: Source::Seed,
+            source_url: None,
+            depth: 0,
+            priority: 1.0,
+            hops: 0,
+            try_http,
+            chain: None,
+        }
+    }
+
+    /// A seed, or where its redirects lead.
+    pub fn is_seed(&self) -> bool {
+        self.kind == Kind::Page && self.depth == 0
+    }
+
+    /// A second request for a URL, to which its own redirects have led back with new cookies.
+    pub fn is_redirect_revisit(&self) -> bool {
+        self.chain.as_ref().is_some_and(|chain| chain.is_redirect_revisit)
+    }
+
+    pub fn for_the_archive(&self) -> Self {
+        let chain = self.chain.as_deref().and_then(RedirectChain::without_secrets).map(Box::new);
+        Self { chain, source_url: self.source_url.clone(), ..*self }
+    }
+
+    /// One of the usual paths, which no robots.txt has named.
+    pub fn is_guess(&self) -> bool {
+        self.kind == Kind::Sitemap && self.source == Source::Seed
+    }
+
+    /// Of a sitemap file that `url` leads to. Its `depth` is its level of nesting, from 1.
+    pub fn sitemap(source: Source, url: &str, depth: u32) -> Self {
+        let source_url = Some(url.to_owned());
+        Self { kind: Kind::Sitemap, source, source_url, depth, priority: SITEMAP_FILE_PRIORITY, ..Self::seed(false) }
+    }
+
+    /// Of a link on the page at `url`, which has this lineage.
+    pub fn link_from(&self, url: &str) -> Self {
+        Self {
+            kind: Kind::Page,
+            source: Source::Link,
+            source_url: Some(url.to_owned()),
+            depth: self.depth.saturating_add(1),
+            priority: self.priority * 0.9,
+            hops: 0,
+            try_http: false,
+            chain: None,
+        }
+    }
+
+    /// Of the target that `url`, which has this lineage, redirects to.
+    pub fn redirect_from(&self, url: &str) -> Self {
+        let hops = self.hops.saturating_add(1);
+        Self { source: Source::Redirect, source_url: Some(url.to_owned()), hops, try_http: false, chain: None, ..*self }
+    }
+}

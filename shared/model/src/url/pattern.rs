@@ -1,0 +1,111 @@
+//! The patterns of `include` and `exclude`.
+
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::url::{self, Url};
+
+/// A glob on the whole path and query, in which only `*` is special, or `re:` and a regex on the URL.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Pattern {
+    written: String,
+    /// Compiled at its first use, since schedulers read every job several times a second and match nothing.
+    regex: OnceLock<Result<Regex, String>>,
+}
+
+impl Pattern {
+    pub fn check(&self) -> Result<&Regex, String> {
+        self.regex.get_or_init(|| compile(&self.written)).as_ref().map_err(String::clone)
+    }
+
+    pub fn matches(&self, url: &Url) -> bool {
+        let Ok(regex) = self.check() else { return false };
+        if self.written.starts_with("re:") {
+            return regex.is_match(url.as_str());
+        }
+        // `*.html` should also match `/a.html?page=2`.
+        regex.is_match(url::path_and_query(url)) || (url.query().is_some() && regex.is_match(url.path()))
+    }
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        self.written == other.written
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(written: &str) -> Result<Self, String> {
+        let pattern = Self::from(written.to_owned());
+        pattern.check()?;
+        Ok(pattern)
+    }
+}
+
+fn compile(written: &str) -> Result<Regex, String> {
+    let source = match written.strip_prefix("re:") {
+        Some(source) => source.to_owned(),
+        None if written.starts_with(['/', '*']) => glob_to_regex(written),
+        None => {
+            return Err(format!(
+                "the glob `{written}` can never match, since globs cover the whole path and query: \
+                     start it with `/` or `*`, or write `re:` and a regex to match the URL"
+            ));
+        }
+    };
+    Regex::new(&source).map_err(|error| format!("`{written}` is not a valid pattern: {error}"))
+}
+
+fn glob_to_regex(glob: &str) -> String {
+    let as_in_urls = url::escape_non_ascii(glob.as_bytes()).replace(' ', "%20");
+    let literals: Vec<String> = as_in_urls.split('*').map(regex::escape).collect();
+    format!("^{}$", literals.join(".*"))
+}
+
+impl From<String> for Pattern {
+    fn from(written: String) -> Self {
+        Self { written, regex: OnceLock::new() }
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.written
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matching() {
+        for (pattern, path, expected) in [
+            ("/blog/*", "/blog/2020/post", true),
+            ("/blog/*", "/en/blog/post", false),
+            ("/blog", "/blog/post", false),
+            ("*.html", "/a.html?page=2", true),
+            ("*?sort=*", "/list?sort=up", true),
+            ("*?sort=*", "/resort=1", false),
+            ("/café/*", "/caf%C3%A9/menu", true),
+            (r"re:example\.com/\d+$", "/42", true),
+            ("re:^/a", "/a", false),
+        ] {
+            let url = url::parse(&format!("https://example.com{path}")).unwrap();
+            assert_eq!(pattern.parse::<Pattern>().unwrap().matches(&url), expected, "{pattern} on {path}");
+        }
+    }
+
+    #[test]
+    fn refuses_patterns_that_cannot_work() {
+        for pattern in ["blog/*", "https://example.com/*", "re:(", ""] {
+            assert!(pattern.parse::<Pattern>().is_err(), "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The links of a stored page, read as the crawl read them.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+use seine_content::body::content_of;
+use seine_content::outline::Outline;
+use seine_content::{ParseOptions, read};
+use seine_model::AGENT;
+use seine_model::message::{LinkGroup, MAX_ROBOTS_BYTES, Page};
+use seine_model::row::{ReasonCode, Row};
+use seine_model::url::{Kind, Lineage, Source};
+use seine_rules::ignored_parameters;
+use seine_rules::robots::RobotsRules;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Crawl;
+
+/// How one URL leads to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Via {
+    Seed,
+    Link,
+    Asset,
+    Sitemap,
+    /// A `Sitemap:` line.
+    Robots,
+    Redirect,
+}
+
+impl Via {
+    pub fn of(lineage: &Lineage) -> Self {
+        match (lineage.source, lineage.kind) {
+            (Source::Seed, _) => Self::Seed,
+            (Source::Redirect, _) => Self::Redirect,
+            (Source::Sitemap, _) => Self::Sitemap,
+            (Source::Link, Kind::Asset) => Self::Asset,
+            (Source::Link, Kind::Sitemap) => Self::Robots,
+            (Source::Link, _) => Self::Link,
+        }
+    }
+}
+
+/// Why the crawl took no links from a page.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Withheld {
+    Nofollow,
+    ErrorPage,
+}
+
+pub struct Referrer {
+    pub row: Row,
+    pub groups: Vec<LinkGroup>,
+    pub withheld: Option<Withheld>,
+    page: Page,
+    max_decoded: usize,
+    /// Few pages are asked for these, and they take a second pass.
+    texts: OnceCell<HashMap<String, String>>,
+}
+
+impl Referrer {
+    fn read(row: Row, page: Page, terms: ParseOptions) -> Self {
+        let (reading, mut groups) = read(&page, terms);
+        let withheld = match row.kind {
+            Kind::Robots => None,
+            _ if page.facts.status >= 400 => Some(Withheld::ErrorPage),
+            _ => reading
+                .reason
+                .as_ref()
+                .is_some_and(|reason| reason.is(ReasonCode::Nofollow))
+                .then_some(Withheld::Nofollow),
+        };
+        if withheld.is_some() {
+            let anchors = Outline::of(&page, terms.max_decoded).anchors;
+            let urls: BTreeSet<String> = anchors.into_iter().map(|anchor| anchor.url).collect();
+            groups.push(LinkGroup::new(String::new(), page.lineage.link_from(&page.url), Vec::from_iter(urls)));
+        } else if row.kind == Kind::Robots && row.is_content() && terms.sitemaps {
+            groups.push(LinkGroup::new(
+                String::new(),
+                Lineage::sitemap(Source::Link, &page.url, 1),
+                sitemaps_in(&page),
+            ));
+        }
+        Self { row, groups, withheld, page, max_decoded: terms.max_decoded, texts: OnceCell::new() }
+    }
+
+    /// A URL may come twice, if the page writes it in two ways.
+    pub fn links(&self) -> impl Iterator<Item = (&str, &LinkGroup)> {
+        self.groups.iter().flat_map(|group| group.urls.iter().map(move |url| (url.as_str(), group)))
+    }
+
+    /// Of the first link to `url` that has any.
+    pub fn anchor_text(&self, url: &str) -> Option<&str> {
+        let texts = self.texts.get_or_init(|| {
+            let anchors = Outline::of(&self.page, self.max_decoded).anchors;
+            anchors.into_iter().rev().filter_map(|anchor| Some((anchor.url, anchor.text?))).collect()
+        });
+        texts.get(url).map(String::as_str)
+    }
+}
+
+fn sitemaps_in(robots: &Page) -> Vec<String> {
+    RobotsRules::parse(&content_of(robots, MAX_ROBOTS_BYTES).unwrap_or_default(), AGENT).sitemap_urls(&robots.url)
+}
+
+impl Crawl<'_> {
+    /// The same for URLs of which the job fetches only one.
+    pub(crate) fn key<'u>(&self, url: &'u str) -> Cow<'u, str> {
+        ignored_parameters::key(url, &self.job.options.ignore_params)
+    }
+
+    /// Those that the parser had.
+    pub(crate) fn terms(&self) -> ParseOptions {
+        ParseOptions::new(Some(&self.job.options), self.max_decoded)
+    }
+
+    pub(crate) async fn referrers(
+        &self,
+        terms: ParseOptions,
+        wanted: impl Fn(&Row) -> bool,
+        mut each: impl FnMut(Referrer) -> Result<()>,
+    ) -> Result<()> {
+        self.pages(wanted, |row, page| each(Referrer::read(row, page, terms))).await
+    }
+}

@@ -1,0 +1,25 @@
+//! Answers about a job, from its archive: reports, and what became of one URL.
+//!
+//! Internal to Seine: this crate's API may change in any release.
+
+mod chains;
+mod crawl;
+mod error;
+mod find;
+mod fingerprints;
+mod graph;
+mod groups;
+mod render;
+mod report;
+mod requests;
+mod table;
+pub mod why;
+pub mod words;
+
+pub use crawl::Crawl;
+pub use error::{Error, Result};
+pub use find::find_archived;
+pub use graph::Via;
+pub use render::Format;
+pub use report::Name;
+pub use table::{Cursor, ReportPage, Table};

@@ -1,0 +1,86 @@
+//! A report as text. What a site wrote never becomes a formula or an escape sequence.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use seine_export::safe;
+use serde_json::Value;
+
+use crate::table::Line;
+use crate::{Name, Table};
+
+/// One long URL should not push every other line's cells off the screen.
+const MAX_PADDED_CHARS: usize = 80;
+const SLOWEST: usize = 100;
+
+#[derive(Clone, Copy, serde::Serialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// Columns for a terminal
+    Table,
+    Csv,
+    /// JSON Lines
+    Jsonl,
+}
+
+impl Table {
+    /// Without a `limit`, all of its lines, but for `slow`, which would be every page.
+    pub fn write(self, format: Format, limit: Option<usize>, mut out: impl Write) -> Result<()> {
+        let columns = self.name.columns();
+        let limit = limit.unwrap_or(if self.name == Name::Slow { SLOWEST } else { usize::MAX });
+        let mut lines = self.lines()?.take(limit).map(|line| line.map(|(_, line)| line));
+        match format {
+            Format::Jsonl => lines.try_for_each(|line| anyhow::Ok(writeln!(out, "{}", safe::json_line(&line?)?)?))?,
+            Format::Csv => write_csv(columns, lines, &mut out)?,
+            Format::Table => write_columns(columns, lines, &mut out)?,
+        }
+        Ok(out.flush()?)
+    }
+}
+
+fn write_csv(columns: &[&str], lines: impl Iterator<Item = Result<Line>>, out: impl Write) -> Result<()> {
+    // The caller tells a closed pipe by its kind.
+    let as_io = |error: csv::Error| match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => io::Error::other(error),
+    };
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(columns).map_err(as_io)?;
+    for line in lines {
+        let cell = |cell: &Value| safe::csv_cell(&text(cell)).into_owned();
+        csv.write_record(line?.cells.iter().map(cell)).map_err(as_io)?;
+    }
+    Ok(csv.flush()?)
+}
+
+fn write_columns(columns: &[&str], lines: impl Iterator<Item = Result<Line>>, mut out: impl Write) -> Result<()> {
+    let mut texts = vec![columns.iter().map(|name| name.to_uppercase()).collect::<Vec<_>>()];
+    for line in lines {
+        texts.push(line?.cells.iter().map(|cell| if cell.is_null() { "-".to_owned() } else { text(cell) }).collect());
+    }
+    let width = |column: usize| {
+        let lengths = texts.iter().filter_map(|cells| cells.get(column)).map(|cell| cell.chars().count());
+        lengths.max().unwrap_or_default().min(MAX_PADDED_CHARS)
+    };
+    let widths: Vec<usize> = (0..columns.len()).map(width).collect();
+    for cells in &texts {
+        let line: String = cells.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}  ")).collect();
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+fn text(cell: &Value) -> String {
+    match cell {
+        Value::Null => String::new(),
+        Value::String(text) => printable(text),
+        Value::Array(steps) => steps.iter().map(text).collect::<Vec<_>>().join(" -> "),
+        other => other.to_string(),
+    }
+}
+
+/// On one line, and without the characters that steer a terminal or turn its text round.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
+}

@@ -1,0 +1,70 @@
+//! How each domain's cache answered, and what warming it gained.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use seine_model::row::{CacheStatus, Row};
+use seine_model::url::Kind;
+use serde_json::json;
+
+use crate::crawl::domain_of;
+use crate::{Crawl, Table};
+
+pub const COLUMNS: &[&str] =
+    &["domain", "responses", "hits", "misses", "uncached", "hit_rate", "second_requests", "warmed", "saved_ms"];
+
+#[derive(Default)]
+struct Figures {
+    responses: u64,
+    hits: u64,
+    misses: u64,
+    uncached: u64,
+    second_requests: u64,
+    warmed: u64,
+    saved_ms: i64,
+}
+
+fn is_hit(status: CacheStatus) -> bool {
+    status <= CacheStatus::Revalidated
+}
+
+impl Figures {
+    fn add(&mut self, row: &Row) {
+        self.responses += 1;
+        match row.cache_status {
+            Some(status) if is_hit(status) => self.hits += 1,
+            Some(status) if status.was_cold() => self.misses += 1,
+            Some(_) => self.uncached += 1,
+            None => {}
+        }
+        let Some((first, second)) = row.total_ms.zip(row.second_total_ms) else { return };
+        self.second_requests += 1;
+        if row.second_cache_status.is_some_and(is_hit) {
+            self.warmed += 1;
+            self.saved_ms = self.saved_ms.saturating_add(first.checked_signed_diff(second).unwrap_or_default());
+        }
+    }
+
+    fn hit_rate(&self) -> Option<f64> {
+        let told = self.hits + self.misses + self.uncached;
+        (told > 0).then(|| (self.hits as f64 * 1000.0 / told as f64).round() / 1000.0)
+    }
+}
+
+pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
+    let mut domains: HashMap<String, Figures> = HashMap::new();
+    let reading = crawl.rows(|row| {
+        if matches!(row.kind, Kind::Page | Kind::Asset) && row.status.is_some() {
+            domains.entry(domain_of(&row.url)).or_default().add(&row);
+        }
+        Ok(())
+    });
+    reading.await?;
+    for (domain, figures) in domains {
+        let Figures { responses, hits, misses, uncached, second_requests, warmed, saved_ms } = figures;
+        let rate = figures.hit_rate();
+        let line = json!([domain, responses, hits, misses, uncached, rate, second_requests, warmed, saved_ms]);
+        table.add(domain, line)?;
+    }
+    Ok(())
+}

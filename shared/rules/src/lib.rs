@@ -1,0 +1,18 @@
+//! The rules of a crawl: which links belong to a job, what robots.txt and the blocklist forbid, and what a trap or a
+//! bot wall looks like. It also reads the files that people write rules and seeds in. Nothing here does I/O.
+//!
+//! Internal to Seine: this crate's API may change in any release.
+
+pub mod blocklist;
+pub mod bot_walls;
+pub mod cookies;
+mod extensions;
+pub mod identity;
+pub mod ignored_parameters;
+pub mod link_filter;
+pub mod redirects;
+pub mod robots;
+pub mod scope;
+pub mod seed_file;
+pub mod text;
+pub mod traps;

@@ -1,0 +1,95 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::*;
+
+fn policy(file: &[u8]) -> RobotsPolicy {
+    RobotsPolicy::Rules(RobotsRules::parse(file, "seine"))
+}
+
+#[test]
+fn what_is_allowed() {
+    let cases: [(&[u8], &str, bool); 14] = [
+        (b"User-agent: *\nDisallow: /*$id$", "/a/$id", false),
+        (b"\xef\xbb\xbfUser-agent: *\nDisallow: /a", "/a", false),
+        (b"User-agent: *\rDisallow:\rDisallow: /a\r", "/a/b", false),
+        (b"User-agent: *\nDisallow:", "/a", true),
+        (b"<html><body>Not found</body></html>", "/a", true),
+        (b"User-agent: *\nDisallow: /\nUser-agent: Seine/1.0\nDisallow: /b", "/a", true),
+        (b"User-agent: seine\nDisallow: /a\nUser-agent: x\nUser-agent: seine\nDisallow: /b", "/a", false),
+        (b"User-agent: seiner\nDisallow: /", "/a", true),
+        (b"User-agent: *\nDisallow: /a\nAllow: /a/b", "/a/b", true),
+        (b"User-agent: *\nAllow: /a\nDisallow: /a", "/a", true),
+        (b"User-agent: *\nDisallow: /*.php$", "/x/y.php?z", true),
+        (b"User-agent: *\nDisallow: /*?sort=", "/list?sort=up", false),
+        ("User-agent: *\nDisallow: /café".as_bytes(), "/caf%c3%a9", false),
+        (b"User-agent: *\nCrawl-delay: 1\nUser-agent: other\nDisallow: /", "/a", true),
+    ];
+    for (file, path, allowed) in cases {
+        assert_eq!(policy(file).check(path).is_ok(), allowed, "{path} in {}", String::from_utf8_lossy(file));
+    }
+}
+
+/// Section 2.2.3, word for word and slowly.
+fn by_definition(path: &str, pattern: &str) -> bool {
+    match pattern.split_at_checked(1) {
+        None => true,
+        Some(("$", "")) => path.is_empty(),
+        Some(("*", rest)) => (0..=path.len()).any(|skipped| by_definition(&path[skipped..], rest)),
+        Some((letter, rest)) => path.strip_prefix(letter).is_some_and(|path| by_definition(path, rest)),
+    }
+}
+
+#[test]
+fn wildcards_match_by_their_definition() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut word =
+        |letters: &[char]| -> String { (0..random.usize(..7)).filter_map(|_| random.choice(letters)).collect() };
+    for _ in 0..20_000 {
+        let (path, pattern) = (word(&['a', 'a', 'b', '$']), word(&['a', 'b', '*', '*', '$']));
+        assert_eq!(matches(&path, &pattern), by_definition(&path, &pattern), "{pattern} on {path}");
+    }
+}
+
+#[test]
+fn a_refusal_names_its_line() {
+    let problem = policy(b"User-agent: *\n\nDisallow: /a").check("/a").unwrap_err();
+    assert_eq!(problem.to_string(), "robots: robots.txt line 3 says `Disallow: /a`");
+}
+
+#[test]
+fn crawl_delays() {
+    for (value, millis) in [("0.5", 500), ("2", 2000), ("-1", 0), ("NaN", 0), ("soon", 0), ("1e99", 31_536_000_000)] {
+        let file = format!("User-agent: other\nCrawl-delay: 9\nUser-agent: *\nCrawl-delay: {value}");
+        assert_eq!(policy(file.as_bytes()).delay_ms(), millis, "{value}");
+    }
+}
+
+#[test]
+fn a_rule_cut_by_the_size_limit_is_ignored() {
+    let start = format!("User-agent: *\nDisallow: /\n#{}\n", "é".repeat(20_000));
+    let filler = "\n".repeat(MAX_ROBOTS_BYTES - start.len() - "Allow: /".len());
+    assert!(policy(format!("{start}{filler}Allow: /public").as_bytes()).check("/secret").is_err());
+}
+
+#[test]
+fn a_file_in_utf_16_keeps_its_rules() {
+    let file: Vec<u8> = "\u{feff}User-agent: *\r\nDisallow: /a".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(policy(&file).check("/a").is_err() && policy(&file).check("/b").is_ok());
+}
+
+#[test]
+fn public_cases() {
+    let Some(data) = std::env::var_os("SEINE_TEST_DATA") else {
+        return println!("skipped: SEINE_TEST_DATA is not set");
+    };
+    let cases = std::fs::read_to_string(std::path::Path::new(&data).join("robots.jsonl")).unwrap();
+    let is_wrong = |case: &serde_json::Value| {
+        let text = |name: &str| case[name].as_str().unwrap();
+        let rules = RobotsRules::parse(&BASE64_STANDARD.decode(text("robots_base64")).unwrap(), text("agent"));
+        // As written, since some cases are about URLs that are not in normal form.
+        let path = Some(url::split_origin(text("url")).1).filter(|path| !path.is_empty()).unwrap_or("/");
+        case["allowed"] != RobotsPolicy::Rules(rules).check(path).is_ok()
+    };
+    let wrong: Vec<&str> = cases.lines().filter(|line| is_wrong(&serde_json::from_str(line).unwrap())).collect();
+    assert_eq!((cases.lines().count(), wrong), (146, Vec::new()));
+}

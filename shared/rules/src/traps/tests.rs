@@ -1,0 +1,142 @@
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use seine_model::url::Lineage;
+
+use super::*;
+
+const ORIGIN: &str = "http://a.com";
+
+/// Crawls breadth first, as dedup and the frontier would. Gives the number of pages, and why links were dropped.
+fn crawl(start: &str, most: usize, links_of: impl Fn(&str) -> Vec<String>) -> (usize, HashSet<String>) {
+    let (options, now) = (JobOptions::default(), "2026-06-01T00:00:00Z".parse().unwrap());
+    let start = format!("{ORIGIN}{start}");
+    let (mut seen, mut queue) = (HashSet::from([start.clone()]), VecDeque::from([(start, Lineage::seed(false))]));
+    let (mut used, mut reasons) = (HashMap::<String, u32>::new(), HashSet::new());
+    while let Some((url, lineage)) = queue.pop_front().filter(|_| seen.len() <= most) {
+        let links = links_of(&url[ORIGIN.len()..]).iter().map(|path| format!("{ORIGIN}{path}")).collect();
+        let group = LinkGroup::new(String::new(), lineage.link_from(&url), links);
+        let lookout = TrapDetector::new(&group, &options, now);
+        for link in group.urls.iter().filter(|_| group.lineage.depth <= options.max_depth) {
+            let key = ignored_parameters::key(link, &options.ignore_params);
+            if seen.contains(&*key) {
+                continue;
+            }
+            if let Some(TrapMatch { reason, family, allowed, .. }) = lookout.suspect(&key) {
+                let used = used.entry(family).or_default();
+                if *used >= allowed {
+                    reasons.insert(reason.to_string());
+                    continue;
+                }
+                *used += 1;
+            }
+            seen.insert(key.into_owned());
+            queue.push_back((link.clone(), group.lineage.clone()));
+        }
+    }
+    (seen.len(), reasons)
+}
+
+fn numbers(path: &str) -> Vec<i64> {
+    path.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
+}
+
+fn each(words: &str, link: impl Fn(&str) -> String) -> Vec<String> {
+    words.split(' ').map(link).collect()
+}
+
+fn token() -> String {
+    format!("{:032x}", fastrand::u128(..))
+}
+
+/// The months before and after, and the same month of the years before and after.
+fn months(path: &str, link: fn(i64, i64) -> String) -> Vec<String> {
+    let month = numbers(path)[0] * 12 + numbers(path)[1] - 1;
+    [-12, -1, 1, 12].map(|step| link((month + step) / 12, (month + step) % 12 + 1)).to_vec()
+}
+
+/// Each of six parameters set to each of nine values.
+fn facets(path: &str) -> Vec<String> {
+    let link = |name: &str, value| {
+        let mut chosen: Vec<_> = pairs(split(&format!("{ORIGIN}{path}")).2).map(|(a, b)| format!("{a}={b}")).collect();
+        chosen.retain(|pair| !pair.starts_with(name));
+        chosen.push(format!("{name}={value}"));
+        chosen.sort();
+        format!("/shop?{}", chosen.join("&"))
+    };
+    let names = "brand colour fit price size sort".split(' ');
+    names.flat_map(|name| (1..5).map(move |value| link(name, value))).collect()
+}
+
+#[test]
+fn traps_end() {
+    const MENU: &str = "about blog contact help jobs news press shop team terms";
+    type Links = fn(&str) -> Vec<String>;
+    let cases: [(&str, &str, usize, Links); 14] = [
+        ("trap_repeats", "/", 20, |path| vec![format!("{path}a/")]),
+        ("trap_repeats", "/", 20, |path| vec![format!("{path}2/b/")]),
+        ("trap_repeats", "/", 300, |path| each("a b", |name| format!("{path}{name}/"))),
+        ("trap_repeats", "/", 1200, |path| each(MENU, |name| format!("{path}{name}/"))),
+        ("trap_session", "/", 200, |_| each(MENU, |name| format!("/{name}?visit={}", token()))),
+        ("trap_session", "/", 200, |_| each(MENU, |name| format!("/{name}?sid={}", fastrand::u32(..)))),
+        ("trap_session", "/", 200, |_| each(MENU, |name| format!("/s/{}/{name}", token()))),
+        ("trap_session", "/", 1100, |_| each(MENU, |_| format!("/page?x={}", token()))),
+        ("trap_calendar", "/2026/06", 600, |path| months(path, |year, month| format!("/{year}/{month:02}"))),
+        ("trap_calendar", "/c?y=2026&m=6", 600, |path| months(path, |year, month| format!("/c?y={year}&m={month}"))),
+        ("trap_calendar", "/events/2026", 20, |path| vec![format!("/events/{}", numbers(path)[0] + 1)]),
+        ("trap_parameters", "/shop", 1300, facets),
+        ("trap_parameters", "/p?a", 1100, |path| each("x y", |name| format!("{path}&{name}={}", fastrand::u16(..)))),
+        ("trap_parameters", "/p?tags=a", 1100, |path| each("b c d", |tag| format!("{path},{tag}"))),
+    ];
+    for (row, (reason, start, most, links_of)) in cases.into_iter().enumerate() {
+        fastrand::seed(1);
+        let (pages, reasons) = crawl(start, most, links_of);
+        assert!(pages <= most && reasons.contains(reason), "row {row}: {pages} pages, {reasons:?}");
+    }
+}
+
+/// No sitemap or listing helps: each page is found only through its like.
+#[test]
+fn a_site_of_100_000_pages_is_whole() {
+    const PAGES: usize = 100_000;
+    let shapes: [fn(usize) -> String; 10] = [
+        |n| format!("/item?id={n}"),
+        |n| format!("/events/{n}"),
+        |n| format!("/{}/{:02}/{:02}/story-{n}", 1900 + n / 1000, n / 28 % 12 + 1, n % 28 + 1),
+        |n| format!("/archive?date={}-{:02}-{:02}&n={n}", 2000 + n % 26, n % 12 + 1, n % 28 + 1),
+        |n| format!("/index.php?option=content&view=article&catid={}&id={n}", n % 7),
+        |n| format!("/look?lang=en&kind=word&term=w{n}"),
+        |n| format!("/doc/{:032x}", xxhash_rust::xxh3::xxh3_128(&n.to_le_bytes())),
+        |n| format!("/p/{:032x}/details", xxhash_rust::xxh3::xxh3_128(&n.to_le_bytes())),
+        |n| n.to_string().chars().flat_map(|digit| ['/', digit]).chain(['/']).collect(),
+        |n| format!("/en/docs/en/t/{}/{}", n / 12, n % 12 + 1),
+    ];
+    for (row, shape) in shapes.into_iter().enumerate() {
+        // No ration is above 1,000, so a tenth of the size shows as much for the other shapes.
+        let pages = if row % 2 == 0 && row < 4 { PAGES } else { PAGES / 10 };
+        let number_of: HashMap<String, usize> = (0..pages).map(|n| (shape(n), n)).collect();
+        let children =
+            |path: &str| (1..=10).map(|n| number_of[path] * 10 + n).filter(|n| *n < pages).map(shape).collect();
+        assert_eq!(crawl(&shape(0), pages, children), (pages, HashSet::new()), "{}", shape(1));
+    }
+}
+
+#[test]
+fn what_only_resembles_a_trap_is_not_rationed() {
+    let [a, b, c] = [(); 3].map(|()| token());
+    let cases = [
+        (format!("/c/{a}/list"), format!("/p/{b}/details /c/{c}/list /seller/{c}/about")),
+        (format!("/p/{a}/details"), format!("/p/{b}/details http://b.com/p/{c}/edit")),
+        ("/news/?page=2".into(), "/news/a-story/ /news/news/".into()),
+        ("/news/".into(), "/news/123/ /news/news/".into()),
+        ("/archive/1985/06?page=2".into(), "/archive/1985/06?page=3".into()),
+        ("/event?id=2100".into(), "/event?id=2099".into()),
+        ("/view?assessment_id=12345678".into(), "/view?assessment_id=12345679".into()),
+        ("/story?sid=1234".into(), "/story?sid=1235 /print?sid=1235".into()),
+    ];
+    let (options, now) = (JobOptions::default(), "2026-06-01T00:00:00Z".parse().unwrap());
+    for (page, links) in cases {
+        let links = each(&links, |link| if link.starts_with('/') { format!("{ORIGIN}{link}") } else { link.into() });
+        let group = LinkGroup::new(String::new(), Lineage::seed(false).link_from(&format!("{ORIGIN}{page}")), links);
+        assert!(TrapDetector::new(&group, &options, now).suspect(&group.urls[0]).is_none(), "{page}");
+    }
+}

@@ -1,0 +1,38 @@
+//! Messages that may be what kills a stage.
+//!
+//! Such a message is handled alone, and Redis counts the attempts on it that began and never ended. NATS's count of
+//! deliveries would not do, since it also blames a message for outages and for the other messages of its batch.
+
+use seine_bus::Delivery;
+use seine_model::failure::PermanentError;
+
+use crate::Context;
+
+const ISOLATE_FROM_DELIVERY: i64 = 3;
+const MAX_CRASHES: u32 = 3;
+
+pub(crate) fn may_be_poison(delivery: &Delivery) -> bool {
+    delivery.deliveries >= ISOLATE_FROM_DELIVERY
+}
+
+impl Context {
+    /// Fails if the stage has died on this message too often.
+    pub(crate) async fn begin_isolated_attempt(&self, delivery: &Delivery) -> Result<(), PermanentError> {
+        let name = delivery.name();
+        let attempt = delivery.deliveries.to_string();
+        let begin = || self.frontier.begin_attempt(&name, &attempt);
+        // A count that cannot be read is not the message's fault, so the message still gets its turn.
+        match self.failures.attempt(delivery.job().as_ref(), "cannot count a message's attempts", begin).await {
+            Some(crashes @ MAX_CRASHES..) => {
+                Err(PermanentError(format!("the {} died {crashes} times on this message", self.stage)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) async fn end_isolated_attempt(&self, delivery: &Delivery) {
+        let name = delivery.name();
+        let clear = || self.frontier.clear_attempts(&name);
+        self.failures.attempt(delivery.job().as_ref(), "cannot clear a message's attempts", clear).await;
+    }
+}

@@ -1,0 +1,32 @@
+//! The keys under `[scheduler]` that other stages must agree with. The scheduler checks the section as a whole.
+
+use anyhow::Result;
+use seine_model::duration::HumanDuration;
+use serde::Deserialize;
+
+use super::within;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default)]
+pub struct SchedulingSettings {
+    /// Fetchers renew their leases by this.
+    pub lease: HumanDuration,
+    /// Fetchers start no request later than this in a visit.
+    pub visit_time: HumanDuration,
+    /// Dedup waits while Redis holds far more URLs than this.
+    pub max_queued: u64,
+}
+
+impl Default for SchedulingSettings {
+    fn default() -> Self {
+        Self { lease: HumanDuration::from_secs(10), visit_time: HumanDuration::from_secs(5), max_queued: 100_000 }
+    }
+}
+
+impl SchedulingSettings {
+    pub(super) fn validate(&self) -> Result<()> {
+        within("scheduler.lease", self.lease, HumanDuration::SECOND, HumanDuration::HOUR)?;
+        within("scheduler.visit_time", self.visit_time, HumanDuration::MILLISECOND, HumanDuration::HOUR)?;
+        within("scheduler.max_queued", self.max_queued, 1, 1_000_000_000)
+    }
+}

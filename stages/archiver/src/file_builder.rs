@@ -1,0 +1,92 @@
+//! The two kinds of file that the archiver fills: WARC segments from `pages`, and files of row parts from `records`.
+
+use anyhow::Result;
+use seine_archive::{Archive, PartsFile, SealedSegment, Segment};
+use seine_bus::Flush;
+use seine_model::job::JobId;
+use seine_model::message::{Page, Records};
+use seine_runtime::retry_transient;
+use serde::de::DeserializeOwned;
+
+/// A file that is being filled with one job's messages.
+pub trait FileBuilder: Sized {
+    type Message: DeserializeOwned;
+
+    /// Fetches what the message only refers to.
+    async fn complete(_archive: &Archive, message: Self::Message) -> Result<Self::Message> {
+        Ok(message)
+    }
+
+    /// At least the size that the completed message has in the file, if that can exceed its size on the bus.
+    fn extra_bytes(_message: &Self::Message) -> usize {
+        0
+    }
+
+    fn job(message: &Self::Message) -> &JobId;
+    /// Whether the flush asks for a file of this job that starts with the message at `first_sequence`.
+    fn is_wanted(flush: &Flush, job: &JobId, first_sequence: u64) -> bool;
+    fn new(job: &JobId) -> Self;
+    fn append(&mut self, message: &Self::Message) -> Result<()>;
+    fn finish(self) -> Result<SealedSegment>;
+}
+
+impl FileBuilder for Segment {
+    type Message = Page;
+
+    async fn complete(archive: &Archive, page: Page) -> Result<Page> {
+        if !page.body.offloaded {
+            return Ok(page);
+        }
+        // An outage is waited out here. Repeating the whole batch would store again the pages that are uploaded by now.
+        Ok(retry_transient(|| archive.unpark(page.clone())).await?)
+    }
+
+    fn extra_bytes(page: &Page) -> usize {
+        page.body.data.len()
+    }
+
+    fn job(page: &Page) -> &JobId {
+        &page.job
+    }
+
+    fn is_wanted(flush: &Flush, _job: &JobId, first_sequence: u64) -> bool {
+        first_sequence <= flush.pages_through
+    }
+
+    fn new(job: &JobId) -> Self {
+        Segment::new(job)
+    }
+
+    fn append(&mut self, page: &Page) -> Result<()> {
+        tracing::debug!(job = %page.job, url = page.url, capture = page.capture, "the response is added to a segment");
+        Segment::append(self, page)
+    }
+
+    fn finish(self) -> Result<SealedSegment> {
+        Segment::seal(self)
+    }
+}
+
+impl FileBuilder for PartsFile {
+    type Message = Records;
+
+    fn job(records: &Records) -> &JobId {
+        &records.job
+    }
+
+    fn is_wanted(flush: &Flush, job: &JobId, _first_sequence: u64) -> bool {
+        flush.rows_of.as_ref() == Some(job)
+    }
+
+    fn new(job: &JobId) -> Self {
+        PartsFile::new(job)
+    }
+
+    fn append(&mut self, records: &Records) -> Result<()> {
+        records.parts.iter().try_for_each(|part| PartsFile::append(self, part))
+    }
+
+    fn finish(self) -> Result<SealedSegment> {
+        PartsFile::seal(self)
+    }
+}
