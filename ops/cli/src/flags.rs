@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::exit::Usage;
-use crate::place::Place;
+use crate::target::CommandTarget;
 use crate::words::say;
 
 // A flag sets the option of its own name, unless serde skips it.
@@ -131,12 +131,12 @@ pub struct AllowPrivate {
 }
 
 impl AllowPrivate {
-    pub fn apply(&self, place: &mut Place) {
-        if self.allow_private && place.folder.is_none() {
+    pub fn apply(&self, target: &mut CommandTarget) {
+        if self.allow_private && target.folder.is_none() {
             say(
                 "--allow-private does not reach a deployment or a running `seine serve`, which have their own setting.",
             );
         }
-        place.stages.fetcher.allow_private |= self.allow_private;
+        target.stages.fetcher.allow_private |= self.allow_private;
     }
 }

@@ -20,13 +20,13 @@ const SHOW_EVERY: Duration = Duration::from_millis(500);
 
 /// Returns once the job's end is in the archive. Outages are shown, and waited out.
 pub async fn follow(session: &Session, backend: &Backend, id: &JobId) -> Result<Exit> {
-    let mut progress = Progress::new(session.screen.clone());
+    let mut progress = Progress::new(session.terminal.clone());
     let job = loop {
         match backend.status(Some(id.as_str()), Duration::ZERO).await {
             Ok(status) if !status.active => break status.job,
             Ok(status) => progress.show(&status),
             Err(Error::Unavailable(error)) => {
-                progress.show_outage(&session.place.lack_of_room().unwrap_or_else(|| format!("{error:#}")));
+                progress.show_outage(&session.target.lack_of_room().unwrap_or_else(|| format!("{error:#}")));
                 sleep(SHOW_EVERY).await;
                 continue;
             }
@@ -34,7 +34,7 @@ pub async fn follow(session: &Session, backend: &Backend, id: &JobId) -> Result<
         }
         timeout(SHOW_EVERY, until_over(backend, id)).await.ok();
     };
-    session.screen.clear();
+    session.terminal.clear();
     summarise(session, backend, &job).await;
     if session.is_local() && job.options.webhook.is_some() {
         let_the_webhook_hear(backend.direct()?, id).await;
@@ -79,6 +79,6 @@ pub async fn summarise(session: &Session, backend: &Backend, job: &JobStatus) {
     {
         lines.push(format!("  WARCs    {}", archive.locate_warcs(&job.id)));
     }
-    lines.push(format!("  Rows     seine export {}{}", job.id, session.place.flags));
+    lines.push(format!("  Rows     seine export {}{}", job.id, session.target.flags));
     say(&lines.join("\n"));
 }

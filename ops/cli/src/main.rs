@@ -7,11 +7,11 @@ mod exit;
 mod flags;
 mod follow;
 mod local;
-mod place;
 mod progress;
 mod seeds;
 mod session;
 mod stage_sections;
+mod target;
 mod words;
 
 use std::path::PathBuf;
@@ -23,7 +23,7 @@ use seine::ConfigFile;
 
 use crate::commands::{crawl, export, frontier, jobs, probe, replay, report, serve, status, verify, why};
 use crate::exit::{Exit, Usage};
-use crate::place::Place;
+use crate::target::CommandTarget;
 
 /// A polite, distributed web crawler that writes WARC files and accounts for every URL.
 #[derive(Parser)]
@@ -69,7 +69,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = local::tether::run_if_asked().unwrap_or_else(|| run(Cli::parse()));
+    let result = local::parent_death::run_if_asked().unwrap_or_else(|| run(Cli::parse()));
     let exit = result.unwrap_or_else(|error| {
         words::say(&format!("seine: {error:#}"));
         let is_usage = error.is::<Usage>()
@@ -83,21 +83,21 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<Exit> {
     // The variable gives way to a folder that is named, and means nothing to the server itself.
     let by_default = cli.dir.is_none() && !matches!(cli.command, Command::Serve(_) | Command::Probe(_));
-    let server = cli.server.or_else(|| place::variable("SEINE_SERVER").filter(|_| by_default));
-    let place = Place::new(cli.dir, server.as_deref(), cli.config)?;
+    let server = cli.server.or_else(|| target::variable("SEINE_SERVER").filter(|_| by_default));
+    let target = CommandTarget::new(cli.dir, server.as_deref(), cli.config)?;
     // One thread, since children are tied to the thread that starts them.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match cli.command {
-            Command::Crawl(arguments) => crawl::run(place, *arguments).await,
-            Command::Status(arguments) => status::run(&place, arguments).await,
-            Command::Jobs(arguments) => jobs::run(place, arguments).await,
-            Command::Export(arguments) => export::run(&place, arguments).await,
-            Command::Report(arguments) => report::run(&place, arguments).await,
-            Command::Why(arguments) => why::run(&place, arguments).await,
-            Command::Verify(arguments) => verify::run(&place, arguments).await,
-            Command::Replay(arguments) => replay::run(place, *arguments).await,
-            Command::Frontier(command) => frontier::run(place, command).await,
-            Command::Serve(arguments) => serve::run(place, arguments).await,
+            Command::Crawl(arguments) => crawl::run(target, *arguments).await,
+            Command::Status(arguments) => status::run(&target, arguments).await,
+            Command::Jobs(arguments) => jobs::run(target, arguments).await,
+            Command::Export(arguments) => export::run(&target, arguments).await,
+            Command::Report(arguments) => report::run(&target, arguments).await,
+            Command::Why(arguments) => why::run(&target, arguments).await,
+            Command::Verify(arguments) => verify::run(&target, arguments).await,
+            Command::Replay(arguments) => replay::run(target, *arguments).await,
+            Command::Frontier(command) => frontier::run(target, command).await,
+            Command::Serve(arguments) => serve::run(target, arguments).await,
             Command::Probe(arguments) => probe::run(arguments).await,
         }
     })

@@ -12,9 +12,9 @@ const LINE_EVERY: Duration = Duration::from_secs(5);
 
 /// Prints without tearing the display.
 #[derive(Clone)]
-pub struct Screen(ProgressBar);
+pub struct Terminal(ProgressBar);
 
-impl Screen {
+impl Terminal {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{spinner} [{bar:20}] {prefix}\n  {wide_msg}");
         Self(
@@ -33,15 +33,15 @@ impl Screen {
 }
 
 pub struct Progress {
-    screen: Screen,
+    terminal: Terminal,
     started: Instant,
     next_line: Instant,
 }
 
 impl Progress {
-    pub fn new(screen: Screen) -> Self {
+    pub fn new(terminal: Terminal) -> Self {
         let started = Instant::now();
-        Self { screen, started, next_line: started + FIRST_LINE_AFTER }
+        Self { terminal, started, next_line: started + FIRST_LINE_AFTER }
     }
 
     pub fn show(&mut self, Status { job, pages_per_second, waiting_for, .. }: &Status) {
@@ -60,12 +60,12 @@ impl Progress {
     }
 
     pub fn fill(&self, done: u64, total: u64) {
-        self.screen.0.set_length(total.max(1));
-        self.screen.0.set_position(done);
+        self.terminal.0.set_length(total.max(1));
+        self.terminal.0.set_position(done);
     }
 
     pub fn draw(&mut self, headline: &str, detail: String) {
-        let (bar, elapsed) = (&self.screen.0, words::duration(self.started.elapsed()));
+        let (bar, elapsed) = (&self.terminal.0, words::duration(self.started.elapsed()));
         if !bar.is_hidden() {
             bar.set_prefix(format!("{headline}, {elapsed}"));
             bar.set_message(words::plain(&detail));

@@ -13,22 +13,22 @@ use tokio::time::timeout;
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::local::Pipeline;
-use crate::place::Place;
-use crate::progress::Screen;
+use crate::progress::Terminal;
+use crate::target::CommandTarget;
 use crate::words::say;
 
 /// For a last word with the servers, which may be the very trouble.
 const LAST_LOOK: Duration = Duration::from_secs(3);
 
 pub struct Session {
-    pub place: Place,
-    pub screen: Screen,
+    pub target: CommandTarget,
+    pub terminal: Terminal,
     pipeline: Option<Pipeline>,
 }
 
 impl Session {
-    pub fn new(place: Place) -> Self {
-        Self { place, screen: Screen::new(), pipeline: None }
+    pub fn new(target: CommandTarget) -> Self {
+        Self { target, terminal: Terminal::new(), pipeline: None }
     }
 
     /// Runs `work` until it ends, a child fails, or a signal comes. Then stops what was started, and in
@@ -40,12 +40,12 @@ impl Session {
     ) -> Result<Exit> {
         let (terminated, mut connected) = (termination()?, None);
         let running = async {
-            if let Some(folder) = &self.place.folder {
-                self.place.stages.politeness.read_blocklist().map_err(|error| Usage(format!("{error:#}")))?;
+            if let Some(folder) = &self.target.folder {
+                self.target.stages.politeness.read_blocklist().map_err(|error| Usage(format!("{error:#}")))?;
                 self.pipeline =
-                    Some(Pipeline::start_servers(folder, &mut self.place.settings, self.screen.clone()).await?);
+                    Some(Pipeline::start_servers(folder, &mut self.target.settings, self.terminal.clone()).await?);
             }
-            let backend = connected.insert(self.place.connect().await?);
+            let backend = connected.insert(self.target.connect().await?);
             let failure = self.pipeline.as_ref().map(Pipeline::failure);
             tokio::select! {
                 result = work(&mut self, backend) => result,
@@ -56,7 +56,7 @@ impl Session {
             result = running => result,
             () = terminated => Ok(Exit::Interrupted),
         };
-        self.screen.clear();
+        self.terminal.clear();
 
         let interrupted = matches!(result, Ok(Exit::Interrupted));
         let winding_down = async {
@@ -81,15 +81,15 @@ impl Session {
     }
 
     pub fn is_local(&self) -> bool {
-        self.place.folder.is_some()
+        self.target.folder.is_some()
     }
 
     /// Starts a folder's stages for whatever jobs are not paused, or come later. A deployment's run by themselves.
     pub async fn start_stages_for_all(&mut self, control: &Control) -> Result<()> {
         let jobs = control.frontier.active_jobs().await?;
         jobs.iter().filter(|stored| is_under_way(stored)).try_for_each(|stored| self.check_private(&stored.job))?;
-        let Some((pipeline, folder)) = self.pipeline.as_mut().zip(self.place.folder.as_ref()) else { return Ok(()) };
-        pipeline.start_stages(&self.place, None, true)?;
+        let Some((pipeline, folder)) = self.pipeline.as_mut().zip(self.target.folder.as_ref()) else { return Ok(()) };
+        pipeline.start_stages(&self.target, None, true)?;
         pipeline.share(folder)
     }
 
@@ -114,11 +114,11 @@ impl Session {
 
     /// With `but` the fetcher, ended jobs are wound up and no other makes a request.
     pub fn start_stages(&mut self, but: Option<Stage>) -> Result<()> {
-        self.pipeline.as_mut().map_or(Ok(()), |pipeline| pipeline.start_stages(&self.place, but, false))
+        self.pipeline.as_mut().map_or(Ok(()), |pipeline| pipeline.start_stages(&self.target, but, false))
     }
 
     pub fn check_private(&self, Job { id, began_private, .. }: &Job) -> Result<()> {
-        if *began_private && self.is_local() && !self.place.allows_private() {
+        if *began_private && self.is_local() && !self.target.allows_private() {
             bail!(Usage(format!("job {id} began with --allow-private: pass it again, or its URLs would be refused")));
         }
         Ok(())

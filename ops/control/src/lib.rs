@@ -25,6 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
+use futures_util::future::BoxFuture;
 use seine_archive::Archive;
 use seine_bus::{BackpressureLimits, Bus, OutageNotice};
 use seine_frontier::Frontier;
@@ -34,6 +35,13 @@ use tokio::sync::OnceCell;
 pub use error::{Error, Result};
 pub use seine_frontier::new_secret;
 pub use seine_reports::words;
+
+/// The future of one of this crate's larger operations.
+///
+/// The body of an `async fn` is compiled in each crate that polls it, at that crate's level of optimisation, and the
+/// command and the server are barely optimised. Behind a box, an operation is compiled once, here, and optimised. So
+/// whatever works through many rows, pages or seeds must be reached through a non-generic function that returns one.
+pub type Operation<'a, T> = BoxFuture<'a, Result<T>>;
 
 /// What the operations need to know of the stages' own settings.
 #[derive(Clone, Copy)]
@@ -54,7 +62,7 @@ pub struct Control {
     /// For the `began_private` of the jobs that start here.
     pub begins_private: bool,
     archive: Arc<OnceCell<Archive>>,
-    history: Arc<status::History>,
+    history: Arc<status::SnapshotHistory>,
     outages: outages::Outages,
 }
 

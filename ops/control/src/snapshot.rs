@@ -10,73 +10,98 @@ use seine_model::job::{JobState, LimitState};
 
 use crate::{Control, words};
 
-/// Schedulers look at each job several times a second.
+/// Schedulers look at each job several times a second, so none is running if a job goes unseen for this long.
 const UNTENDED_MS: u64 = 3000;
 
 #[derive(Clone)]
 pub struct Snapshot {
     pub stored: StoredJob,
-    pub tally: JobCounters,
+    pub counters: JobCounters,
     pub lags: Vec<Lag>,
     pub taken_at: Instant,
+    /// The name of a consumer that keeps the stream of pages full, if there is one.
     holder_of_pages: Option<String>,
     outage: Option<OutageNotice>,
 }
 
 impl Snapshot {
     pub async fn take(control: &Control, stored: StoredJob) -> Result<Self> {
-        let (tally, lags) =
-            tokio::try_join!(control.frontier.counters(&stored), async { control.bus.lags().await.context("NATS") })?;
+        let reading_lags = async { control.bus.lags().await.context("NATS") };
+        let (counters, lags) = tokio::try_join!(control.frontier.counters(&stored), reading_lags)?;
         let holder_of_pages = control.bus.holder_of_pages().await.context("NATS")?;
-        Ok(Self { stored, tally, lags, taken_at: Instant::now(), holder_of_pages, outage: control.outage() })
+        Ok(Self { stored, counters, lags, taken_at: Instant::now(), holder_of_pages, outage: control.outage() })
     }
 
     pub fn pages_a_second(&self) -> f64 {
-        self.tally.pages_a_second(&self.stored)
+        self.counters.pages_a_second(&self.stored)
     }
 
     /// `None` if the job has moved since `earlier` and nothing holds it back, or if it is over.
     pub fn waiting_for(&self, earlier: &Self, limits: BackpressureLimits) -> Option<String> {
-        let Self { stored, tally, lags, .. } = self;
-        let age_ms = Timestamp::now().as_millisecond() - stored.job.created_at.as_millisecond();
-        let is_unserved = |(now, then): &(&Lag, &Lag)| then.waiting > 0 && now.delivered == then.delivered;
-        let unserved = lags.iter().zip(&earlier.lags).find(is_unserved);
-
-        if !stored.active {
-            return None;
-        } else if stored.job.state == JobState::Paused {
-            return Some("`seine jobs resume`, or its `seine crawl` command to be run again".to_owned());
-        } else if let Some(OutageNotice { stage, cause }) = &self.outage {
-            return Some(format!("an outage to end, which holds the {stage}: {cause}"));
-        } else if stored.untended_ms.min(earlier.stored.untended_ms) > UNTENDED_MS && age_ms > UNTENDED_MS as i64 {
-            return Some("a scheduler, since none is running".to_owned());
-        } else if stored.job.limit_state == LimitState::Held && !stored.job.state.has_ended() {
-            return Some("its owner's quota, which is reset at midnight UTC".to_owned());
-        } else if tally.sealed.min(earlier.tally.sealed) > 0 && tally.changes == earlier.tally.changes {
-            return Some("the archive, to take the queues that spill from Redis".to_owned());
-        } else if let Some((lag, _)) = unserved {
-            return Some(format!("the {}, which is not taking its messages", lag.stage));
-        } else if let Some(lag) = lags.iter().filter(|lag| lag.exceeds(limits)).max_by_key(|lag| lag.waiting) {
-            return Some(format!("the {}, which is {} behind", lag.stage, words::count(lag.waiting, "message")));
-        } else if let Some(consumer) = &self.holder_of_pages {
-            return Some(format!("the consumer `{consumer}`, which keeps the stream of pages full"));
-        } else if tally.counts.done() > earlier.tally.counts.done() {
+        if !self.stored.active {
             return None;
         }
+        if let Some(obstacle) = self.obstacle(earlier, limits) {
+            return Some(obstacle);
+        }
+        if self.counters.counts.done() > earlier.counters.counts.done() {
+            return None;
+        }
+        Some(self.next_event())
+    }
 
-        let unfinished = lags.iter().find(|lag| lag.waiting + lag.working > 0);
-        let has_work = tally.unfinished > 0 && stored.job.limit_state != LimitState::Stopped;
-        let due = tally.next_due.filter(|due| has_work && *due > Duration::ZERO);
-        Some(match (due, unfinished) {
-            _ if stored.job.state.has_ended() => {
-                "the scheduler to store the job's end and free its frontier".to_owned()
+    /// What holds the job back, even if it still moves. Of several causes, the most basic is named.
+    fn obstacle(&self, earlier: &Self, limits: BackpressureLimits) -> Option<String> {
+        let job = &self.stored.job;
+        if job.state == JobState::Paused {
+            return Some("`seine jobs resume`, or its `seine crawl` command to be run again".to_owned());
+        }
+        if let Some(OutageNotice { stage, cause }) = &self.outage {
+            return Some(format!("an outage to end, which holds the {stage}: {cause}"));
+        }
+        let age_ms = Timestamp::now().as_millisecond() - job.created_at.as_millisecond();
+        if self.stored.untended_ms.min(earlier.stored.untended_ms) > UNTENDED_MS && age_ms > UNTENDED_MS as i64 {
+            return Some("a scheduler, since none is running".to_owned());
+        }
+        if job.limit_state == LimitState::Held && !job.state.has_ended() {
+            return Some("its owner's quota, which is reset at midnight UTC".to_owned());
+        }
+        if self.counters.sealed.min(earlier.counters.sealed) > 0 && self.counters.changes == earlier.counters.changes {
+            return Some("the archive, to take the queues that spill from Redis".to_owned());
+        }
+        for (lag, earlier_lag) in self.lags.iter().zip(&earlier.lags) {
+            if earlier_lag.waiting > 0 && lag.delivered == earlier_lag.delivered {
+                return Some(format!("the {}, which is not taking its messages", lag.stage));
             }
-            _ if tally.leases > 0 => format!("{} under way", words::count(tally.leases, "visit")),
-            (Some(due), _) => format!("a delay or a retry, due in {}", words::duration(due)),
-            (None, Some(lag)) => {
-                format!("the {} to finish {}", lag.stage, words::count(lag.waiting + lag.working, "message"))
-            }
-            (None, None) => "the scheduler".to_owned(),
-        })
+        }
+        if let Some(lag) = self.lags.iter().filter(|lag| lag.exceeds(limits)).max_by_key(|lag| lag.waiting) {
+            return Some(format!("the {}, which is {} behind", lag.stage, words::count(lag.waiting, "message")));
+        }
+        if let Some(consumer) = &self.holder_of_pages {
+            return Some(format!("the consumer `{consumer}`, which keeps the stream of pages full"));
+        }
+        None
+    }
+
+    /// What must happen next to a job that has not moved, although nothing holds it back.
+    fn next_event(&self) -> String {
+        let job = &self.stored.job;
+        if job.state.has_ended() {
+            return "the scheduler to store the job's end and free its frontier".to_owned();
+        }
+        if self.counters.leases > 0 {
+            return format!("{} under way", words::count(self.counters.leases, "visit"));
+        }
+        let has_work = self.counters.unfinished > 0 && job.limit_state != LimitState::Stopped;
+        if has_work
+            && let Some(due) = self.counters.next_due
+            && due > Duration::ZERO
+        {
+            return format!("a delay or a retry, due in {}", words::duration(due));
+        }
+        if let Some(lag) = self.lags.iter().find(|lag| lag.waiting + lag.working > 0) {
+            return format!("the {} to finish {}", lag.stage, words::count(lag.waiting + lag.working, "message"));
+        }
+        "the scheduler".to_owned()
     }
 }

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use crate::catalog::find_archived;
 use crate::snapshot::Snapshot;
-use crate::{Control, Result};
+use crate::{Control, Operation, Result};
 
 /// What is moving is judged against a snapshot that is one to two times this old, if the job is watched.
 const SPAN: Duration = Duration::from_secs(1);
@@ -43,15 +43,21 @@ pub struct StageLag {
 }
 
 impl From<&Lag> for StageLag {
-    fn from(&Lag { stage, subject, waiting, working, .. }: &Lag) -> Self {
-        Self { stage: stage.to_string(), subject: subject.to_owned(), waiting, working }
+    fn from(lag: &Lag) -> Self {
+        Self {
+            stage: lag.stage.to_string(),
+            subject: lag.subject.to_owned(),
+            waiting: lag.waiting,
+            working: lag.working,
+        }
     }
 }
 
 impl Status {
-    /// As the archive last heard.
-    pub fn at_rest(job: JobStatus) -> Self {
-        let waiting_for = (!job.state.has_ended()).then(|| "its `seine crawl` command to be run again".to_owned());
+    /// The status of a job that is not active, as the archive last heard of it.
+    pub fn from_archive(job: JobStatus) -> Self {
+        let waiting_for =
+            if job.state.has_ended() { None } else { Some("its `seine crawl` command to be run again".to_owned()) };
         let pages_per_second = job.counts.pages as f64 * 1000.0 / job.ran_ms.max(1) as f64;
         Self { job, active: false, pages_per_second, waiting_for, stages: Vec::new() }
     }
@@ -59,12 +65,13 @@ impl Status {
 
 /// An older and a newer snapshot of each job that was asked about lately.
 #[derive(Default)]
-pub(crate) struct History(Mutex<HashMap<JobId, [Snapshot; 2]>>);
+pub(crate) struct SnapshotHistory(Mutex<HashMap<JobId, [Snapshot; 2]>>);
 
-impl History {
+impl SnapshotHistory {
     /// Remembers `now`, and gives an earlier snapshot if there is one.
     fn exchange(&self, now: &Snapshot) -> Option<Snapshot> {
-        let (mut jobs, id) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), &now.stored.job.id);
+        let id = &now.stored.job.id;
+        let mut jobs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         jobs.retain(|_, [_, newer]| newer.taken_at.elapsed() < STALE_AFTER);
         let Some([older, newer]) = jobs.get_mut(id) else {
             jobs.insert(id.clone(), [now.clone(), now.clone()]);
@@ -79,9 +86,13 @@ impl History {
 
 impl Control {
     /// The first look at a job that is not paused takes `sample`, to see what moves. Later ones take no time.
-    pub async fn status(&self, wanted: Option<&str>, sample: Duration) -> Result<Status> {
+    pub fn status<'a>(&'a self, wanted: Option<&'a str>, sample: Duration) -> Operation<'a, Status> {
+        Box::pin(self.read_status(wanted, sample))
+    }
+
+    async fn read_status(&self, wanted: Option<&str>, sample: Duration) -> Result<Status> {
         let Some(stored) = self.find_active(wanted).await? else {
-            return Ok(Status::at_rest(find_archived(self.archive().await?, wanted).await?));
+            return Ok(Status::from_archive(find_archived(self.archive().await?, wanted).await?));
         };
         let mut now = Snapshot::take(self, stored).await?;
         let earlier = match self.history.exchange(&now) {
@@ -94,7 +105,7 @@ impl Control {
             }
         };
         Ok(Status {
-            job: now.tally.status(&now.stored),
+            job: now.counters.status(&now.stored),
             active: now.stored.active,
             pages_per_second: now.pages_a_second(),
             waiting_for: now.waiting_for(&earlier, self.limits.backpressure),

@@ -12,9 +12,9 @@ use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::{AllowPrivate, JobFlags};
 use crate::follow::{follow, leave};
-use crate::place::Place;
 use crate::seeds::SeedFlags;
 use crate::session::Session;
+use crate::target::CommandTarget;
 use crate::words::{self, say};
 
 #[derive(clap::Args)]
@@ -33,18 +33,18 @@ pub struct Arguments {
     job: JobFlags,
 }
 
-pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
+pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit> {
     let built_in = JobOptions::default();
-    let changes = Changes::between(&built_in, &place.settings.job).then(&arguments.job.changes()?)?;
+    let changes = Changes::between(&built_in, &target.settings.job).then(&arguments.job.changes()?)?;
     // A server has defaults of its own, and judges the options with those.
-    let may_be_named = place.server.is_some() || changes.apply(&built_in)?.name.is_some();
-    let seeds = arguments.seeds.read(&place.settings.job.seeds)?;
+    let may_be_named = target.server.is_some() || changes.apply(&built_in)?.name.is_some();
+    let seeds = arguments.seeds.read(&target.settings.job.seeds)?;
     if seeds.is_empty() && !may_be_named {
         bail!(Usage(NO_SEEDS.to_owned()));
     }
-    place.join_serve();
-    arguments.allow_private.apply(&mut place);
-    place.create_archive().await?;
+    target.join_serve();
+    arguments.allow_private.apply(&mut target);
+    target.create_archive().await?;
     let followed = OnceCell::new();
 
     let crawl = async |session: &mut Session, backend: &Backend| {
@@ -70,7 +70,7 @@ pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
         say(&format!("Interrupted. The same command, without any --again, {goes_on}."));
         Ok(())
     };
-    Session::new(place).run(crawl, after_interrupt).await
+    Session::new(target).run(crawl, after_interrupt).await
 }
 
 fn introduce(Submitted { job, is_new }: &Submitted, changes: &Changes, seeds: &[Seed]) {

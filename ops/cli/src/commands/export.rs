@@ -12,7 +12,7 @@ use seine_export::{Filter, Format, export};
 use tempfile::NamedTempFile;
 
 use crate::exit::{Exit, Usage};
-use crate::place::Place;
+use crate::target::CommandTarget;
 use crate::words::{self, say};
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub struct Arguments {
     url: Option<String>,
 }
 
-pub async fn run(place: &Place, arguments: Arguments) -> Result<Exit> {
+pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     let Arguments { job, format, output, outcome, status, kind, url } = arguments;
     let [outcome, status, kind] = [outcome, status, kind].map(|lists| (!lists.is_empty()).then(|| lists.join(",")));
     let filter = Filter { outcome, status, kind, url };
@@ -52,12 +52,12 @@ pub async fn run(place: &Place, arguments: Arguments) -> Result<Exit> {
         bail!(Usage(format!("{format} is not text: write it to a file with -o FILE.{format}")));
     }
 
-    let (id, is_whole, written) = if let Some(client) = &place.server {
+    let (id, is_whole, written) = if let Some(client) = &target.server {
         let Status { job, active, .. } = client.status(job.as_deref()).await?;
         let bytes = client.export(&job.id, format, &filter, output.writer()).await;
         (job.id, job.state.has_ended() && !active, bytes.map(|bytes| HumanBytes(bytes).to_string()))
     } else {
-        let (archive, job) = place.archived_job(job.as_deref()).await?;
+        let (archive, job) = target.archived_job(job.as_deref()).await?;
         let rows = export(&archive, &job, format, &selection, output.writer()).await;
         (job.id, job.state.has_ended(), rows.map(|rows| words::count(rows, "row")))
     };

@@ -7,8 +7,8 @@ use seine_frontier::Restriction;
 
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
-use crate::place::Place;
 use crate::session::Session;
+use crate::target::CommandTarget;
 use crate::words;
 
 #[derive(clap::Subcommand)]
@@ -42,17 +42,17 @@ pub struct Change {
     dry_run: bool,
 }
 
-pub async fn run(place: Place, command: Command) -> Result<Exit> {
-    if let Some(backend) = place.running().await? {
+pub async fn run(target: CommandTarget, command: Command) -> Result<Exit> {
+    if let Some(backend) = target.running().await? {
         return act(&backend, &command).await;
     }
     // A block may come before the first crawl, but a mistyped folder should not be made by looking at it.
-    if let Some(folder) = place.folder.as_ref().filter(|folder| !folder.state().exists())
+    if let Some(folder) = target.folder.as_ref().filter(|folder| !folder.state().exists())
         && !matches!(command, Command::Block(_))
     {
         return Err(Usage(format!("{} has no frontier: pass the right --dir", folder.root().display())).into());
     }
-    Session::new(place).run(async |_, backend| act(backend, &command).await, async |_, _| Ok(())).await
+    Session::new(target).run(async |_, backend| act(backend, &command).await, async |_, _| Ok(())).await
 }
 
 async fn act(backend: &Backend, command: &Command) -> Result<Exit> {

@@ -10,8 +10,8 @@ use serde::de::value::{Error, StrDeserializer};
 use crate::backend::Backend;
 use crate::commands::status::headline;
 use crate::exit::{Exit, Usage};
-use crate::place::Place;
 use crate::session::Session;
+use crate::target::CommandTarget;
 use crate::words::{self, say};
 
 #[derive(clap::Args)]
@@ -53,21 +53,21 @@ fn state(text: &str) -> Result<JobState, Error> {
     JobState::deserialize(StrDeserializer::new(&text.to_ascii_lowercase()))
 }
 
-pub async fn run(place: Place, arguments: Arguments) -> Result<Exit> {
+pub async fn run(target: CommandTarget, arguments: Arguments) -> Result<Exit> {
     if arguments.action == Action::List {
-        return list(&place, arguments).await;
+        return list(&target, arguments).await;
     }
     // They would not narrow down which job is the newest.
     if arguments.state.is_some() || arguments.owner.is_some() {
         bail!(Usage("--state and --owner go only with `seine jobs list`".to_owned()));
     }
-    if let Some(backend) = place.running().await? {
+    if let Some(backend) = target.running().await? {
         return act(&backend, None, &arguments).await;
     }
     // So that a mistyped folder is not made.
-    place.archived_job(arguments.job.as_deref()).await?;
+    target.archived_job(arguments.job.as_deref()).await?;
     let act = async |session: &mut Session, backend: &Backend| act(backend, Some(session), &arguments).await;
-    Session::new(place).run(act, async |_, _| Ok(())).await
+    Session::new(target).run(act, async |_, _| Ok(())).await
 }
 
 /// `idle` is the session of a folder in which nothing else runs.
@@ -118,13 +118,13 @@ async fn act(backend: &Backend, mut idle: Option<&mut Session>, arguments: &Argu
     Ok(Exit::Done)
 }
 
-async fn list(place: &Place, Arguments { job, json, state, owner, .. }: Arguments) -> Result<Exit> {
-    let (backend, mut jobs) = (place.running().await?, Vec::new());
+async fn list(target: &CommandTarget, Arguments { job, json, state, owner, .. }: Arguments) -> Result<Exit> {
+    let (backend, mut jobs) = (target.running().await?, Vec::new());
     let mut query = JobQuery { state, owner, limit: Some(MAX_LIMIT), ..Default::default() };
     loop {
         let JobPage { jobs: page, next_cursor } = match &backend {
             Some(backend) => backend.list(&query).await?,
-            None => query.run(&place.open_archive().await?, Vec::new()).await?,
+            None => query.run(&target.open_archive().await?, Vec::new()).await?,
         };
         let is_wanted =
             |it: &JobStatus| job.is_none() || job == it.options.name || job.as_deref() == Some(it.id.as_str());

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::client::Client;
 use crate::exit::Exit;
-use crate::place::Place;
+use crate::target::CommandTarget;
 use crate::words::say;
 
 #[derive(clap::Args, Serialize)]
@@ -32,11 +32,11 @@ pub struct Arguments {
     against: Option<String>,
 }
 
-pub async fn run(place: &Place, arguments: Arguments) -> Result<Exit> {
+pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     let out = BufWriter::new(io::stdout().lock());
-    let result = match &place.server {
+    let result = match &target.server {
         Some(client) => from_server(client, &arguments, out).await,
-        None => from_archive(place, &arguments, out).await,
+        None => from_archive(target, &arguments, out).await,
     };
     match result {
         // The reader, such as `head`, has all that it wants.
@@ -48,9 +48,9 @@ pub async fn run(place: &Place, arguments: Arguments) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn from_archive(place: &Place, arguments: &Arguments, out: impl Write) -> Result<JobStatus> {
-    let (archive, job) = place.archived_job(arguments.job.as_deref()).await?;
-    let crawl = Crawl::open(&archive, job.clone(), place.stages.limits().max_decoded).await?;
+async fn from_archive(target: &CommandTarget, arguments: &Arguments, out: impl Write) -> Result<JobStatus> {
+    let (archive, job) = target.archived_job(arguments.job.as_deref()).await?;
+    let crawl = Crawl::open(&archive, job.clone(), target.stages.limits().max_decoded).await?;
     let table = crawl.report(arguments.name, arguments.against.as_deref()).await?;
     table.write(arguments.format, arguments.limit.map(usize::from), out).map(|()| job)
 }

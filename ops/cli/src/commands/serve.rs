@@ -12,8 +12,8 @@ use seine_telemetry::Metrics;
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::AllowPrivate;
-use crate::place::{Place, variable};
 use crate::session::Session;
+use crate::target::{CommandTarget, variable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,15 +24,15 @@ pub struct Arguments {
     allow_private: AllowPrivate,
 }
 
-pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
-    if place.server.is_some() {
+pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit> {
+    if target.server.is_some() {
         bail!(Usage("`seine serve` is the server: give --listen, not --server".to_owned()));
     }
-    arguments.allow_private.apply(&mut place);
-    let _logs = logs::start(&place.settings.log)?;
+    arguments.allow_private.apply(&mut target);
+    let _logs = logs::start(&target.settings.log)?;
     let listener = health::listen(arguments.listen).await?;
-    if place.folder.is_some() {
-        place.create_archive().await?;
+    if target.folder.is_some() {
+        target.create_archive().await?;
     }
 
     let serve = async |session: &mut Session, backend: &Backend| {
@@ -62,7 +62,7 @@ pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
         Ok(Exit::Done)
     };
     // A signal is how a server is meant to end.
-    Session::new(place).run(serve, async |_, _| Ok(())).await.map(|_| Exit::Done)
+    Session::new(target).run(serve, async |_, _| Ok(())).await.map(|_| Exit::Done)
 }
 
 /// No browser can go to the address that stands for every interface.

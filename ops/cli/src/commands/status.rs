@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use indicatif::HumanCount;
 use seine_control::Error;
 use seine_control::status::Status;
 use seine_model::failure::PermanentError;
 use seine_model::job::JobStatus;
 
 use crate::exit::Exit;
-use crate::place::Place;
+use crate::target::CommandTarget;
 use crate::words;
 
 /// Between the two snapshots that show what is moving.
@@ -24,56 +25,70 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(place: &Place, arguments: Arguments) -> Result<Exit> {
-    let wanted = arguments.job.as_deref();
-    let (mut status, outage) = match live(place, wanted).await {
-        Ok(Some(status)) => (status, None),
-        // A local crawl takes its servers with it when it ends.
-        Err(Error::Unavailable(_)) if place.folder.as_ref().is_some_and(|it| it.addresses_if_in_use().is_none()) => {
-            (at_rest(place, wanted).await?, None)
-        }
-        Ok(None) => (at_rest(place, wanted).await?, None),
-        Err(Error::Unavailable(outage)) if place.server.is_none() && !outage.is::<PermanentError>() => {
-            match at_rest(place, wanted).await {
-                Ok(status) if status.job.state.has_ended() && place.folder.is_some() => (status, None),
-                Ok(status) if !status.job.state.has_ended() => {
-                    (Status { waiting_for: Some(format!("an outage to end: {outage:#}")), ..status }, Some(outage))
-                }
-                _ => return Err(outage),
-            }
-        }
-        Err(error) => return Err(error.into()),
-    };
-    status.waiting_for = status.waiting_for.map(|cause| place.lack_of_room().unwrap_or(cause));
-    words::print(&if arguments.json {
-        serde_json::to_string_pretty(&status)?
-    } else {
-        words::plain(&describe(&status))
-    });
-    outage.map_or(Ok(Exit::Done), Err)
+pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
+    let (mut status, outage) = best_status(target, arguments.job.as_deref()).await?;
+    if status.waiting_for.is_some()
+        && let Some(full_disk) = target.lack_of_room()
+    {
+        status.waiting_for = Some(full_disk);
+    }
+    let text = if arguments.json { serde_json::to_string_pretty(&status)? } else { words::plain(&describe(&status)) };
+    words::print(&text);
+    match outage {
+        Some(outage) => Err(outage),
+        None => Ok(Exit::Done),
+    }
 }
 
-async fn live(place: &Place, wanted: Option<&str>) -> Result<Option<Status>, Error> {
-    let Some(backend) = place.connect_if_in_use().await? else { return Ok(None) };
+/// The live status, or else the archive's. The error beside it is the outage that hides the live one.
+async fn best_status(target: &CommandTarget, wanted: Option<&str>) -> Result<(Status, Option<anyhow::Error>)> {
+    let outage = match live(target, wanted).await {
+        Ok(Some(status)) => return Ok((status, None)),
+        Ok(None) => return Ok((from_archive(target, wanted).await?, None)),
+        Err(Error::Unavailable(outage)) => outage,
+        Err(error) => return Err(error.into()),
+    };
+    // A local crawl takes its servers with it when it ends.
+    if target.folder.as_ref().is_some_and(|folder| folder.addresses_if_in_use().is_none()) {
+        return Ok((from_archive(target, wanted).await?, None));
+    }
+    if target.server.is_some() || outage.is::<PermanentError>() {
+        return Err(Error::Unavailable(outage).into());
+    }
+    // If the archive cannot be read either, the first failure is the one to report.
+    let Ok(mut status) = from_archive(target, wanted).await else { return Err(outage) };
+    if !status.job.state.has_ended() {
+        status.waiting_for = Some(format!("an outage to end: {outage:#}"));
+        return Ok((status, Some(outage)));
+    }
+    if target.folder.is_some() { Ok((status, None)) } else { Err(outage) }
+}
+
+async fn live(target: &CommandTarget, wanted: Option<&str>) -> Result<Option<Status>, Error> {
+    let Some(backend) = target.connect_if_in_use().await? else { return Ok(None) };
     backend.status(wanted, SAMPLE).await.map(Some)
 }
 
-async fn at_rest(place: &Place, wanted: Option<&str>) -> Result<Status> {
-    Ok(Status::at_rest(place.archived_job(wanted).await?.1))
+async fn from_archive(target: &CommandTarget, wanted: Option<&str>) -> Result<Status> {
+    let (_, job) = target.archived_job(wanted).await?;
+    Ok(Status::from_archive(job))
 }
 
-fn describe(Status { job, pages_per_second, waiting_for, stages, .. }: &Status) -> String {
+fn describe(status: &Status) -> String {
+    let job = &status.job;
     let mut lines = vec![headline(job)];
     lines.extend(count_lines(job));
-    lines.push(format!("  Rate     {pages_per_second:.1} pages a second"));
-    lines.extend(waiting_for.iter().map(|cause| format!("  Waiting  for {cause}")));
-    if stages.is_empty() {
+    lines.push(format!("  Rate     {:.1} pages a second", status.pages_per_second));
+    if let Some(cause) = &status.waiting_for {
+        lines.push(format!("  Waiting  for {cause}"));
+    }
+    if status.stages.is_empty() {
         lines.push(format!("  As of    {:.0}", job.updated_at));
     } else {
         lines.push(format!("\n  {:<12}{:<10}{:>9}{:>9}", "stage", "subject", "waiting", "working"));
-        lines.extend(
-            stages.iter().map(|it| format!("  {:<12}{:<10}{:>9}{:>9}", it.stage, it.subject, it.waiting, it.working)),
-        );
+        for lag in &status.stages {
+            lines.push(format!("  {:<12}{:<10}{:>9}{:>9}", lag.stage, lag.subject, lag.waiting, lag.working));
+        }
     }
     lines.join("\n")
 }
@@ -86,17 +101,18 @@ pub fn headline(job: &JobStatus) -> String {
     format!("Job {}{name} {verb}{} after {ran}{reason}", job.id, job.state)
 }
 
-pub fn count_lines(JobStatus { counts, .. }: &JobStatus) -> Vec<String> {
+pub fn count_lines(job: &JobStatus) -> Vec<String> {
+    let counts = &job.counts;
     let mut lines = vec![
-        format!("  Pages    {}", words::list([(counts.pages, "fetched")].into_iter())),
+        format!("  Pages    {} fetched", HumanCount(counts.pages)),
         format!("  URLs     {}, robots.txt included", words::counts(counts)),
     ];
     if !counts.dropped.is_empty() {
-        let reasons = counts.dropped.iter().map(|(reason, links)| (*links, format!("by {reason}"))).collect::<Vec<_>>();
-        lines.push(format!(
-            "  Dropped  links: {}",
-            words::list(reasons.iter().map(|(links, reason)| (*links, &**reason)))
-        ));
+        let mut reasons = Vec::new();
+        for (reason, links) in &counts.dropped {
+            reasons.push(format!("{} by {reason}", HumanCount(*links)));
+        }
+        lines.push(format!("  Dropped  links: {}", reasons.join(", ")));
     }
     if counts.dead > 0 {
         lines.push(format!("  Dead     {}, whose causes are in the stages' logs", words::count(counts.dead, "letter")));

@@ -6,7 +6,7 @@ use seine_export::Verification;
 use seine_export::safe::json_line;
 
 use crate::exit::Exit;
-use crate::place::Place;
+use crate::target::CommandTarget;
 use crate::words::{count, plain, print};
 
 #[derive(clap::Args)]
@@ -18,10 +18,10 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(place: &Place, Arguments { job, json }: Arguments) -> Result<Exit> {
-    let verification = match &place.server {
+pub async fn run(target: &CommandTarget, Arguments { job, json }: Arguments) -> Result<Exit> {
+    let verification = match &target.server {
         Some(client) => client.verify(job.as_deref()).await?,
-        None => verify(&place.open_archive().await?, job.as_deref()).await?,
+        None => verify(&target.open_archive().await?, job.as_deref()).await?,
     };
     print(&if json { json_line(&verification)? } else { plain(&describe(&verification)) });
     Ok(if verification.ok { Exit::Done } else { Exit::Failed })

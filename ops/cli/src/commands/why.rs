@@ -9,7 +9,7 @@ use seine_reports::why::{LiveQueues, Question, Why};
 use crate::backend::Backend;
 use crate::client::Client;
 use crate::exit::Exit;
-use crate::place::Place;
+use crate::target::CommandTarget;
 use crate::words::{print, say};
 
 #[derive(clap::Args)]
@@ -24,19 +24,19 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(place: &Place, Arguments { url, job, json }: Arguments) -> Result<Exit> {
+pub async fn run(target: &CommandTarget, Arguments { url, job, json }: Arguments) -> Result<Exit> {
     let question = Question::parse(&url)?;
-    let why = match &place.server {
+    let why = match &target.server {
         Some(client) => from_server(client, &url, job.as_deref()).await?,
-        None => from_archive(place, &question, job.as_deref()).await?,
+        None => from_archive(target, &question, job.as_deref()).await?,
     };
     print(if json { safe::json_line(&why)? } else { why.to_string() }.trim_end());
     Ok(Exit::Done)
 }
 
-async fn from_archive(place: &Place, question: &Question, job: Option<&str>) -> Result<Why> {
-    let (archive, job) = place.archived_job(job).await?;
-    let running = if job.state.has_ended() { Ok(None) } else { place.running().await };
+async fn from_archive(target: &CommandTarget, question: &Question, job: Option<&str>) -> Result<Why> {
+    let (archive, job) = target.archived_job(job).await?;
+    let running = if job.state.has_ended() { Ok(None) } else { target.running().await };
     let queues: Option<&dyn LiveQueues> = match &running {
         Ok(Some(Backend::Direct(control))) => Some(&**control),
         Ok(_) => None,
@@ -45,7 +45,7 @@ async fn from_archive(place: &Place, question: &Question, job: Option<&str>) -> 
             None
         }
     };
-    Ok(Crawl::open(&archive, job, place.stages.limits().max_decoded).await?.why(question, queues).await?)
+    Ok(Crawl::open(&archive, job, target.stages.limits().max_decoded).await?.why(question, queues).await?)
 }
 
 /// Without the deadline of other questions, since the server may have to read every page.

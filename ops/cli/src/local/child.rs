@@ -17,8 +17,8 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::tether;
-use crate::progress::Screen;
+use super::parent_death;
+use crate::progress::Terminal;
 
 /// A child that has never run, and fails this soon this many times in a row, will not do better.
 const SHORT_LIFE: Duration = Duration::from_secs(3);
@@ -26,7 +26,7 @@ const MAX_FALSE_STARTS: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 
-pub struct Recipe {
+pub struct ProcessSpec {
     pub name: &'static str,
     pub program: PathBuf,
     pub arguments: Vec<&'static str>,
@@ -34,7 +34,7 @@ pub struct Recipe {
     pub home: Option<PathBuf>,
 }
 
-impl Recipe {
+impl ProcessSpec {
     pub fn new(name: &'static str, program: PathBuf) -> Self {
         Self { name, program, arguments: Vec::new(), variables: Vec::new(), home: None }
     }
@@ -45,7 +45,7 @@ pub struct Launcher {
     seine: PathBuf,
     lock: Arc<File>,
     logs: PathBuf,
-    screen: Screen,
+    terminal: Terminal,
     failure: watch::Sender<Option<String>>,
 }
 
@@ -68,29 +68,29 @@ impl Child {
 }
 
 impl Launcher {
-    pub fn new(lock: File, logs: PathBuf, screen: Screen, failure: watch::Sender<Option<String>>) -> Result<Self> {
-        Ok(Self { seine: std::env::current_exe()?, lock: Arc::new(lock), logs, screen, failure })
+    pub fn new(lock: File, logs: PathBuf, terminal: Terminal, failure: watch::Sender<Option<String>>) -> Result<Self> {
+        Ok(Self { seine: std::env::current_exe()?, lock: Arc::new(lock), logs, terminal, failure })
     }
 
-    pub fn start(&self, recipe: Recipe) -> Child {
+    pub fn start(&self, spec: ProcessSpec) -> Child {
         let (launcher, stop) = (self.clone(), CancellationToken::new());
         let stopped = stop.clone();
         let supervisor = tokio::spawn(async move {
-            if let Err(error) = launcher.supervise(&recipe, &stopped).await {
+            if let Err(error) = launcher.supervise(&spec, &stopped).await {
                 launcher.failure.send_replace(Some(format!("{error:#}")));
             }
         });
         Child { stop, supervisor }
     }
 
-    async fn supervise(&self, recipe: &Recipe, stop: &CancellationToken) -> Result<()> {
-        let (name, log_path) = (recipe.name, self.logs.join(format!("{}.log", recipe.name)));
+    async fn supervise(&self, spec: &ProcessSpec, stop: &CancellationToken) -> Result<()> {
+        let (name, log_path) = (spec.name, self.logs.join(format!("{}.log", spec.name)));
         let opened = File::options().append(true).create(true).open(&log_path);
         let mut log = opened.with_context(|| format!("cannot write {}", log_path.display()))?;
         let (mut false_starts, mut has_run) = (0, false);
         while !stop.is_cancelled() {
             let started = Instant::now();
-            let (output, process) = self.spawn(recipe).with_context(|| format!("cannot start {name}"))?;
+            let (output, process) = self.spawn(spec).with_context(|| format!("cannot start {name}"))?;
             let (status, last_line) = tokio::join!(wait(process, stop), self.relay(name, output, &mut log));
             if stop.is_cancelled() {
                 break;
@@ -100,25 +100,25 @@ impl Launcher {
             false_starts = if started.elapsed() < SHORT_LIFE && status.code().is_some() { false_starts + 1 } else { 0 };
             has_run |= false_starts == 0;
             if false_starts == MAX_FALSE_STARTS && has_run {
-                self.screen.say(&format!("{name} cannot start yet, and is tried until it can: {last_line}"));
+                self.terminal.say(&format!("{name} cannot start yet, and is tried until it can: {last_line}"));
             } else if false_starts == MAX_FALSE_STARTS {
                 bail!("{name} does not stay running ({status}): {last_line}\nIts log is {}", log_path.display());
             } else if false_starts <= 1 {
-                self.screen.say(&format!("{name} stopped ({status}), and is started again."));
+                self.terminal.say(&format!("{name} stopped ({status}), and is started again."));
             }
             stop.run_until_cancelled(sleep(FIRST_PAUSE * (1 << false_starts.min(MAX_FALSE_STARTS)))).await;
         }
         Ok(())
     }
 
-    fn spawn(&self, recipe: &Recipe) -> Result<(Receiver, tokio::process::Child)> {
+    fn spawn(&self, spec: &ProcessSpec) -> Result<(Receiver, tokio::process::Child)> {
         let (reader, writer) = std::io::pipe()?;
         let mut command = Command::new(&self.seine);
-        command.args(tether::arguments(&recipe.program)).args(&recipe.arguments).envs(recipe.variables.clone());
+        command.args(parent_death::arguments(&spec.program)).args(&spec.arguments).envs(spec.variables.clone());
         command.stdin(Stdio::from(self.lock.try_clone()?)).stdout(writer.try_clone()?).stderr(writer);
         // Its own group, so that Ctrl-C reaches only us, and we can stop the children in order.
         command.process_group(0).kill_on_drop(true);
-        if let Some(home) = &recipe.home {
+        if let Some(home) = &spec.home {
             command.current_dir(home);
         }
         Ok((Receiver::from_owned_fd(reader.into())?, command.spawn()?))
@@ -133,7 +133,7 @@ impl Launcher {
             if let Ok(LogLine { level, message }) = serde_json::from_str(&last)
                 && matches!(&*level, "WARN" | "ERROR")
             {
-                self.screen.say(&format!("{name}: {message}"));
+                self.terminal.say(&format!("{name}: {message}"));
             }
         }
         last

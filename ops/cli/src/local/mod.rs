@@ -2,11 +2,11 @@
 
 mod child;
 mod folder;
+pub mod parent_death;
 #[cfg(target_os = "linux")]
 mod preemption;
 mod programs;
 mod servers;
-pub mod tether;
 
 use anyhow::{Result, anyhow};
 use futures_util::future::join_all;
@@ -14,12 +14,12 @@ use seine_model::topology::{self, Stage};
 use seine_runtime::Settings;
 use tokio::sync::watch;
 
-use self::child::{Child, Launcher, Recipe};
+use self::child::{Child, Launcher, ProcessSpec};
 
 pub use self::folder::Folder;
 use self::servers::Addresses;
-use crate::place::Place;
-use crate::progress::Screen;
+use crate::progress::Terminal;
+use crate::target::CommandTarget;
 
 pub struct Pipeline {
     launcher: Launcher,
@@ -31,12 +31,12 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Takes the folder, starts its NATS and Redis, and points `settings` at them.
-    pub async fn start_servers(folder: &Folder, settings: &mut Settings, screen: Screen) -> Result<Self> {
+    pub async fn start_servers(folder: &Folder, settings: &mut Settings, terminal: Terminal) -> Result<Self> {
         let programs = (programs::nats_server()?, programs::redis_server()?);
         let (sender, failure) = watch::channel(None);
-        let launcher = Launcher::new(folder.lock().await?, folder.logs(), screen, sender)?;
-        let (addresses, recipes) = servers::prepare(folder, programs, settings)?;
-        let servers = recipes.into_iter().map(|recipe| launcher.start(recipe)).collect();
+        let launcher = Launcher::new(folder.lock().await?, folder.logs(), terminal, sender)?;
+        let (addresses, specs) = servers::prepare(folder, programs, settings)?;
+        let servers = specs.into_iter().map(|spec| launcher.start(spec)).collect();
         let pipeline = Self { launcher, addresses, failure, servers, stages: Vec::new() };
         tokio::select! {
             () = pipeline.addresses.ready() => {}
@@ -55,7 +55,7 @@ impl Pipeline {
 
     pub fn start_stages(
         &mut self,
-        Place { settings, stages, config, .. }: &Place,
+        CommandTarget { settings, stages, config, .. }: &CommandTarget,
         but: Option<Stage>,
         schedules: bool,
     ) -> Result<()> {
@@ -76,9 +76,11 @@ impl Pipeline {
         let variables: Vec<_> = variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         for group in topology::stop_order() {
             let start = |&stage: &Stage| {
-                let recipe =
-                    Recipe { variables: variables.clone(), ..Recipe::new(stage.name(), programs::stage(stage)?) };
-                Ok(self.launcher.start(recipe))
+                let spec = ProcessSpec {
+                    variables: variables.clone(),
+                    ..ProcessSpec::new(stage.name(), programs::stage(stage)?)
+                };
+                Ok(self.launcher.start(spec))
             };
             let children = group.iter().filter(|&&stage| Some(stage) != but).map(start).collect::<Result<_>>()?;
             self.stages.push(children);

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 
 use super::Folder;
-use super::child::Recipe;
+use super::child::ProcessSpec;
 
 const READY_POLL: Duration = Duration::from_millis(10);
 const LEAST_NATS_MEMORY: u64 = 256 << 20;
@@ -55,7 +55,7 @@ pub fn prepare(
     folder: &Folder,
     (nats, redis): (PathBuf, PathBuf),
     settings: &Settings,
-) -> Result<(Addresses, [Recipe; 2])> {
+) -> Result<(Addresses, [ProcessSpec; 2])> {
     let [nats_port, redis_port] = free_ports().context("cannot listen on 127.0.0.1")?;
     let secret = new_secret()?;
 
@@ -69,17 +69,17 @@ pub fn prepare(
         "bind 127.0.0.1\nport {redis_port}\nrequirepass {secret}\n\
          dir .\nsave \"\"\nappendonly yes\nappendfsync always\nmaxmemory-policy noeviction\n"
     );
-    let recipe = |name: &'static str, program: PathBuf, arguments: &[&'static str], config: String| {
+    let spec = |name: &'static str, program: PathBuf, arguments: &[&'static str], config: String| {
         let home = folder.state().join(name);
         let written = fs::create_dir_all(&home).and_then(|()| fs::write(home.join("server.conf"), config));
         written.with_context(|| format!("cannot write in {}", home.display()))?;
-        anyhow::Ok(Recipe { arguments: arguments.to_vec(), home: Some(home), ..Recipe::new(name, program) })
+        anyhow::Ok(ProcessSpec { arguments: arguments.to_vec(), home: Some(home), ..ProcessSpec::new(name, program) })
     };
-    let recipes = [
-        Recipe { variables: nats_variables(settings), ..recipe("nats", nats, &["-c", "server.conf"], nats_config)? },
-        recipe("redis", redis, &["./server.conf"], redis_config)?,
+    let specs = [
+        ProcessSpec { variables: nats_variables(settings), ..spec("nats", nats, &["-c", "server.conf"], nats_config)? },
+        spec("redis", redis, &["./server.conf"], redis_config)?,
     ];
-    Ok((Addresses { nats_port, redis_port, secret, is_served: false }, recipes))
+    Ok((Addresses { nats_port, redis_port, secret, is_served: false }, specs))
 }
 
 /// Go lets its heap grow to twice what is in use, unless it is given a soft limit.

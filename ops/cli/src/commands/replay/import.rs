@@ -26,8 +26,8 @@ use super::with_progress;
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::follow::summarise;
-use crate::place::Place;
 use crate::session::Session;
+use crate::target::CommandTarget;
 use crate::words;
 
 const VERDICTS_A_MESSAGE: usize = 500;
@@ -41,12 +41,12 @@ struct Import<'a> {
     progress: Progress,
 }
 
-pub async fn run(place: Place, files: &[PathBuf], filter: &Filter, changes: &Changes) -> Result<Exit> {
-    if place.server.is_some() {
+pub async fn run(target: CommandTarget, files: &[PathBuf], filter: &Filter, changes: &Changes) -> Result<Exit> {
+    if target.server.is_some() {
         let mend = "run the command without --server on a machine that has the files and the deployment's settings";
         return Err(Usage(format!("--warc cannot go through the API, which takes no files: {mend}")).into());
     }
-    let options = changes.apply(&JobOptions { extract: place.settings.job.extract, ..Default::default() })?;
+    let options = changes.apply(&JobOptions { extract: target.settings.job.extract, ..Default::default() })?;
     if !options.is_same_as(&JobOptions { extract: options.extract, name: options.name.clone(), ..Default::default() }) {
         return Err(Usage("of the job options, only --extract and --name apply to --warc".to_owned()).into());
     }
@@ -57,7 +57,7 @@ pub async fn run(place: Place, files: &[PathBuf], filter: &Filter, changes: &Cha
         });
         first.map_err(|error| Usage(format!("cannot read {} as a WARC file: {error:#}", path.display())))?;
     }
-    let archive = Archive::create(&place.settings.archive, Default::default()).await?;
+    let archive = Archive::create(&target.settings.archive, Default::default()).await?;
 
     let import = async |session: &mut Session, backend: &Backend| {
         let control = backend.direct()?;
@@ -73,11 +73,11 @@ pub async fn run(place: Place, files: &[PathBuf], filter: &Filter, changes: &Cha
         job.reason = (damaged > 0).then(|| format!("{} could be read only in part", words::count(damaged, "file")));
         let status = job.status(counts, (now.as_millisecond() - job.created_at.as_millisecond()).max(0) as u64, now);
         archive.save_status(&status).await?;
-        session.screen.clear();
+        session.terminal.clear();
         summarise(session, backend, &status).await;
         Ok(if damaged + status.counts.dead > 0 { Exit::Failed } else { Exit::Done })
     };
-    Session::new(place).run(import, async |_, _| Ok(())).await
+    Session::new(target).run(import, async |_, _| Ok(())).await
 }
 
 fn open(path: &Path, job: &Job, max_body: u64) -> Result<WarcReader<'static>> {
@@ -106,8 +106,8 @@ impl Import<'_> {
 
     /// False if the file is damaged. What comes before the damage is kept.
     async fn file(&self, path: &Path, verdicts: &mut HashMap<String, Box<Verdict>>) -> Result<bool> {
-        let (name, screen) = (path.display(), &self.session.screen);
-        let max_body = self.session.place.stages.fetcher.max_body.as_u64();
+        let (name, terminal) = (path.display(), &self.session.terminal);
+        let max_body = self.session.target.stages.fetcher.max_body.as_u64();
         let mut reader = open(path, self.job, max_body).with_context(|| format!("cannot read {name}"))?;
         let is_whole = loop {
             match reader.next_page() {
@@ -118,13 +118,13 @@ impl Import<'_> {
                 Ok(Some(_)) => {}
                 Ok(None) => break true,
                 Err(error) => {
-                    screen.say(&format!("{name} is damaged at record {}: {error:#}", reader.records));
+                    terminal.say(&format!("{name} is damaged at record {}: {error:#}", reader.records));
                     break false;
                 }
             }
         };
         if reader.skipped > 0 {
-            screen
+            terminal
                 .say(&format!("{name}: skipped {} that hold no HTTP response", words::count(reader.skipped, "record")));
         }
         Ok(is_whole)

@@ -17,9 +17,9 @@ use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::{AllowPrivate, JobFlags};
 use crate::follow::{follow, leave};
-use crate::place::Place;
 use crate::progress::Progress;
 use crate::session::Session;
+use crate::target::CommandTarget;
 use crate::words::say;
 
 const SHOW_EVERY: Duration = Duration::from_millis(500);
@@ -55,21 +55,21 @@ enum Stored {
     Dead,
 }
 
-pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
+pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit> {
     let Arguments { what, job, since, domain, warc, allow_private, options } = arguments;
     let (filter, options) = (Filter::new(since.as_deref(), domain.as_deref())?, options.changes()?);
-    place.join_serve();
-    allow_private.apply(&mut place);
+    target.join_serve();
+    allow_private.apply(&mut target);
     let what = match (what, warc.is_empty()) {
-        (Stored::Pages, false) => return import::run(place, &warc, &filter, &options).await,
+        (Stored::Pages, false) => return import::run(target, &warc, &filter, &options).await,
         (_, false) => bail!(Usage("--warc goes only with `seine replay pages`".to_owned())),
         (Stored::Pages, _) => What::Pages,
         (Stored::Links, _) => What::Links,
         (Stored::Dead, _) => What::Dead,
     };
     // So that a mistyped folder is not made.
-    if place.folder.is_some() {
-        place.archived_job(job.as_deref()).await?;
+    if target.folder.is_some() {
+        target.archived_job(job.as_deref()).await?;
     }
     let request = ReplayRequest { what, since, domain, options };
     let (begun, followed) = (OnceCell::new(), OnceCell::new());
@@ -90,7 +90,7 @@ pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
                 with_progress(session, control, &replay.progress, replay.run(job, &request)).await?
             }
         };
-        session.screen.say(&replayed.summary.join("\n"));
+        session.terminal.say(&replayed.summary.join("\n"));
         if what != What::Links {
             return Ok(if replayed.complete { Exit::Done } else { Exit::Failed });
         }
@@ -110,7 +110,7 @@ pub async fn run(mut place: Place, arguments: Arguments) -> Result<Exit> {
         }
         Ok(())
     };
-    Session::new(place).run(replay, after_interrupt).await
+    Session::new(target).run(replay, after_interrupt).await
 }
 
 /// Shows how many pages have been sent, and what they wait for, until `work` is done.
@@ -120,7 +120,7 @@ async fn with_progress<T>(
     replay::Progress { sent, total }: &replay::Progress,
     work: impl Future<Output = T>,
 ) -> T {
-    let mut progress = Progress::new(session.screen.clone());
+    let mut progress = Progress::new(session.terminal.clone());
     let showing = async {
         loop {
             let lags = control.bus.lags().await.unwrap_or_default();

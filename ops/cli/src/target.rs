@@ -17,7 +17,7 @@ use crate::local::Folder;
 use crate::stage_sections::StageSections;
 use crate::words::quoted;
 
-pub struct Place {
+pub struct CommandTarget {
     pub settings: Settings,
     pub stages: StageSections,
     pub config: ConfigFile,
@@ -32,7 +32,7 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-impl Place {
+impl CommandTarget {
     pub fn new(dir: Option<PathBuf>, server: Option<&str>, config: ConfigFile) -> Result<Self> {
         let mut settings = config.load().map_err(|error| Usage(format!("{error:#}")))?;
         let stages = StageSections::read(&settings).map_err(|error| Usage(format!("{error:#}")))?;
