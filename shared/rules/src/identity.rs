@@ -32,7 +32,7 @@ pub fn yields_to_duplicates(link: &str, key: &str, lineage: &Lineage, ignored: &
 }
 
 /// The URL without its ignored parameters, and its lineage, if `link` has taken that name and cannot be requested.
-pub fn stand_in(link: &str, lineage: &Lineage, ignored: &[String]) -> Option<(String, Lineage)> {
+pub fn plain_replacement(link: &str, lineage: &Lineage, ignored: &[String]) -> Option<(String, Lineage)> {
     let key = ignored_parameters::key(link, ignored);
     yields_to_duplicates(link, &key, lineage, ignored).then(|| {
         let chain = crate::redirects::skip(lineage.chain.as_deref(), link);

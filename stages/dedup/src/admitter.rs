@@ -119,7 +119,7 @@ impl<'a> Admitter<'a> {
 fn conditions<'a>(job: &Job, group: &'a LinkGroup, link: &str, lookout: &TrapDetector) -> Option<Box<Conditions<'a>>> {
     let ignored = &job.options.ignore_params;
     let key = ignored_parameters::key(link, ignored);
-    let suspicion = lookout.suspect(&key);
+    let suspicion = lookout.detect(&key);
     let key = identity::yields_to_duplicates(link, &key, &group.lineage, ignored).then(|| UrlId::new(&job.id, &key));
     (key.is_some() || suspicion.is_some()).then(|| Box::new(Conditions { group: &group.id, key, suspicion }))
 }

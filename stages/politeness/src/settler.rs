@@ -128,7 +128,7 @@ impl<'a> Settler<'a> {
         let mut forbidden = judgements.iter().flat_map(|judgement| &judgement.forbidden).peekable();
         let job = if forbidden.peek().is_some() { self.jobs.live(job).await? } else { None };
         let stand_ins = forbidden.filter_map(|(url, lineage)| {
-            let (plain, lineage) = identity::stand_in(url, lineage, &job.as_ref()?.options.ignore_params)?;
+            let (plain, lineage) = identity::plain_replacement(url, lineage, &job.as_ref()?.options.ignore_params)?;
             Some(LinkGroup::new(format!("instead of {url}"), lineage, vec![plain]))
         });
         Ok(stand_ins.collect())

@@ -66,7 +66,7 @@ impl<'a> Rules<'a> {
         }
         let key = ignored_parameters::key(url.as_str(), &self.options.ignore_params);
         let TrapMatch { reason, words, allowed, .. } =
-            TrapDetector::new(group, self.options, self.job.created_at).suspect(&key)?;
+            TrapDetector::new(group, self.options, self.job.created_at).detect(&key)?;
         let limit = self.options.trap_limit;
         let rule = format!("{reason}: it {words}, and a trap_limit of {limit} allows {allowed} like it");
         self.job.counts.dropped.contains_key(&reason.to_string()).then_some(rule)

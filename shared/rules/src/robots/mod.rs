@@ -5,7 +5,7 @@ use robotstxt::RobotsParseHandler;
 use seine_model::message::MAX_ROBOTS_BYTES;
 use seine_model::row::{Cause, FetchError};
 use seine_model::url::{self, MAX_URL_LENGTH};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// Beyond any limit that can be set, and still a number that every reader can hold.
 const MAX_CRAWL_DELAY_SECONDS: f64 = 365.0 * 86_400.0;
@@ -28,9 +28,28 @@ pub struct RobotsRules {
     pub sitemaps: Vec<String>,
 }
 
-/// Whether it allows, its pattern, and its line.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rule(pub bool, pub String, pub u32);
+/// One `Allow` or `Disallow` line. It is stored as the array `[allows, pattern, line]`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "(bool, String, u32)")]
+pub struct Rule {
+    pub allows: bool,
+    pub pattern: String,
+    /// Its number in the file, from 1.
+    pub line: u32,
+}
+
+impl Serialize for Rule {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.allows, &self.pattern, self.line).serialize(serializer)
+    }
+}
+
+impl From<(bool, String, u32)> for Rule {
+    fn from(stored: (bool, String, u32)) -> Self {
+        let (allows, pattern, line) = stored;
+        Self { allows, pattern, line }
+    }
+}
 
 impl RobotsPolicy {
     pub fn delay_ms(&self) -> u64 {
@@ -47,9 +66,9 @@ impl RobotsPolicy {
         };
         let path = upper_case_escapes(path_and_query.to_owned());
         // Section 2.2.2: the longest match wins, and Allow wins a tie.
-        let matching = rules.iter().filter(|Rule(_, pattern, _)| matches(&path, pattern));
-        match matching.max_by_key(|Rule(allows, pattern, _)| (pattern.len(), *allows)) {
-            Some(Rule(false, pattern, line)) => {
+        let matching = rules.iter().filter(|rule| matches(&path, &rule.pattern));
+        match matching.max_by_key(|rule| (rule.pattern.len(), rule.allows)) {
+            Some(Rule { allows: false, pattern, line }) => {
                 let quoted: String = pattern.chars().take(MAX_QUOTED_CHARS).collect();
                 Err(FetchError::new(Cause::Robots, format!("robots.txt line {line} says `Disallow: {quoted}`")))
             }
@@ -136,7 +155,7 @@ impl Groups<'_> {
 
     fn add(&mut self, allows: bool, pattern: &str, line: u32) {
         if let Some(group) = self.addressed().filter(|_| !pattern.is_empty()) {
-            group.rules.push(Rule(allows, pattern.to_owned(), line));
+            group.rules.push(Rule { allows, pattern: pattern.to_owned(), line });
         }
     }
 }

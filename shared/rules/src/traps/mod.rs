@@ -59,7 +59,7 @@ impl<'a> TrapDetector<'a> {
     }
 
     /// `key` is the link's [`ignored_parameters::key`].
-    pub fn suspect(&self, key: &str) -> Option<TrapMatch> {
+    pub fn detect(&self, key: &str) -> Option<TrapMatch> {
         self.traps.get_or_init(|| self.possible_traps()).iter().find_map(|trap| trap(key))
     }
 

@@ -21,7 +21,7 @@ fn crawl(start: &str, most: usize, links_of: impl Fn(&str) -> Vec<String>) -> (u
             if seen.contains(&*key) {
                 continue;
             }
-            if let Some(TrapMatch { reason, family, allowed, .. }) = lookout.suspect(&key) {
+            if let Some(TrapMatch { reason, family, allowed, .. }) = lookout.detect(&key) {
                 let used = used.entry(family).or_default();
                 if *used >= allowed {
                     reasons.insert(reason.to_string());
@@ -137,6 +137,6 @@ fn what_only_resembles_a_trap_is_not_rationed() {
     for (page, links) in cases {
         let links = each(&links, |link| if link.starts_with('/') { format!("{ORIGIN}{link}") } else { link.into() });
         let group = LinkGroup::new(String::new(), Lineage::seed(false).link_from(&format!("{ORIGIN}{page}")), links);
-        assert!(TrapDetector::new(&group, &options, now).suspect(&group.urls[0]).is_none(), "{page}");
+        assert!(TrapDetector::new(&group, &options, now).detect(&group.urls[0]).is_none(), "{page}");
     }
 }
