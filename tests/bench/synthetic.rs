@@ -74,7 +74,7 @@ pub async fn write_archive(seine: &Seine, rows: u64, has_text: bool) {
         let mut file = PartsFile::new(&job.id);
         let parts = (first..rows.min(first + ROWS_A_FILE)).flat_map(|number| parts(&job, number, has_text));
         parts.for_each(|part| file.append(&part).unwrap());
-        archive.store(&file.seal().unwrap()).await.unwrap();
+        archive.store(&file.finish().unwrap()).await.unwrap();
     }
     let counts = Counts { admitted: rows, fetched: rows, pages: rows, ..Counts::default() };
     archive.save_status(&job.status(counts, 0, Timestamp::now())).await.unwrap();

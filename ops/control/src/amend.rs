@@ -46,7 +46,7 @@ impl Control {
             }
             stored = match self.unended(id).await {
                 Ok(stored) => stored,
-                Err(error) => return archive.withdraw(addition).await.map_err(Error::from).and(Err(error)),
+                Err(error) => return archive.withdraw_seeds(addition).await.map_err(Error::from).and(Err(error)),
             };
         }
     }

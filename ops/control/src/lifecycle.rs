@@ -91,7 +91,7 @@ impl Control {
     pub async fn archive_job(&self, id: &JobId) -> Result<JobStatus> {
         let (mut job, archive) = (self.retired(id, "archived").await?, self.archive().await?);
         self.bus.purge(id).await?;
-        archive.clear_parked(id).await?;
+        archive.clear_offloaded_bodies(id).await?;
         self.frontier.forget(id, Forget::State).await?;
         if job.archived_at.is_none() {
             job.archived_at = Some(Timestamp::now());

@@ -56,7 +56,7 @@ impl Control {
         let after = hex::decode(query.cursor.as_deref().unwrap_or_default())
             .map_err(|_| Error::BadInput("`cursor` must be the `next_cursor` of an earlier page".to_owned()))?;
         let (mut first, mut has_more) = (BTreeMap::new(), false);
-        let reading = self.archive().await?.read_rows(job, |row| {
+        let mut each_row = |row: Row| {
             // A URL can be both a page and a robots.txt or sitemap.
             let key = format!("{} {}", row.url, row.kind as u8);
             if key.as_bytes() > after.as_slice() && selection.has(&row) {
@@ -64,8 +64,8 @@ impl Control {
                 has_more |= first.len() > limit && first.pop_last().is_some();
             }
             Ok(())
-        });
-        reading.await?;
+        };
+        self.archive().await?.read_rows(job, &mut each_row).await?;
         let next_cursor = first.keys().next_back().filter(|_| has_more).map(hex::encode);
         Ok(RowPage { rows: first.into_values().collect(), next_cursor })
     }

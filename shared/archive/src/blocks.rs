@@ -12,7 +12,7 @@ use crate::{Archive, paths};
 
 impl Archive {
     /// Gives the file's name, and each block's offset and length in it.
-    pub async fn store_blocks(&self, job: &JobId, blocks: &[Vec<u8>]) -> Result<(String, Vec<(u64, u64)>)> {
+    pub async fn store_spill_blocks(&self, job: &JobId, blocks: &[Vec<u8>]) -> Result<(String, Vec<(u64, u64)>)> {
         let (name, mut file, mut spans) = (format!("{:016x}", fastrand::u64(..)), Vec::new(), Vec::new());
         for block in blocks {
             let offset = file.len() as u64;
@@ -26,13 +26,13 @@ impl Archive {
     }
 
     /// Empty if it is missing or damaged.
-    pub async fn read_block(&self, job: &JobId, name: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
+    pub async fn read_spill_block(&self, job: &JobId, name: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
         let member = self.store.get_range(&paths::blocks(job, name), offset, length).await?.unwrap_or_default();
         let mut block = Vec::new();
         Ok(GzDecoder::new(&member[..]).read_to_end(&mut block).map(|_| block).unwrap_or_default())
     }
 
-    pub async fn clear_blocks(&self, job: &JobId) -> Result<()> {
+    pub async fn clear_spill_blocks(&self, job: &JobId) -> Result<()> {
         self.store.clear(&paths::in_job(job, paths::QUEUES)).await
     }
 }

@@ -24,16 +24,16 @@ use anyhow::{Context, Result, ensure};
 use seine_telemetry::Activity;
 use serde::{Deserialize, Serialize};
 
-pub use manifest::Addition;
+pub use manifest::AddedSeeds;
 pub use parts::PartsFile;
-pub use past::{PastBlock, PastIndex};
-pub use records::{Records, page_in};
+pub use past::{PreviousCaptureChunk, PreviousCaptureIndex};
+pub use records::{RecordReader, page_in};
 pub use returns::Returns;
 pub use row_files::RowFile;
-pub use segment::{SealedSegment, Segment};
+pub use segment::{FinishedFile, Segment};
 pub use sorter::Sorter;
 use store::Store;
-pub use warc_reader::{Record, WarcReader};
+pub use warc_reader::{RecordSummary, WarcReader};
 
 /// The version of the archive's layout and of the files in it.
 const FORMAT: u32 = 1;

@@ -7,7 +7,7 @@ use seine_model::url::Seed;
 use crate::{Archive, paths};
 
 /// A file of seeds that were added to a job.
-pub struct Addition(String);
+pub struct AddedSeeds(String);
 
 impl Archive {
     pub async fn start_job(&self, status: &JobStatus, seeds: &[Seed]) -> Result<()> {
@@ -15,13 +15,13 @@ impl Archive {
         self.put_manifest(status, paths::START).await
     }
 
-    pub async fn add_seeds(&self, job: &JobId, seeds: &[Seed]) -> Result<Addition> {
+    pub async fn add_seeds(&self, job: &JobId, seeds: &[Seed]) -> Result<AddedSeeds> {
         let path = paths::added(job, &paths::new_stem());
-        self.put_seeds(&path, seeds).await.map(|()| Addition(path))
+        self.put_seeds(&path, seeds).await.map(|()| AddedSeeds(path))
     }
 
     /// For seeds that the job did not take after all.
-    pub async fn withdraw(&self, Addition(path): Addition) -> Result<()> {
+    pub async fn withdraw_seeds(&self, AddedSeeds(path): AddedSeeds) -> Result<()> {
         self.put_seeds(&path, &[]).await
     }
 

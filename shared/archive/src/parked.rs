@@ -14,7 +14,7 @@ const PAGE_OVERHEAD_BYTES: usize = 16 * 1024;
 
 impl Archive {
     /// If the page would not fit in a message of `limit` bytes, stores its body and gives the page without it.
-    pub async fn park<'a>(&self, page: &'a Page, limit: usize) -> Result<Cow<'a, Page>> {
+    pub async fn offload_body<'a>(&self, page: &'a Page, limit: usize) -> Result<Cow<'a, Page>> {
         let headers: usize = page.headers.iter().map(|(name, value)| name.len() + value.len() + 16).sum();
         if page.body.data.len() + headers + PAGE_OVERHEAD_BYTES <= limit {
             return Ok(Cow::Borrowed(page));
@@ -24,7 +24,7 @@ impl Archive {
     }
 
     /// Gives the page its body back, if that was parked.
-    pub async fn unpark(&self, mut page: Page) -> Result<Page> {
+    pub async fn restore_body(&self, mut page: Page) -> Result<Page> {
         if page.body.offloaded {
             let path = paths::parked(&page.job, &page.capture);
             let missing =
@@ -38,7 +38,7 @@ impl Archive {
     /// The same, and for a page that was not modified, the earlier response in its place.
     pub async fn with_content(&self, page: Page) -> Result<Page> {
         let Some(original) = page.facts.original.as_ref().filter(|_| page.is_unmodified()) else {
-            return self.unpark(page).await;
+            return self.restore_body(page).await;
         };
         let Page { facts, mut headers, body, .. } = self.read_page(&page.job, &original.record).await?;
         // RFC 9111, 3.2: a 304 updates the stored headers. Of those, only this one changes a reading.
@@ -50,7 +50,7 @@ impl Archive {
         Ok(Page { facts, headers, body, ..page })
     }
 
-    pub async fn clear_parked(&self, job: &JobId) -> Result<()> {
+    pub async fn clear_offloaded_bodies(&self, job: &JobId) -> Result<()> {
         self.store.clear(&paths::in_job(job, paths::PARKED)).await
     }
 }

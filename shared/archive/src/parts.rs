@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use seine_model::job::JobId;
 use seine_model::row::Part;
 
-use crate::{SealedSegment, paths};
+use crate::{FinishedFile, paths};
 
 pub struct PartsFile {
     path: String,
@@ -31,10 +31,10 @@ impl PartsFile {
         Ok(())
     }
 
-    pub fn seal(self) -> Result<SealedSegment> {
+    pub fn finish(self) -> Result<FinishedFile> {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::new(2));
         gzip.write_all(&self.lines)?;
-        Ok(SealedSegment::single(self.path, gzip.finish()?.into()))
+        Ok(FinishedFile::single(self.path, gzip.finish()?.into()))
     }
 }
 

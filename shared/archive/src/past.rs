@@ -20,18 +20,18 @@ const URLS_A_BLOCK: usize = 1000;
 
 /// The first URL of each block.
 #[derive(Default)]
-pub struct PastIndex(Vec<String>);
+pub struct PreviousCaptureIndex(Vec<String>);
 
 /// Lines of a URL, a space, and its past as JSON.
-pub struct PastBlock(Vec<String>);
+pub struct PreviousCaptureChunk(Vec<String>);
 
-impl PastIndex {
-    pub fn block_of(&self, url: &str) -> Option<usize> {
+impl PreviousCaptureIndex {
+    pub fn chunk_of(&self, url: &str) -> Option<usize> {
         self.0.partition_point(|first| first.as_str() <= url).checked_sub(1)
     }
 }
 
-impl PastBlock {
+impl PreviousCaptureChunk {
     pub fn get(&self, url: &str) -> Option<PreviousCapture> {
         let found = self.0.binary_search_by(|line| line.split(' ').next().cmp(&Some(url))).ok()?;
         serde_json::from_str(&self.0[found][url.len()..]).ok()
@@ -44,7 +44,7 @@ impl PastBlock {
 
 impl Archive {
     /// Does nothing if it has been done. Replicas that do it at once write the same files.
-    pub async fn prepare_past(&self, job: &JobId, since: &JobId) -> Result<()> {
+    pub async fn prepare_previous_captures(&self, job: &JobId, since: &JobId) -> Result<()> {
         if self.store.get(&paths::past_index(job)).await?.is_some() {
             return Ok(());
         }
@@ -82,19 +82,19 @@ impl Archive {
     }
 
     /// What is missing or damaged here costs only downloads, so it counts as empty.
-    pub async fn past_index(&self, job: &JobId) -> Result<PastIndex> {
+    pub async fn previous_capture_index(&self, job: &JobId) -> Result<PreviousCaptureIndex> {
         let file = self.store.get(&paths::past_index(job)).await?.unwrap_or_default();
-        Ok(PastIndex(serde_json::from_slice(&file).unwrap_or_default()))
+        Ok(PreviousCaptureIndex(serde_json::from_slice(&file).unwrap_or_default()))
     }
 
-    pub async fn past_block(&self, job: &JobId, number: usize) -> Result<PastBlock> {
+    pub async fn previous_capture_chunk(&self, job: &JobId, number: usize) -> Result<PreviousCaptureChunk> {
         let (file, mut lines) =
             (self.store.get(&paths::past_block(job, number)).await?.unwrap_or_default(), String::new());
         GzDecoder::new(&file[..]).read_to_string(&mut lines).ok();
-        Ok(PastBlock(lines.lines().map(str::to_owned).collect()))
+        Ok(PreviousCaptureChunk(lines.lines().map(str::to_owned).collect()))
     }
 
-    pub async fn clear_past(&self, job: &JobId) -> Result<()> {
+    pub async fn clear_previous_captures(&self, job: &JobId) -> Result<()> {
         self.store.clear(&paths::in_job(job, paths::PAST)).await
     }
 }

@@ -12,12 +12,12 @@ use seine_model::row::{Row, WarcLocation};
 use crate::{Archive, Sorter, WarcReader, paths};
 
 /// Reads many records in the order of `WarcLocation::key`, and so each segment once.
-pub struct Records<'a> {
+pub struct RecordReader<'a> {
     archive: &'a Archive,
     segment: Option<(String, Bytes)>,
 }
 
-impl Records<'_> {
+impl RecordReader<'_> {
     pub async fn get(&mut self, pointer: &WarcLocation) -> Result<Bytes> {
         let (file, segment) = match self.segment.take().filter(|(file, _)| *file == pointer.file) {
             Some(segment) => segment,
@@ -40,8 +40,8 @@ pub fn page_in(record: &[u8], job: &JobId) -> Option<Page> {
 }
 
 impl Archive {
-    pub fn records(&self) -> Records<'_> {
-        Records { archive: self, segment: None }
+    pub fn record_reader(&self) -> RecordReader<'_> {
+        RecordReader { archive: self, segment: None }
     }
 
     /// A whole segment, by a row's `warc_file`. One that is missing is a `PermanentError`, which no reader waits out.
@@ -88,7 +88,7 @@ impl Archive {
         mut wanted: impl FnMut(&Row) -> bool,
         mut each: impl FnMut(Row, Page) -> Result<()>,
     ) -> Result<()> {
-        let (mut rows, mut records) = (Sorter::default(), self.records());
+        let (mut rows, mut records) = (Sorter::default(), self.record_reader());
         let sorting = self.read_rows(job, |row| match row.payload() {
             Some(pointer) if wanted(&row) => rows.push(pointer.key(), &Row { text: None, ..row }),
             _ => Ok(()),

@@ -236,7 +236,7 @@ mod tests {
                 file.append(&Part::ParseResult(reading)).unwrap();
                 file.append(&Part::Verdict(verdict.into())).unwrap();
             }
-            archive.store(&file.seal().unwrap()).await.unwrap();
+            archive.store(&file.finish().unwrap()).await.unwrap();
         }
 
         let status = job.status(Default::default(), 0, Timestamp::now());

@@ -18,7 +18,7 @@ pub struct Segment {
     index: PartsFile,
 }
 
-pub struct SealedSegment {
+pub struct FinishedFile {
     warc: Option<(String, Bytes)>,
     /// The WARC's index, or a file of row parts.
     parts: (String, Bytes),
@@ -46,12 +46,12 @@ impl Segment {
         }))
     }
 
-    pub fn seal(self) -> Result<SealedSegment> {
-        Ok(SealedSegment { warc: Some((self.path, self.warc.into())), ..self.index.seal()? })
+    pub fn finish(self) -> Result<FinishedFile> {
+        Ok(FinishedFile { warc: Some((self.path, self.warc.into())), ..self.index.finish()? })
     }
 }
 
-impl SealedSegment {
+impl FinishedFile {
     pub fn bytes(&self) -> u64 {
         self.warc.iter().chain([&self.parts]).map(|(_, bytes)| bytes.len() as u64).sum()
     }
@@ -63,18 +63,18 @@ impl SealedSegment {
 
 impl Archive {
     /// May be called again after a failure: the same bytes go to the same paths.
-    pub async fn store(&self, segment: &SealedSegment) -> Result<()> {
+    pub async fn store(&self, segment: &FinishedFile) -> Result<()> {
         self.store_warc(segment).await?;
         self.store_parts(segment).await
     }
 
     /// The first step of `store`. Until the second, no reader sees the file.
-    pub async fn store_warc(&self, segment: &SealedSegment) -> Result<()> {
+    pub async fn store_warc(&self, segment: &FinishedFile) -> Result<()> {
         let Some((path, bytes)) = &segment.warc else { return Ok(()) };
         self.store.put(path, bytes.clone()).await
     }
 
-    pub async fn store_parts(&self, SealedSegment { parts: (path, bytes), .. }: &SealedSegment) -> Result<()> {
+    pub async fn store_parts(&self, FinishedFile { parts: (path, bytes), .. }: &FinishedFile) -> Result<()> {
         self.store.put(path, bytes.clone()).await
     }
 }

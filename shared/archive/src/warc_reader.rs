@@ -26,7 +26,7 @@ pub struct WarcReader<'a> {
 }
 
 /// What a record of any type says of itself.
-pub struct Record {
+pub struct RecordSummary {
     pub kind: String,
     pub url: String,
     pub declared_digest: String,
@@ -62,7 +62,7 @@ impl<'a> WarcReader<'a> {
         Ok(None)
     }
 
-    pub fn next_record(&mut self) -> Result<Option<Record>> {
+    pub fn next_record(&mut self) -> Result<Option<RecordSummary>> {
         let Some((head, length)) = self.next_head()? else { return Ok(None) };
         let (mut block, mut payload) = ((&mut self.input).take(length), Vec::new());
         Head::read(&mut block)?;
@@ -70,7 +70,7 @@ impl<'a> WarcReader<'a> {
         ensure!(block.limit() == 0, "the file ends in the middle of it");
         let [kind, url, declared_digest] = ["warc-type", "warc-target-uri", "warc-payload-digest"]
             .map(|name| head.text(name).unwrap_or_default().to_owned());
-        Ok(Some(Record { kind, url, declared_digest, digest: digest(&payload) }))
+        Ok(Some(RecordSummary { kind, url, declared_digest, digest: digest(&payload) }))
     }
 
     /// With the length of the block after it.

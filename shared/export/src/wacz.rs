@@ -64,7 +64,7 @@ fn page(row: Row) -> Value {
 }
 
 async fn copy_records(source: &Source<'_>, all: Sorter<Capture>, package: &mut Package<impl Write>) -> Result<Index> {
-    let (path, mut records, mut index) = (format!("archive/{WARC}"), source.archive.records(), Index::default());
+    let (path, mut records, mut index) = (format!("archive/{WARC}"), source.archive.record_reader(), Index::default());
     let mut warc = package.open(&path)?;
     for entry in all.sorted()? {
         let (_, capture) = entry?;

@@ -1,7 +1,7 @@
 //! The two kinds of file that the archiver fills: WARC segments from `pages`, and files of row parts from `records`.
 
 use anyhow::Result;
-use seine_archive::{Archive, PartsFile, SealedSegment, Segment};
+use seine_archive::{Archive, FinishedFile, PartsFile, Segment};
 use seine_bus::Flush;
 use seine_model::job::JobId;
 use seine_model::message::{Page, Records};
@@ -27,7 +27,7 @@ pub trait FileBuilder: Sized {
     fn is_wanted(flush: &Flush, job: &JobId, first_sequence: u64) -> bool;
     fn new(job: &JobId) -> Self;
     fn append(&mut self, message: &Self::Message) -> Result<()>;
-    fn finish(self) -> Result<SealedSegment>;
+    fn finish(self) -> Result<FinishedFile>;
 }
 
 impl FileBuilder for Segment {
@@ -38,7 +38,7 @@ impl FileBuilder for Segment {
             return Ok(page);
         }
         // An outage is waited out here. Repeating the whole batch would store again the pages that are uploaded by now.
-        Ok(retry_transient(|| archive.unpark(page.clone())).await?)
+        Ok(retry_transient(|| archive.restore_body(page.clone())).await?)
     }
 
     fn extra_bytes(page: &Page) -> usize {
@@ -62,8 +62,8 @@ impl FileBuilder for Segment {
         Segment::append(self, page)
     }
 
-    fn finish(self) -> Result<SealedSegment> {
-        Segment::seal(self)
+    fn finish(self) -> Result<FinishedFile> {
+        Segment::finish(self)
     }
 }
 
@@ -86,7 +86,7 @@ impl FileBuilder for PartsFile {
         records.parts.iter().try_for_each(|part| PartsFile::append(self, part))
     }
 
-    fn finish(self) -> Result<SealedSegment> {
-        PartsFile::seal(self)
+    fn finish(self) -> Result<FinishedFile> {
+        PartsFile::finish(self)
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::LocalBoxStream;
-use seine_archive::{Archive, SealedSegment};
+use seine_archive::{Archive, FinishedFile};
 use seine_bus::{AckHandle, Batching, Delivery, Flush};
 use seine_model::failure::PermanentError;
 use seine_model::topology::Stream;
@@ -158,7 +158,7 @@ impl<B: FileBuilder> Packer<'_, B> {
     }
 }
 
-async fn store(archive: &Archive, finished: &SealedSegment, stream: &str) -> Result<(), PermanentError> {
+async fn store(archive: &Archive, finished: &FinishedFile, stream: &str) -> Result<(), PermanentError> {
     crash_point(format_args!("archiver.{stream}.sealed"));
     retry_transient(|| archive.store_warc(finished)).await?;
     crash_point(format_args!("archiver.{stream}.unindexed"));

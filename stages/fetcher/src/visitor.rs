@@ -121,7 +121,7 @@ impl Visitor {
         };
         if is_kept {
             crash_point("fetcher.fetched");
-            let page = retry_transient(|| self.archive.park(&page, MAX_MESSAGE_BYTES)).await?;
+            let page = retry_transient(|| self.archive.offload_body(&page, MAX_MESSAGE_BYTES)).await?;
             if page.body.offloaded {
                 crash_point("fetcher.parked");
             }

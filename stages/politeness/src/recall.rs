@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
-use seine_archive::{Archive, PastBlock, PastIndex};
+use seine_archive::{Archive, PreviousCaptureChunk, PreviousCaptureIndex};
 use seine_model::job::JobId;
 use seine_model::row::PreviousCapture;
 use seine_runtime::Context;
@@ -17,15 +17,15 @@ pub struct Recall<'a> {
     context: &'a Context,
     /// Opened at its first use, since nothing else in this stage needs the archive.
     archive: Option<Archive>,
-    indexes: Cache<JobId, Arc<PastIndex>>,
-    blocks: Cache<(JobId, usize), PastBlock, ByBytes>,
+    indexes: Cache<JobId, Arc<PreviousCaptureIndex>>,
+    blocks: Cache<(JobId, usize), PreviousCaptureChunk, ByBytes>,
 }
 
 #[derive(Clone)]
 struct ByBytes;
 
-impl Weighter<(JobId, usize), PastBlock> for ByBytes {
-    fn weight(&self, _: &(JobId, usize), block: &PastBlock) -> u64 {
+impl Weighter<(JobId, usize), PreviousCaptureChunk> for ByBytes {
+    fn weight(&self, _: &(JobId, usize), block: &PreviousCaptureChunk) -> u64 {
         256 + block.bytes() as u64
     }
 }
@@ -48,16 +48,16 @@ impl<'a> Recall<'a> {
         let index = match self.indexes.get(job) {
             Some(index) => index.clone(),
             None => {
-                let index = Arc::new(archive.past_index(job).await?);
+                let index = Arc::new(archive.previous_capture_index(job).await?);
                 self.indexes.insert(job.clone(), index.clone());
                 index
             }
         };
-        let Some(key) = index.block_of(url).map(|number| (job.clone(), number)) else { return Ok(None) };
+        let Some(key) = index.chunk_of(url).map(|number| (job.clone(), number)) else { return Ok(None) };
         if let Some(block) = self.blocks.get(&key) {
             return Ok(block.get(url));
         }
-        let block = archive.past_block(job, key.1).await?;
+        let block = archive.previous_capture_chunk(job, key.1).await?;
         let past = block.get(url);
         self.blocks.insert(key, block);
         Ok(past)

@@ -88,7 +88,7 @@ async fn spill(Context { frontier, .. }: &Context, archive: &Archive, job: &JobI
     }
     crash_point("scheduler.sealed");
     let (file, spans) =
-        archive.store_blocks(job, &sealed.iter().map(Sealed::encode).collect::<Result<Vec<_>>>()?).await?;
+        archive.store_spill_blocks(job, &sealed.iter().map(Sealed::encode).collect::<Result<Vec<_>>>()?).await?;
     let placed = sealed.into_iter().zip(spans).map(|(block, (offset, length))| {
         let place = Place { file: file.clone(), offset, length, urls: block.urls() };
         (block, place)
@@ -103,7 +103,7 @@ async fn refill(Context { frontier, bus, .. }: &Context, archive: &Archive, job:
     let wanted = frontier.wanted_blocks(job).await?;
     let refills = wanted.iter().map(async |wanted| {
         let Place { file, offset, length, urls } = &wanted.place;
-        let block = archive.read_block(job, file, *offset, *length).await?;
+        let block = archive.read_spill_block(job, file, *offset, *length).await?;
         crash_point("scheduler.block_read");
         if !frontier.refill(job, wanted, &block).await? {
             tracing::error!(

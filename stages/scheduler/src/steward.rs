@@ -139,7 +139,7 @@ impl Steward<'_> {
     async fn prepare_past(&self, job: &Job) -> Result<()> {
         let Some(since) = job.options.since_job.clone().and_then(|id| JobId::try_from(id).ok()) else { return Ok(()) };
         let (archive, id, runtime) = (self.archive.clone(), job.id.clone(), Handle::current());
-        match spawn_blocking(move || runtime.block_on(archive.prepare_past(&id, &since))).await? {
+        match spawn_blocking(move || runtime.block_on(archive.prepare_previous_captures(&id, &since))).await? {
             Err(error) if !is_transient(&error) => {
                 tracing::warn!("job {} fetches every page in full: {error:#}", job.id)
             }
@@ -199,12 +199,12 @@ impl Steward<'_> {
         crash_point("scheduler.end_stored");
         // A dead letter may need its body again.
         if stored.dead == 0 {
-            self.archive.clear_parked(id).await?;
+            self.archive.clear_offloaded_bodies(id).await?;
         }
         if stored.job.options.since_job.is_some() {
-            self.archive.clear_past(id).await?;
+            self.archive.clear_previous_captures(id).await?;
         }
-        self.archive.clear_blocks(id).await?;
+        self.archive.clear_spill_blocks(id).await?;
         let first = if status.state == JobState::Completed { 1 } else { END };
         frontier.announce(&status, first..=END).await?;
         frontier.sweep_budgets(&[id]).await?;

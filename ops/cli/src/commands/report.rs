@@ -48,11 +48,11 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn from_archive(target: &CommandTarget, arguments: &Arguments, out: impl Write) -> Result<JobStatus> {
+async fn from_archive(target: &CommandTarget, arguments: &Arguments, mut out: impl Write) -> Result<JobStatus> {
     let (archive, job) = target.archived_job(arguments.job.as_deref()).await?;
     let crawl = Crawl::open(&archive, job.clone(), target.stages.limits().max_decoded).await?;
     let table = crawl.report(arguments.name, arguments.against.as_deref()).await?;
-    table.write(arguments.format, arguments.limit.map(usize::from), out).map(|()| job)
+    table.write(arguments.format, arguments.limit.map(usize::from), &mut out).map(|()| job)
 }
 
 async fn from_server(client: &Client, arguments: &Arguments, mut out: impl Write) -> Result<JobStatus> {

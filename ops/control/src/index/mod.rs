@@ -2,7 +2,7 @@
 //!
 //! Row files never change, so an index only ever reads those that are new to it.
 
-mod figures;
+mod page_stats;
 mod search;
 mod shard;
 
@@ -17,9 +17,9 @@ use seine_model::job::JobId;
 use seine_model::row::Reason;
 use tokio::task::spawn_blocking;
 
-pub use self::figures::{Class, Figures, LATENCY_BOUNDS_MS};
-pub use self::search::{Found, Order, Search};
-pub use self::shard::Entry;
+pub use self::page_stats::{LATENCY_BOUNDS_MS, PageStats, StatusClass};
+pub use self::search::{Order, Search, SearchResults};
+pub use self::shard::IndexedVerdict;
 use self::shard::{Reading, Shard};
 
 /// For all jobs together, and so also for one. A row takes about 350 bytes.
@@ -30,7 +30,7 @@ const MAX_FILES_AT_ONCE: usize = 8;
 #[derive(Default)]
 pub struct Index {
     files: HashSet<String>,
-    entries: Vec<Entry>,
+    entries: Vec<IndexedVerdict>,
     /// Those of `entries`, since a verdict may be stored twice.
     captures: HashSet<u64>,
     readings: HashMap<u64, Reading>,
@@ -42,18 +42,18 @@ pub struct Index {
 
 /// A row in brief.
 #[derive(Clone, Copy)]
-pub struct Line<'a> {
-    pub entry: &'a Entry,
+pub struct IndexedRow<'a> {
+    pub verdict: &'a IndexedVerdict,
     reading: Option<&'a Reading>,
 }
 
-impl<'a> Line<'a> {
+impl<'a> IndexedRow<'a> {
     pub fn title(self) -> Option<&'a str> {
         self.reading?.title.as_deref()
     }
 
     pub fn reason(self) -> Option<&'a Reason> {
-        self.entry.reason.as_deref().or_else(|| self.reading?.reason.as_deref())
+        self.verdict.reason.as_deref().or_else(|| self.reading?.reason.as_deref())
     }
 
     pub fn redirect_to(self) -> Option<&'a str> {
@@ -64,12 +64,12 @@ impl<'a> Line<'a> {
 impl Index {
     fn add(&mut self, path: String, shard: Shard) {
         self.files.insert(path);
-        for entry in shard.entries.into_iter().filter(|entry| self.captures.insert(entry.capture)) {
-            self.bytes += entry.weight();
-            if let Some(hops) = entry.returned_after() {
-                self.returns.add(&entry.url, entry.lineage.kind, hops, entry.capture);
+        for verdict in shard.entries.into_iter().filter(|verdict| self.captures.insert(verdict.capture)) {
+            self.bytes += verdict.weight();
+            if let Some(hops) = verdict.returned_after() {
+                self.returns.add(&verdict.url, verdict.lineage.kind, hops, verdict.capture);
             }
-            self.entries.push(entry);
+            self.entries.push(verdict);
         }
         for reading in shard.readings {
             if self.readings.get(&reading.capture).is_none_or(|kept| kept.run <= reading.run) {
@@ -79,12 +79,14 @@ impl Index {
         }
     }
 
-    fn rows(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| !self.returns.outdo(&entry.url, entry.lineage.kind, || Some(entry.capture)))
+    fn rows(&self) -> impl Iterator<Item = &IndexedVerdict> {
+        self.entries
+            .iter()
+            .filter(|verdict| !self.returns.outdo(&verdict.url, verdict.lineage.kind, || Some(verdict.capture)))
     }
 
-    fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        self.rows().map(|entry| Line { entry, reading: self.readings.get(&entry.capture) })
+    fn lines(&self) -> impl Iterator<Item = IndexedRow<'_>> {
+        self.rows().map(|verdict| IndexedRow { verdict, reading: self.readings.get(&verdict.capture) })
     }
 
     /// Parses on every core. What it has read is kept even if the future is dropped.

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use seine_export::Selection;
 use serde::{Deserialize, Serialize};
 
-use super::{Index, Line};
+use super::{Index, IndexedRow};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,19 +27,19 @@ pub struct Search {
     pub is_descending: bool,
 }
 
-pub struct Found<'a> {
-    pub lines: Vec<Line<'a>>,
+pub struct SearchResults<'a> {
+    pub rows: Vec<IndexedRow<'a>>,
     /// On all pages.
     pub count: usize,
 }
 
 impl Search {
     /// Rows that lack the value come last in either direction, and URLs break ties.
-    fn compare(&self, a: &Line, b: &Line) -> Ordering {
+    fn compare(&self, a: &IndexedRow, b: &IndexedRow) -> Ordering {
         fn by<T: Ord>(a: Option<T>, b: Option<T>, is_descending: bool) -> Ordering {
             a.is_none().cmp(&b.is_none()).then_with(|| if is_descending { b.cmp(&a) } else { a.cmp(&b) })
         }
-        let (a, b, down) = (a.entry, b.entry, self.is_descending);
+        let (a, b, down) = (a.verdict, b.verdict, self.is_descending);
         let first = match self.order {
             Order::Fetched => by(a.fetched_at, b.fetched_at, down),
             Order::Url => by(Some(&a.url), Some(&b.url), down),
@@ -53,18 +53,18 @@ impl Search {
 }
 
 impl Index {
-    pub fn search(&self, search: &Search, skip: usize, take: usize) -> Found<'_> {
+    pub fn search(&self, search: &Search, skip: usize, take: usize) -> SearchResults<'_> {
         let words: Vec<_> = search.words.split_whitespace().map(str::to_lowercase).collect();
-        let has_words = |line: &Line| {
-            let (url, title) = (line.entry.url.to_lowercase(), line.title().unwrap_or_default().to_lowercase());
+        let has_words = |line: &IndexedRow| {
+            let (url, title) = (line.verdict.url.to_lowercase(), line.title().unwrap_or_default().to_lowercase());
             words.iter().all(|word| url.contains(word) || title.contains(word))
         };
-        let matches = |line @ &Line { entry, .. }: &Line| {
-            search.selection.admits(entry.outcome, entry.status(), entry.lineage.kind, &entry.url)
+        let matches = |line @ &IndexedRow { verdict, .. }: &IndexedRow| {
+            search.selection.admits(verdict.outcome, verdict.status(), verdict.lineage.kind, &verdict.url)
                 && (words.is_empty() || has_words(line))
         };
         let mut lines: Vec<_> = self.lines().filter(matches).collect();
-        let (count, order) = (lines.len(), |a: &Line, b: &Line| search.compare(a, b));
+        let (count, order) = (lines.len(), |a: &IndexedRow, b: &IndexedRow| search.compare(a, b));
         // Only the page itself is sorted.
         if skip < count {
             lines.select_nth_unstable_by(skip, order);
@@ -75,6 +75,6 @@ impl Index {
             lines.truncate(take);
         }
         lines.sort_unstable_by(order);
-        Found { lines, count }
+        SearchResults { rows: lines, count }
     }
 }

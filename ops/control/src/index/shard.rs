@@ -13,13 +13,13 @@ const OVERHEAD_BYTES: usize = 48;
 
 #[derive(Default)]
 pub(super) struct Shard {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<IndexedVerdict>,
     pub readings: Vec<Reading>,
 }
 
 /// Of a `Verdict`.
 #[derive(Deserialize)]
-pub struct Entry {
+pub struct IndexedVerdict {
     #[serde(deserialize_with = "hashed")]
     pub(super) capture: u64,
     pub url: Box<str>,
@@ -59,7 +59,7 @@ pub(super) struct Reading {
 /// Any other part has neither.
 #[derive(Deserialize)]
 struct Part {
-    verdict: Option<Entry>,
+    verdict: Option<IndexedVerdict>,
     reading: Option<Reading>,
 }
 
@@ -76,7 +76,7 @@ impl Shard {
     }
 }
 
-impl Entry {
+impl IndexedVerdict {
     pub fn status(&self) -> Option<u16> {
         self.response.as_ref().map(|response| response.status)
     }

@@ -24,7 +24,7 @@ impl Stored {
     async fn add(&self, parts: impl IntoIterator<Item = Part>) {
         let mut file = PartsFile::new(&self.job);
         parts.into_iter().for_each(|part| file.append(&part).unwrap());
-        self.archive.store(&file.seal().unwrap()).await.unwrap();
+        self.archive.store(&file.finish().unwrap()).await.unwrap();
     }
 }
 
@@ -67,8 +67,8 @@ fn search(words: &str, status: Option<&str>, order: Order, is_descending: bool) 
     Search { words: words.to_owned(), selection, order, is_descending }
 }
 
-fn numbers(found: Found) -> (Vec<u64>, usize) {
-    (found.lines.iter().map(|line| line.entry.url.rsplit('/').next().unwrap().parse().unwrap()).collect(), found.count)
+fn numbers(found: SearchResults) -> (Vec<u64>, usize) {
+    (found.rows.iter().map(|line| line.verdict.url.rsplit('/').next().unwrap().parse().unwrap()).collect(), found.count)
 }
 
 #[tokio::test]
@@ -97,19 +97,29 @@ async fn a_url_that_its_redirects_led_back_to_has_one_row() {
     (again.url, again.lineage.hops) = ("https://example.com/01".into(), 1);
     again.lineage.chain = serde_json::from_str(r#"{"is_a_return": true}"#).unwrap();
     stored.add([Part::Verdict(again), verdict(1)]).await;
-    let figures = Indexes::default().with(&stored.archive, &stored.job, Index::figures).await.unwrap();
-    assert_eq!(figures.classes, [(Class::Status(404), 1)].into());
+    let page_stats = Indexes::default().with(&stored.archive, &stored.job, Index::page_stats).await.unwrap();
+    assert_eq!(page_stats.classes, [(StatusClass::Status(404), 1)].into());
 }
 
 #[tokio::test]
 async fn figures_count_each_page_that_answered() {
     let stored = Stored::new().await;
     stored.add((1..=100).map(verdict)).await;
-    let figures = Indexes::default().with(&stored.archive, &stored.job, Index::figures).await.unwrap();
-    assert_eq!(figures.classes, [(Class::Status(200), 79), (Class::Status(404), 20), (Class::Failed, 1)].into());
-    assert_eq!((figures.errors, figures.median_ms, figures.p95_ms), (21, Some(510), Some(960)));
-    assert_eq!(figures.latencies, [0, 2, 2, 4, 15, 25, 50, 1, 0, 0]);
-    assert_eq!((figures.step.as_secs(), figures.steps.len(), figures.steps.iter().sum()), (2, 50, 99));
+    let page_stats = Indexes::default().with(&stored.archive, &stored.job, Index::page_stats).await.unwrap();
+    assert_eq!(
+        page_stats.classes,
+        [(StatusClass::Status(200), 79), (StatusClass::Status(404), 20), (StatusClass::Failed, 1)].into()
+    );
+    assert_eq!((page_stats.errors, page_stats.median_ms, page_stats.p95_ms), (21, Some(510), Some(960)));
+    assert_eq!(page_stats.latencies, [0, 2, 2, 4, 15, 25, 50, 1, 0, 0]);
+    assert_eq!(
+        (
+            page_stats.interval.as_secs(),
+            page_stats.pages_per_interval.len(),
+            page_stats.pages_per_interval.iter().sum()
+        ),
+        (2, 50, 99)
+    );
 }
 
 #[tokio::test]

@@ -38,7 +38,7 @@ impl Replay {
             job.counts.dead = left.len() as u64;
             archive.save_status(&job).await?;
             if left.is_empty() {
-                archive.clear_parked(id).await?;
+                archive.clear_offloaded_bodies(id).await?;
             }
         }
         let retried = words::count(letters.len() as u64, "dead letter");

@@ -76,7 +76,7 @@ impl Feed<'_> {
     }
 
     async fn send_from_warcs(&self, selection: Selection) -> Result<()> {
-        let (mut rest, mut records) = (Vec::from_iter(selection.0), self.archive.records());
+        let (mut rest, mut records) = (Vec::from_iter(selection.0), self.archive.record_reader());
         rest.sort_by(|(_, a), (_, b)| a.payload.cmp(&b.payload));
         for batch in rest.chunks(RECORDS_AT_ONCE) {
             let mut pages = Vec::new();
@@ -93,7 +93,7 @@ impl Feed<'_> {
         let sending = pages.into_iter().map(async |page| {
             let page = Page { job: self.to.clone(), extract: self.extract, ..page };
             let replay = Replay {
-                page: self.archive.park(&page, MAX_MESSAGE_BYTES).await?.into_owned(),
+                page: self.archive.offload_body(&page, MAX_MESSAGE_BYTES).await?.into_owned(),
                 run: (!self.links_only).then(|| self.name.to_string()),
             };
             let id = format!("{}.{}", self.name, page.capture);

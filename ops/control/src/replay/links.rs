@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use seine_archive::Archive;
 use seine_frontier::JobCache;
 use seine_model::job::{Command, Job, JobId, JobOptions, JobState, JobStatus};
+use seine_model::row::Row;
 use seine_model::url::{self, Kind, Seed, Source, Url};
 use seine_rules::{identity, ignored_parameters};
 use tokio::time::sleep;
@@ -122,7 +123,7 @@ impl Replay {
 async fn read_past(archive: &Archive, job: &JobStatus, filter: &Filter) -> Result<Past> {
     let (mut past, mut next) = (Past::default(), Some(job.clone()));
     while let Some(this) = next {
-        let reading = archive.read_rows(&this, |row| {
+        let mut each_row = |row: Row| {
             let Some(url) = url::parse(&row.url).filter(|_| row.kind == Kind::Page) else { return Ok(()) };
             if filter.admits_row(&row) {
                 past.selection.add(&row);
@@ -139,8 +140,8 @@ async fn read_past(archive: &Archive, job: &JobStatus, filter: &Filter) -> Resul
                 past.homes.push(url);
             }
             Ok(())
-        });
-        reading.await?;
+        };
+        archive.read_rows(&this, &mut each_row).await?;
         next = match this.continues.filter(|earlier| *earlier < this.id) {
             Some(earlier) => archive.status(&earlier).await?,
             None => None,

@@ -39,13 +39,13 @@ impl Replay {
         if !job.state.has_ended() {
             control.drain(id).await?;
         }
-        let reading = archive.read_rows(job, |row| {
+        let mut each_row = |row: Row| {
             if filter.admits_row(&row) && selection.add(&row) {
                 before.insert(row.capture.clone(), (print(&row), has_text(&row)));
             }
             Ok(())
-        });
-        reading.await?;
+        };
+        archive.read_rows(job, &mut each_row).await?;
         if before.is_empty() {
             let nothing = format!("Job {id} has no stored page that matches, so there is nothing to replay.");
             return Ok(self.outcome(id, true, vec![nothing]));
@@ -55,11 +55,11 @@ impl Replay {
         let feed = Feed { control, progress, archive, from: id, to: id, name, links_only: false, extract };
         let sources = feed.replay(selection).await?;
         if job.state.has_ended() && control.bus.dead_letters(id).await?.is_empty() {
-            archive.clear_parked(id).await?;
+            archive.clear_offloaded_bodies(id).await?;
         }
 
         let mut rows = Comparison::default();
-        let comparing = archive.read_rows(job, |row| {
+        let mut each_row = |row: Row| {
             if let Some(&(printed, had_text)) = before.get(&row.capture) {
                 rows.missed += u64::from(row.parse_run.as_deref() < Some(feed.name.as_str()));
                 rows.changed += u64::from(print(&row) != printed);
@@ -67,8 +67,8 @@ impl Replay {
                 rows.emptied += u64::from(!has_text(&row) && had_text);
             }
             Ok(())
-        });
-        comparing.await?;
+        };
+        archive.read_rows(job, &mut each_row).await?;
         let Comparison { changed, empty, emptied, missed } = rows;
         let changed = words::count(changed, "row");
         let mut summary = vec![

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use bytesize::ByteSize;
 use jiff::Timestamp;
-use seine_control::index::Class;
+use seine_control::index::StatusClass;
 use seine_model::job::JobState;
 use serde::Serialize;
 use serde_json::Value;
@@ -132,7 +132,7 @@ pub trait Badged {
     fn badge(&self) -> Badge;
 }
 
-impl Badged for Class {
+impl Badged for StatusClass {
     fn badge(&self) -> Badge {
         let (tone, text) = match *self {
             Self::Status(status @ ..300) => ("good", status.to_string()),
@@ -148,7 +148,7 @@ impl Badged for Class {
 /// Of a request, which may have had no response.
 impl Badged for Option<u16> {
     fn badge(&self) -> Badge {
-        self.map_or(Class::Failed, Class::Status).badge()
+        self.map_or(StatusClass::Failed, StatusClass::Status).badge()
     }
 }
 

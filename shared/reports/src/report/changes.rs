@@ -116,7 +116,7 @@ pub async fn fill(old: &Crawl<'_>, new: &Crawl<'_>, table: &mut Table) -> Result
 
 /// Takes versions in the order of their records, and gives them by URL.
 async fn with_decoded_digests(crawl: &Crawl<'_>, versions: Sorter<(String, Version)>) -> Result<Sorter<Version>> {
-    let (mut records, mut decoded) = (crawl.archive.records(), Sorter::default());
+    let (mut records, mut decoded) = (crawl.archive.record_reader(), Sorter::default());
     for entry in versions.sorted()? {
         let (_, (url, mut version)) = entry?;
         if let Some(pointer) = &version.payload {

@@ -18,14 +18,14 @@ pub struct Why {
     /// What decided: a code, a colon, and words. For `not_linked`, what would drop a link to it.
     pub rule: Option<String>,
     /// From the seed to the URL.
-    pub path: Vec<Step>,
+    pub path: Vec<PathStep>,
     /// The requests that the archive knows of, oldest first.
     pub attempts: Vec<Attempt>,
     /// Without its `text`.
     pub row: Option<Row>,
-    pub archived: Option<Record>,
+    pub archived: Option<RecordLocation>,
     /// For a revisit, the record that has the body.
-    pub original: Option<Record>,
+    pub original: Option<RecordLocation>,
     pub queue: Option<Queue>,
     /// For a URL without a row, the first 100 pages that link to it.
     pub links: Vec<Mention>,
@@ -80,13 +80,14 @@ pub enum State {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Step {
+#[schema(as = Step)]
+pub struct PathStep {
     pub url: String,
     /// How the step before leads here.
     pub source: Via,
 }
 
-impl Step {
+impl PathStep {
     pub(super) fn new(url: String, lineage: &Lineage) -> Self {
         Self { url, source: Via::of(lineage) }
     }
@@ -106,7 +107,8 @@ pub struct Attempt {
 
 /// A WARC record.
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Record {
+#[schema(as = Record)]
+pub struct RecordLocation {
     /// The file's path, or its URL in a bucket.
     pub location: String,
     pub offset: u64,

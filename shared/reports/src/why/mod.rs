@@ -13,7 +13,7 @@ use seine_model::url::{self, Lineage, Seed, Url};
 
 use crate::{Error, Result};
 
-pub use self::answer::{Attempt, Mention, Queue, Record, State, Step, Why};
+pub use self::answer::{Attempt, Mention, PathStep, Queue, RecordLocation, State, Why};
 pub use self::live::{LiveQueues, LiveUrl};
 use self::rules::Rules;
 use self::survey::Survey;
@@ -52,14 +52,17 @@ impl Crawl<'_> {
             },
         };
         if let Some(lineage) = lineage {
-            why.path = survey.path_to(Step::new(url.into(), &lineage), lineage.source_url)?;
+            why.path = survey.path_to(PathStep::new(url.into(), &lineage), lineage.source_url)?;
         }
         Ok(why)
     }
 
     fn explain_row(&self, row: Row, why: &mut Why) -> Lineage {
-        let locate =
-            |WarcLocation { file, offset, length }| Record { location: self.archive.locate(&file), offset, length };
+        let locate = |WarcLocation { file, offset, length }| RecordLocation {
+            location: self.archive.locate(&file),
+            offset,
+            length,
+        };
         why.state = match row.outcome {
             Outcome::Fetched => State::Fetched,
             Outcome::Failed => State::Failed,

@@ -7,7 +7,7 @@ use seine_archive::Sorter;
 use seine_model::row::{Outcome, Row};
 use seine_model::url::{self, Kind, Source, Url};
 
-use super::{Question, Step};
+use super::{PathStep, Question};
 use crate::Crawl;
 
 const MAX_NEAR_MISSES: usize = 5;
@@ -24,7 +24,7 @@ pub struct Survey {
     pub twin: Option<String>,
     near: BTreeSet<(usize, String)>,
     /// Each row and where it was found, newest first, so that one pass mostly finds a whole path.
-    steps: Sorter<(Step, Option<String>)>,
+    steps: Sorter<(PathStep, Option<String>)>,
 }
 
 impl Survey {
@@ -34,7 +34,7 @@ impl Survey {
         let reading = crawl.rows(|row| {
             let Some(url) = url::parse(&row.url) else { return Ok(()) };
             let age = row.fetched_at.map_or(0, |at| i64::MAX.saturating_sub(at.as_millisecond()));
-            let step = Step::new(row.url.clone(), &row.lineage());
+            let step = PathStep::new(row.url.clone(), &row.lineage());
             survey.steps.push(format!("{age:020}"), &(step, row.source_url.clone()))?;
             let is_page = row.kind == Kind::Page;
             // A job that was read from WARC files has no seeds but its pages.
@@ -80,7 +80,7 @@ impl Survey {
     }
 
     /// From the seed, or from as far back as the archive has rows.
-    pub fn path_to(self, last: Step, mut wanted: Option<String>) -> Result<Vec<Step>> {
+    pub fn path_to(self, last: PathStep, mut wanted: Option<String>) -> Result<Vec<PathStep>> {
         let (mut path, mut steps, mut known) = (vec![last], self.steps, 0);
         // Two fetchers' clocks may differ, and a robots.txt is older than the page that needed it.
         while wanted.is_some() && path.len() > known {

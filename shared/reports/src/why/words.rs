@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Attempt, Mention, Queue, Record, State, Why};
+use super::{Attempt, Mention, Queue, RecordLocation, State, Why};
 use crate::graph::Via;
 use crate::render::printable;
 use crate::words::{count, duration};
@@ -101,6 +101,6 @@ fn attempt(Attempt { started_at, total_ms, status, reason, is_probe }: &Attempt)
     format!("{started_at:.3}  {total_ms} ms  {}", facts.collect::<Vec<_>>().join(", "))
 }
 
-fn record(Record { location, offset, length }: &Record) -> String {
+fn record(RecordLocation { location, offset, length }: &RecordLocation) -> String {
     format!("{location}, {length} bytes at offset {offset}")
 }

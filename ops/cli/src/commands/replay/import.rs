@@ -66,7 +66,7 @@ pub async fn run(target: CommandTarget, files: &[PathBuf], filter: &Filter, chan
         let (mut counts, damaged) = with_progress(session, control, &import.progress, import.all(files)).await?;
         counts.dead = control.bus.dead_letters(&job.id).await?.len() as u64;
         if counts.dead == 0 {
-            archive.clear_parked(&job.id).await?;
+            archive.clear_offloaded_bodies(&job.id).await?;
         }
         let now = Timestamp::now();
         (job.state, job.ended_at) = (JobState::Completed, Some(now));
@@ -138,7 +138,7 @@ impl Import<'_> {
         }
         // Only the redirects of seeds that the user gave may lead out of the scope.
         page.lineage.depth = page.redirect_to().is_some().into();
-        let page = self.archive.park(&page, MAX_MESSAGE_BYTES).await?.into_owned();
+        let page = self.archive.offload_body(&page, MAX_MESSAGE_BYTES).await?.into_owned();
         retry_transient(|| self.control.bus.publish(&PAGES, &page.job, &page.capture, &page)).await?;
         self.progress.advance();
         Ok(Verdict {

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
-use seine_control::index::{Class, Figures, LATENCY_BOUNDS_MS};
+use seine_control::index::{LATENCY_BOUNDS_MS, PageStats, StatusClass};
 
 use super::head::Head;
 use crate::apart::apart;
@@ -18,7 +18,7 @@ use crate::problem::Result;
 #[template(path = "job/overview.html")]
 struct Overview {
     head: Head,
-    figures: Figures,
+    figures: PageStats,
     is_partial: bool,
     /// Why there are no figures. The job can still be watched and stopped.
     outage: Option<String>,
@@ -35,7 +35,7 @@ pub async fn show(State(console): State<Console>, head: Head) -> Result<Response
     let id = head.job().id.clone();
     let counting = apart(async move || {
         let archive = console.control.archive().await?;
-        Ok(console.indexes.with(archive, &id, |index| (index.figures(), index.is_partial)).await?)
+        Ok(console.indexes.with(archive, &id, |index| (index.page_stats(), index.is_partial)).await?)
     });
     let ((figures, is_partial), outage) = match counting.await {
         Ok(counted) => (counted, None),
@@ -50,7 +50,7 @@ impl Overview {
     }
 
     fn rate_chart(&self) -> Option<Chart> {
-        let Figures { began_at, step, steps, .. } = &self.figures;
+        let PageStats { began_at, interval: step, pages_per_interval: steps, .. } = &self.figures;
         let began_at = (*began_at)?;
         let style = if step.as_secs() < 3600 { "%H:%M:%S" } else { "%b %d %H:%M" };
         let time = |n: usize| began_at.checked_add(*step * n as u32).unwrap_or(began_at).strftime(style).to_string();
@@ -77,7 +77,7 @@ impl Overview {
 
     fn shares(&self) -> Vec<Share> {
         let most = self.figures.classes.values().copied().max().unwrap_or(0);
-        let share = |(class, &count): (&Class, &u64)| Share {
+        let share = |(class, &count): (&StatusClass, &u64)| Share {
             badge: class.badge(),
             count,
             percent: percent(count, most).max(1.0),

@@ -6,7 +6,7 @@ use axum::handler::Handler;
 use axum::http::HeaderValue;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::Response;
-use seine_control::index::Class;
+use seine_control::index::StatusClass;
 use seine_reports::{Name, Table};
 use serde::Deserialize;
 use serde_json::Value;
@@ -174,7 +174,7 @@ fn cell(head: &Head, column: &str, value: &Value) -> Cell {
         (Value::Number(share), _) if column == "hit_rate" => {
             Cell::Number(format!("{:.0}%", share.as_f64().unwrap_or_default() * 100.0))
         }
-        (_, Some(status)) if column.ends_with("status") => Cell::Status(Class::Status(status as u16).badge()),
+        (_, Some(status)) if column.ends_with("status") => Cell::Status(StatusClass::Status(status as u16).badge()),
         (_, Some(millis)) if column.ends_with("_ms") => Cell::Number(format!("{} ms", millis.grouped())),
         (_, Some(bytes)) if column == "bytes" => Cell::Number(bytes.in_bytes()),
         (_, Some(number)) => Cell::Number(number.grouped()),

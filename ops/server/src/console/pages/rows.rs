@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::{Query, State};
 use axum::response::Response;
-use seine_control::index::{Index, Line, Order, Search};
+use seine_control::index::{Index, IndexedRow, Order, Search};
 use seine_export::Filter;
 use serde::Deserialize;
 
@@ -53,7 +53,7 @@ pub struct View {
 struct Rows<'a> {
     head: &'a Head,
     view: &'a View,
-    lines: Vec<Line<'a>>,
+    lines: Vec<IndexedRow<'a>>,
     pager: Pager,
     is_partial: bool,
 }
@@ -77,7 +77,7 @@ pub async fn show(State(console): State<Console>, head: Head, Query(view): Query
             if pager.range().start != wanted {
                 found = index.search(&search, pager.range().start, PAGE_SIZE);
             }
-            page(&Rows { head: &head, view: &view, lines: found.lines, pager, is_partial: index.is_partial })
+            page(&Rows { head: &head, view: &view, lines: found.rows, pager, is_partial: index.is_partial })
         };
         Ok(console.indexes.with(console.control.archive().await?, &head.job().id, render).await?)
     });

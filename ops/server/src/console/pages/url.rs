@@ -5,7 +5,7 @@ use axum::extract::{Query, State};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use seine_control::Error;
-use seine_control::index::Class;
+use seine_control::index::StatusClass;
 use seine_model::row::Row;
 use seine_model::url;
 use seine_reports::why::{self, Question, Why};
@@ -86,7 +86,7 @@ async fn ask(Console { control, memory, nudges, .. }: &Console, head: &Head, url
 impl UrlPage<'_> {
     fn badge(&self) -> Badge {
         match (self.why.state, &self.why.row) {
-            (why::State::Refused, _) => Class::Refused.badge(),
+            (why::State::Refused, _) => StatusClass::Refused.badge(),
             (_, Some(row)) => row.status.badge(),
             (state, None) => Badge { tone: "plain", text: words::name(state).replace('_', " ") },
         }
@@ -113,7 +113,7 @@ impl UrlPage<'_> {
             Some(status) => format!("{}, {status}", millis.in_time()),
             None => millis.in_time(),
         });
-        let place = |it: &why::Record| format!("{}, at offset {}", it.location, it.offset);
+        let place = |it: &why::RecordLocation| format!("{}, at offset {}", it.location, it.offset);
         let facts = [
             ("Fetched", row.fetched_at.map(|at| at.in_full())),
             ("First byte", row.ttfb_ms.map(Amount::in_time)),
