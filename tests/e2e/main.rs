@@ -39,6 +39,7 @@ mod schedules;
 mod scope;
 mod sitemaps;
 mod spill;
+mod surface;
 mod telemetry;
 mod traps;
 mod verify;

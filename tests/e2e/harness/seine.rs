@@ -50,7 +50,7 @@ impl Seine {
     }
 
     pub fn command(&self, binary: &str) -> Command {
-        let binary = Path::new(env!("CARGO_BIN_EXE_seine")).with_file_name(binary);
+        let binary = binaries_folder().join(binary);
         let mut words = self.prefix.iter().map(PathBuf::from).chain([binary]);
         let mut command = Command::new(words.next().unwrap());
         command.args(words);
@@ -88,5 +88,13 @@ impl Seine {
         let export = self.run(&format!("export {job}")).exits(0).stdout;
         let rows = export.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         Rows::checked(rows, self.status(job), self.path("seine-data/archive"))
+    }
+}
+
+/// That of this build, unless `SEINE_TEST_BINARIES` gives the absolute path of another, such as a release's.
+fn binaries_folder() -> PathBuf {
+    match std::env::var_os("SEINE_TEST_BINARIES") {
+        Some(folder) => PathBuf::from(folder),
+        None => Path::new(env!("CARGO_BIN_EXE_seine")).parent().unwrap().to_owned(),
     }
 }
