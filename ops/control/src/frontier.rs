@@ -74,7 +74,11 @@ impl Control {
         let mut queues = Vec::new();
         for job in self.active_ids().await? {
             let largest = self.frontier.largest_queues(&job, limit).await?;
-            queues.extend(largest.into_iter().map(|(queued, domain)| Queue { queued, domain, job: job.clone() }));
+            queues.extend(largest.into_iter().map(|queue| Queue {
+                queued: queue.urls,
+                domain: queue.domain,
+                job: job.clone(),
+            }));
         }
         queues.sort_by(|a, b| b.cmp(a));
         queues.truncate(limit);

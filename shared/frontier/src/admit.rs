@@ -63,15 +63,20 @@ pub struct Conditions<'a> {
     /// The id of the link's group.
     pub group: &'a str,
     /// No URL with this duplicate key may have been admitted.
-    pub key: Option<UrlId>,
+    pub duplicate_key: Option<UrlId>,
     /// Its ration must not be used up.
-    pub suspicion: Option<TrapMatch>,
+    pub trap: Option<TrapMatch>,
 }
 
 /// The links of one group that rules dropped, by reason.
 pub struct Drops<'a> {
     pub group: &'a str,
     pub counts: BTreeMap<DropReason, u64>,
+}
+
+pub struct SeenUrl<'a> {
+    pub url: &'a str,
+    pub domain: &'a str,
 }
 
 pub struct Admitted {
@@ -103,7 +108,7 @@ type Answer = (i64, Vec<(usize, bool)>);
 
 impl<'a> Candidate<'a> {
     fn new(job: &JobId, url: &'a Admission) -> Self {
-        let conditions = url.conditions.as_deref().map(|Conditions { key, suspicion, .. }| {
+        let conditions = url.conditions.as_deref().map(|Conditions { duplicate_key: key, trap: suspicion, .. }| {
             let family = suspicion.as_ref().map(|it| UrlId::new(job, &format!("{} {}", it.reason, it.family)));
             let [key, family] = [*key, family].map(|id| id.map(UrlId::text).unwrap_or_default());
             (key, family, suspicion.as_ref().map_or(0, |it| it.allowed))
@@ -163,9 +168,10 @@ impl Frontier {
     }
 
     /// Makes the job take these URLs, each with its domain, for seen, without queueing or counting them.
-    pub async fn remember(&self, job: &JobId, urls: &[(String, String)]) -> Result<()> {
-        let ids =
-            urls.iter().map(|(url, domain)| (self.partition_of_domain(domain), (UrlId::new(job, url), Vec::new())));
+    pub async fn remember(&self, job: &JobId, urls: &[SeenUrl<'_>]) -> Result<()> {
+        let ids = urls
+            .iter()
+            .map(|SeenUrl { url, domain }| (self.partition_of_domain(domain), (UrlId::new(job, url), Vec::new())));
         for (partition, ids) in group(ids) {
             for ids in ids.chunks(URLS_A_CALL) {
                 self.on_partition::<Answer>(
@@ -183,7 +189,7 @@ impl Frontier {
 fn drops_of<'a>(refused: impl Iterator<Item = (&'a Admission<'a>, bool)>) -> Vec<Drops<'a>> {
     // A set, since a batch may hold a group twice.
     let links = refused.filter_map(|(url, is_duplicate)| {
-        let Conditions { group, suspicion, .. } = url.conditions.as_deref()?;
+        let Conditions { group, trap: suspicion, .. } = url.conditions.as_deref()?;
         let trap = suspicion.as_ref().filter(|_| !is_duplicate);
         Some((*group, trap.map_or(DropReason::IgnoreParams, |trap| trap.reason), url.url))
     });

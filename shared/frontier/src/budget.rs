@@ -20,7 +20,8 @@ static ALIVE: Script = script!("partition": "alive");
 #[derive(Serialize)]
 pub struct Reservation<'a> {
     pub job: &'a JobId,
-    pub token: &'a LeaseId,
+    #[serde(rename = "token")]
+    pub lease: &'a LeaseId,
     pub wanted: usize,
     /// As `JobOptions::account` gives it.
     pub owner: String,
@@ -36,7 +37,7 @@ pub struct DayUsage {
 
 pub struct Usage<'a> {
     pub job: &'a JobId,
-    pub token: &'a LeaseId,
+    pub lease: &'a LeaseId,
     pub used: usize,
 }
 
@@ -58,7 +59,7 @@ impl Frontier {
 
     /// Call this before settling: a reservation that outlives its lease is given back whole.
     pub async fn commit(&self, usages: &[Usage<'_>]) -> Result<()> {
-        self.commit_all(usages.iter().map(|it| (it.job, it.token, it.used, false)).collect()).await
+        self.commit_all(usages.iter().map(|it| (it.job, it.lease, it.used, false)).collect()).await
     }
 
     /// Closes the reservations of leases that are gone. Those that a fetcher lost count as used.

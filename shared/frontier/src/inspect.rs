@@ -64,6 +64,16 @@ pub enum Restriction {
     Look,
 }
 
+pub struct BlockedDomains {
+    pub count: u64,
+    pub names: Vec<String>,
+}
+
+pub struct QueueLength {
+    pub urls: u64,
+    pub domain: String,
+}
+
 impl Frontier {
     pub async fn partition_stats(&self) -> Result<Vec<PartitionStats>> {
         self.on_every_partition(&DOMAINS, &0).await
@@ -75,11 +85,11 @@ impl Frontier {
     }
 
     /// How many domains are blocked, and the names of at most `most`, sorted.
-    pub async fn blocked_domains(&self, most: usize) -> Result<(u64, Vec<String>)> {
+    pub async fn blocked_domains(&self, most: usize) -> Result<BlockedDomains> {
         let partitions: Vec<(u64, Vec<String>)> = self.on_every_partition(&BLOCKED, &most).await?;
         let count = partitions.iter().map(|(count, _)| count).sum();
         let names: BTreeSet<_> = partitions.into_iter().flat_map(|(_, names)| names).collect();
-        Ok((count, names.into_iter().take(most).collect()))
+        Ok(BlockedDomains { count, names: names.into_iter().take(most).collect() })
     }
 
     pub async fn filter_stats(&self, job: &JobId) -> Result<FilterStats> {
@@ -89,7 +99,7 @@ impl Frontier {
     }
 
     /// The job's `most` largest queues as their sizes and domains, largest first.
-    pub async fn largest_queues(&self, job: &JobId, most: usize) -> Result<Vec<(u64, String)>> {
+    pub async fn largest_queues(&self, job: &JobId, most: usize) -> Result<Vec<QueueLength>> {
         let mut largest = BTreeSet::new();
         for partition in 0..self.partitions {
             let mut cursor = "0".to_owned();
@@ -105,7 +115,7 @@ impl Frontier {
                 }
             }
         }
-        Ok(largest.into_iter().rev().collect())
+        Ok(largest.into_iter().rev().map(|(urls, domain)| QueueLength { urls, domain }).collect())
     }
 
     /// Says how many URLs each job has queued on it.

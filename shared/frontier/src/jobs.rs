@@ -34,7 +34,8 @@ pub struct StoredJob {
     pub pages_used: u64,
     pub ran_ms: u64,
     /// Since a scheduler last looked at the job.
-    pub untended_ms: u64,
+    #[serde(rename = "untended_ms")]
+    pub since_heartbeat_ms: u64,
     /// The running time and the pages of ten to twenty seconds ago.
     pub mark_ms: u64,
     pub mark_pages: u64,

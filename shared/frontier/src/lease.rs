@@ -28,6 +28,18 @@ pub struct LeaseTerms {
     pub visit_urls: u32,
 }
 
+pub struct LeaseToRenew {
+    pub lease: LeaseId,
+    pub job: JobId,
+    pub domain: String,
+    pub version: u64,
+}
+
+pub struct LeaseToReport<'a> {
+    pub lease: &'a LeaseId,
+    pub claimed: bool,
+}
+
 pub struct Offers {
     pub visits: Vec<Visit>,
     /// Until a domain, a retry or the end of a lease is next due.
@@ -84,15 +96,17 @@ impl Frontier {
     }
 
     /// Takes each lease with its job, its domain and its version.
-    pub async fn renew(&self, leases: &[(LeaseId, JobId, String, u64)], lease: Duration) -> Result<Vec<Renewal>> {
-        let leases = leases.iter().map(|lease| (self.partition_of_lease(&lease.0), lease));
+    pub async fn renew(&self, leases: &[LeaseToRenew], lease: Duration) -> Result<Vec<Renewal>> {
+        let leases = leases.iter().map(|lease| {
+            (self.partition_of_lease(&lease.lease), (&lease.lease, &lease.job, &lease.domain, lease.version))
+        });
         self.scatter(&RENEW, leases, |leases| json!({ "lease_ms": lease.as_millis() as u64, "leases": leases })).await
     }
 
     /// Takes each token with whether a fetcher claimed it. Gives `None` for a stale report, and otherwise
     /// says for each of the visit's URLs whether it is counted, and so owed a row.
-    pub async fn report(&self, leases: &[(&LeaseId, bool)]) -> Result<Vec<Option<Vec<bool>>>> {
-        let leases = leases.iter().map(|lease| (self.partition_of_lease(lease.0), lease));
+    pub async fn report(&self, leases: &[LeaseToReport<'_>]) -> Result<Vec<Option<Vec<bool>>>> {
+        let leases = leases.iter().map(|lease| (self.partition_of_lease(lease.lease), (lease.lease, lease.claimed)));
         let results: Vec<(bool, Vec<bool>)> = self.scatter(&REPORT, leases, |leases| leases).await?;
         Ok(results.into_iter().map(|(stands, counted)| stands.then_some(counted)).collect())
     }

@@ -44,6 +44,12 @@ pub struct RobotsHop {
     pub lineage: Lineage,
 }
 
+#[derive(Clone, Copy)]
+pub struct RobotsQuery<'a> {
+    pub job: &'a JobId,
+    pub origin: &'a str,
+}
+
 #[derive(Debug, Deserialize)]
 pub struct StoredRobots {
     pub edition: u64,
@@ -94,8 +100,10 @@ impl Frontier {
     }
 
     /// For each job and origin, what is stored, fresh or not: the shared rules first, then the job's own.
-    pub async fn read_robots(&self, wanted: &[(&JobId, &str)]) -> Result<Vec<Vec<StoredRobots>>> {
-        let wanted = wanted.iter().map(|wanted| (self.partition_of_domain(&domain_of(wanted.1)), wanted));
+    pub async fn read_robots(&self, wanted: &[RobotsQuery<'_>]) -> Result<Vec<Vec<StoredRobots>>> {
+        let wanted = wanted
+            .iter()
+            .map(|wanted| (self.partition_of_domain(&domain_of(wanted.origin)), (wanted.job, wanted.origin)));
         self.scatter(&READ_ROBOTS, wanted, |wanted| wanted).await
     }
 

@@ -30,13 +30,13 @@ pub enum Disposition {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UrlResult {
-    pub fate: Disposition,
+    pub disposition: Disposition,
     pub requested: bool,
 }
 
 impl Serialize for UrlResult {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.fate {
+        match &self.disposition {
             Disposition::Back => ("back", self.requested).serialize(serializer),
             Disposition::Retry { after, spent } => {
                 ("retry", self.requested, spent, after.as_millis() as u64).serialize(serializer)
@@ -49,36 +49,45 @@ impl Serialize for UrlResult {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Settlement {
-    pub token: LeaseId,
+    #[serde(rename = "token")]
+    pub lease: LeaseId,
     /// One for each of the visit's targets.
-    pub endings: Vec<UrlResult>,
+    #[serde(rename = "endings")]
+    pub results: Vec<UrlResult>,
     /// Whether the site was asked anything, so that its delay starts anew.
     pub touched: bool,
     /// How long the domain must rest, if that is longer than its delay.
     pub hold_ms: u64,
     /// The mean time of a response, which sizes the next visit.
     pub pace_ms: u64,
-    pub signs: HostSignals,
+    #[serde(rename = "signs")]
+    pub signals: HostSignals,
     /// Pages that got a response of their own: no redirect, and no wall.
     pub reached: u32,
     /// Why a seed has no response.
-    pub problem: Option<String>,
+    #[serde(rename = "problem")]
+    pub seed_error: Option<String>,
     /// A bot wall that the job has met.
-    pub wall: Option<String>,
+    #[serde(rename = "wall")]
+    pub bot_wall: Option<String>,
 }
 
 /// What a visit showed of its domain. A visit stops at its first trouble, so that comes after all else.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct HostSignals {
     pub successes: u32,
-    pub strain: Option<Overload>,
+    #[serde(rename = "strain")]
+    pub overload: Option<Overload>,
     /// The strain came from a URL that had failed before.
-    pub again: bool,
+    #[serde(rename = "again")]
+    pub is_repeated_failure: bool,
     /// Origins that gave any response, and one that gave none.
     pub answered: BTreeSet<String>,
-    pub silent: Option<String>,
+    #[serde(rename = "silent")]
+    pub no_response: Option<String>,
     /// A response that was no wall has ended any run of them.
-    pub unwalled: bool,
+    #[serde(rename = "unwalled")]
+    pub passed_bot_wall: bool,
     pub block: Option<DomainBlock>,
 }
 
@@ -94,7 +103,8 @@ pub enum Overload {
 /// Grounds to refuse the domain's URLs in every job.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct DomainBlock {
-    pub problem: FetchError,
+    #[serde(rename = "problem")]
+    pub error: FetchError,
     /// How many such answers it takes.
     pub in_a_row: u32,
     pub for_ms: u64,
@@ -102,7 +112,7 @@ pub struct DomainBlock {
 
 /// The bounds of adaptive pacing.
 #[derive(Clone, Copy, Serialize)]
-pub struct Slowing {
+pub struct AdaptiveDelayBounds {
     pub from_ms: u64,
     pub to_ms: u64,
     pub half_life_ms: u64,
@@ -110,8 +120,8 @@ pub struct Slowing {
 
 impl Frontier {
     /// Returns the partitions that it changed.
-    pub async fn settle(&self, settlements: &[&Settlement], slowing: Slowing) -> Result<Vec<u16>> {
-        let groups = group(settlements.iter().map(|it| (self.partition_of_lease(&it.token), it)));
+    pub async fn settle(&self, settlements: &[&Settlement], slowing: AdaptiveDelayBounds) -> Result<Vec<u16>> {
+        let groups = group(settlements.iter().map(|it| (self.partition_of_lease(&it.lease), it)));
         let inputs: Vec<_> = groups.iter().map(|(partition, all)| (*partition, (slowing, all))).collect();
         try_join_all(inputs.iter().map(|(partition, input)| self.on_partition::<bool>(&SETTLE, *partition, input)))
             .await?;

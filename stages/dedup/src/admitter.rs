@@ -121,7 +121,8 @@ fn conditions<'a>(job: &Job, group: &'a LinkGroup, link: &str, lookout: &TrapDet
     let key = ignored_parameters::key(link, ignored);
     let suspicion = lookout.detect(&key);
     let key = identity::yields_to_duplicates(link, &key, &group.lineage, ignored).then(|| UrlId::new(&job.id, &key));
-    (key.is_some() || suspicion.is_some()).then(|| Box::new(Conditions { group: &group.id, key, suspicion }))
+    (key.is_some() || suspicion.is_some())
+        .then(|| Box::new(Conditions { group: &group.id, duplicate_key: key, trap: suspicion }))
 }
 
 impl KnownScope {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use seine_frontier::{Frontier, Renewal};
+use seine_frontier::{Frontier, LeaseToRenew, LeaseToReport, Renewal};
 use seine_model::job::JobId;
 use seine_model::message::{LeaseId, Visit};
 use seine_runtime::{Context, retry_transient};
@@ -108,12 +108,17 @@ impl Keeper {
         let leases: Vec<_> = lock(&self.held)
             .working
             .iter()
-            .map(|(token, grip)| (token.clone(), grip.job.clone(), grip.domain.clone(), grip.version))
+            .map(|(token, grip)| LeaseToRenew {
+                lease: token.clone(),
+                job: grip.job.clone(),
+                domain: grip.domain.clone(),
+                version: grip.version,
+            })
             .collect();
         let until = self.safe_until();
         let renewals = self.frontier.renew(&leases, self.term).await?;
         let held = lock(&self.held);
-        for ((token, ..), renewal) in leases.iter().zip(renewals) {
+        for (LeaseToRenew { lease: token, .. }, renewal) in leases.iter().zip(renewals) {
             let Some(grip) = held.working.get(token) else { continue };
             grip.until.send_replace(if renewal == Renewal::Lost { Instant::now() } else { until });
             if renewal != Renewal::Go {
@@ -126,7 +131,9 @@ impl Keeper {
     /// Politeness has mostly settled these by now. If it lags, this keeps them from expiring.
     pub async fn send_reports(&self) -> Result<()> {
         let tokens = lock(&self.held).reported.clone();
-        self.frontier.report(&Vec::from_iter(tokens.iter().map(|token| (token, true)))).await?;
+        self.frontier
+            .report(&Vec::from_iter(tokens.iter().map(|lease| LeaseToReport { lease, claimed: true })))
+            .await?;
         lock(&self.held).reported.retain(|token| !tokens.contains(token));
         Ok(())
     }

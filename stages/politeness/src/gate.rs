@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use quick_cache::Weighter;
 use quick_cache::unsync::Cache;
-use seine_frontier::{JobCache, Reservation};
+use seine_frontier::{JobCache, Reservation, RobotsQuery};
 use seine_model::job::Job;
 use seine_model::message::{Permission, Visit, VisitReport};
 use seine_model::topology::{FETCH, OUTCOMES};
@@ -90,13 +90,13 @@ impl<'a> Gate<'a> {
                 let edition = (target.origin().to_owned(), target.robots_edition);
                 match self.policies.get(&edition) {
                     Some((policy, _)) => drop(found.insert(edition, policy.clone())),
-                    None => drop(missing.insert(edition, (&visit.job, target.origin()))),
+                    None => drop(missing.insert(edition, RobotsQuery { job: &visit.job, origin: target.origin() })),
                 }
             }
         }
         let wanted: Vec<_> = missing.values().copied().collect();
         for stored in wanted.iter().zip(self.context.frontier.read_robots(&wanted).await?) {
-            let ((_, origin), editions) = stored;
+            let (RobotsQuery { origin, .. }, editions) = stored;
             for robots in editions {
                 let edition = (origin.to_string(), robots.edition);
                 let policy: Arc<RobotsPolicy> = Arc::new(serde_json::from_str(&robots.rules)?);
@@ -112,7 +112,7 @@ impl<'a> Gate<'a> {
         let reservations = visits.iter().map(|(wanted, visit, job)| {
             let owner = job.options.account();
             let quota = self.context.settings.quota.of(&owner);
-            Reservation { job: &visit.job, token: &visit.lease, wanted: *wanted, owner, quota }
+            Reservation { job: &visit.job, lease: &visit.lease, wanted: *wanted, owner, quota }
         });
         let grants = self.context.frontier.reserve(&Vec::from_iter(reservations)).await?;
         visits.into_iter().zip(grants).for_each(|((_, visit, _), pages)| clear::limit_to_budget(visit, pages));

@@ -76,7 +76,7 @@ pub fn judge(report: &VisitReport, settings: &PolitenessSettings, mut jitter: im
         judgement.rest = judgement.rest.max(rest);
         let settlement = &mut judgement.settlement;
         settlement.hold_ms = settlement.hold_ms.max(rest.as_millis() as u64);
-        settlement.endings.push(UrlResult { fate, requested: attempt.is_some() });
+        settlement.results.push(UrlResult { disposition: fate, requested: attempt.is_some() });
         judgement.pages_used += usize::from(attempt.is_some() && target.needs_budget());
     }
     judgement
@@ -85,18 +85,18 @@ pub fn judge(report: &VisitReport, settings: &PolitenessSettings, mut jitter: im
 impl Judgement {
     fn new(report: &VisitReport, settings: &PolitenessSettings) -> Self {
         let (VisitReport { visit, attempts, .. }, signs) = (report, signs::read(report, settings));
-        let blocks = signs.block.iter().map(|block| &block.problem).chain(&visit.blocked);
+        let blocks = signs.block.iter().map(|block| &block.error).chain(&visit.blocked);
         let wall = blocks.filter(|problem| problem.cause == Cause::BotWall).map(|it| it.detail.clone()).next();
         let settlement = Settlement {
-            token: visit.lease.clone(),
-            endings: Vec::new(),
+            lease: visit.lease.clone(),
+            results: Vec::new(),
             touched: !attempts.is_empty(),
             hold_ms: 0,
             pace_ms: attempts.iter().map(|attempt| attempt.total_ms).sum::<u64>() / attempts.len().max(1) as u64,
-            signs,
+            signals: signs,
             reached: 0,
-            problem: None,
-            wall,
+            seed_error: None,
+            bot_wall: wall,
         };
         Self {
             settlement,
@@ -172,7 +172,7 @@ impl Judgement {
     }
 
     fn end_failed_seed(&mut self, target: &Target, capture: &str, problem: &FetchError) {
-        self.settlement.problem = Some(format!("{}: {problem}", target.url));
+        self.settlement.seed_error = Some(format!("{}: {problem}", target.url));
         let may_differ =
             problem.cause.outcome() == Outcome::Failed && !matches!(problem.cause, Cause::NoSuchHost | Cause::Dns);
         if target.lineage.try_http

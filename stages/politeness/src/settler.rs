@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_bus::Delivery;
-use seine_frontier::{JobCache, RobotsUpdate, Slowing, Usage};
+use seine_frontier::{AdaptiveDelayBounds, JobCache, LeaseToReport, RobotsQuery, RobotsUpdate, Usage};
 use seine_model::job::JobId;
 use seine_model::message::{LinkGroup, Links, Records, VisitReport};
 use seine_model::row::{Cause, Outcome, Part, Verdict};
@@ -40,7 +40,10 @@ type Judged<'a> = [(&'a JobId, Judgement)];
 impl Handler<VisitReport> for Settler<'_> {
     async fn handle(&mut self, reports: Vec<VisitReport>) -> Result<()> {
         let Context { frontier, bus, .. } = self.context;
-        let leases: Vec<_> = reports.iter().map(|report| (&report.visit.lease, report.claimed)).collect();
+        let leases: Vec<_> = reports
+            .iter()
+            .map(|report| LeaseToReport { lease: &report.visit.lease, claimed: report.claimed })
+            .collect();
         let mut judged = Vec::new();
         for (report, counted) in reports.iter().zip(frontier.report(&leases).await?) {
             let Some(counted) = counted else { continue };
@@ -58,7 +61,7 @@ impl Handler<VisitReport> for Settler<'_> {
             tokio::try_join!(self.update_robots(&judged), self.publish(&judged), self.commit(&judged))?;
         crash_point("politeness.published");
         let settlements: Vec<_> = judged.iter().map(|(_, judgement)| &judgement.settlement).collect();
-        let slowing = Slowing {
+        let slowing = AdaptiveDelayBounds {
             from_ms: self.settings.slow_from.millis(),
             to_ms: self.settings.slow_to.millis(),
             half_life_ms: self.settings.slow_half_life.millis(),
@@ -112,8 +115,11 @@ impl<'a> Settler<'a> {
         if seeds.is_empty() || !self.jobs.live(job).await?.is_some_and(|job| job.options.wants_sitemaps()) {
             return Ok(Vec::new());
         }
-        let stored =
-            self.context.frontier.read_robots(&Vec::from_iter(seeds.keys().map(|origin| (job, *origin)))).await?;
+        let stored = self
+            .context
+            .frontier
+            .read_robots(&Vec::from_iter(seeds.keys().map(|origin| RobotsQuery { job, origin })))
+            .await?;
         let policies = stored.iter().map(|editions| serde_json::from_str::<RobotsPolicy>(&editions.last()?.rules).ok());
         Ok(seeds
             .values()
@@ -135,7 +141,7 @@ impl<'a> Settler<'a> {
     }
 
     async fn commit(&self, judged: &Judged<'_>) -> Result<()> {
-        let usages = judged.iter().map(|(job, it)| Usage { job, token: &it.settlement.token, used: it.pages_used });
+        let usages = judged.iter().map(|(job, it)| Usage { job, lease: &it.settlement.lease, used: it.pages_used });
         self.context.frontier.commit(&Vec::from_iter(usages)).await
     }
 
@@ -157,7 +163,7 @@ impl<'a> Settler<'a> {
         let policy = stale.as_ref().unwrap_or(policy);
         let (fresh, stale) = if shared { (ttl, KEEP_STALE_FOR) } else { (ttl.min(UNREACHABLE_FOR), UNREACHABLE_FOR) };
         let is_block = matches!(cause, Some(Cause::Blocklist | Cause::BotWall))
-            || (cause.is_some() && visit.settlement.signs.block.is_some());
+            || (cause.is_some() && visit.settlement.signals.block.is_some());
         let fresh = if is_block { BLOCKED_FOR } else { fresh };
         // Counted from the end of the domain's rest. Otherwise a long rest would lead only to robots.txt again.
         let fresh = fresh + visit.rest.max(Duration::from_millis(policy.delay_ms()));
@@ -174,7 +180,7 @@ impl<'a> Settler<'a> {
     }
 
     async fn last_rules(&self, job: &JobId, origin: &str) -> Result<Option<RobotsPolicy>> {
-        let stored = self.context.frontier.read_robots(&[(job, origin)]).await?.into_iter().flatten();
+        let stored = self.context.frontier.read_robots(&[RobotsQuery { job, origin }]).await?.into_iter().flatten();
         let mut policies = stored.filter_map(|robots| serde_json::from_str(&robots.rules).ok());
         Ok(policies.find(|policy| matches!(policy, RobotsPolicy::Rules(_))))
     }

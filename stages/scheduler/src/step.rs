@@ -105,7 +105,7 @@ mod tests {
             seed_chunks_sent: 2,
             pages_used: 0,
             ran_ms: 0,
-            untended_ms: 0,
+            since_heartbeat_ms: 0,
             mark_ms: 0,
             mark_pages: 0,
             dead: 0,

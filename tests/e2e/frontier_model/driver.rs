@@ -5,8 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 use jiff::Timestamp;
 use seine_frontier::spill::{Place, Sealed, Wanted};
 use seine_frontier::{
-    Admission, Disposition, Frontier, Identity, LeaseTerms, RobotsUpdate, Settlement, Slowing, StoredJob, UrlId,
-    UrlResult,
+    AdaptiveDelayBounds, Admission, Disposition, Frontier, Identity, LeaseTerms, LeaseToRenew, LeaseToReport,
+    RobotsUpdate, Settlement, StoredJob, UrlId, UrlResult,
 };
 use seine_model::duration::HumanDuration;
 use seine_model::job::{Job, JobOptions, JobState};
@@ -79,7 +79,9 @@ impl<'a> Driver<'a> {
             Step::Claim { pick, holder, brief } if let Some(it) = lease(pick) => self.claim(it, holder, brief).await,
             Step::Renew { pick, brief } if let Some(it) = lease(pick) => self.renew(it, brief).await,
             Step::Report { pick, claimed } if let Some(it) = lease(pick) => self.report(it, claimed).await,
-            Step::Settle { pick, ref fates } if let Some(it) = lease(pick) => self.settle(it, fates).await,
+            Step::Settle { pick, ref dispositions } if let Some(it) = lease(pick) => {
+                self.settle(it, dispositions).await
+            }
             Step::Forfeit { pick } if let Some(it) = lease(pick) => {
                 self.model.forfeit(it, SystemTime::now());
                 self.frontier.forfeit(&self.model.leases[it].visit.lease).await.unwrap();
@@ -186,18 +188,19 @@ impl<'a> Driver<'a> {
 
     async fn renew(&mut self, lease: usize, is_brief: bool) {
         let visit = self.model.leases[lease].visit.clone();
-        let leases = [(visit.lease, visit.job, visit.domain, visit.version)];
+        let leases =
+            [LeaseToRenew { lease: visit.lease, job: visit.job, domain: visit.domain, version: visit.version }];
         let renewed = self.frontier.renew(&leases, lease_time(is_brief)).await.unwrap();
         assert_eq!(renewed, [self.model.renew(lease, is_brief)], "a renewal");
     }
 
     async fn report(&mut self, lease: usize, claimed: bool) {
         let (stands, visit) = (self.model.report(lease, claimed, SystemTime::now()), &self.model.leases[lease].visit);
-        let counted = self.frontier.report(&[(&visit.lease, claimed)]).await.unwrap();
+        let counted = self.frontier.report(&[LeaseToReport { lease: &visit.lease, claimed }]).await.unwrap();
         assert_eq!(counted, [stands.then(|| vec![true; visit.targets.len()])], "a report");
     }
 
-    async fn settle(&mut self, lease: usize, fates: &[Disposition]) {
+    async fn settle(&mut self, lease: usize, dispositions: &[Disposition]) {
         if self.model.leases[lease].phase == Phase::Offered {
             self.claim(lease, 0, false).await;
         }
@@ -206,31 +209,34 @@ impl<'a> Driver<'a> {
         }
         let (job, phase) = (self.model.leases[lease].job, self.model.leases[lease].phase);
         let (visit, touched) = (self.model.leases[lease].visit.clone(), phase != Phase::Reported { claimed: false });
-        let ending = |fate: &Disposition| match fate {
+        let result = |disposition: &Disposition| match disposition {
             Disposition::Back | Disposition::Done(Outcome::Refused) => {
-                UrlResult { fate: fate.clone(), requested: false }
+                UrlResult { disposition: disposition.clone(), requested: false }
             }
-            _ if touched => UrlResult { fate: fate.clone(), requested: true },
-            _ => UrlResult { fate: Disposition::Back, requested: false },
+            _ if touched => UrlResult { disposition: disposition.clone(), requested: true },
+            _ => UrlResult { disposition: Disposition::Back, requested: false },
         };
-        let endings: Vec<_> = fates.iter().cycle().take(visit.targets.len()).map(ending).collect();
+        let results: Vec<_> = dispositions.iter().cycle().take(visit.targets.len()).map(result).collect();
         let is_robots = visit.targets[0].lineage.kind == Kind::Robots;
-        if is_robots && phase != Phase::Over && matches!(endings[0].fate, Disposition::Done(_)) {
+        if is_robots && phase != Phase::Over && matches!(results[0].disposition, Disposition::Done(_)) {
             self.learn_robots(job, &visit.targets[0].url).await;
         }
-        self.model.settle(lease, &endings, touched);
+        self.model.settle(lease, &results, touched);
         let settlement = Settlement {
-            token: visit.lease,
-            endings,
+            lease: visit.lease,
+            results,
             touched,
             hold_ms: 0,
             pace_ms: 1,
-            signs: Default::default(),
+            signals: Default::default(),
             reached: 0,
-            problem: None,
-            wall: None,
+            seed_error: None,
+            bot_wall: None,
         };
-        self.frontier.settle(&[&settlement], Slowing { from_ms: 1, to_ms: 1, half_life_ms: 1 }).await.unwrap();
+        self.frontier
+            .settle(&[&settlement], AdaptiveDelayBounds { from_ms: 1, to_ms: 1, half_life_ms: 1 })
+            .await
+            .unwrap();
     }
 
     async fn learn_robots(&mut self, job: usize, url: &str) {

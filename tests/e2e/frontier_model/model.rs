@@ -213,11 +213,11 @@ impl Model {
         lease.phase == Phase::Reported { claimed }
     }
 
-    pub fn settle(&mut self, number: usize, endings: &[UrlResult], touched: bool) {
+    pub fn settle(&mut self, number: usize, results: &[UrlResult], touched: bool) {
         self.end(number, self.leases[number].reported_at.filter(|_| touched), |index, url| {
-            let UrlResult { fate, requested } = &endings[index];
+            let UrlResult { disposition, requested } = &results[index];
             url.is_charged |= *requested && url.rank != Rank::Robots;
-            match fate {
+            match disposition {
                 Disposition::Done(outcome) => url.place = Place::Done(*outcome),
                 Disposition::Retry { spent, .. } => {
                     (url.attempts, url.rank) = (url.attempts + u32::from(*spent), url.rank.min(Rank::Owed));
@@ -240,7 +240,7 @@ impl Model {
     }
 
     /// Puts the lease's URLs back, and then gives each its fate. Only the first end counts.
-    fn end(&mut self, number: usize, asked_until: Option<SystemTime>, fate: impl Fn(usize, &mut Url)) {
+    fn end(&mut self, number: usize, asked_until: Option<SystemTime>, disposition: impl Fn(usize, &mut Url)) {
         let Lease { job, visit, phase, .. } = &mut self.leases[number];
         if std::mem::replace(phase, Phase::Over) == Phase::Over {
             return;
@@ -249,7 +249,7 @@ impl Model {
         for (index, target) in visit.targets.iter().enumerate() {
             let url = self.jobs[*job].urls.get_mut(&target.url).unwrap();
             url.place = Place::Head;
-            fate(index, url);
+            disposition(index, url);
         }
     }
 

@@ -63,7 +63,7 @@ pub enum Step {
     /// Takes the lease through whatever steps it has left. The fates are used in turn.
     Settle {
         pick: usize,
-        fates: Vec<Disposition>,
+        dispositions: Vec<Disposition>,
     },
     Forfeit {
         pick: usize,
@@ -99,7 +99,7 @@ fn step() -> impl Strategy<Value = Step> {
     let (job, pick, origin, brief) = (|| 0..JOBS, || 0..5_usize, || 0..ORIGINS.len(), || prop::bool::weighted(0.3));
     let retry = |spent| Disposition::Retry { after: Duration::ZERO, spent };
     let done = [Outcome::Fetched, Outcome::Fetched, Outcome::Failed, Outcome::Refused].map(Disposition::Done);
-    let fate = select([&done[..], &[Disposition::Back, retry(true), retry(false)]].concat());
+    let disposition = select([&done[..], &[Disposition::Back, retry(true), retry(false)]].concat());
     prop_oneof![
         6 => (job(), vec((origin(), 0..12_u32, 0..5_u8), 1..8)).prop_map(|(job, links)| Step::Admit { job, links }),
         2 => (job(), origin(), 0..60_u32).prop_map(|(job, origin, from)| Step::Flood { job, origin, from }),
@@ -108,7 +108,7 @@ fn step() -> impl Strategy<Value = Step> {
         6 => (pick(), 0..2_u8, brief()).prop_map(|(pick, holder, brief)| Step::Claim { pick, holder, brief }),
         3 => (pick(), brief()).prop_map(|(pick, brief)| Step::Renew { pick, brief }),
         4 => (pick(), prop::bool::weighted(0.7)).prop_map(|(pick, claimed)| Step::Report { pick, claimed }),
-        12 => (pick(), vec(fate, 1..4)).prop_map(|(pick, fates)| Step::Settle { pick, fates }),
+        12 => (pick(), vec(disposition, 1..4)).prop_map(|(pick, dispositions)| Step::Settle { pick, dispositions }),
         1 => pick().prop_map(|pick| Step::Forfeit { pick }),
         2 => Just(Step::Work),
         2 => (job(), brief()).prop_map(|(job, paused)| Step::Pause { job, paused }),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use seine_archive::Archive;
-use seine_frontier::JobCache;
+use seine_frontier::{JobCache, SeenUrl};
 use seine_model::job::{Command, Job, JobId, JobOptions, JobState, JobStatus};
 use seine_model::row::Row;
 use seine_model::url::{self, Kind, Seed, Source, Url};
@@ -114,7 +114,8 @@ impl Replay {
         // With only some of the links, it must not pass for complete.
         self.owed.replace(vec![(id.clone(), Command::Cancel)]);
         control.announce(&control.frontier.known_job(&id).await?).await?;
-        control.frontier.remember(&id, seen).await?;
+        let seen: Vec<_> = seen.iter().map(|(url, domain)| SeenUrl { url, domain }).collect();
+        control.frontier.remember(&id, &seen).await?;
         Ok(id)
     }
 }

@@ -82,7 +82,7 @@ fn retries_and_rests() {
     ] {
         let judgement = judge_one(Kind::Page, spent, answer.clone());
         assert_eq!(
-            (&judgement.settlement.endings[0].fate, judgement.settlement.hold_ms),
+            (&judgement.settlement.results[0].disposition, judgement.settlement.hold_ms),
             (&fate, hold_ms),
             "{answer:?}"
         );

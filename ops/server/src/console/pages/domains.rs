@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use seine_control::Control;
 use seine_control::domains::{Detail, Pacer, Portrait};
-use seine_frontier::Restriction;
+use seine_frontier::{BlockedDomains, Restriction};
 use seine_model::url::{self, Seed};
 use seine_rules::robots::{RobotsPolicy, RobotsRules, Rule};
 use serde::Deserialize;
@@ -74,7 +74,7 @@ pub async fn list(State(control): State<Control>, Query(Lookup { domain }): Quer
         Some(Ok(name)) => return Ok(Redirect::to(&links::domain(name)).into_response()),
         other => other.and_then(Result::err),
     };
-    let (blocked_count, names) = control.frontier.blocked_domains(MAX_BLOCKED).await?;
+    let BlockedDomains { count: blocked_count, names } = control.frontier.blocked_domains(MAX_BLOCKED).await?;
     let (queued, blocked) = tokio::try_join!(longest_queues(&control), control.portraits(&names, Detail::Pace))?;
     let status = if error.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
     page_as(status, &Domains { queued, blocked, blocked_count, asked: domain, error })
