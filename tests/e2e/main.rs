@@ -21,6 +21,7 @@ mod frontier_model;
 mod harness;
 mod jobs;
 mod limits;
+mod logs;
 mod messy;
 mod mistakes;
 mod outages;

@@ -7,8 +7,9 @@ use std::fmt::Debug;
 use std::io::IsTerminal;
 
 use anyhow::Result;
+use seine_model::message::Visit;
 use tracing::field::Field;
-use tracing::{Event, Level, Subscriber};
+use tracing::{Event, Level, Span, Subscriber};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
@@ -46,6 +47,11 @@ pub fn start(settings: &LogSettings) -> Result<WorkerGuard> {
         logs.with(json).init();
     }
     Ok(guard)
+}
+
+/// The span around the work on one visit. It has the level `error` so that no setting of `log.level` turns it off.
+pub fn visit_span(visit: &Visit) -> Span {
+    tracing::error_span!("visit", job = visit.job.as_str(), domain = visit.domain, lease = visit.lease.0)
 }
 
 /// Lets the lines of `level` through, and more talkative ones only if they are about `url`.

@@ -3,8 +3,10 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 mod admitter;
-mod right_of_way;
-mod seen;
+mod import_throttle;
+mod scope_cache;
+mod screening;
+mod seen_cache;
 mod settings;
 
 use anyhow::Result;
@@ -13,7 +15,7 @@ use seine_model::topology::{LINKS, SEEDS};
 use seine_runtime::{Context, StageFuture};
 
 use crate::admitter::Admitter;
-use crate::right_of_way::{Crawls, Imports};
+use crate::import_throttle::{CrawlHandler, CrawlingJobs, ImportHandler};
 
 pub use crate::settings::DedupSettings;
 
@@ -22,14 +24,18 @@ pub fn run(context: &Context, settings: DedupSettings) -> StageFuture<'_> {
 }
 
 async fn work(context: &Context, settings: &DedupSettings) -> Result<()> {
-    // Links take much more room once they are decoded.
-    let links = Batching::unhurried(64, 256 << 10);
+    // Batches are small in bytes, since links take much more room once they are decoded.
+    let batching = Batching::unhurried(64, 256 << 10);
     let results =
         context.metrics.labelled("seine_links", "Links and seeds met", "result", &["passed", "repeat", "dropped"]);
-    let traffic = &Default::default();
-    let crawls = Crawls { admitter: Admitter::new(context, &results, settings.cache_urls), traffic };
+    let crawling = &CrawlingJobs::default();
+    let crawls = CrawlHandler { admitter: Admitter::new(context, &results, settings.cache_urls), crawling };
     // Imported URLs rarely repeat, so a cache would not help them.
-    let imports = Imports { admitter: Admitter::new(context, &results, 1), traffic, share: settings.import_share };
-    tokio::try_join!(context.consume(&LINKS, links, crawls), context.consume(&SEEDS, Batching::ONE_BY_ONE, imports),)?;
+    let imports =
+        ImportHandler { admitter: Admitter::new(context, &results, 1), crawling, time_share: settings.import_share };
+    tokio::try_join!(
+        context.consume(&LINKS, batching, crawls),
+        context.consume(&SEEDS, Batching::ONE_BY_ONE, imports)
+    )?;
     Ok(())
 }

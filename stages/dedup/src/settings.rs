@@ -5,6 +5,7 @@ use seine_model::topology::Stage;
 use seine_runtime::settings::{StageSettings, within};
 use serde::{Deserialize, Serialize};
 
+/// `pipeline.toml` describes each.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DedupSettings {

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, ETAG, HeaderName, LAST_MODIFIED, RETRY_AFTER};
+use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, ETAG, HeaderMap, HeaderName, LAST_MODIFIED, RETRY_AFTER};
 use seine_content::body::{self, digest};
 use seine_content::{bot_wall, cache_status};
 use seine_model::job::{Extract, JobId};
@@ -10,59 +10,57 @@ use seine_model::message::{MAX_ROBOTS_BYTES, Page, Response, RobotsResponse, Vis
 use seine_model::row::{PreviousCapture, ResponseFacts, Validators};
 use seine_model::url::{Kind, Lineage, MAX_URL_LENGTH};
 
-use crate::web::Received;
+use crate::http_client::Received;
 
-/// Of a header that is copied into reports and rows.
+/// A header's value is cut to this length where it is copied into reports and rows.
 const MAX_VALUE_BYTES: usize = 256;
 
-pub struct Capture {
+/// What a capture needs of its visit. It owns all of it, so that it can be completed on another thread.
+pub struct PendingCapture {
     job: JobId,
     name: String,
     url: String,
     lineage: Lineage,
     started_at: Timestamp,
     extract: Option<Extract>,
-    past: Option<Box<PreviousCapture>>,
-    /// False for a cache probe, whose page we have already.
-    pub is_kept: bool,
+    previous: Option<Box<PreviousCapture>>,
+    pub is_probe: bool,
 }
 
-impl Capture {
+impl PendingCapture {
     pub fn new(visit: &Visit, index: usize, started_at: Timestamp, extract: Option<Extract>) -> Self {
         let target = &visit.targets[index];
-        let (url, lineage) = (target.url.clone(), target.lineage.clone());
         Self {
             job: visit.job.clone(),
             name: visit.lease.capture(index),
-            url,
-            lineage,
+            url: target.url.clone(),
+            lineage: target.lineage.clone(),
             started_at,
             extract,
-            past: target.previous.clone(),
-            is_kept: target.probes.is_none(),
+            previous: target.previous.clone(),
+            is_probe: target.probes.is_some(),
         }
     }
 
     pub fn complete(self, received: Received) -> (Page, Response) {
         let Received { status, protocol, ip, headers, payload, truncated, first_byte } = received;
-        let text = |name: HeaderName| {
-            let value = headers.get_all(name).iter().next_back()?.as_bytes();
-            Some(String::from_utf8_lossy(&value[..value.len().min(MAX_VALUE_BYTES)]).into_owned())
-        };
         let mut facts = ResponseFacts {
             status,
             protocol: protocol.to_owned(),
             ip,
-            content_type: text(CONTENT_TYPE),
+            content_type: header_text(&headers, CONTENT_TYPE),
             bytes: payload.len() as u64,
             digest: digest(&payload),
             truncated,
             ttfb_ms: Some(first_byte.as_millis() as u64),
-            validators: Validators { etag: text(ETAG), last_modified: text(LAST_MODIFIED) },
+            validators: Validators {
+                etag: header_text(&headers, ETAG),
+                last_modified: header_text(&headers, LAST_MODIFIED),
+            },
             original: None,
         };
-        if let Some(past) = &self.past {
-            past.recognise(&mut facts);
+        if let Some(previous) = &self.previous {
+            previous.recognise(&mut facts);
         }
         let page = Page {
             job: self.job,
@@ -75,16 +73,28 @@ impl Capture {
                 .iter()
                 .map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes())))
                 .collect(),
-            body: body::wrap(payload, text(CONTENT_ENCODING).as_deref()),
+            body: body::wrap(payload, header_text(&headers, CONTENT_ENCODING).as_deref()),
             extract: self.extract,
         };
-        let robots = (page.lineage.kind == Kind::Robots).then(|| robots_response(&page));
-        let (cache_status, wall) = (cache_status(&page.headers), bot_wall(&page));
-        (page, Response { facts, retry_after: text(RETRY_AFTER), cache_status, wall, robots })
+        let response = Response {
+            facts,
+            retry_after: header_text(&headers, RETRY_AFTER),
+            cache_status: cache_status(&page.headers),
+            wall: bot_wall(&page),
+            robots: if page.lineage.kind == Kind::Robots { Some(robots_response(&page)) } else { None },
+        };
+        (page, response)
     }
 }
 
+/// If the header is there several times, the last one counts.
+fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<String> {
+    let value = headers.get_all(name).iter().next_back()?.as_bytes();
+    Some(String::from_utf8_lossy(&value[..value.len().min(MAX_VALUE_BYTES)]).into_owned())
+}
+
 fn robots_response(page: &Page) -> RobotsResponse {
+    // A body that cannot be decoded gives no text, and politeness takes that for a robots.txt that is unavailable.
     let text = body::content_of(page, MAX_ROBOTS_BYTES).ok();
     RobotsResponse {
         redirect_to: page.redirect_to().map(String::from).filter(|url| url.len() <= MAX_URL_LENGTH),

@@ -9,23 +9,22 @@ use rustix::io::Errno;
 use rustls::CertificateError;
 use seine_model::row::{Cause, FetchError};
 
-use crate::guard::PrivateAddress;
-use crate::web::{MAX_HEADER_BYTES, MAX_HEADERS};
+use crate::address_guard::PrivateAddress;
+use crate::http_client::{MAX_HEADER_BYTES, MAX_HEADERS};
 
 const MAX_DETAIL_CHARS: usize = 300;
 
-pub fn classify(error: &(dyn Error + 'static)) -> FetchError {
-    let chain: Vec<&(dyn Error + 'static)> = std::iter::successors(Some(error), |&error| inner(error)).collect();
-    let (cause, detail) = chain.iter().find_map(|&error| by_type(error)).unwrap_or_else(|| {
-        let cause = match error.downcast_ref::<reqwest::Error>() {
-            Some(error) if error.is_timeout() => Cause::Timeout,
-            Some(error) if error.is_connect() => Cause::Connect,
-            Some(error) if error.is_builder() => Cause::BadRequest,
-            _ => Cause::Connection,
-        };
-        (cause, chain.last().map(ToString::to_string).unwrap_or_default())
-    });
-    FetchError::new(cause, detail.chars().take(MAX_DETAIL_CHARS).collect::<String>())
+type AnyError = dyn Error + 'static;
+
+/// The outermost error of a type that we know decides. If there is none, reqwest's own classes do.
+pub fn classify(error: &AnyError) -> FetchError {
+    let chain: Vec<&AnyError> = std::iter::successors(Some(error), |&error| inner(error)).collect();
+    let mut classified = match chain.iter().find_map(|&error| by_type(error)) {
+        Some(known) => known,
+        None => FetchError::new(cause_by_reqwest(error), chain.last().unwrap_or(&error).to_string()),
+    };
+    classified.detail = classified.detail.chars().take(MAX_DETAIL_CHARS).collect();
+    classified
 }
 
 pub fn too_many_headers() -> FetchError {
@@ -34,30 +33,56 @@ pub fn too_many_headers() -> FetchError {
 }
 
 /// `io::Error::source` skips the error that it wraps.
-fn inner<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+fn inner(error: &AnyError) -> Option<&AnyError> {
     match error.downcast_ref::<io::Error>() {
         Some(io) => io.get_ref().map(|wrapped| wrapped as _),
         None => error.source(),
     }
 }
 
-fn by_type(error: &(dyn Error + 'static)) -> Option<(Cause, String)> {
-    let cause = match (error.downcast_ref::<NetError>(), error.downcast_ref::<rustls::Error>()) {
-        (Some(NetError::Dns(DnsError::NoRecordsFound(_))), _) => {
-            return Some((Cause::NoSuchHost, "the name has no address in DNS".to_owned()));
+fn by_type(error: &AnyError) -> Option<FetchError> {
+    if let Some(dns_error) = error.downcast_ref::<NetError>() {
+        return Some(from_dns(dns_error));
+    }
+    if let Some(tls_error) = error.downcast_ref::<rustls::Error>() {
+        return Some(from_tls(tls_error));
+    }
+    if error.downcast_ref().is_some_and(hyper::Error::is_parse_too_large) {
+        return Some(too_many_headers());
+    }
+    if error.is::<PrivateAddress>() {
+        return Some(FetchError::new(Cause::PrivateAddress, error.to_string()));
+    }
+    if error.downcast_ref().is_some_and(is_our_shortage) {
+        return Some(FetchError::new(Cause::Overload, error.to_string()));
+    }
+    None
+}
+
+fn from_dns(error: &NetError) -> FetchError {
+    match error {
+        NetError::Dns(DnsError::NoRecordsFound(_)) => {
+            FetchError::new(Cause::NoSuchHost, "the name has no address in DNS")
         }
-        (Some(NetError::Io(io)), _) if is_our_shortage(io) => Cause::Overload,
-        (Some(_), _) => Cause::Dns,
-        (_, Some(rustls::Error::InvalidCertificate(flaw))) => return Some((Cause::Certificate, describe(flaw))),
-        (_, Some(_)) => Cause::Tls,
-        _ if error.downcast_ref().is_some_and(hyper::Error::is_parse_too_large) => {
-            return Some((Cause::HeaderLimit, too_many_headers().detail));
-        }
-        _ if error.is::<PrivateAddress>() => Cause::PrivateAddress,
-        _ if error.downcast_ref().is_some_and(is_our_shortage) => Cause::Overload,
-        _ => return None,
-    };
-    Some((cause, error.to_string()))
+        NetError::Io(io) if is_our_shortage(io) => FetchError::new(Cause::Overload, error.to_string()),
+        _ => FetchError::new(Cause::Dns, error.to_string()),
+    }
+}
+
+fn from_tls(error: &rustls::Error) -> FetchError {
+    match error {
+        rustls::Error::InvalidCertificate(flaw) => FetchError::new(Cause::Certificate, describe(flaw)),
+        _ => FetchError::new(Cause::Tls, error.to_string()),
+    }
+}
+
+fn cause_by_reqwest(error: &AnyError) -> Cause {
+    match error.downcast_ref::<reqwest::Error>() {
+        Some(error) if error.is_timeout() => Cause::Timeout,
+        Some(error) if error.is_connect() => Cause::Connect,
+        Some(error) if error.is_builder() => Cause::BadRequest,
+        _ => Cause::Connection,
+    }
 }
 
 fn describe(flaw: &CertificateError) -> String {
@@ -65,7 +90,7 @@ fn describe(flaw: &CertificateError) -> String {
         intermediate one: to trust another authority, name it in SSL_CERT_FILE";
     match flaw {
         CertificateError::UnknownIssuer => UNTRUSTED.to_owned(),
-        // What a certificate that signs itself mostly gives.
+        // A certificate that signs itself mostly gives this. rustls has no variant for it, and passes on webpki's name.
         CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => UNTRUSTED.to_owned(),
         CertificateError::ExpiredContext { not_after, .. } => {
             let end = Timestamp::from_second(not_after.as_secs() as i64).unwrap_or_default();
@@ -75,6 +100,7 @@ fn describe(flaw: &CertificateError) -> String {
     }
 }
 
+/// Whether this machine has run out of files, buffers or memory.
 fn is_our_shortage(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE | Errno::NOBUFS | Errno::NOMEM))
 }

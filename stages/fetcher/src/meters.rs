@@ -1,4 +1,4 @@
-//! The fetcher's metrics.
+//! The fetcher's metrics, and the layer that times its connections.
 
 use std::task::{Context, Poll};
 use std::time::Instant;
@@ -8,9 +8,9 @@ use seine_model::row::{Cause, FetchError};
 use seine_telemetry::{Counter, Gauge, Labelled, Metrics, Timing};
 use tower::{Layer, Service};
 
-use crate::web::Received;
+use crate::http_client::Received;
 
-const CLASSES: [&str; 4] = ["2xx", "3xx", "4xx", "5xx"];
+const STATUS_CLASSES: [&str; 4] = ["2xx", "3xx", "4xx", "5xx"];
 
 #[derive(Clone)]
 pub struct Meters {
@@ -41,7 +41,7 @@ impl Meters {
             Overload,
         ];
         Self {
-            responses: metrics.labelled("seine_responses", "Responses by status", "class", &CLASSES),
+            responses: metrics.labelled("seine_responses", "Responses by status", "class", &STATUS_CLASSES),
             errors: metrics.labelled("seine_fetch_errors", "Requests without a response", "cause", &causes),
             bytes: metrics.single("seine_fetched_bytes", "Bodies as the servers encoded them"),
             first_byte: metrics.timing("first_byte", "From the start of a request to the response's headers"),
@@ -54,38 +54,55 @@ impl Meters {
     pub fn count(&self, result: &Result<Received, FetchError>) {
         match result {
             Ok(received) => {
-                self.responses.add(CLASSES[usize::from(received.status / 100).clamp(2, 5) - 2], 1);
+                self.responses.add(status_class(received.status), 1);
                 self.bytes.inc_by(received.payload.len() as u64);
                 self.first_byte.observe(received.first_byte);
             }
-            Err(problem) => self.errors.add(&problem.cause.to_string(), 1),
+            Err(error) => self.errors.add(&error.cause.to_string(), 1),
         }
     }
 }
 
-/// Times the calls of a service that succeed. With `()` for the service, it is the layer that makes one.
+/// A status outside the four classes counts in the nearest.
+fn status_class(status: u16) -> &'static str {
+    STATUS_CLASSES[usize::from(status / 100).clamp(2, 5) - 2]
+}
+
+/// Wraps a service so that its successful calls are timed.
 #[derive(Clone)]
-pub struct Timed<S>(pub S, pub Timing);
+pub struct TimingLayer(pub Timing);
 
-impl<S> Layer<S> for Timed<()> {
-    type Service = Timed<S>;
+#[derive(Clone)]
+pub struct TimedService<S> {
+    service: S,
+    timing: Timing,
+}
 
-    fn layer(&self, service: S) -> Timed<S> {
-        Timed(service, self.1.clone())
+impl<S> Layer<S> for TimingLayer {
+    type Service = TimedService<S>;
+
+    fn layer(&self, service: S) -> TimedService<S> {
+        TimedService { service, timing: self.0.clone() }
     }
 }
 
-impl<S: Service<R, Future: Send + 'static>, R> Service<R> for Timed<S> {
+impl<S: Service<R, Future: Send + 'static>, R> Service<R> for TimedService<S> {
     type Response = S::Response;
     type Error = S::Error;
     type Future = BoxFuture<'static, Result<S::Response, S::Error>>;
 
     fn poll_ready(&mut self, context: &mut Context) -> Poll<Result<(), S::Error>> {
-        self.0.poll_ready(context)
+        self.service.poll_ready(context)
     }
 
     fn call(&mut self, request: R) -> Self::Future {
-        let (call, timing, started) = (self.0.call(request), self.1.clone(), Instant::now());
-        Box::pin(async move { call.await.inspect(|_| timing.observe(started.elapsed())) })
+        let call = self.service.call(request);
+        let timing = self.timing.clone();
+        let started = Instant::now();
+        Box::pin(async move {
+            let response = call.await?;
+            timing.observe(started.elapsed());
+            Ok(response)
+        })
     }
 }

@@ -10,100 +10,124 @@ use std::time::{Duration, Instant};
 /// An idle connection is closed after this long.
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// `C` is the client. It is a parameter so that tests need no real one.
 pub struct Pool<C> {
     max_idle: usize,
-    state: Mutex<State<C>>,
+    state: Mutex<PoolState<C>>,
 }
 
-struct State<C> {
-    origins: HashMap<String, Slot<C>>,
-    /// Origins that nobody uses, by when that began.
-    idle: BTreeMap<u64, (String, Instant)>,
+struct PoolState<C> {
+    origins: HashMap<String, OriginClient<C>>,
+    /// The origins that nobody uses, numbered in the order in which they became idle.
+    idle: BTreeMap<u64, IdleOrigin>,
+    last_idle_number: u64,
     idle_connections: usize,
-    clock: u64,
 }
 
-struct Slot<C> {
+struct OriginClient<C> {
     client: C,
     users: usize,
     most_users: usize,
     is_multiplexed: bool,
-    idle_since: u64,
+    /// Its key in `idle`, while it has no users.
+    idle_number: u64,
 }
 
-impl<C> Slot<C> {
-    /// The most that the client can have.
-    fn connections(&self) -> usize {
-        if self.is_multiplexed { 1 } else { self.most_users }
-    }
+struct IdleOrigin {
+    origin: String,
+    since: Instant,
 }
 
-/// One user's share in an origin's client.
-pub struct Loan<'a, C> {
+/// One user's hold on an origin's client. The origin is idle once all of these are dropped.
+pub struct PooledClient<'a, C> {
     pub client: C,
     pub origin: String,
-    /// If not, it pushes no live connection out of a full pool. Many slow sites would each push out the one that is due next.
+    /// If it is not, it pushes no live connection out of a full pool. Otherwise, among many slow sites, each would push
+    /// out the one that is due next.
     pub is_wanted_soon: bool,
     pool: &'a Pool<C>,
 }
 
 impl<C> Pool<C> {
     pub fn new(max_idle: usize) -> Self {
-        let state = State { origins: HashMap::new(), idle: BTreeMap::new(), idle_connections: 0, clock: 0 };
+        let state =
+            PoolState { origins: HashMap::new(), idle: BTreeMap::new(), last_idle_number: 0, idle_connections: 0 };
         Self { max_idle, state: Mutex::new(state) }
     }
 
-    fn state(&self) -> MutexGuard<'_, State<C>> {
+    fn state(&self) -> MutexGuard<'_, PoolState<C>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl<C: Clone> Pool<C> {
-    pub fn borrow<E>(&self, origin: &str, build: impl FnOnce() -> Result<C, E>) -> Result<Loan<'_, C>, E> {
+    /// Calls `build` if the origin has no client.
+    pub fn borrow<E>(&self, origin: &str, build: impl FnOnce() -> Result<C, E>) -> Result<PooledClient<'_, C>, E> {
         let state = &mut *self.state();
-        let slot = match state.origins.get_mut(origin) {
-            Some(slot) => slot,
+        let shared = match state.origins.get_mut(origin) {
+            Some(shared) => shared,
             None => {
-                let slot = Slot { client: build()?, users: 0, most_users: 0, is_multiplexed: false, idle_since: 0 };
-                state.origins.entry(origin.to_owned()).or_insert(slot)
+                let client = build()?;
+                let new = OriginClient { client, users: 0, most_users: 0, is_multiplexed: false, idle_number: 0 };
+                state.origins.entry(origin.to_owned()).or_insert(new)
             }
         };
-        if slot.users == 0 && state.idle.remove(&slot.idle_since).is_some() {
-            state.idle_connections -= slot.connections();
+        if shared.users == 0 && state.idle.remove(&shared.idle_number).is_some() {
+            state.idle_connections -= shared.connections();
         }
-        slot.users += 1;
-        slot.most_users = slot.most_users.max(slot.users);
-        Ok(Loan { client: slot.client.clone(), origin: origin.to_owned(), is_wanted_soon: true, pool: self })
+        shared.users += 1;
+        shared.most_users = shared.most_users.max(shared.users);
+        Ok(PooledClient { client: shared.client.clone(), origin: origin.to_owned(), is_wanted_soon: true, pool: self })
     }
 }
 
-impl<C> Loan<'_, C> {
+impl<C> PoolState<C> {
+    fn release(&mut self, origin: String) {
+        let Some(shared) = self.origins.get_mut(&origin) else { return };
+        shared.users -= 1;
+        if shared.users == 0 {
+            self.last_idle_number += 1;
+            shared.idle_number = self.last_idle_number;
+            self.idle.insert(shared.idle_number, IdleOrigin { origin, since: Instant::now() });
+            self.idle_connections += shared.connections();
+        }
+    }
+
+    /// Drops the clients that have been idle longest, or else the newest if that is not wanted soon.
+    fn evict_down_to(&mut self, max_idle: usize, is_newest_wanted_soon: bool) {
+        while self.idle_connections > max_idle {
+            let has_oldest_closed = self.idle.values().next().is_some_and(|idle| idle.since.elapsed() >= IDLE_TIMEOUT);
+            let evicted =
+                if is_newest_wanted_soon || has_oldest_closed { self.idle.pop_first() } else { self.idle.pop_last() };
+            let Some((_, evicted)) = evicted else { break };
+            if let Some(shared) = self.origins.remove(&evicted.origin) {
+                self.idle_connections -= shared.connections();
+            }
+        }
+    }
+}
+
+impl<C> OriginClient<C> {
+    /// The most connections that the client can have. reqwest does not tell the real number.
+    fn connections(&self) -> usize {
+        if self.is_multiplexed { 1 } else { self.most_users }
+    }
+}
+
+impl<C> PooledClient<'_, C> {
     /// Says whether the origin's users share one connection, as they do over HTTP/2.
     pub fn set_multiplexed(&self, is_multiplexed: bool) {
-        if let Some(slot) = self.pool.state().origins.get_mut(&self.origin) {
-            slot.is_multiplexed = is_multiplexed;
+        if let Some(shared) = self.pool.state().origins.get_mut(&self.origin) {
+            shared.is_multiplexed = is_multiplexed;
         }
     }
 }
 
-impl<C> Drop for Loan<'_, C> {
+impl<C> Drop for PooledClient<'_, C> {
     fn drop(&mut self) {
-        let state = &mut *self.pool.state();
-        let Some(slot) = state.origins.get_mut(&self.origin) else { return };
-        slot.users -= 1;
-        if slot.users == 0 {
-            state.clock += 1;
-            slot.idle_since = state.clock;
-            state.idle.insert(state.clock, (std::mem::take(&mut self.origin), Instant::now()));
-            state.idle_connections += slot.connections();
-        }
-        while state.idle_connections > self.pool.max_idle {
-            let is_oldest_dead = state.idle.values().next().is_some_and(|(_, since)| since.elapsed() >= IDLE_TIMEOUT);
-            let evicted =
-                if self.is_wanted_soon || is_oldest_dead { state.idle.pop_first() } else { state.idle.pop_last() };
-            let Some((_, (origin, _))) = evicted else { break };
-            state.idle_connections -= state.origins.remove(&origin).map_or(0, |slot| slot.connections());
-        }
+        let mut state = self.pool.state();
+        state.release(std::mem::take(&mut self.origin));
+        state.evict_down_to(self.pool.max_idle, self.is_wanted_soon);
     }
 }
 
@@ -119,8 +143,8 @@ mod tests {
         for origin in ["a", "b", "a", "c"] {
             borrow(origin, 1);
         }
-        let loans = ["busy", "a", "b", "c"].map(|origin| borrow(origin, 2));
-        assert_eq!(loans.each_ref().map(|loan| loan.client), [1, 1, 2, 1]);
+        let clients = ["busy", "a", "b", "c"].map(|origin| borrow(origin, 2));
+        assert_eq!(clients.each_ref().map(|pooled| pooled.client), [1, 1, 2, 1]);
     }
 
     #[test]
@@ -128,9 +152,9 @@ mod tests {
         let pool = Pool::new(2);
         let round = |new: u32| {
             ["a", "b", "c"].map(|origin| {
-                let mut loan = pool.borrow(origin, || Ok::<_, ()>(new)).unwrap();
-                loan.is_wanted_soon = false;
-                loan.client
+                let mut pooled = pool.borrow(origin, || Ok::<_, ()>(new)).unwrap();
+                pooled.is_wanted_soon = false;
+                pooled.client
             })
         };
         assert_eq!([round(1), round(2), round(3)], [[1, 1, 1], [1, 1, 2], [1, 1, 3]]);

@@ -13,12 +13,16 @@ impl TryFrom<String> for ProxyUrl {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_proxy = |url: &Url| matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h") && url.has_host();
-        let url = Url::parse(&text).ok().filter(is_proxy);
-        url.map(Self).ok_or("write it like http://host:3128 or socks5://user:password@host:1080")
+        match Url::parse(&text) {
+            Ok(url) if matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h") && url.has_host() => {
+                Ok(Self(url))
+            }
+            _ => Err("write it like http://host:3128 or socks5://user:password@host:1080"),
+        }
     }
 }
 
+/// Shows the address without its credentials.
 impl fmt::Debug for ProxyUrl {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(url::redact(self.0.as_str()).trim_end_matches('/'))

@@ -10,24 +10,24 @@ use hickory_resolver::config::LookupIpStrategy;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use seine_telemetry::Timing;
 
-use crate::guard::Guard;
+use crate::address_guard::AddressGuard;
 
 const CACHED_ANSWERS: u64 = 65_536;
 const QUERIES_AT_ONCE: usize = 4096;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Resolver {
     dns: Arc<TokioResolver>,
-    guard: Guard,
+    guard: AddressGuard,
     timing: Timing,
     /// The operator chose it, so it may be private.
     proxy_host: Option<Arc<str>>,
 }
 
 impl Resolver {
-    pub fn new(guard: Guard, timing: Timing, proxy_host: Option<&str>) -> Result<Self> {
+    pub fn new(guard: AddressGuard, timing: Timing, proxy_host: Option<&str>) -> Result<Self> {
         let mut builder =
             TokioResolver::builder_tokio().context("cannot read the resolver settings in /etc/resolv.conf")?;
         let options = builder.options_mut();
@@ -38,15 +38,17 @@ impl Resolver {
         Ok(Self { dns: Arc::new(builder.build()?), guard, timing, proxy_host: proxy_host.map(Arc::from) })
     }
 
-    /// Before a proxy is asked for `name`. It may choose any of the addresses, so all must pass the guard.
-    pub async fn vet(&self, name: &str) -> Result<(), Failure> {
+    /// Call this before a proxy is asked for `name`. It may choose any of the addresses, so all must pass the guard.
+    pub async fn check_addresses(&self, name: &str) -> Result<(), BoxError> {
         if !self.guard.allow_private {
-            self.look_up(name).await?.into_iter().try_for_each(|address| self.guard.admit([address]).map(drop))?;
+            for address in self.look_up(name).await? {
+                self.guard.check(address)?;
+            }
         }
         Ok(())
     }
 
-    async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, Failure> {
+    async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, BoxError> {
         let started = Instant::now();
         let answer = self.dns.lookup_ip(name).await;
         self.timing.observe(started.elapsed());
@@ -57,14 +59,16 @@ impl Resolver {
 /// The connection uses exactly the addresses that passed the guard, so a second answer cannot differ.
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let this = self.clone();
+        let resolver = self.clone();
         Box::pin(async move {
-            let mut addresses = this.look_up(name.as_str()).await?;
-            if !this.proxy_host.as_ref().is_some_and(|host| host.eq_ignore_ascii_case(name.as_str())) {
-                addresses = this.guard.admit(addresses)?;
+            let mut addresses = resolver.look_up(name.as_str()).await?;
+            let is_the_proxy =
+                resolver.proxy_host.as_ref().is_some_and(|host| host.eq_ignore_ascii_case(name.as_str()));
+            if !is_the_proxy {
+                addresses = resolver.guard.keep_allowed(addresses)?;
             }
-            // A SOCKS proxy is given only the first, and many have no IPv6.
-            if this.proxy_host.is_some() {
+            // A SOCKS proxy is given only the first address, and many such proxies have no IPv6.
+            if resolver.proxy_host.is_some() {
                 addresses.sort_by_key(IpAddr::is_ipv6);
             }
             Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)

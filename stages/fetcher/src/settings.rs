@@ -11,6 +11,7 @@ use crate::proxy::ProxyUrl;
 
 const CORES_A_THREAD: usize = 4;
 
+/// `pipeline.toml` describes each.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FetcherSettings {

@@ -10,11 +10,12 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm};
 use rustls::{ClientConfig, RootCertStore};
 
-const SESSIONS: usize = 16_384;
-const SIGNATURES: usize = 65_536;
+const CACHED_SESSIONS: usize = 16_384;
+const CACHED_SIGNATURES: usize = 65_536;
 
 /// Digests of the certificates' signatures that were found good.
-static GOOD: LazyLock<Cache<[u8; digest::SHA256_OUTPUT_LEN], ()>> = LazyLock::new(|| Cache::new(SIGNATURES));
+static GOOD_SIGNATURES: LazyLock<Cache<[u8; digest::SHA256_OUTPUT_LEN], ()>> =
+    LazyLock::new(|| Cache::new(CACHED_SIGNATURES));
 
 type Algorithm = &'static dyn SignatureVerificationAlgorithm;
 
@@ -30,32 +31,42 @@ pub fn config() -> Result<ClientConfig> {
     }
     let mut provider = default_provider();
     // Only chains are checked with `all`. A handshake's own signature never comes twice.
-    let for_chains = &mut provider.signature_verification_algorithms.all;
-    *for_chains = Vec::from_iter(for_chains.iter().map(|it| Box::leak(Box::new(Remembering(*it))) as Algorithm)).leak();
+    let algorithms = &mut provider.signature_verification_algorithms;
+    algorithms.all = with_caching(algorithms.all);
     let builder = ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
     let mut config = builder.with_root_certificates(roots).with_no_client_auth();
     config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    config.resumption = Resumption::in_memory_sessions(SESSIONS);
+    config.resumption = Resumption::in_memory_sessions(CACHED_SESSIONS);
     Ok(config)
+}
+
+/// rustls wants its algorithms to live for ever, so they are leaked. That happens once in a process.
+fn with_caching(algorithms: &[Algorithm]) -> &'static [Algorithm] {
+    let mut caching: Vec<Algorithm> = Vec::new();
+    for &algorithm in algorithms {
+        caching.push(Box::leak(Box::new(CachingVerifier(algorithm))));
+    }
+    caching.leak()
 }
 
 /// Checks each signature once: a site shows the same chain each time, and most sites share their intermediates.
 ///
 /// Only the arithmetic is spared. Names, dates and the path to an authority are checked on every full handshake.
 #[derive(Debug)]
-struct Remembering(Algorithm);
+struct CachingVerifier(Algorithm);
 
-impl SignatureVerificationAlgorithm for Remembering {
+impl SignatureVerificationAlgorithm for CachingVerifier {
     fn verify_signature(&self, public_key: &[u8], message: &[u8], signature: &[u8]) -> Result<(), InvalidSignature> {
         let mut hasher = digest::Context::new(&digest::SHA256);
+        // Each part goes in after its length, so that no two sets of parts give the same bytes.
         for part in [&*self.public_key_alg_id(), &*self.signature_alg_id(), public_key, message, signature] {
             hasher.update(&part.len().to_be_bytes());
             hasher.update(part);
         }
         let key = hasher.finish().as_ref().try_into().map_err(|_| InvalidSignature)?;
-        if GOOD.get(&key).is_none() {
+        if GOOD_SIGNATURES.get(&key).is_none() {
             self.0.verify_signature(public_key, message, signature)?;
-            GOOD.insert(key, ());
+            GOOD_SIGNATURES.insert(key, ());
         }
         Ok(())
     }
@@ -76,13 +87,19 @@ mod tests {
 
     use super::*;
 
+    fn verifier(id: AlgorithmIdentifier) -> CachingVerifier {
+        let all = default_provider().signature_verification_algorithms.all;
+        CachingVerifier(*all.iter().find(|algorithm| algorithm.signature_alg_id() == id).unwrap())
+    }
+
     #[test]
     fn a_good_signature_vouches_for_nothing_else() {
-        let all = default_provider().signature_verification_algorithms.all;
-        let [right, wrong] =
-            [ED25519, ECDSA_SHA256].map(|id| Remembering(*all.iter().find(|it| it.signature_alg_id() == id).unwrap()));
-        let [signer, stranger] = [(); 2].map(|()| Ed25519KeyPair::generate().unwrap());
-        let (key, signature) = (signer.public_key().as_ref(), signer.sign(b"certificate"));
+        let right = verifier(ED25519);
+        let wrong = verifier(ECDSA_SHA256);
+        let signer = Ed25519KeyPair::generate().unwrap();
+        let stranger = Ed25519KeyPair::generate().unwrap();
+        let key = signer.public_key().as_ref();
+        let signature = signer.sign(b"certificate");
         for _ in 0..2 {
             assert!(right.verify_signature(key, b"certificate", signature.as_ref()).is_ok());
             assert!(wrong.verify_signature(key, b"certificate", signature.as_ref()).is_err());
@@ -91,7 +108,7 @@ mod tests {
             assert!(
                 right.verify_signature(stranger.public_key().as_ref(), b"certificate", signature.as_ref()).is_err()
             );
-            assert_eq!(GOOD.len(), 1);
+            assert_eq!(GOOD_SIGNATURES.len(), 1);
         }
     }
 }

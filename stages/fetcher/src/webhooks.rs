@@ -9,59 +9,100 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
 use seine_frontier::{Delivered, Hook};
+use seine_model::failure::{PermanentError, is_transient};
 use seine_model::row::{Cause, FetchError};
 use seine_model::{AGENT, VERSION};
+use seine_runtime::Context;
 use seine_runtime::settings::WebhookSettings;
-use seine_runtime::{Context, retry_transient};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep};
 
-use crate::web::Web;
+use crate::http_client::HttpClient;
 
-const LOOK_EVERY: Duration = Duration::from_millis(500);
-const TIMEOUT: Duration = Duration::from_secs(10);
-const LEASE: Duration = Duration::from_secs(20);
-const AT_ONCE: usize = 64;
+const POLL_EVERY: Duration = Duration::from_millis(500);
+/// A permanent error would come again at each poll, and fill the log.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
+const POST_TIMEOUT: Duration = Duration::from_secs(10);
+/// An event whose post has not ended by then is handed out again.
+const CLAIM_FOR: Duration = Duration::from_secs(20);
+const POSTS_AT_ONCE: usize = 64;
 
-pub async fn deliver(context: &Context, web: &Web) -> Infallible {
-    let mut posting = FuturesUnordered::new();
+pub async fn deliver(context: &Context, http: &HttpClient) -> Infallible {
+    let mut posts = FuturesUnordered::new();
+    let mut paused_until = Instant::now();
     loop {
-        // A job's next event is due as soon as its last has been delivered.
-        if posting.is_empty() {
-            sleep(LOOK_EVERY).await;
-        } else {
-            timeout(LOOK_EVERY, posting.next()).await.ok();
+        // The end of a post cuts the wait short, since a job's next event is due once its last has been delivered.
+        tokio::select! {
+            Some(()) = posts.next() => {}
+            () = sleep(POLL_EVERY) => {}
         }
-        let hooks = context.frontier.claim_hooks(AT_ONCE - posting.len(), LEASE).await.unwrap_or_default();
-        posting.extend(hooks.into_iter().map(|hook| post(context, web, hook)));
+        if Instant::now() < paused_until {
+            continue;
+        }
+        match context.frontier.claim_hooks(POSTS_AT_ONCE - posts.len(), CLAIM_FOR).await {
+            Ok(hooks) => {
+                for hook in hooks {
+                    posts.push(post(context, http, hook));
+                }
+            }
+            // The next poll is the retry. Waiting here for Redis would hold up the posts that are under way.
+            Err(error) if is_transient(&error) => {}
+            Err(error) => {
+                let error = PermanentError(format!("{error:#}"));
+                context.failures.report(None, "cannot claim events for webhooks", &error).await;
+                paused_until = Instant::now() + PAUSE_AFTER_FAILURE;
+            }
+        }
     }
 }
 
-async fn post(Context { frontier, settings, .. }: &Context, web: &Web, hook: Hook) {
-    let Ok(secret) = retry_transient(|| frontier.webhook_secret(settings.webhooks.secret.as_deref())).await else {
+async fn post(context: &Context, http: &HttpClient, hook: Hook) {
+    let settings = &context.settings.webhooks;
+    let job = Some(&hook.job);
+    let read_secret = || context.frontier.webhook_secret(settings.secret.as_deref());
+    let Some(secret) = context.failures.attempt(job, "cannot read the webhook secret", read_secret).await else {
         return;
     };
-    let (id, timestamp) = (format!("{}-{}", hook.job, hook.id), Timestamp::now().as_second().to_string());
+
+    let id = format!("{}-{}", hook.job, hook.id);
+    let timestamp = Timestamp::now().as_second().to_string();
     let headers = [
         ("webhook-signature", signature(&secret, &format!("{id}.{timestamp}.{}", hook.body))),
         ("webhook-id", id),
         ("webhook-timestamp", timestamp),
         ("user-agent", format!("{AGENT}/{VERSION}")),
     ];
-    let answer = web.post(&hook.url, &headers, hook.body.clone(), TIMEOUT).await;
-    let delivered = judge(&answer, hook.attempts, &settings.webhooks);
+    let result = http.post(&hook.url, &headers, hook.body.clone(), POST_TIMEOUT).await;
+
+    let delivered = delivery_state(&result, hook.attempts, settings);
     if delivered == Delivered::Never {
-        let cause = answer.map_or_else(|problem| problem.to_string(), |status| format!("status {status}"));
-        tracing::warn!("giving up on event {} of job {} for its webhook: {cause}", hook.id, hook.job);
+        let cause = match result {
+            Ok(status) => format!("status {status}"),
+            Err(error) => error.to_string(),
+        };
+        // The webhook's URL is left out, since it often holds a secret.
+        tracing::warn!(
+            job = hook.job.as_str(),
+            event = hook.id,
+            "giving up on event {} of job {} for its webhook: {cause}",
+            hook.id,
+            hook.job
+        );
     }
-    retry_transient(|| frontier.end_hook(&hook, delivered)).await.ok();
+    let record = || context.frontier.end_hook(&hook, delivered);
+    context.failures.attempt(job, "cannot record a post to a webhook", record).await;
 }
 
-fn judge(answer: &Result<u16, FetchError>, spent: u32, settings: &WebhookSettings) -> Delivered {
-    match answer {
-        Ok(200..300) => Delivered::Yes,
-        Ok(410) | Err(FetchError { cause: Cause::PrivateAddress | Cause::BadRequest, .. }) => Delivered::Never,
-        _ if spent >= settings.retries => Delivered::Never,
-        _ => Delivered::NotYet { retry_after: settings.backoff.duration() * (1 << spent) },
+fn delivery_state(result: &Result<u16, FetchError>, earlier_attempts: u32, settings: &WebhookSettings) -> Delivered {
+    let is_hopeless = match result {
+        Ok(200..300) => return Delivered::Yes,
+        // With 410 Gone, the receiver asks us to stop.
+        Ok(status) => *status == 410,
+        Err(error) => matches!(error.cause, Cause::PrivateAddress | Cause::BadRequest),
+    };
+    if is_hopeless || earlier_attempts >= settings.retries {
+        Delivered::Never
+    } else {
+        Delivered::NotYet { retry_after: settings.backoff.duration() * (1 << earlier_attempts) }
     }
 }
 

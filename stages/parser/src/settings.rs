@@ -3,14 +3,24 @@
 use anyhow::Result;
 use bytesize::ByteSize;
 use seine_model::topology::Stage;
-use seine_runtime::settings::{StageSettings, within};
+use seine_runtime::settings::{StageSettings, threads, within};
 use serde::{Deserialize, Serialize};
 
+const CORES_A_THREAD: usize = 2;
+
+/// `pipeline.toml` describes each.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ParserSettings {
     pub max_decoded: ByteSize,
     pub threads: usize,
+}
+
+impl ParserSettings {
+    /// How many batches of a stream are parsed at once, each on a thread.
+    pub(crate) fn workers(&self) -> usize {
+        threads(self.threads, CORES_A_THREAD)
+    }
 }
 
 impl Default for ParserSettings {

@@ -1,23 +1,26 @@
-//! The politeness stage. Before a visit it clears each URL; after it, it decides what becomes of each.
+//! The politeness stage. It sees each visit twice: before the fetcher, and after it.
+//!
+//! - `pre_fetch` decides which of a visit's URLs may be requested.
+//! - `outcome_policy` decides what the responses mean for each URL and for the domain. It does no I/O.
+//! - `post_fetch` carries those decisions out, in an order that survives a crash.
+//!
+//! `docs/politeness.md` describes the same rules for users.
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
-mod blocklist;
-mod clear;
-mod gate;
-mod judge;
-mod recall;
-mod retry;
-mod robots_answer;
+mod outcome_policy;
+mod post_fetch;
+mod pre_fetch;
 mod settings;
-mod settler;
-mod signs;
-mod sitemaps;
+mod stored_policy;
 
 use anyhow::Result;
 use seine_bus::Batching;
 use seine_model::topology::{OUTCOMES, VISITS};
 use seine_runtime::{Context, StageFuture};
+
+use crate::post_fetch::PostFetch;
+use crate::pre_fetch::PreFetch;
 
 pub use crate::settings::PolitenessSettings;
 
@@ -27,11 +30,11 @@ pub fn run(context: &Context, settings: PolitenessSettings) -> StageFuture<'_> {
 
 async fn work(context: &Context, settings: &PolitenessSettings) -> Result<()> {
     let visits = Batching { most: 128, bytes: 128 << 10, rest_ms: 2, longest_rest_ms: 10 };
-    // A delay runs from the last response, so an outcome's wait is mostly hidden in it.
+    // A report can wait for its batch: the domain's delay runs from the last response, and mostly hides that wait.
     let outcomes = Batching::unhurried(visits.most, visits.bytes);
     tokio::try_join!(
-        context.consume(&VISITS, visits, gate::Gate::new(context, settings)?),
-        context.consume(&OUTCOMES, outcomes, settler::Settler::new(context, settings)),
+        context.consume(&VISITS, visits, PreFetch::new(context, settings)?),
+        context.consume(&OUTCOMES, outcomes, PostFetch::new(context, settings)),
     )?;
     Ok(())
 }

@@ -9,6 +9,7 @@ use seine_rules::blocklist::Blocklist;
 use seine_runtime::settings::{StageSettings, within};
 use serde::{Deserialize, Serialize};
 
+/// `pipeline.toml` describes each.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PolitenessSettings {
@@ -38,12 +39,8 @@ impl StageSettings for PolitenessSettings {
         within("politeness.slow_half_life", self.slow_half_life, HumanDuration::SECOND, HumanDuration::DAY)?;
         within("politeness.max_retry_after", self.max_retry_after, HumanDuration::SECOND, HumanDuration::DAY)?;
         within("politeness.max_crawl_delay", self.max_crawl_delay, HumanDuration::SECOND, HumanDuration::DAY)?;
-        within(
-            "politeness.wall_block",
-            self.wall_block,
-            HumanDuration::SECOND,
-            HumanDuration::from_secs(365 * 24 * 3600),
-        )
+        let year = HumanDuration::from_secs(365 * 24 * 3600);
+        within("politeness.wall_block", self.wall_block, HumanDuration::SECOND, year)
     }
 }
 

@@ -1,6 +1,9 @@
-use seine_model::message::{LeaseId, RobotsResponse};
+//! The outcome policy as a whole, on visits of one URL.
+
+use seine_model::message::{FetchResult, LeaseId, Permission, Response, RobotsResponse, Target};
 use seine_model::row::ResponseFacts;
 
+use super::rest::SHORT_REST;
 use super::*;
 
 fn response(status: u16, retry_after: Option<&str>) -> FetchResult {
@@ -30,7 +33,7 @@ fn error(cause: Cause) -> FetchResult {
     FetchResult::Error(FetchError::new(cause, "detail"))
 }
 
-fn judge_one(kind: Kind, spent: u32, answer: FetchResult) -> Judgement {
+fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
     let target = Target {
         url: "https://a.com/robots.txt".into(),
         lineage: Lineage { kind, ..Lineage::seed(false) },
@@ -53,8 +56,12 @@ fn judge_one(kind: Kind, spent: u32, answer: FetchResult) -> Judgement {
         warm_cache: false,
         targets: vec![target],
     };
-    let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, result: answer };
-    judge(&VisitReport { visit, claimed: true, attempts: vec![attempt] }, &PolitenessSettings::default(), || 0.5)
+    let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, result };
+    VisitReport { visit, claimed: true, attempts: vec![attempt] }
+}
+
+fn decide_on(report: &VisitReport) -> VisitDecision<'_> {
+    decide(report, &[true], &PolitenessSettings::default(), || 0.5)
 }
 
 #[test]
@@ -62,7 +69,7 @@ fn retries_and_rests() {
     let retry = |seconds| Disposition::Retry { after: Duration::from_secs(seconds), spent: true };
     const FETCHED: Disposition = Disposition::Done(Outcome::Fetched);
     let failed = Disposition::Done(Outcome::Failed);
-    for (spent, answer, fate, hold_ms) in [
+    for (spent, result, disposition, hold_ms) in [
         (0, response(404, None), FETCHED, 0),
         (0, response(501, None), FETCHED, 0),
         (0, response(500, None), retry(1), 0),
@@ -80,20 +87,21 @@ fn retries_and_rests() {
         (0, error(Cause::PrivateAddress), Disposition::Done(Outcome::Refused), 0),
         (5, FetchResult::Interrupted, Disposition::Retry { after: SHORT_REST, spent: false }, 200),
     ] {
-        let judgement = judge_one(Kind::Page, spent, answer.clone());
+        let report = report_of(Kind::Page, spent, result.clone());
+        let decision = decide_on(&report);
         assert_eq!(
-            (&judgement.settlement.results[0].disposition, judgement.settlement.hold_ms),
-            (&fate, hold_ms),
-            "{answer:?}"
+            (&decision.settlement.results[0].disposition, decision.settlement.hold_ms),
+            (&disposition, hold_ms),
+            "{result:?}"
         );
-        assert_eq!(judgement.verdicts.len(), usize::from(matches!(fate, Disposition::Done(_))));
-        assert_eq!(judgement.pages_used, usize::from(spent == 0));
+        assert_eq!(decision.verdicts.len(), usize::from(matches!(disposition, Disposition::Done(_))));
+        assert_eq!(decision.pages_used, usize::from(spent == 0));
     }
 }
 
 #[test]
 fn what_each_answer_for_robots_txt_means() {
-    for (answer, expected) in [
+    for (result, expected) in [
         (response(200, None), Some(Cause::Robots)),
         (response(404, None), None),
         (response(403, None), None),
@@ -102,10 +110,18 @@ fn what_each_answer_for_robots_txt_means() {
         (response(503, None), Some(Cause::RobotsUnavailable)),
         (error(Cause::Timeout), Some(Cause::Timeout)),
     ] {
-        let [Learned { policy, .. }] = &judge_one(Kind::Robots, 5, answer.clone()).policies[..] else {
-            panic!("{answer:?}")
-        };
-        assert_eq!(policy.check("/a").err().map(|problem| problem.cause), expected, "{answer:?}");
+        let report = report_of(Kind::Robots, 5, result.clone());
+        let [RobotsResult { policy, .. }] = &decide_on(&report).robots_results[..] else { panic!("{result:?}") };
+        assert_eq!(policy.check("/a").err().map(|error| error.cause), expected, "{result:?}");
     }
-    assert!(judge_one(Kind::Robots, 4, response(503, None)).policies.is_empty());
+    assert!(decide_on(&report_of(Kind::Robots, 4, response(503, None))).robots_results.is_empty());
+}
+
+#[test]
+fn a_request_is_in_a_verdict_or_in_a_record_of_its_own() {
+    for (status, is_counted, verdicts, other_requests) in [(200, true, 1, 0), (200, false, 0, 1), (500, true, 0, 1)] {
+        let report = report_of(Kind::Page, 0, response(status, None));
+        let decision = decide(&report, &[is_counted], &PolitenessSettings::default(), || 0.5);
+        assert_eq!((decision.verdicts.len(), decision.other_requests.len()), (verdicts, other_requests), "{status}");
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+/// Each is a network, and the length of its prefix in bits.
 const RESERVED_V4: [([u8; 4], u32); 14] = [
     ([0, 0, 0, 0], 8),       // this network
     ([10, 0, 0, 0], 8),      // private
@@ -23,20 +24,28 @@ const RESERVED_V4: [([u8; 4], u32); 14] = [
 #[error("{0} is not a public address: pass --allow-private, or set fetcher.allow_private, to fetch from it")]
 pub struct PrivateAddress(pub IpAddr);
 
+/// Keeps a link, a redirect or a DNS record from leading the fetcher into the network that it runs in.
 #[derive(Clone, Copy)]
-pub struct Guard {
+pub struct AddressGuard {
     pub allow_private: bool,
 }
 
-impl Guard {
+impl AddressGuard {
     /// Keeps the addresses that may be connected to. An error if that leaves none of them.
-    pub fn admit(self, addresses: impl IntoIterator<Item = IpAddr>) -> Result<Vec<IpAddr>, PrivateAddress> {
-        let (admitted, refused): (Vec<_>, Vec<_>) =
-            addresses.into_iter().partition(|&it| self.allow_private || is_public(it));
+    pub fn keep_allowed(self, addresses: impl IntoIterator<Item = IpAddr>) -> Result<Vec<IpAddr>, PrivateAddress> {
+        let (allowed, refused): (Vec<_>, Vec<_>) = addresses.into_iter().partition(|&address| self.allows(address));
         match refused.first() {
-            Some(&address) if admitted.is_empty() => Err(PrivateAddress(address)),
-            _ => Ok(admitted),
+            Some(&address) if allowed.is_empty() => Err(PrivateAddress(address)),
+            _ => Ok(allowed),
         }
+    }
+
+    pub fn check(self, address: IpAddr) -> Result<(), PrivateAddress> {
+        if self.allows(address) { Ok(()) } else { Err(PrivateAddress(address)) }
+    }
+
+    fn allows(self, address: IpAddr) -> bool {
+        self.allow_private || is_public(address)
     }
 }
 
@@ -48,15 +57,20 @@ fn is_public(address: IpAddr) -> bool {
 }
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    !RESERVED_V4.iter().any(|&(network, bits)| (address.to_bits() ^ u32::from_be_bytes(network)) >> (32 - bits) == 0)
+    for (network, prefix_bits) in RESERVED_V4 {
+        let host_bits = 32 - prefix_bits;
+        if address.to_bits() >> host_bits == u32::from_be_bytes(network) >> host_bits {
+            return false;
+        }
+    }
+    true
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
-    let embedded = |high: u16, low: u16| is_public_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)));
     match address.segments() {
         // IPv4-mapped, NAT64 and 6to4 addresses lead wherever the IPv4 address in them does.
         [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
-            embedded(high, low)
+            is_public_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)))
         }
         // Protocol assignments, Teredo among them, and documentation.
         [0x2001, 0..=0x1ff | 0xdb8, ..] | [0x3fff, 0..=0xfff, ..] => false,
@@ -81,8 +95,8 @@ mod tests {
              :: ::1 ::127.0.0.1 ::ffff:127.0.0.1 ::ffff:10.0.0.1 64:ff9b::a9fe:a9fe 64:ff9b:1::1 2002:7f00:1:: \
              2001::1 2001:db8::1 fc00::1 fd00:ec2::254 fe80::1 fec0::1 ff02::1",
         ) {
-            assert!(Guard { allow_private: false }.admit([address]).is_err(), "{address}");
-            assert!(Guard { allow_private: true }.admit([address]).is_ok(), "{address}");
+            assert!(AddressGuard { allow_private: false }.keep_allowed([address]).is_err(), "{address}");
+            assert!(AddressGuard { allow_private: true }.keep_allowed([address]).is_ok(), "{address}");
         }
     }
 
@@ -98,7 +112,7 @@ mod tests {
 
     #[test]
     fn a_mixed_answer_keeps_only_its_public_addresses() {
-        let admitted = Guard { allow_private: false }.admit(addresses("127.0.0.1 11.0.0.0 ::1"));
-        assert_eq!(admitted.unwrap(), addresses("11.0.0.0"));
+        let allowed = AddressGuard { allow_private: false }.keep_allowed(addresses("127.0.0.1 11.0.0.0 ::1"));
+        assert_eq!(allowed.unwrap(), addresses("11.0.0.0"));
     }
 }

@@ -1,4 +1,6 @@
-//! Looking up what the job that is being recrawled has of a URL.
+//! Looking a URL up in the earlier job that a recrawl names as `since_job`.
+//!
+//! The scheduler has sorted that job's rows by URL into chunks in the archive, with an index of the chunks.
 
 use std::sync::Arc;
 
@@ -13,34 +15,36 @@ use seine_runtime::Context;
 const CACHE_BYTES: u64 = 64 << 20;
 const CACHED_JOBS: usize = 256;
 
-pub struct Recall<'a> {
+pub struct RecrawlLookup<'a> {
     context: &'a Context,
     /// Opened at its first use, since nothing else in this stage needs the archive.
     archive: Option<Archive>,
     indexes: Cache<JobId, Arc<PreviousCaptureIndex>>,
-    blocks: Cache<(JobId, usize), PreviousCaptureChunk, ByBytes>,
+    /// By job and chunk number.
+    chunks: Cache<(JobId, usize), PreviousCaptureChunk, ByBytes>,
 }
 
 #[derive(Clone)]
 struct ByBytes;
 
 impl Weighter<(JobId, usize), PreviousCaptureChunk> for ByBytes {
-    fn weight(&self, _: &(JobId, usize), block: &PreviousCaptureChunk) -> u64 {
-        256 + block.bytes() as u64
+    fn weight(&self, _: &(JobId, usize), chunk: &PreviousCaptureChunk) -> u64 {
+        256 + chunk.bytes() as u64
     }
 }
 
-impl<'a> Recall<'a> {
+impl<'a> RecrawlLookup<'a> {
     pub fn new(context: &'a Context) -> Self {
         Self {
             context,
             archive: None,
             indexes: Cache::new(CACHED_JOBS),
-            blocks: Cache::with_weighter(CACHE_BYTES, ByBytes),
+            chunks: Cache::with_weighter(CACHE_BYTES, ByBytes),
         }
     }
 
-    pub async fn past(&mut self, job: &JobId, url: &str) -> Result<Option<PreviousCapture>> {
+    /// `job` is the recrawl, and not the earlier job.
+    pub async fn previous_capture(&mut self, job: &JobId, url: &str) -> Result<Option<PreviousCapture>> {
         let archive = match &self.archive {
             Some(archive) => archive,
             None => self.archive.insert(self.context.archive().await?),
@@ -53,13 +57,14 @@ impl<'a> Recall<'a> {
                 index
             }
         };
-        let Some(key) = index.chunk_of(url).map(|number| (job.clone(), number)) else { return Ok(None) };
-        if let Some(block) = self.blocks.get(&key) {
-            return Ok(block.get(url));
+        let Some(number) = index.chunk_of(url) else { return Ok(None) };
+        let key = (job.clone(), number);
+        if let Some(chunk) = self.chunks.get(&key) {
+            return Ok(chunk.get(url));
         }
-        let block = archive.previous_capture_chunk(job, key.1).await?;
-        let past = block.get(url);
-        self.blocks.insert(key, block);
-        Ok(past)
+        let chunk = archive.previous_capture_chunk(job, number).await?;
+        let previous = chunk.get(url);
+        self.chunks.insert(key, chunk);
+        Ok(previous)
     }
 }

@@ -1,0 +1,96 @@
+//! Sorts links into repeats, those that a rule drops, and those that go on to the frontier. It does no I/O.
+
+use std::collections::{BTreeMap, HashMap};
+
+use seine_frontier::{Admission, Conditions, Drops, UrlId};
+use seine_model::job::{DropReason, Job};
+use seine_model::message::LinkGroup;
+use seine_model::url;
+use seine_rules::scope::Scope;
+use seine_rules::traps::TrapDetector;
+use seine_rules::{identity, ignored_parameters, link_filter};
+
+use crate::seen_cache::SeenCache;
+
+/// What is left of one job's links in a batch. The repeats are in none of these.
+#[derive(Default)]
+pub struct Screened<'a> {
+    pub admissions: Vec<Admission<'a>>,
+    pub drops: Vec<Drops<'a>>,
+    /// The admissions that have no conditions, each with the best priority that it has in the batch.
+    pub unconditional: HashMap<UrlId, f64>,
+}
+
+pub fn screen<'a>(job: &Job, groups: &'a [LinkGroup], scope: &Scope, seen: &SeenCache) -> Screened<'a> {
+    let mut screened = Screened::default();
+    for group in groups {
+        screened.add_group(job, group, scope, seen);
+    }
+    screened
+}
+
+impl<'a> Screened<'a> {
+    fn add_group(&mut self, job: &Job, group: &'a LinkGroup, scope: &Scope, seen: &SeenCache) {
+        let lineage = &group.lineage;
+        let traps = TrapDetector::new(group, &job.options, job.created_at);
+        let mut drop_counts = BTreeMap::new();
+        for link in &group.urls {
+            let id = UrlId::new(&job.id, &identity::name(link, lineage, &job.options.ignore_params));
+            // A URL that comes again with a higher priority is no repeat: the frontier may move it up in its queue.
+            if seen.has(id, lineage.priority) || self.has(id, lineage.priority) {
+                tracing::debug!(job = %job.id, url = link, found_on = lineage.source_url, "the link is a repeat");
+                continue;
+            }
+            let checked = if group.hidden {
+                Err(DropReason::Hidden)
+            } else {
+                link_filter::check(link, lineage, &job.options, scope)
+            };
+            match checked {
+                Ok(url) => {
+                    let conditions = conditions(job, group, link, &traps);
+                    // A link with conditions may be refused, and the same URL may yet be admitted from another page.
+                    if conditions.is_none() {
+                        self.unconditional.insert(id, lineage.priority);
+                    }
+                    let domain = url::domain(&url).to_owned();
+                    self.admissions.push(Admission { id, url: link, domain, lineage, conditions });
+                }
+                Err(reason) => {
+                    tracing::debug!(
+                        job = %job.id,
+                        url = link,
+                        found_on = lineage.source_url,
+                        %reason,
+                        "the link is dropped"
+                    );
+                    *drop_counts.entry(reason).or_default() += 1;
+                }
+            }
+        }
+        if !drop_counts.is_empty() {
+            self.drops.push(Drops { group: &group.id, counts: drop_counts });
+        }
+    }
+
+    /// Whether the batch has the URL already, with this priority or a higher one.
+    fn has(&self, id: UrlId, priority: f64) -> bool {
+        self.unconditional.get(&id).is_some_and(|best| *best >= priority)
+    }
+}
+
+/// What only the frontier can check: that the job has no duplicate of the link, and that no trap's limit is reached.
+fn conditions<'a>(job: &Job, group: &'a LinkGroup, link: &str, traps: &TrapDetector) -> Option<Box<Conditions<'a>>> {
+    let ignored = &job.options.ignore_params;
+    let plain_url = ignored_parameters::key(link, ignored);
+    let trap = traps.detect(&plain_url);
+    let duplicate_key = if identity::yields_to_duplicates(link, &plain_url, &group.lineage, ignored) {
+        Some(UrlId::new(&job.id, &plain_url))
+    } else {
+        None
+    };
+    if duplicate_key.is_none() && trap.is_none() {
+        return None;
+    }
+    Some(Box::new(Conditions { group: &group.id, duplicate_key, trap }))
+}

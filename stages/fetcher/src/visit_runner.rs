@@ -1,0 +1,253 @@
+//! One visit: its URLs one after another at the domain's pace, and then its report.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use seine_archive::Archive;
+use seine_bus::{Bus, MAX_MESSAGE_BYTES};
+use seine_model::failure::PermanentError;
+use seine_model::job::Job;
+use seine_model::message::{Attempt, FetchResult, Permission, Response, Visit, VisitReport};
+use seine_model::row::{Cause, FetchError, Truncation};
+use seine_model::topology::{OUTCOMES, PAGES};
+use seine_runtime::{Context, Failures, crash_point, retry_transient};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep_until};
+use tracing::Instrument;
+
+use crate::FetcherSettings;
+use crate::body_budget::{BodyBudget, BodyPermit};
+use crate::capture::PendingCapture;
+use crate::event_loop_lag::EventLoopLag;
+use crate::http_client::{HttpClient, KeptClient, Received};
+use crate::lease_renewer::{Lease, LeaseRenewer};
+use crate::meters::Meters;
+
+/// A larger payload is hashed and packed off the runtime's thread.
+const INLINE_BYTES: usize = 256 * 1024;
+/// From this delay on, a connection is idle for longer than a visit lasts.
+const LONG_DELAY_MS: u64 = 5000;
+
+/// What all the visits of this replica share.
+pub struct VisitRunner {
+    pub http: HttpClient,
+    pub leases: LeaseRenewer,
+    pub lag: EventLoopLag,
+    body_budget: BodyBudget,
+    meters: Meters,
+    bus: Bus,
+    archive: Archive,
+    failures: Failures,
+    /// No request starts later than this after its visit did.
+    visit_time: Duration,
+}
+
+/// One request that is over, and whose response is not yet published.
+struct Exchange {
+    started_at: Timestamp,
+    total_ms: u64,
+    /// `None` if it was interrupted: we broke it off, or it failed by our own fault.
+    result: Option<Result<Received, FetchError>>,
+}
+
+impl VisitRunner {
+    pub async fn new(context: &Context, settings: &FetcherSettings) -> Result<Self> {
+        let meters = Meters::new(&context.metrics);
+        Ok(Self {
+            http: HttpClient::new(settings, &meters)?,
+            leases: LeaseRenewer::new(context),
+            lag: EventLoopLag::new(),
+            body_budget: BodyBudget::new(usize::try_from(settings.max_memory.as_u64())?),
+            meters,
+            bus: context.bus.clone(),
+            archive: context.archive().await?,
+            failures: context.failures.clone(),
+            visit_time: context.settings.scheduling.visit_time.duration(),
+        })
+    }
+
+    pub async fn run(&self, visit: Visit, job: &Job, lease: Lease) {
+        self.meters.visits.inc();
+        let attempts = self.fetch_targets(&visit, job, &lease).await;
+        self.publish_report(VisitReport { visit, claimed: true, attempts }, lease).await;
+        self.meters.visits.dec();
+    }
+
+    /// The URLs that it does not get to have no attempt, and politeness puts them back in their queue.
+    async fn fetch_targets(&self, visit: &Visit, job: &Job, lease: &Lease) -> Vec<Attempt> {
+        let mut attempts = Vec::new();
+        let mut client = None;
+        let mut next_start = Instant::now();
+        let last_start = next_start + self.visit_time;
+        for (index, target) in visit.targets.iter().enumerate() {
+            if target.permission != Permission::Granted {
+                continue;
+            }
+            if next_start > last_start {
+                break;
+            }
+            // The permit is held until the page has been published.
+            let Some(mut permit) = self.wait_for_turn(next_start, lease).await else { break };
+
+            tracing::debug!(url = target.url, attempt = target.attempts + 1, "the URL is requested");
+            let exchange = self.exchange(self.http.get(&mut client, &mut permit, target, job), lease).await;
+            // The delay runs from the end of the response, so the time that publishing takes is a part of it.
+            next_start = Instant::now() + Duration::from_millis(visit.delay_ms);
+            note_delay(&mut client, visit.delay_ms);
+
+            let attempt = self.finish_attempt(visit, index, job, exchange).await;
+            log_attempt(&target.url, &attempt);
+            let may_go_on = match &attempt.result {
+                FetchResult::Response(response) => {
+                    // The site has told us to stop, which holds for all visits to it, this one included.
+                    if response.facts.is_busy() || response.wall.is_some() {
+                        self.leases.stop_visits_to(&visit.domain);
+                    }
+                    true
+                }
+                // After trouble, politeness decides when the site is asked again.
+                FetchResult::Error(_) | FetchResult::Interrupted => false,
+            };
+            attempts.push(attempt);
+            if !may_go_on {
+                break;
+            }
+        }
+        attempts
+    }
+
+    /// Waits until `start`, and then for memory to hold a body. `None` if the lease allows no further request.
+    async fn wait_for_turn(&self, start: Instant, lease: &Lease) -> Option<BodyPermit<'_>> {
+        if start > Instant::now() {
+            tokio::select! {
+                () = lease.stopped() => return None,
+                () = sleep_until(start) => {}
+            }
+        }
+        let permit = tokio::select! {
+            biased;
+            permit = self.body_budget.permit() => permit,
+            () = lease.stopped() => return None,
+        };
+        if lease.allows_a_request() { Some(permit) } else { None }
+    }
+
+    /// Runs a request for as long as the lease allows, and measures it.
+    async fn exchange(&self, request: impl Future<Output = Result<Received, FetchError>>, lease: &Lease) -> Exchange {
+        let started_at = Timestamp::now();
+        let started = Instant::now();
+        let lag_before = self.lag.total();
+        let mut result = tokio::select! {
+            biased;
+            result = request => Some(result),
+            () = lease.revoked() => None,
+        };
+        let elapsed = started.elapsed();
+
+        if let Some(finished) = &result {
+            self.meters.count(finished);
+            let was_lagging = self.lag.total().saturating_sub(lag_before) > elapsed / 4;
+            if is_our_fault(finished, was_lagging) {
+                result = None;
+            }
+        }
+        Exchange { started_at, total_ms: elapsed.as_millis() as u64, result }
+    }
+
+    /// Publishes the response, if there is one, and gives what the report says of the request.
+    async fn finish_attempt(&self, visit: &Visit, index: usize, job: &Job, exchange: Exchange) -> Attempt {
+        let Exchange { started_at, total_ms, result } = exchange;
+        let result = match result {
+            None => FetchResult::Interrupted,
+            Some(Err(error)) => FetchResult::Error(error),
+            Some(Ok(received)) => {
+                let capture = PendingCapture::new(visit, index, started_at, job.options.extract);
+                match self.publish_page(capture, received).await {
+                    Ok(response) => FetchResult::Response(Box::new(response)),
+                    Err(error) => {
+                        let what = format!("cannot publish the page {}", visit.targets[index].url);
+                        self.report_failure(visit, &what, &error).await;
+                        // As an error of the connection it is retried, and at last gives a row that says why.
+                        FetchResult::Error(FetchError::new(Cause::Connection, error.0))
+                    }
+                }
+            }
+        };
+        Attempt { index, started_at, total_ms, result }
+    }
+
+    async fn publish_page(&self, capture: PendingCapture, received: Received) -> Result<Response, PermanentError> {
+        let is_probe = capture.is_probe;
+        let (page, response) = if received.payload.len() <= INLINE_BYTES {
+            capture.complete(received)
+        } else {
+            spawn_blocking(|| capture.complete(received)).await.map_err(|error| PermanentError(error.to_string()))?
+        };
+        // We have the page of a cache probe already.
+        if is_probe {
+            return Ok(response);
+        }
+        crash_point("fetcher.fetched");
+        let page = retry_transient(|| self.archive.offload_body(&page, MAX_MESSAGE_BYTES)).await?;
+        if page.body.offloaded {
+            crash_point("fetcher.parked");
+        }
+        retry_transient(|| self.bus.publish(&PAGES, &page.job, &page.capture, &*page)).await?;
+        crash_point("fetcher.published");
+        Ok(response)
+    }
+
+    async fn publish_report(&self, report: VisitReport, lease: Lease) {
+        let visit = &report.visit;
+        let id = report.id();
+        match retry_transient(|| self.bus.publish(&OUTCOMES, &visit.job, &id, &report)).await {
+            Ok(()) => {
+                crash_point("fetcher.reported");
+                lease.end_as_reported();
+            }
+            Err(error) => {
+                drop(lease);
+                self.report_failure(visit, &format!("a visit to {} is left to expire", visit.domain), &error).await;
+            }
+        }
+    }
+
+    async fn report_failure(&self, visit: &Visit, what: &str, error: &PermanentError) {
+        // `report` names the job itself. Within the visit's span, its line of JSON would have that key twice.
+        let span = tracing::error_span!(parent: None, "visit", domain = visit.domain, lease = visit.lease.0);
+        self.failures.report(Some(&visit.job), what, error).instrument(span).await;
+    }
+}
+
+/// Tells the pool whether the visit's connection is worth keeping, should it be full.
+fn note_delay(client: &mut KeptClient, delay_ms: u64) {
+    if let Some(client) = client {
+        client.is_wanted_soon = delay_ms < LONG_DELAY_MS;
+    }
+}
+
+/// Our own trouble is not held against a site. That is a lack of files or memory, or a deadline that was missed while
+/// this process was held up for more than a quarter of the request.
+fn is_our_fault(result: &Result<Received, FetchError>, was_lagging: bool) -> bool {
+    match result {
+        Ok(received) => was_lagging && matches!(received.truncated, Some(Truncation::Time | Truncation::Stall)),
+        Err(error) => {
+            error.cause == Cause::Overload || (was_lagging && matches!(error.cause, Cause::Timeout | Cause::Dns))
+        }
+    }
+}
+
+fn log_attempt(url: &str, attempt: &Attempt) {
+    let total_ms = attempt.total_ms;
+    match &attempt.result {
+        FetchResult::Response(response) => {
+            let facts = &response.facts;
+            tracing::debug!(url, status = facts.status, bytes = facts.bytes, total_ms, "the URL has a response");
+        }
+        FetchResult::Error(error) => tracing::debug!(url, reason = %error, total_ms, "the URL has no response"),
+        FetchResult::Interrupted => {
+            tracing::debug!(url, total_ms, "the request is interrupted, by no fault of the site")
+        }
+    }
+}

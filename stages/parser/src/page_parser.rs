@@ -1,0 +1,123 @@
+//! Parses batches of pages off the runtime's thread, loading any body that is not in its message.
+
+use std::collections::BTreeMap;
+use std::panic::resume_unwind;
+use std::time::Instant;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use seine_archive::Archive;
+use seine_content::ParseOptions;
+use seine_frontier::JobCache;
+use seine_model::job::JobId;
+use seine_model::message::{Page, Replay};
+use seine_runtime::{Context, Handler};
+use seine_telemetry::Timing;
+use tokio::task::spawn_blocking;
+
+use crate::purpose::{PageOutput, Purpose};
+use crate::{ParserSettings, publish};
+
+/// Bodies from the archive are outside the bound on a batch's bytes, so they have this one of their own.
+const MAX_LOADED_BYTES: usize = 8 << 20;
+
+/// All workers share one.
+pub struct PageParser<'a> {
+    context: &'a Context,
+    archive: Archive,
+    jobs: JobCache,
+    max_decoded: usize,
+    timing: Timing,
+}
+
+struct ParseTask {
+    page: Page,
+    purpose: Purpose,
+}
+
+impl Handler<Page> for &PageParser<'_> {
+    async fn handle(&mut self, pages: Vec<Page>) -> Result<()> {
+        self.load_and_parse(pages.into_iter().map(|page| ParseTask { page, purpose: Purpose::Crawl })).await
+    }
+}
+
+impl Handler<Replay> for &PageParser<'_> {
+    async fn handle(&mut self, replays: Vec<Replay>) -> Result<()> {
+        let tasks =
+            replays.into_iter().map(|replay| ParseTask { page: replay.page, purpose: Purpose::of_replay(replay.run) });
+        self.load_and_parse(tasks).await
+    }
+}
+
+impl<'a> PageParser<'a> {
+    pub async fn new(context: &'a Context, settings: &ParserSettings) -> Result<Self> {
+        Ok(Self {
+            context,
+            archive: context.archive().await?,
+            jobs: JobCache::new(context.frontier.clone()),
+            max_decoded: usize::try_from(settings.max_decoded.as_u64())?,
+            timing: context.metrics.timing("parse", "Reading one page"),
+        })
+    }
+
+    async fn load_and_parse(&self, tasks: impl Iterator<Item = ParseTask>) -> Result<()> {
+        // The archive has the body if it was too large for a message, or if a 304 stands for an earlier job's response.
+        let (to_load, complete): (Vec<_>, Vec<_>) =
+            tasks.partition(|task| task.page.body.offloaded || task.page.is_unmodified());
+
+        let mut loaded = Vec::new();
+        let mut loaded_bytes = 0;
+        for mut task in to_load {
+            task.page = self.archive.with_content(task.page).await?;
+            loaded_bytes += task.page.body.data.len();
+            loaded.push(task);
+            if loaded_bytes >= MAX_LOADED_BYTES {
+                self.parse_and_publish(std::mem::take(&mut loaded)).await?;
+                loaded_bytes = 0;
+            }
+        }
+        self.parse_and_publish(loaded).await?;
+        self.parse_and_publish(complete).await
+    }
+
+    async fn parse_and_publish(&self, tasks: Vec<ParseTask>) -> Result<()> {
+        let mut with_options = Vec::with_capacity(tasks.len());
+        for task in tasks {
+            // A job that has ended has no options here. They shape only the links, which such a job does not take.
+            let job = self.jobs.live(&task.page.job).await?;
+            with_options.push((task, ParseOptions::new(job.as_ref().map(|job| &job.options), self.max_decoded)));
+        }
+
+        let timing = self.timing.clone();
+        let by_job = match spawn_blocking(move || parse_all(with_options, &timing)).await {
+            Ok(by_job) => by_job,
+            // The consume loop catches the panic, and then finds the page that causes it.
+            Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
+            Err(error) => return Err(error.into()),
+        };
+
+        let bus = &self.context.bus;
+        try_join_all(by_job.into_iter().map(|(job, outputs)| publish::outputs(bus, job, outputs))).await?;
+        Ok(())
+    }
+}
+
+fn parse_all(tasks: Vec<(ParseTask, ParseOptions)>, timing: &Timing) -> BTreeMap<JobId, Vec<PageOutput>> {
+    let mut by_job: BTreeMap<JobId, Vec<PageOutput>> = BTreeMap::new();
+    for (task, options) in tasks {
+        let ParseTask { page, purpose } = task;
+        let started = Instant::now();
+        let (result, links) = seine_content::read(&page, options);
+        timing.observe(started.elapsed());
+        tracing::debug!(
+            job = %page.job,
+            url = page.url,
+            capture = page.capture,
+            links = links.iter().map(|group| group.urls.len()).sum::<usize>(),
+            reason = result.reason.as_ref().map(tracing::field::display),
+            "the response is parsed"
+        );
+        by_job.entry(page.job).or_default().push(purpose.output(result, links));
+    }
+    by_job
+}

@@ -1,0 +1,207 @@
+//! What a visit's report means for each of its URLs, and for its domain. Nothing here does I/O.
+//!
+//! Each URL gets a *disposition*: it goes back to the queue, is retried later, or has ended. One that has ended gets a
+//! *verdict*, from which its row is made. The domain gets a *rest*, and the *host signals* that adapt its delay.
+
+mod disposition;
+mod host_signals;
+mod rest;
+mod retry;
+mod retry_after;
+mod robots_lifetime;
+mod robots_result;
+mod url_context;
+mod verdict;
+
+use std::time::Duration;
+
+use seine_frontier::{Disposition, HostSignals, RobotsHop, Settlement, UrlResult};
+use seine_model::job::JobId;
+use seine_model::message::{Attempt, LinkGroup, Visit, VisitReport};
+use seine_model::row::{Cause, FetchError, Outcome, Probe, Request, Verdict};
+use seine_model::url::{self, Kind, Lineage};
+
+use self::url_context::{FinalResult, UrlContext};
+use crate::PolitenessSettings;
+
+pub use self::robots_lifetime::RobotsLifetime;
+pub use self::robots_result::RobotsResult;
+
+/// All that follows from one visit.
+pub struct VisitDecision<'a> {
+    pub job: &'a JobId,
+    /// What the frontier is told when the lease ends.
+    pub settlement: Settlement,
+    /// How long it is until the domain may be asked again. It is at least the visit's delay.
+    pub rest: Duration,
+    /// Pages that were requested for the first time, and so count against `max_pages`.
+    pub pages_used: usize,
+    pub verdicts: Vec<Verdict>,
+    pub probes: Vec<Probe>,
+    /// The requests that no verdict tells of. With the verdicts, they account for all that the site was asked.
+    pub other_requests: Vec<Request>,
+    pub robots_results: Vec<RobotsResult>,
+    /// The next request, if a robots.txt has redirected.
+    pub robots_hop: Option<RobotsHop>,
+    /// Bare domains that failed over HTTPS, to be tried over HTTP.
+    pub http_fallbacks: Vec<LinkGroup>,
+    /// The URLs that robots.txt forbids, other than seeds.
+    pub forbidden: Vec<ForbiddenUrl>,
+}
+
+pub struct ForbiddenUrl {
+    pub url: String,
+    pub lineage: Lineage,
+}
+
+/// `counted` says for each URL whether the job's counts include it. `jitter` gives numbers from 0 to 1.
+///
+/// Jitter changes only how long a retry waits. So a report that is delivered again gives the same verdicts.
+pub fn decide<'a>(
+    report: &'a VisitReport,
+    counted: &[bool],
+    settings: &PolitenessSettings,
+    mut jitter: impl FnMut() -> f64,
+) -> VisitDecision<'a> {
+    let mut decision = VisitDecision::new(report, settings);
+    for (index, target) in report.visit.targets.iter().enumerate() {
+        let attempt = report.attempts.iter().find(|attempt| attempt.index == index);
+        let is_counted = counted.get(index) == Some(&true);
+        let url = UrlContext { visit: &report.visit, index, target, attempt, is_counted, settings };
+        decision.add_url(&url, jitter());
+    }
+    decision
+}
+
+impl<'a> VisitDecision<'a> {
+    /// Holds what follows from the visit as a whole. `add_url` adds the rest.
+    fn new(report: &'a VisitReport, settings: &PolitenessSettings) -> Self {
+        let visit = &report.visit;
+        let signals = host_signals::read(report, settings);
+        let bot_wall = wall_met(visit, &signals);
+        let settlement = Settlement {
+            lease: visit.lease.clone(),
+            results: Vec::new(),
+            touched: !report.attempts.is_empty(),
+            hold_ms: 0,
+            pace_ms: mean_response_ms(&report.attempts),
+            signals,
+            reached: 0,
+            seed_error: None,
+            bot_wall,
+        };
+        Self {
+            job: &visit.job,
+            settlement,
+            rest: Duration::from_millis(visit.delay_ms),
+            pages_used: 0,
+            verdicts: Vec::new(),
+            probes: Vec::new(),
+            other_requests: Vec::new(),
+            robots_results: Vec::new(),
+            robots_hop: None,
+            http_fallbacks: Vec::new(),
+            forbidden: Vec::new(),
+        }
+    }
+
+    fn add_url(&mut self, url: &UrlContext, jitter: f64) {
+        let disposition = disposition::decide(url, jitter);
+        disposition::log(url, &disposition);
+
+        let mut verdict = None;
+        let has_ended = matches!(disposition, Disposition::Done(_) | Disposition::Probe(_));
+        if has_ended && let Some(result) = url.result() {
+            verdict = self.end_url(url, result);
+        }
+        if let Some(verdict) = verdict {
+            verdict::log(&verdict);
+            self.verdicts.push(verdict);
+        } else if let Some(attempt) = url.attempt {
+            self.other_requests.push(verdict::request_record(url, attempt));
+        }
+
+        // The domain rests for as long as any of its URLs asks.
+        let rest = rest::after(url, &disposition, self.settlement.touched);
+        self.rest = self.rest.max(rest);
+        self.settlement.hold_ms = self.settlement.hold_ms.max(rest.as_millis() as u64);
+
+        let requested = url.attempt.is_some();
+        if requested && url.target.needs_budget() {
+            self.pages_used += 1;
+        }
+        self.settlement.results.push(UrlResult { disposition, requested });
+    }
+
+    /// Notes what follows from a URL's last result. Returns its verdict, if it is to have one.
+    fn end_url(&mut self, url: &UrlContext, result: FinalResult) -> Option<Verdict> {
+        let target = url.target;
+        // A cache probe only adds to the row of the page's first response.
+        if let Some(first_capture) = &target.probes {
+            if let Some(probe) = verdict::probe_record(url, first_capture, result) {
+                self.probes.push(probe);
+            }
+            return None;
+        }
+
+        if let Some(origin) = &target.robots_for {
+            match robots_result::next_hop(url, origin, result) {
+                Some(hop) => self.robots_hop = Some(hop),
+                None => self.robots_results.extend(robots_result::results(url, origin, result)),
+            }
+        } else {
+            match result {
+                Ok(response) => {
+                    // A job that met a bot wall ends as blocked, unless it has reached some page.
+                    if target.lineage.kind == Kind::Page && response.wall.is_none() && !response.facts.is_redirect() {
+                        self.settlement.reached += 1;
+                    }
+                }
+                Err(error) if target.lineage.is_seed() => self.end_failed_seed(url, error),
+                Err(error) if error.cause == Cause::Robots => {
+                    self.forbidden.push(ForbiddenUrl { url: target.url.clone(), lineage: target.lineage.clone() });
+                }
+                Err(_) => {}
+            }
+        }
+        verdict::for_row(url, result)
+    }
+
+    fn end_failed_seed(&mut self, url: &UrlContext, error: &FetchError) {
+        let seed = url.target;
+        self.settlement.seed_error = Some(format!("{}: {error}", seed.url));
+
+        // A seed that was given as a bare domain is tried over HTTP next. That cannot help if the seed was refused, or
+        // if its name could not be resolved.
+        let http_may_work =
+            error.cause.outcome() == Outcome::Failed && !matches!(error.cause, Cause::NoSuchHost | Cause::Dns);
+        if seed.lineage.try_http
+            && http_may_work
+            && let Some(http_url) = url::parse(&seed.url.replacen("https:", "http:", 1))
+        {
+            let lineage = Lineage { try_http: false, ..seed.lineage.clone() };
+            self.http_fallbacks.push(LinkGroup::new(url.capture(), lineage, vec![http_url.into()]));
+        }
+    }
+}
+
+/// Describes the bot wall that this visit met, or else the one for which its domain was already blocked.
+fn wall_met(visit: &Visit, signals: &HostSignals) -> Option<String> {
+    if let Some(block) = &signals.block
+        && block.error.cause == Cause::BotWall
+    {
+        return Some(block.error.detail.clone());
+    }
+    match &visit.blocked {
+        Some(error) if error.cause == Cause::BotWall => Some(error.detail.clone()),
+        _ => None,
+    }
+}
+
+fn mean_response_ms(attempts: &[Attempt]) -> u64 {
+    let total_ms: u64 = attempts.iter().map(|attempt| attempt.total_ms).sum();
+    total_ms / attempts.len().max(1) as u64
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,75 @@
+//! Whether a URL is requested again, and after how long.
+
+use std::time::Duration;
+
+use seine_model::message::{Attempt, FetchResult, Response, Target};
+use seine_model::row::{FetchError, Truncation};
+use seine_model::url::Kind;
+
+use super::retry_after::{self, LONGEST_WAIT};
+use crate::PolitenessSettings;
+
+/// The wait before the next attempt, or `None` if this one is the last. `jitter` is from 0 to 1.
+pub fn wait(target: &Target, attempt: &Attempt, settings: &PolitenessSettings, jitter: f64) -> Option<Duration> {
+    if target.attempts >= allowed_retries(target, &attempt.result, settings) {
+        return None;
+    }
+    // The site asks for a longer wait than we honour. Its domain is blocked instead, and the URL ends here.
+    if retry_after::set_aside(attempt, settings).is_some() {
+        return None;
+    }
+    // The wait doubles with each attempt, give or take a quarter, so that URLs which failed together spread out.
+    let doubled = settings.backoff.duration().saturating_mul(1 << target.attempts.min(20)).min(LONGEST_WAIT);
+    let backoff = doubled.mul_f64(0.75 + jitter / 2.0);
+    // The site's own Retry-After holds if it is longer.
+    Some(backoff.max(retry_after::requested_wait(attempt).unwrap_or_default()))
+}
+
+fn allowed_retries(target: &Target, result: &FetchResult, settings: &PolitenessSettings) -> u32 {
+    // A cache probe is only a measurement, and its page has been fetched already.
+    if target.probes.is_some() {
+        return 0;
+    }
+    match result {
+        FetchResult::Response(response) => retries_after_response(target, response, settings),
+        FetchResult::Error(error) => retries_after_error(target, error, settings),
+        FetchResult::Interrupted => 0,
+    }
+}
+
+fn retries_after_error(target: &Target, error: &FetchError, settings: &PolitenessSettings) -> u32 {
+    // An unknown host or a bad certificate, for example, would be the same next time.
+    if !error.cause.is_transient() {
+        return 0;
+    }
+    // A bare domain is still to be tried over HTTP, so HTTPS gets only one more chance.
+    if target.lineage.try_http {
+        return settings.retries.min(1);
+    }
+    settings.retries
+}
+
+fn retries_after_response(target: &Target, response: &Response, settings: &PolitenessSettings) -> u32 {
+    // Seine never tries to get past a bot wall.
+    if response.wall.is_some() {
+        return 0;
+    }
+    let status = response.facts.status;
+    // A whole site depends on its robots.txt, so that gets all the retries after a 429 or any server error.
+    if target.lineage.kind == Kind::Robots && (status == 429 || status >= 500) {
+        return settings.retries;
+    }
+    // A sitemap whose name we only guessed may not exist, and some sites answer that with a server error.
+    if target.lineage.is_guess() && status >= 500 {
+        return settings.retries.min(1);
+    }
+    // The site says that it is busy. Each of these retries holds up its whole domain, so they have their own limit.
+    if matches!(status, 429 | 503) {
+        return settings.busy_retries;
+    }
+    // These server errors often pass, and a body that broke off may come whole next time.
+    if matches!(status, 500 | 502 | 504) || response.facts.truncated.is_some_and(Truncation::is_transient) {
+        return settings.retries;
+    }
+    0
+}

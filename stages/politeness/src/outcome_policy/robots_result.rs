@@ -1,0 +1,113 @@
+//! What the last attempt to get a robots.txt means, by RFC 9309, 2.3.1.
+
+use seine_frontier::RobotsHop;
+use seine_model::AGENT;
+use seine_model::duration::HumanDuration;
+use seine_model::message::Response;
+use seine_model::row::{Cause, FetchError, Truncation};
+use seine_model::url;
+use seine_rules::robots::{RobotsPolicy, RobotsRules};
+
+use super::url_context::{FinalResult, UrlContext};
+use crate::PolitenessSettings;
+
+/// RFC 9309, 2.3.1.2.
+const MAX_ROBOTS_HOPS: u8 = 5;
+
+/// The policy that an origin's URLs are to be checked against.
+#[derive(Clone)]
+pub struct RobotsResult {
+    pub origin: String,
+    pub policy: RobotsPolicy,
+    /// Rules that the site itself gave hold for every job. A failure holds only for the job that met it.
+    pub is_shared: bool,
+}
+
+/// The next request on the way to the robots.txt of `origin`, if the response is a redirect that is to be followed.
+pub fn next_hop(url: &UrlContext, origin: &str, result: FinalResult) -> Option<RobotsHop> {
+    let target = url.target;
+    if target.lineage.hops >= MAX_ROBOTS_HOPS {
+        return None;
+    }
+    let next_url = url::parse(redirect_target(result)?)?;
+    Some(RobotsHop {
+        capture: url.capture(),
+        job: url.visit.job.clone(),
+        origin: origin.to_owned(),
+        url: next_url,
+        lineage: target.lineage.redirect_from(&target.url),
+    })
+}
+
+/// The result for `origin`, and perhaps one for the origin where its redirects have ended.
+pub fn results(url: &UrlContext, origin: &str, result: FinalResult) -> Vec<RobotsResult> {
+    let robots = RobotsResult::new(origin, result, url.settings);
+    let mut results = Vec::new();
+    // When robots.txt redirects to another origin's robots.txt, the pages mostly redirect to that origin as well.
+    // Storing the rules for it too saves asking for them again.
+    let (final_origin, path) = url::split_origin(&url.target.url);
+    if final_origin != origin && path == "/robots.txt" && redirect_target(result).is_none() && robots.is_shared {
+        results.push(RobotsResult { origin: final_origin.to_owned(), ..robots.clone() });
+    }
+    results.push(robots);
+    results
+}
+
+fn redirect_target(result: FinalResult<'_>) -> Option<&str> {
+    result.ok()?.robots.as_ref()?.redirect_to.as_deref()
+}
+
+impl RobotsResult {
+    fn new(origin: &str, result: FinalResult, settings: &PolitenessSettings) -> Self {
+        let mut policy = match result {
+            Ok(response) => policy_from(response),
+            Err(error) => forbid_all(error.cause, format!("{} (for robots.txt)", error.detail)),
+        };
+        // We never go faster than a Crawl-delay. If it is too long to crawl by, the origin is not crawled at all.
+        let delay = HumanDuration::from_millis(policy.delay_ms());
+        let limit = settings.max_crawl_delay;
+        if delay > limit {
+            let detail = format!("robots.txt has a Crawl-delay of {delay}, and the limit is {limit}");
+            policy = forbid_all(Cause::SetAside, detail);
+        }
+        let is_from_the_site = result.is_ok_and(|response| response.wall.is_none());
+        let is_shared = is_from_the_site && matches!(policy, RobotsPolicy::Rules(_));
+        Self { origin: origin.to_owned(), policy, is_shared }
+    }
+
+    /// Why there are no rules to go by, if there are none.
+    pub fn failure(&self) -> Option<Cause> {
+        match &self.policy {
+            RobotsPolicy::Rules(_) => None,
+            RobotsPolicy::Unreachable(error) => Some(error.cause),
+        }
+    }
+}
+
+fn policy_from(response: &Response) -> RobotsPolicy {
+    let status = response.facts.status;
+    // A wall's challenge is not the site's robots.txt. A wall with status 403 counts as any other 4xx, below.
+    if let Some(wall) = response.wall
+        && matches!(status, 202 | 503)
+    {
+        return forbid_all(Cause::BotWall, format!("{wall} answered for robots.txt"));
+    }
+    // 2.3.1.4: after a server error, everything is forbidden. A 429 is taken the same way, since it asks us to stop.
+    if status == 429 || status >= 500 {
+        return forbid_all(Cause::RobotsUnavailable, format!("robots.txt answered with status {status}"));
+    }
+    // 2.3.1.2 and 2.3.1.3: after a redirect that is not followed, or any other 4xx, everything is allowed.
+    if status >= 300 {
+        return RobotsPolicy::Rules(RobotsRules::default());
+    }
+    // A file that we cut at our size limit holds as far as it goes. One that broke off may lack the rules that matter.
+    let is_usable = response.facts.truncated.is_none_or(|truncation| truncation == Truncation::Length);
+    if is_usable && let Some(text) = response.robots.as_ref().and_then(|robots| robots.text.as_ref()) {
+        return RobotsPolicy::Rules(RobotsRules::parse(text, AGENT));
+    }
+    forbid_all(Cause::RobotsUnavailable, "robots.txt came cut short, or in a coding that cannot be read".to_owned())
+}
+
+fn forbid_all(cause: Cause, detail: String) -> RobotsPolicy {
+    RobotsPolicy::Unreachable(FetchError::new(cause, detail))
+}

@@ -1,0 +1,121 @@
+//! Before the fetch: gives each URL of a visit its permission, and passes the visit on.
+
+mod blocklist;
+mod page_budget;
+mod permission;
+mod recrawl_lookup;
+mod robots_cache;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use seine_frontier::JobCache;
+use seine_model::job::Job;
+use seine_model::message::{Permission, Target, Visit, VisitReport};
+use seine_model::topology::{FETCH, OUTCOMES};
+use seine_model::url::Kind;
+use seine_runtime::logs::visit_span;
+use seine_runtime::{Context, Handler, crash_point};
+use tracing::{Instrument, Span};
+
+use self::blocklist::WatchedBlocklist;
+use self::page_budget::BudgetRequest;
+use self::permission::PermissionRules;
+use self::recrawl_lookup::RecrawlLookup;
+use self::robots_cache::{BatchPolicies, RobotsCache};
+use crate::PolitenessSettings;
+
+pub struct PreFetch<'a> {
+    context: &'a Context,
+    settings: &'a PolitenessSettings,
+    jobs: JobCache,
+    blocklist: WatchedBlocklist<'a>,
+    robots: RobotsCache,
+    recrawl: RecrawlLookup<'a>,
+}
+
+impl Handler<Visit> for PreFetch<'_> {
+    async fn handle(&mut self, mut visits: Vec<Visit>) -> Result<()> {
+        let policies = self.robots.policies_for(&self.context.frontier, &visits).await?;
+        self.blocklist.reload_if_changed();
+        let spans: Vec<Span> = visits.iter().map(visit_span).collect();
+
+        let mut budget_requests = Vec::new();
+        for (visit, span) in visits.iter_mut().zip(&spans) {
+            let job = self.prepare(visit, &policies).instrument(span.clone()).await?;
+            if let Some(job) = job
+                && let Some(request) = BudgetRequest::new(visit, job)
+            {
+                budget_requests.push(request);
+            }
+        }
+        page_budget::reserve(self.context, budget_requests).await?;
+        crash_point("politeness.reserved");
+
+        let passing = visits.into_iter().zip(spans).map(|(visit, span)| self.pass_on(visit).instrument(span));
+        try_join_all(passing).await?;
+        Ok(())
+    }
+}
+
+impl<'a> PreFetch<'a> {
+    pub fn new(context: &'a Context, settings: &'a PolitenessSettings) -> Result<Self> {
+        Ok(Self {
+            context,
+            settings,
+            jobs: JobCache::new(context.frontier.clone()),
+            blocklist: WatchedBlocklist::open(settings)?,
+            robots: RobotsCache::new(),
+            recrawl: RecrawlLookup::new(context),
+        })
+    }
+
+    /// Fills in what the scheduler left open: each URL's permission and previous capture. Returns the visit's job.
+    ///
+    /// If the job has ended, it returns `None`, and the URLs stay deferred as they came.
+    async fn prepare(&mut self, visit: &mut Visit, policies: &BatchPolicies) -> Result<Option<Arc<Job>>> {
+        let Some(job) = self.jobs.live_since(&visit.job, visit.version).await? else { return Ok(None) };
+        visit.warm_cache = job.options.warm_cache;
+        let rules = PermissionRules {
+            domain_block: visit.blocked.as_ref(),
+            blocklist: self.blocklist.list(),
+            exclude: &job.options.exclude,
+            settings: self.settings,
+        };
+        for target in &mut visit.targets {
+            target.permission = rules.permission(target, policies.get(target));
+            if job.options.since_job.is_some() && may_be_conditional(target) {
+                target.previous = self.recrawl.previous_capture(&job.id, &target.url).await?.map(Box::new);
+            }
+        }
+        Ok(Some(job))
+    }
+
+    async fn pass_on(&self, visit: Visit) -> Result<()> {
+        for target in &visit.targets {
+            log_permission(target);
+        }
+        let bus = &self.context.bus;
+        if visit.targets.iter().any(|target| target.permission == Permission::Granted) {
+            return bus.publish(&FETCH, &visit.job, &visit.lease.0, &visit).await;
+        }
+        // A visit with nothing to request skips the fetcher. It still gets a report, so that all visits end alike.
+        let report = VisitReport { visit, claimed: false, attempts: Vec::new() };
+        bus.publish(&OUTCOMES, &report.visit.job, &report.id(), &report).await
+    }
+}
+
+/// Whether a recrawl may ask for the URL only if it has changed. A 304 would give no rules for a robots.txt, and a
+/// cache probe is about this job's own response.
+fn may_be_conditional(target: &Target) -> bool {
+    target.lineage.kind != Kind::Robots && target.probes.is_none()
+}
+
+fn log_permission(target: &Target) {
+    match &target.permission {
+        Permission::Granted => tracing::debug!(url = target.url, "permission is granted"),
+        Permission::Deferred => tracing::debug!(url = target.url, "permission is deferred to a later visit"),
+        Permission::Denied(error) => tracing::debug!(url = target.url, reason = %error, "permission is denied"),
+    }
+}
