@@ -60,7 +60,9 @@ impl Snapshot {
             return Some(format!("an outage to end, which holds the {stage}: {cause}"));
         }
         let age_ms = Timestamp::now().as_millisecond() - job.created_at.as_millisecond();
-        if self.stored.since_heartbeat_ms.min(earlier.stored.since_heartbeat_ms) > UNTENDED_MS && age_ms > UNTENDED_MS as i64 {
+        if self.stored.since_heartbeat_ms.min(earlier.stored.since_heartbeat_ms) > UNTENDED_MS
+            && age_ms > UNTENDED_MS as i64
+        {
             return Some("a scheduler, since none is running".to_owned());
         }
         if job.limit_state == LimitState::Held && !job.state.has_ended() {

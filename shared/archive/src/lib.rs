@@ -2,38 +2,37 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
-mod blocks;
-mod bucket;
-mod folder;
+mod error;
 mod manifest;
-mod parked;
-mod parts;
-mod past;
+mod offloaded_bodies;
 mod paths;
-mod records;
-mod returns;
-mod row_files;
+mod recrawl;
 mod rows;
-mod segment;
+mod seeds;
 mod sorter;
+mod spill_blocks;
 mod store;
+mod upload;
 mod warc;
-mod warc_reader;
 
 use anyhow::{Context, Result, ensure};
 use seine_telemetry::Activity;
 use serde::{Deserialize, Serialize};
 
-pub use manifest::AddedSeeds;
-pub use parts::PartsFile;
-pub use past::{PreviousCaptureChunk, PreviousCaptureIndex};
-pub use records::{RecordReader, page_in};
-pub use returns::Returns;
-pub use row_files::RowFile;
-pub use segment::{FinishedFile, Segment};
-pub use sorter::Sorter;
-use store::Store;
-pub use warc_reader::{RecordSummary, WarcReader};
+pub use crate::error::MissingOrDamaged;
+pub use crate::recrawl::{PreviousCaptureChunk, PreviousCaptureIndex};
+pub use crate::rows::{DamagedFiles, PartsFile, RowFile};
+pub use crate::seeds::AddedSeeds;
+pub use crate::sorter::Sorter;
+use crate::store::Store;
+pub use crate::upload::FinishedFile;
+pub use crate::warc::{RecordReader, RecordSummary, Segment, WarcReader, page_in};
+
+/// Work on the archive that takes much CPU, and so runs on a thread that may be held up.
+///
+/// An `async fn` or a generic function is compiled again in each crate that uses it, at that crate's level of
+/// optimisation. A plain function that returns this is compiled once, where it is written.
+pub type BoxedWork<'a, T> = futures_util::future::LocalBoxFuture<'a, T>;
 
 /// The version of the archive's layout and of the files in it.
 const FORMAT: u32 = 1;
@@ -56,6 +55,7 @@ pub struct Archive {
     store: Store,
 }
 
+/// The file that marks a folder or a prefix as an archive.
 #[derive(Serialize, Deserialize)]
 struct Marker {
     format: u32,
@@ -72,9 +72,11 @@ impl Archive {
     /// Opens an archive to write to it, and makes it if it is new.
     pub async fn create(settings: &ArchiveSettings, activity: Activity) -> Result<Self> {
         let archive = Self { store: Store::open(settings, activity).await? };
-        archive.mark().await.map(|()| archive)
+        archive.mark().await?;
+        Ok(archive)
     }
 
+    /// Writes the marker file, unless it is there.
     pub async fn mark(&self) -> Result<()> {
         if !self.is_marked().await? {
             self.store.put(paths::MARKER, serde_json::to_vec(&Marker { format: FORMAT })?.into()).await?;
@@ -87,11 +89,12 @@ impl Archive {
         self.store.locate(path)
     }
 
+    /// Fails if the archive has a format that this release cannot read.
     async fn is_marked(&self) -> Result<bool> {
         let Some(bytes) = self.store.get(paths::MARKER).await? else { return Ok(false) };
-        let place = self.locate(paths::MARKER);
-        let Marker { format } = serde_json::from_slice(&bytes).with_context(|| format!("{place} is damaged"))?;
-        ensure!(format <= FORMAT, "{place} names format {format}, and this Seine reads {FORMAT}: upgrade Seine");
+        let location = self.locate(paths::MARKER);
+        let Marker { format } = serde_json::from_slice(&bytes).with_context(|| format!("{location} is damaged"))?;
+        ensure!(format <= FORMAT, "{location} names format {format}, and this Seine reads {FORMAT}: upgrade Seine");
         Ok(true)
     }
 }

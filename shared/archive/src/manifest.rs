@@ -1,4 +1,4 @@
-//! What the archive says of each job as a whole.
+//! Manifests: what the archive says of each job as a whole.
 
 use anyhow::{Context, Result};
 use seine_model::job::{JobId, JobStatus};
@@ -6,39 +6,10 @@ use seine_model::url::Seed;
 
 use crate::{Archive, paths};
 
-/// A file of seeds that were added to a job.
-pub struct AddedSeeds(String);
-
 impl Archive {
     pub async fn start_job(&self, status: &JobStatus, seeds: &[Seed]) -> Result<()> {
         self.put_seeds(&paths::in_job(&status.id, paths::SEEDS), seeds).await?;
         self.put_manifest(status, paths::START).await
-    }
-
-    pub async fn add_seeds(&self, job: &JobId, seeds: &[Seed]) -> Result<AddedSeeds> {
-        let path = paths::added(job, &paths::new_stem());
-        self.put_seeds(&path, seeds).await.map(|()| AddedSeeds(path))
-    }
-
-    /// For seeds that the job did not take after all.
-    pub async fn withdraw_seeds(&self, AddedSeeds(path): AddedSeeds) -> Result<()> {
-        self.put_seeds(&path, &[]).await
-    }
-
-    async fn put_seeds(&self, path: &str, seeds: &[Seed]) -> Result<()> {
-        self.store.put(path, seeds.iter().map(|seed| format!("{seed}\n")).collect::<String>().into()).await
-    }
-
-    /// Those that it started with, and then those that were added.
-    pub async fn seeds(&self, job: &JobId) -> Result<Vec<Seed>> {
-        let (folder, mut seeds) = (paths::in_job(job, paths::ADDED), Vec::new());
-        let mut files = vec![paths::in_job(job, paths::SEEDS)];
-        files.extend(self.store.list(&folder).await?.files.iter().map(|(name, _)| format!("{folder}/{name}")));
-        for path in files {
-            let lines = self.store.get(&path).await?.unwrap_or_default();
-            seeds.extend(String::from_utf8_lossy(&lines).lines().filter_map(Seed::from_stored));
-        }
-        Ok(seeds)
     }
 
     /// The manifests go last, so that a job which is only partly deleted can be found and deleted again.
@@ -60,7 +31,7 @@ impl Archive {
 
     /// The job as it was last saved.
     pub async fn status(&self, job: &JobId) -> Result<Option<JobStatus>> {
-        for name in [paths::END, paths::PROGRESS, paths::START] {
+        for name in paths::MANIFESTS {
             let path = paths::in_job(job, name);
             if let Some(bytes) = self.store.get(&path).await? {
                 return serde_json::from_slice(&bytes)
@@ -68,6 +39,21 @@ impl Archive {
             }
         }
         Ok(None)
+    }
+
+    /// The paths of a job's manifests, latest first, each with what it says or with what is wrong with it.
+    pub async fn manifests(&self, job: &JobId) -> Result<Vec<(String, Result<JobStatus, String>)>> {
+        let mut manifests = Vec::new();
+        for name in paths::MANIFESTS {
+            let path = paths::in_job(job, name);
+            let status = match self.store.get(&path).await? {
+                Some(bytes) => serde_json::from_slice(&bytes).map_err(|error| format!("is damaged: {error}")),
+                None if name == paths::START => Err("is missing".to_owned()),
+                None => continue,
+            };
+            manifests.push((path, status));
+        }
+        Ok(manifests)
     }
 
     /// The job with this id, or else the newest with this name. Without either, the newest of all.
@@ -78,15 +64,16 @@ impl Archive {
             return Ok(Some(status));
         }
         for job in self.job_ids().await?.iter().rev() {
-            let status = self.status(job).await?;
-            if status.as_ref().is_some_and(|it| id_or_name.is_none() || it.options.name.as_deref() == id_or_name) {
-                return Ok(status);
+            if let Some(status) = self.status(job).await?
+                && (id_or_name.is_none() || status.options.name.as_deref() == id_or_name)
+            {
+                return Ok(Some(status));
             }
         }
         Ok(None)
     }
 
-    /// Oldest first.
+    /// The jobs that were started after this one, oldest first.
     pub async fn jobs_after(&self, job: &JobId) -> Result<Vec<JobStatus>> {
         let mut jobs = Vec::new();
         for later in self.job_ids().await?.iter().filter(|other| *other > job) {
@@ -98,10 +85,5 @@ impl Archive {
     /// Oldest first.
     pub async fn job_ids(&self) -> Result<Vec<JobId>> {
         Ok(self.store.list(paths::JOBS).await?.folders.into_iter().filter_map(|name| name.try_into().ok()).collect())
-    }
-
-    /// Where the job's WARC files are, for people.
-    pub fn locate_warcs(&self, job: &JobId) -> String {
-        self.locate(&paths::in_job(job, paths::WARC))
     }
 }

@@ -5,73 +5,114 @@ use std::collections::BinaryHeap;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::marker::PhantomData;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use seine_model::failure::TransientError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const RUN_BYTES: usize = 64 << 20;
-/// What an entry takes beyond its key and its value.
-const ENTRY_BYTES: usize = 80;
-pub(crate) const NO_ROOM: &str = "cannot write a temporary file: set TMPDIR to a larger disk";
+/// What an item takes beyond its key and its value.
+const ITEM_OVERHEAD_BYTES: usize = 80;
 
-/// A key, and a value as JSON.
-type Entry = (String, String);
-type Run = Box<dyn Iterator<Item = io::Result<Entry>> + Send>;
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Item {
+    key: String,
+    json: String,
+}
+
+/// Items in sorted order.
+type Run = Box<dyn Iterator<Item = io::Result<Item>> + Send>;
 
 pub struct Sorter<T> {
     run_bytes: usize,
-    entries: Vec<Entry>,
-    bytes: usize,
+    /// The items that are in no run yet.
+    unsorted: Vec<Item>,
+    unsorted_bytes: usize,
     runs: Vec<Run>,
     value: PhantomData<fn(T) -> T>,
 }
 
 impl<T> Default for Sorter<T> {
     fn default() -> Self {
-        Self { run_bytes: RUN_BYTES, entries: Vec::new(), bytes: 0, runs: Vec::new(), value: PhantomData }
+        Self { run_bytes: RUN_BYTES, unsorted: Vec::new(), unsorted_bytes: 0, runs: Vec::new(), value: PhantomData }
     }
 }
 
 impl<T: Serialize + DeserializeOwned> Sorter<T> {
     /// The key must have no line break.
     pub fn push(&mut self, key: String, value: &T) -> Result<()> {
-        let mut value = serde_json::to_string(value)?;
-        value.shrink_to_fit();
-        self.bytes += key.capacity() + value.len() + ENTRY_BYTES;
-        self.entries.push((key, value));
-        if self.bytes >= self.run_bytes { self.spill().context(NO_ROOM) } else { Ok(()) }
-    }
-
-    fn spill(&mut self) -> io::Result<()> {
-        self.entries.sort_unstable();
-        let mut file = BufWriter::new(tempfile::tempfile()?);
-        self.entries.drain(..).try_for_each(|(key, value)| writeln!(file, "{key}\n{value}"))?;
-        let mut file = file.into_inner()?;
-        file.rewind()?;
-        let mut lines = BufReader::new(file).lines();
-        self.runs.push(Box::new(std::iter::from_fn(move || {
-            let (key, value) = (lines.next()?, lines.next()?);
-            Some(key.and_then(|key| Ok((key, value?))))
-        })));
-        self.bytes = 0;
+        let mut json = serde_json::to_string(value)?;
+        json.shrink_to_fit();
+        self.unsorted_bytes += key.capacity() + json.len() + ITEM_OVERHEAD_BYTES;
+        self.unsorted.push(Item { key, json });
+        if self.unsorted_bytes >= self.run_bytes {
+            self.runs.push(write_run(&mut self.unsorted).map_err(no_room)?);
+            self.unsorted_bytes = 0;
+        }
         Ok(())
     }
 
-    /// By the bytes of the keys.
-    pub fn sorted(mut self) -> Result<impl Iterator<Item = Result<(String, T)>> + Send + use<T>> {
-        self.entries.sort_unstable();
-        let mut runs = self.runs;
-        runs.push(Box::new(self.entries.into_iter().map(Ok)));
-        let mut heads = BinaryHeap::new();
-        for (number, run) in runs.iter_mut().enumerate() {
-            heads.extend(run.next().transpose()?.map(|entry| Reverse((entry, number))));
-        }
+    /// The keys and their values, sorted by the bytes of the keys.
+    pub fn sorted(self) -> Result<impl Iterator<Item = Result<(String, T)>> + Send + use<T>> {
+        let mut merge = Merge::new(self.runs, self.unsorted)?;
         let mut next = move || {
-            let Some(Reverse(((key, value), number))) = heads.pop() else { return Ok(None) };
-            heads.extend(runs[number].next().transpose()?.map(|entry| Reverse((entry, number))));
-            Ok(Some((key, serde_json::from_str(&value)?)))
+            let Some(item) = merge.pop()? else { return Ok(None) };
+            Ok(Some((item.key, serde_json::from_str(&item.json)?)))
         };
         Ok(std::iter::from_fn(move || next().transpose()))
+    }
+}
+
+/// A full disk is transient, since an operator can make room while a stage waits.
+pub(crate) fn no_room(error: io::Error) -> anyhow::Error {
+    TransientError::mark(error).context("cannot write a temporary file: set TMPDIR to a larger disk")
+}
+
+/// Sorts the items and moves them to a temporary file, with two lines for each.
+fn write_run(items: &mut Vec<Item>) -> io::Result<Run> {
+    items.sort_unstable();
+    let mut file = BufWriter::new(tempfile::tempfile()?);
+    for item in items.drain(..) {
+        writeln!(file, "{}\n{}", item.key, item.json)?;
+    }
+    let mut file = file.into_inner()?;
+    file.rewind()?;
+    let mut lines = BufReader::new(file).lines();
+    Ok(Box::new(std::iter::from_fn(move || {
+        let key = lines.next()?;
+        let json = lines.next()?;
+        Some(key.and_then(|key| Ok(Item { key, json: json? })))
+    })))
+}
+
+struct Merge {
+    runs: Vec<Run>,
+    /// The next item of each run, with the number of that run.
+    heads: BinaryHeap<Reverse<(Item, usize)>>,
+}
+
+impl Merge {
+    fn new(mut runs: Vec<Run>, mut in_memory: Vec<Item>) -> io::Result<Self> {
+        in_memory.sort_unstable();
+        runs.push(Box::new(in_memory.into_iter().map(Ok)));
+        let mut merge = Self { runs, heads: BinaryHeap::new() };
+        for run in 0..merge.runs.len() {
+            merge.advance(run)?;
+        }
+        Ok(merge)
+    }
+
+    fn pop(&mut self) -> io::Result<Option<Item>> {
+        let Some(Reverse((least, run))) = self.heads.pop() else { return Ok(None) };
+        self.advance(run)?;
+        Ok(Some(least))
+    }
+
+    fn advance(&mut self, run: usize) -> io::Result<()> {
+        if let Some(item) = self.runs[run].next() {
+            self.heads.push(Reverse((item?, run)));
+        }
+        Ok(())
     }
 }
 
@@ -84,7 +125,9 @@ mod tests {
         let mut expected: Vec<(String, String)> =
             (0..500).map(|n| (format!("{}", n * 7919 % 101), format!("a\n{n:03}"))).collect();
         let mut sorter = Sorter { run_bytes: 4000, ..Sorter::default() };
-        expected.iter().for_each(|(key, value)| sorter.push(key.clone(), value).unwrap());
+        for (key, value) in &expected {
+            sorter.push(key.clone(), value).unwrap();
+        }
         assert!(sorter.runs.len() > 5);
         expected.sort();
         assert_eq!(sorter.sorted().unwrap().collect::<Result<Vec<_>>>().unwrap(), expected);

@@ -4,17 +4,18 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use seine_archive::Sorter;
+use seine_model::row::Row;
 use serde::Serialize;
 use url::Url;
 
-use crate::capture::Capture;
+use crate::expected_record::ExpectedRecord;
 use crate::safe::json_line;
-use crate::source::Source;
+use crate::selected_rows::SelectedRows;
 use crate::surt;
 
 /// Numbers are strings, as pywb writes them.
 #[derive(Serialize)]
-struct Entry<'a> {
+struct CdxjFields<'a> {
     url: &'a str,
     mime: &'a str,
     status: String,
@@ -25,35 +26,39 @@ struct Entry<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Index(Sorter<()>);
+pub(crate) struct CdxjIndex(Sorter<()>);
 
-impl Index {
-    pub(crate) fn add(&mut self, capture: &Capture) -> Result<()> {
-        let Capture { record, url, digest, .. } = capture;
-        let declared = capture.content_type.as_deref().and_then(|text| text.split([';', ' ']).next());
+impl CdxjIndex {
+    pub(crate) fn add(&mut self, record: &ExpectedRecord) -> Result<()> {
+        let ExpectedRecord { location, url, digest, .. } = record;
+        let declared = record.content_type.as_deref().and_then(|text| text.split([';', ' ']).next());
         let mime = declared.filter(|mime| !mime.is_empty()).unwrap_or("unk").to_ascii_lowercase();
-        let entry = Entry {
+        let fields = CdxjFields {
             url,
-            mime: if capture.is_revisit { "warc/revisit" } else { &mime },
-            status: capture.status.to_string(),
+            mime: if record.is_revisit { "warc/revisit" } else { &mime },
+            status: record.status.to_string(),
             digest,
-            length: record.length.to_string(),
-            offset: record.offset.to_string(),
-            filename: &record.file,
+            length: location.length.to_string(),
+            offset: location.offset.to_string(),
+            filename: &location.file,
         };
         let key = surt::key(&Url::parse(url).with_context(|| format!("a row has `{url}` for its URL"))?);
-        self.0.push(format!("{key} {} {}", capture.fetched_at.strftime("%Y%m%d%H%M%S"), json_line(&entry)?), &())
+        self.0.push(format!("{key} {} {}", record.fetched_at.strftime("%Y%m%d%H%M%S"), json_line(&fields)?), &())
     }
 
     /// Sorted by bytes, each with its line break.
     pub(crate) fn lines(self) -> Result<impl Iterator<Item = Result<String>>> {
-        Ok(self.0.sorted()?.map(|entry| entry.map(|(line, ())| line + "\n")))
+        Ok(self.0.sorted()?.map(|sorted| sorted.map(|(line, ())| line + "\n")))
     }
 }
 
-pub(crate) async fn write(source: &Source<'_>, mut out: impl Write) -> Result<u64> {
-    let mut index = Index::default();
-    let rows = source.responses(|row| Capture::of(&row).map_or(Ok(()), |capture| index.add(&capture))).await?;
+pub(crate) async fn write(selected: &SelectedRows<'_>, out: &mut dyn Write) -> Result<u64> {
+    let mut index = CdxjIndex::default();
+    let mut add_row = |row: Row| match ExpectedRecord::of(&row) {
+        Some(record) => index.add(&record),
+        None => Ok(()),
+    };
+    let rows = selected.read_responses(&mut add_row).await?;
     for line in index.lines()? {
         out.write_all(line?.as_bytes())?;
     }

@@ -9,7 +9,7 @@ use seine_model::row::{CacheStatus, Outcome, Reason, Row};
 use seine_model::url::{Kind, Source};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Type {
+pub(crate) enum ColumnType {
     Text,
     Integer,
     Double,
@@ -28,13 +28,14 @@ pub(crate) enum Cell<'a> {
 
 pub(crate) struct Column {
     pub name: &'static str,
-    pub of: Type,
+    pub column_type: ColumnType,
     pub cell: fn(&Row) -> Cell<'_>,
 }
 
+/// Makes a column of each named field of a row, with that field's name and type.
 macro_rules! columns {
     ($($field:ident)*) => {
-        &[$(Column { name: stringify!($field), of: type_of(|row| &row.$field), cell: |row| row.$field.cell() }),*]
+        &[$(Column { name: stringify!($field), column_type: type_of(|row| &row.$field), cell: |row| row.$field.cell() }),*]
     };
 }
 
@@ -45,32 +46,34 @@ pub(crate) const COLUMNS: &[Column] = columns! {
     original_warc_file original_warc_offset original_warc_length
 };
 
+/// A type that a row's field can have.
 trait Field {
-    const TYPE: Type;
+    const TYPE: ColumnType;
 
     fn cell(&self) -> Cell<'_>;
 }
 
-const fn type_of<T: Field>(_: fn(&Row) -> &T) -> Type {
+const fn type_of<T: Field>(_: fn(&Row) -> &T) -> ColumnType {
     T::TYPE
 }
 
 impl<T: Field> Field for Option<T> {
-    const TYPE: Type = T::TYPE;
+    const TYPE: ColumnType = T::TYPE;
 
     fn cell(&self) -> Cell<'_> {
         self.as_ref().map_or(Cell::Null, T::cell)
     }
 }
 
+/// Implements `Field`. Each line has Rust types, their column type, and how a value becomes a cell.
 macro_rules! fields {
-    ($($($field:ty),+ => $of:ident(|$it:ident| $value:expr);)*) => {$($(
+    ($($($field:ty),+ => $column_type:ident(|$this:ident| $value:expr);)*) => {$($(
         impl Field for $field {
-            const TYPE: Type = Type::$of;
+            const TYPE: ColumnType = ColumnType::$column_type;
 
             fn cell(&self) -> Cell<'_> {
-                let $it = self;
-                Cell::$of($value)
+                let $this = self;
+                Cell::$column_type($value)
             }
         }
     )+)*};
@@ -113,7 +116,8 @@ mod tests {
             Cell::Boolean(flag) => json!(flag),
             Cell::Time(time) => json!(time),
         };
-        let cells: Map<_, _> = COLUMNS.iter().map(|it| (it.name.to_owned(), value((it.cell)(&row)))).collect();
+        let cells: Map<_, _> =
+            COLUMNS.iter().map(|column| (column.name.to_owned(), value((column.cell)(&row)))).collect();
         assert_eq!(Value::Object(cells), json!(row), "add the new field to COLUMNS");
     }
 }

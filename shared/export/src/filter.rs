@@ -22,7 +22,7 @@ pub struct Filter {
     pub url: Option<String>,
 }
 
-/// An empty list lets every row through.
+/// A parsed [`Filter`]. An empty list lets every row through.
 pub struct Selection {
     outcomes: Vec<Outcome>,
     statuses: Vec<RangeInclusive<u16>>,
@@ -33,10 +33,10 @@ pub struct Selection {
 impl Filter {
     pub fn parse(&self) -> Result<Selection, String> {
         Ok(Selection {
-            outcomes: list("outcome", self.outcome.as_deref(), variant)?,
-            statuses: list("status", self.status.as_deref(), statuses)?,
-            kinds: list("kind", self.kind.as_deref(), variant)?,
-            url: self.url.as_deref().map(pattern).transpose()?,
+            outcomes: parse_list("outcome", self.outcome.as_deref(), parse_variant)?,
+            statuses: parse_list("status", self.status.as_deref(), parse_statuses)?,
+            kinds: parse_list("kind", self.kind.as_deref(), parse_variant)?,
+            url: self.url.as_deref().map(parse_pattern).transpose()?,
         })
     }
 }
@@ -55,17 +55,17 @@ impl Selection {
     }
 }
 
-fn list<T>(name: &str, written: Option<&str>, parse: fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
-    let items = written.into_iter().flat_map(|list| list.split(','));
+fn parse_list<T>(name: &str, written: Option<&str>, parse: fn(&str) -> Result<T, String>) -> Result<Vec<T>, String> {
+    let items = written.into_iter().flat_map(|parse_list| parse_list.split(','));
     items.map(|item| parse(&item.trim().to_ascii_lowercase()).map_err(|why| format!("`{name}`: {why}"))).collect()
 }
 
-fn variant<T: DeserializeOwned>(name: &str) -> Result<T, String> {
+fn parse_variant<T: DeserializeOwned>(name: &str) -> Result<T, String> {
     T::deserialize(name.into_deserializer())
         .map_err(|error: value::Error| error.to_string().replace("variant", "value"))
 }
 
-fn statuses(written: &str) -> Result<RangeInclusive<u16>, String> {
+fn parse_statuses(written: &str) -> Result<RangeInclusive<u16>, String> {
     match (written.strip_suffix("xx").map(str::parse::<u16>), written.parse()) {
         (Some(Ok(class @ 1..10)), _) => Ok(class * 100..=class * 100 + 99),
         (_, Ok(status @ 100..1000)) => Ok(status..=status),
@@ -73,7 +73,7 @@ fn statuses(written: &str) -> Result<RangeInclusive<u16>, String> {
     }
 }
 
-fn pattern(written: &str) -> Result<Pattern, String> {
+fn parse_pattern(written: &str) -> Result<Pattern, String> {
     let Some(url) = url::parse(written) else { return written.parse() };
     // The normal form would put a slash after `https://example.com*`.
     let url = if written.ends_with('*') { url.as_str().trim_end_matches('/') } else { url.as_str() };
@@ -95,7 +95,7 @@ mod tests {
             ("/a/*", "https://example.com/a/b", true),
             ("re:https://e", "https://example.com/", true),
         ] {
-            assert_eq!(pattern(written).unwrap().matches(&url.parse().unwrap()), expected, "{written} on {url}");
+            assert_eq!(parse_pattern(written).unwrap().matches(&url.parse().unwrap()), expected, "{written} on {url}");
         }
     }
 }

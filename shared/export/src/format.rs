@@ -1,3 +1,5 @@
+//! The formats that a job can be exported in.
+
 use std::fmt;
 use std::path::Path;
 

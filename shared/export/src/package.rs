@@ -16,9 +16,9 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 const DESCRIPTOR: &str = "datapackage.json";
 
 pub(crate) struct Package<W: Write> {
-    /// Before `zip`, so that it is dropped first.
-    _shutter: Shutter,
-    zip: ZipWriter<StreamWriter<Valve<W>>>,
+    /// It is declared before `zip`, so that it is dropped first.
+    _abort_guard: AbortGuard,
+    zip: ZipWriter<StreamWriter<AbortableWriter<W>>>,
     options: SimpleFileOptions,
     resources: Vec<Value>,
 }
@@ -33,11 +33,11 @@ pub(crate) struct Resource<'a, W: Write> {
 
 impl<W: Write> Package<W> {
     pub(crate) fn new(out: W, created: Timestamp) -> Self {
-        let is_shut = Rc::new(Cell::new(false));
+        let is_aborted = Rc::new(Cell::new(false));
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         Self {
-            _shutter: Shutter(is_shut.clone()),
-            zip: ZipWriter::new_stream(Valve { out, is_shut }),
+            _abort_guard: AbortGuard(is_aborted.clone()),
+            zip: ZipWriter::new_stream(AbortableWriter { out, is_aborted }),
             // A stream cannot go back to make room for a size over 4 GiB.
             options: stored.large_file(true).last_modified_time(zip_time(created).unwrap_or_default()),
             resources: Vec::new(),
@@ -52,8 +52,8 @@ impl<W: Write> Package<W> {
     pub(crate) fn finish(mut self, mut descriptor: Value) -> Result<()> {
         descriptor["resources"] = self.resources.into();
         let descriptor = serde_json::to_vec_pretty(&descriptor)?;
-        let seal = serde_json::to_vec_pretty(&json!({ "path": DESCRIPTOR, "hash": digest(&descriptor) }))?;
-        for (path, bytes) in [(DESCRIPTOR, descriptor), ("datapackage-digest.json", seal)] {
+        let descriptor_digest = serde_json::to_vec_pretty(&json!({ "path": DESCRIPTOR, "hash": digest(&descriptor) }))?;
+        for (path, bytes) in [(DESCRIPTOR, descriptor), ("datapackage-digest.json", descriptor_digest)] {
             self.zip.start_file(path, self.options)?;
             self.zip.write_all(&bytes)?;
         }
@@ -70,39 +70,47 @@ impl<W: Write> Resource<'_, W> {
     }
 
     pub(crate) fn close(self) {
-        let (name, hash) = (self.path.rsplit('/').next(), format!("sha256:{}", hex::encode(self.hash.finalize())));
+        let name = self.path.rsplit('/').next();
+        let hash = format!("sha256:{}", hex::encode(self.hash.finalize()));
         self.package.resources.push(json!({ "name": name, "path": self.path, "hash": hash, "bytes": self.bytes }));
     }
 }
 
 fn zip_time(time: Timestamp) -> Option<DateTime> {
     let time = TimeZone::UTC.to_datetime(time);
-    let [month, day, hour, minute, second] =
-        [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i8::unsigned_abs);
-    DateTime::from_date_and_time(time.year().unsigned_abs(), month, day, hour, minute, second).ok()
+    DateTime::from_date_and_time(
+        time.year().unsigned_abs(),
+        time.month().unsigned_abs(),
+        time.day().unsigned_abs(),
+        time.hour().unsigned_abs(),
+        time.minute().unsigned_abs(),
+        time.second().unsigned_abs(),
+    )
+    .ok()
 }
 
 /// A `ZipWriter` that is dropped ends its file, and a part would then pass for the whole. This keeps that end back.
-struct Valve<W> {
+struct AbortableWriter<W> {
     out: W,
-    is_shut: Rc<Cell<bool>>,
+    is_aborted: Rc<Cell<bool>>,
 }
 
-struct Shutter(Rc<Cell<bool>>);
+/// Once this is dropped, its `AbortableWriter` discards all that is written.
+struct AbortGuard(Rc<Cell<bool>>);
 
-impl Drop for Shutter {
+impl Drop for AbortGuard {
     fn drop(&mut self) {
         self.0.set(true);
     }
 }
 
-impl<W: Write> Write for Valve<W> {
+impl<W: Write> Write for AbortableWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.is_shut.get() { Ok(bytes.len()) } else { self.out.write(bytes) }
+        if self.is_aborted.get() { Ok(bytes.len()) } else { self.out.write(bytes) }
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if self.is_shut.get() { Ok(()) } else { self.out.flush() }
+        if self.is_aborted.get() { Ok(()) } else { self.out.flush() }
     }
 }
 
@@ -117,7 +125,9 @@ mod tests {
             {
                 let mut package = Package::new(&mut bytes, Timestamp::now());
                 package.open("a").unwrap().write(b"text").unwrap();
-                finishes.then(|| package.finish(json!({})).unwrap());
+                if finishes {
+                    package.finish(json!({})).unwrap();
+                }
             }
             assert_eq!(zip::ZipArchive::new(io::Cursor::new(bytes)).is_ok(), finishes);
         }

@@ -10,8 +10,8 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 
 /// A cell that is no formula and has no control character but line feeds and tabs. It is not yet quoted.
 pub fn csv_cell(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() && c != '\n' && c != '\t';
-    let cell = if text.contains(steers) { Cow::Owned(text.replace(steers, " ")) } else { Cow::Borrowed(text) };
+    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let cell = if text.contains(is_unsafe) { Cow::Owned(text.replace(is_unsafe, " ")) } else { Cow::Borrowed(text) };
     let is_number = || cell.parse::<f64>().is_ok_and(f64::is_finite);
     if cell.trim_start().starts_with(FORMULA_STARTS) && !is_number() { format!("'{cell}").into() } else { cell }
 }

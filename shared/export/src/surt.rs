@@ -8,9 +8,11 @@ use url::Url;
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%');
 
-static WWW: LazyLock<Vec<Regex>> = LazyLock::new(|| cutting([r"()www\d*\.(.*)".to_owned()]));
+static WWW: LazyLock<Vec<Regex>> = LazyLock::new(|| compile_cuts([r"()www\d*\.(.*)".to_owned()]));
 static PATH_SESSIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    cutting([r"\((?:[a-z]\([0-9a-z]{24}\))+\)", r"\([0-9a-z]{24}\)"].map(|id| format!(r"(.*/){id}/([^?]+\.aspx.*)")))
+    compile_cuts(
+        [r"\((?:[a-z]\([0-9a-z]{24}\))+\)", r"\([0-9a-z]{24}\)"].map(|id| format!(r"(.*/){id}/([^?]+\.aspx.*)")),
+    )
 });
 static QUERY_SESSIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let ids = [
@@ -20,19 +22,21 @@ static QUERY_SESSIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         "aspsessionid[a-z]{8}=[a-z]{24}",
         "cfid=[^&]+&cftoken=[^&]+",
     ];
-    cutting(ids.map(|id| format!("(.*){id}(?:&(.*))?")))
+    compile_cuts(ids.map(|id| format!("(.*){id}(?:&(.*))?")))
 });
 
 pub(crate) fn key(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).replace("..", ".");
     let host = cut(host.trim_matches('.').to_owned(), &WWW);
     let mut key = host.rsplit('.').collect::<Vec<_>>().join(",");
-    key.extend(url.port().map(|port| format!(":{port}")));
+    if let Some(port) = url.port() {
+        key += &format!(":{port}");
+    }
     key.push(')');
 
-    let path = cut(normal_path(&respell(url.path())), &PATH_SESSIONS);
+    let path = cut(normal_path(&normalise_escapes(url.path())), &PATH_SESSIONS);
     key += path.strip_suffix('/').filter(|rest| !rest.is_empty()).unwrap_or(&path);
-    let query = cut(respell(url.query().unwrap_or_default()), &QUERY_SESSIONS);
+    let query = cut(normalise_escapes(url.query().unwrap_or_default()), &QUERY_SESSIONS);
     if !query.is_empty() {
         let mut arguments: Vec<&str> = query.split('&').collect();
         arguments.sort_by(|a, b| a.splitn(2, '=').cmp(b.splitn(2, '=')));
@@ -42,7 +46,7 @@ pub(crate) fn key(url: &Url) -> String {
 }
 
 /// In lower case, and escaped once, however often it was.
-fn respell(text: &str) -> String {
+fn normalise_escapes(text: &str) -> String {
     let mut bytes = text.as_bytes().to_vec();
     loop {
         let decoded: Vec<u8> = percent_decode(&bytes).collect();
@@ -57,23 +61,31 @@ fn respell(text: &str) -> String {
 fn normal_path(path: &str) -> String {
     let mut segments = Vec::new();
     for segment in path.split('/').skip(1).filter(|&segment| segment != ".") {
-        if segment != ".." || segments.pop().is_none() {
+        // A `..` removes the segment before it. At the root it stays, as it does in pywb.
+        let has_gone_up = segment == ".." && segments.pop().is_some();
+        if !has_gone_up {
             segments.push(segment);
         }
     }
     let last = segments.pop().unwrap_or_default();
-    let folders: String = segments.iter().filter(|it| !it.is_empty()).map(|it| format!("{it}/")).collect();
+    let folders: String =
+        segments.iter().filter(|segment| !segment.is_empty()).map(|segment| format!("{segment}/")).collect();
     format!("/{folders}{last}")
 }
 
 /// Each pattern has two groups, which are what is kept.
-fn cutting(patterns: impl IntoIterator<Item = String>) -> Vec<Regex> {
+fn compile_cuts(patterns: impl IntoIterator<Item = String>) -> Vec<Regex> {
     patterns.into_iter().filter_map(|pattern| Regex::new(&format!("^{pattern}$")).ok()).collect()
 }
 
-fn cut(text: String, patterns: &[Regex]) -> String {
-    let cut = |text: String, it: &Regex| if it.is_match(&text) { it.replace(&text, "$1$2").into_owned() } else { text };
-    patterns.iter().fold(text, cut)
+/// Removes what each pattern has outside its two groups.
+fn cut(mut text: String, patterns: &[Regex]) -> String {
+    for pattern in patterns {
+        if pattern.is_match(&text) {
+            text = pattern.replace(&text, "$1$2").into_owned();
+        }
+    }
+    text
 }
 
 #[cfg(test)]

@@ -13,67 +13,80 @@ use seine_model::url::Kind;
 use seine_model::{AGENT, VERSION};
 use serde_json::{Value, json};
 
-use crate::capture::Capture;
-use crate::cdxj::Index;
+use crate::cdxj::CdxjIndex;
+use crate::expected_record::ExpectedRecord;
 use crate::package::Package;
 use crate::safe::json_line;
-use crate::source::Source;
+use crate::selected_rows::SelectedRows;
 
 const WARC: &str = "data.warc.gz";
 const INDEX: &str = "index.cdx.gz";
 const LINES_A_BLOCK: usize = 1024;
 
-pub(crate) async fn write(source: &Source<'_>, out: impl Write) -> Result<u64> {
-    let (now, mut captures) = (Timestamp::now(), Sorter::default());
+pub(crate) async fn write(selected: &SelectedRows<'_>, out: &mut dyn Write) -> Result<u64> {
+    let now = Timestamp::now();
+    let mut records = Sorter::default();
     let mut package = Package::new(out, now);
 
     let mut pages = package.open("pages/pages.jsonl")?;
-    pages.write(&line(&json!({ "format": "json-pages-1.0", "id": "pages", "title": "All Pages" }))?)?;
-    let listing = source.responses(|row| {
-        Capture::all_of(&row).try_for_each(|capture| captures.push(capture.record.key(), &capture))?;
+    pages.write(&json_bytes(&json!({ "format": "json-pages-1.0", "id": "pages", "title": "All Pages" }))?)?;
+    let mut add_row = |row: Row| {
+        ExpectedRecord::push_all_of(&row, &mut records)?;
         if row.kind == Kind::Page && row.is_content() {
-            pages.write(&line(&page(row))?)?;
+            pages.write(&json_bytes(&page_fields(row))?)?;
         }
         Ok(())
-    });
-    let rows = listing.await?;
+    };
+    let rows = selected.read_responses(&mut add_row).await?;
     pages.close();
 
-    let index = copy_records(source, captures, &mut package).await?;
+    let index = copy_records(selected, records, &mut package).await?;
     write_index(index, &mut package)?;
     package.finish(json!({
         "profile": "data-package",
         "wacz_version": "1.1.1",
-        "title": source.job.options.name.as_deref().unwrap_or(source.job.id.as_str()),
+        "title": selected.job.options.name.as_deref().unwrap_or(selected.job.id.as_str()),
         "created": format!("{now:.0}"),
         "software": format!("{AGENT} {VERSION}"),
     }))?;
     Ok(rows)
 }
 
-fn line(value: &Value) -> Result<Vec<u8>> {
+fn json_bytes(value: &Value) -> Result<Vec<u8>> {
     Ok((json_line(value)? + "\n").into_bytes())
 }
 
-fn page(row: Row) -> Value {
+/// A line of the list of pages.
+fn page_fields(row: Row) -> Value {
     let mut page = json!({ "id": row.capture, "url": row.url, "ts": row.fetched_at.map(|time| format!("{time:.3}")) });
-    for (name, text) in [("title", row.title), ("text", row.text)].into_iter().filter(|(_, text)| text.is_some()) {
-        page[name] = text.into();
+    if let Some(title) = row.title {
+        page["title"] = title.into();
+    }
+    if let Some(text) = row.text {
+        page["text"] = text.into();
     }
     page
 }
 
-async fn copy_records(source: &Source<'_>, all: Sorter<Capture>, package: &mut Package<impl Write>) -> Result<Index> {
-    let (path, mut records, mut index) = (format!("archive/{WARC}"), source.archive.record_reader(), Index::default());
+/// Copies the records into one WARC file, and gives the index of that file.
+async fn copy_records(
+    selected: &SelectedRows<'_>,
+    records: Sorter<ExpectedRecord>,
+    package: &mut Package<impl Write>,
+) -> Result<CdxjIndex> {
+    let path = format!("archive/{WARC}");
     let mut warc = package.open(&path)?;
-    for entry in all.sorted()? {
-        let (_, capture) = entry?;
-        let (member, WarcLocation { file, offset, length }) = (records.get(&capture.record).await?, &capture.record);
-        // The package's new hashes would vouch for a damaged record.
-        let damaged = || format!("{} is damaged at offset {offset}", source.archive.locate(file));
-        capture.check(&member, &source.job.id).with_context(damaged)?;
-        let record = WarcLocation { file: WARC.to_owned(), offset: warc.bytes, length: *length };
-        index.add(&Capture { record, ..capture })?;
+    let mut reader = selected.archive.record_reader();
+    let mut index = CdxjIndex::default();
+    for sorted in records.sorted()? {
+        let (_, record) = sorted?;
+        let WarcLocation { file, offset, length } = &record.location;
+        let member = reader.get(&record.location).await?;
+        // It is checked first, since the package's new hashes would vouch for a damaged record.
+        let damaged = || format!("{} is damaged at offset {offset}", selected.archive.locate(file));
+        record.check(&member, &selected.job.id).with_context(damaged)?;
+        let location = WarcLocation { file: WARC.to_owned(), offset: warc.bytes, length: *length };
+        index.add(&ExpectedRecord { location, ..record })?;
         warc.write(&member)?;
     }
     warc.close();
@@ -81,8 +94,9 @@ async fn copy_records(source: &Source<'_>, all: Sorter<Capture>, package: &mut P
 }
 
 /// In gzipped blocks, with a list of their first keys, so that a browser loads only the blocks that it needs.
-fn write_index(index: Index, package: &mut Package<impl Write>) -> Result<()> {
-    let (path, mut lines) = (format!("indexes/{INDEX}"), index.lines()?);
+fn write_index(index: CdxjIndex, package: &mut Package<impl Write>) -> Result<()> {
+    let path = format!("indexes/{INDEX}");
+    let mut lines = index.lines()?;
     let mut blocks = package.open(&path)?;
     let mut summary = format!("!meta 0 {}\n", json!({ "format": "cdxj-gzip-1.0", "filename": INDEX }));
     loop {
@@ -91,8 +105,8 @@ fn write_index(index: Index, package: &mut Package<impl Write>) -> Result<()> {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
         gzip.write_all(text.as_bytes())?;
         let block = gzip.finish()?;
-        let place = json!({ "offset": blocks.bytes, "length": block.len(), "digest": digest(&block) });
-        summary += &format!("{key} {place}\n");
+        let block_location = json!({ "offset": blocks.bytes, "length": block.len(), "digest": digest(&block) });
+        summary += &format!("{key} {block_location}\n");
         blocks.write(&block)?;
     }
     blocks.close();

@@ -12,7 +12,7 @@ use crate::words;
 pub struct Crawl<'a> {
     pub(crate) archive: &'a Archive,
     pub(crate) job: JobStatus,
-    /// A replay of links has rows only for the URLs that these had not.
+    /// The jobs that it continues. A replay of links has rows only for the URLs that these did not have.
     earlier: Vec<JobStatus>,
     pub(crate) max_decoded: usize,
 }
@@ -40,21 +40,21 @@ impl<'a> Crawl<'a> {
         std::iter::once(&self.job).chain(&self.earlier)
     }
 
-    pub(crate) async fn rows(&self, mut each: impl FnMut(Row) -> Result<()>) -> Result<()> {
+    pub(crate) async fn rows(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
         for job in self.jobs() {
-            self.rows_of(job, &mut each).await?;
+            self.rows_of(job, each).await?;
         }
         Ok(())
     }
 
     /// An answer from only some of the rows would pass for the whole, so that is an error.
-    pub(crate) async fn rows_of(&self, job: &JobStatus, mut each: impl FnMut(Row) -> Result<()>) -> Result<()> {
+    pub(crate) async fn rows_of(&self, job: &JobStatus, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
         let mut rows = 0;
-        let reading = self.archive.read_rows(job, |row| {
+        let mut add_row = |row: Row| {
             rows += 1;
             each(row)
-        });
-        reading.await?;
+        };
+        self.archive.read_rows(job, &mut add_row).await?;
         ensure!(
             rows >= job.counts.done() || !job.state.has_ended() || job.counts.dead > 0,
             "job {} should have {}, but the archive holds {rows}: `seine verify` says what is missing",
@@ -66,17 +66,17 @@ impl<'a> Crawl<'a> {
 
     pub(crate) async fn pages(
         &self,
-        wanted: impl Fn(&Row) -> bool,
-        mut each: impl FnMut(Row, Page) -> Result<()>,
+        wanted: &dyn Fn(&Row) -> bool,
+        each: &mut dyn FnMut(Row, Page) -> Result<()>,
     ) -> Result<()> {
         for job in self.jobs() {
-            self.archive.read_pages(job, &wanted, &mut each).await?;
+            self.archive.read_pages(job, wanted, each).await?;
         }
         Ok(())
     }
 }
 
-/// Of a URL in a row.
+/// The domain of a row's URL.
 pub fn domain_of(url: &str) -> String {
     url::parse(url).map(|url| url::domain(&url).to_owned()).unwrap_or_default()
 }

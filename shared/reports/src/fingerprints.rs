@@ -1,4 +1,4 @@
-//! Recognising a site's software by the marks in `fingerprints.toml`.
+//! Recognising a site's software by the patterns in `fingerprints.toml`.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -11,14 +11,14 @@ use serde::Deserialize;
 
 const MAX_EVIDENCE_CHARS: usize = 200;
 
-/// Something in a response that a fingerprint may match.
-pub struct Clue {
+/// Something in a response that may tell which software made it.
+pub struct Fingerprint {
     /// `cookie`, `generator`, `script`, or a header's name.
     place: String,
     text: String,
 }
 
-impl Clue {
+impl Fingerprint {
     pub fn all(page: &Page, outline: Outline) -> impl Iterator<Item = Self> {
         let headers = page.headers.iter().map(|(name, value)| {
             let value = String::from_utf8_lossy(value);
@@ -37,57 +37,71 @@ impl Clue {
     }
 }
 
-pub struct Sighting<'a> {
+pub struct Detection<'a> {
     pub name: &'a str,
     pub category: &'a str,
     pub version: Option<String>,
     pub evidence: String,
 }
 
-/// A place, a pattern and an example.
+/// The file writes it as an array of these three.
 #[derive(Deserialize)]
-struct Mark(String, String, String);
+struct PatternLine {
+    place: String,
+    pattern: String,
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the test reads it"))]
+    example: String,
+}
 
 /// By category and name.
-type File = BTreeMap<String, BTreeMap<String, Vec<Mark>>>;
+type PatternFile = BTreeMap<String, BTreeMap<String, Vec<PatternLine>>>;
 
-struct Fingerprint {
+struct Matcher {
     name: String,
     category: String,
     pattern: Regex,
 }
 
-/// By the place that they look at.
-pub struct Fingerprints(HashMap<String, Vec<Fingerprint>>);
+/// The matchers, by the place that they look at.
+pub struct TechnologyDetector(HashMap<String, Vec<Matcher>>);
 
-fn read_file() -> Result<File> {
+fn read_file() -> Result<PatternFile> {
     Toml::from_str(include_str!("../fingerprints.toml")).context("fingerprints.toml is not valid")
 }
 
-impl Fingerprints {
+impl TechnologyDetector {
     pub fn load() -> Result<Self> {
-        let mut places: HashMap<String, Vec<Fingerprint>> = HashMap::new();
+        let mut places: HashMap<String, Vec<Matcher>> = HashMap::new();
         for (category, technologies) in read_file()? {
-            for (name, marks) in technologies {
-                for Mark(place, pattern, _example) in marks {
+            for (name, lines) in technologies {
+                for PatternLine { place, pattern, .. } in lines {
                     let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build()?;
-                    let fingerprint = Fingerprint { name: name.clone(), category: category.clone(), pattern };
-                    places.entry(place).or_default().push(fingerprint);
+                    let matcher = Matcher { name: name.clone(), category: category.clone(), pattern };
+                    places.entry(place).or_default().push(matcher);
                 }
             }
         }
         Ok(Self(places))
     }
 
-    pub fn recognise(&self, Clue { place, text }: &Clue) -> Vec<Sighting<'_>> {
-        let cut = |text: &str| text.chars().take(MAX_EVIDENCE_CHARS).collect::<String>();
-        let candidates = self.0.get(place).into_iter().flatten();
-        let sightings = candidates.filter_map(|Fingerprint { name, category, pattern }| {
-            let version = pattern.captures(text)?.iter().skip(1).flatten().next().map(|found| cut(found.as_str()));
-            Some(Sighting { name, category, version, evidence: format!("{place}: {}", cut(text)) })
-        });
-        sightings.collect()
+    pub fn recognise(&self, fingerprint: &Fingerprint) -> Vec<Detection<'_>> {
+        let mut detections = Vec::new();
+        for matcher in self.0.get(&fingerprint.place).into_iter().flatten() {
+            let Some(groups) = matcher.pattern.captures(&fingerprint.text) else { continue };
+            let version = groups.iter().skip(1).flatten().next();
+            detections.push(Detection {
+                name: &matcher.name,
+                category: &matcher.category,
+                version: version.map(|version| shorten(version.as_str())),
+                evidence: format!("{}: {}", fingerprint.place, shorten(&fingerprint.text)),
+            });
+        }
+        detections
     }
+}
+
+fn shorten(text: &str) -> String {
+    text.chars().take(MAX_EVIDENCE_CHARS).collect()
 }
 
 #[cfg(test)]
@@ -96,14 +110,16 @@ mod tests {
 
     #[test]
     fn every_fingerprint_matches_its_example_and_no_other_does() {
-        let (fingerprints, mut technologies) = (Fingerprints::load().unwrap(), 0);
-        for (name, marks) in read_file().unwrap().into_values().flatten() {
+        let detector = TechnologyDetector::load().unwrap();
+        let mut technologies = 0;
+        for (name, lines) in read_file().unwrap().into_values().flatten() {
             technologies += 1;
-            for Mark(place, pattern, example) in marks {
-                let sightings = fingerprints.recognise(&Clue::new(&place, &example));
-                assert_eq!(Vec::from_iter(sightings.iter().map(|it| it.name)), [&name], "{example}");
+            for PatternLine { place, pattern, example } in lines {
+                let detections = detector.recognise(&Fingerprint::new(&place, &example));
+                let names: Vec<_> = detections.iter().map(|detection| detection.name).collect();
+                assert_eq!(names, [&name], "{example}");
                 let has_version = Regex::new(&pattern).unwrap().captures_len() > 1;
-                assert_eq!(sightings[0].version.is_some(), has_version, "{example}");
+                assert_eq!(detections[0].version.is_some(), has_version, "{example}");
             }
         }
         assert!(technologies >= 40);

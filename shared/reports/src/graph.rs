@@ -47,45 +47,44 @@ impl Via {
 
 /// Why the crawl took no links from a page.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Withheld {
+pub enum Unfollowed {
     Nofollow,
     ErrorPage,
 }
 
+/// A stored page with its links.
 pub struct Referrer {
     pub row: Row,
     pub groups: Vec<LinkGroup>,
-    pub withheld: Option<Withheld>,
+    pub unfollowed: Option<Unfollowed>,
     page: Page,
     max_decoded: usize,
-    /// Few pages are asked for these, and they take a second pass.
-    texts: OnceCell<HashMap<String, String>>,
+    /// The anchor text of each link. Few pages are asked for these, and they take a second pass.
+    anchor_texts: OnceCell<HashMap<String, String>>,
 }
 
 impl Referrer {
-    fn read(row: Row, page: Page, terms: ParseOptions) -> Self {
-        let (reading, mut groups) = read(&page, terms);
-        let withheld = match row.kind {
-            Kind::Robots => None,
-            _ if page.facts.status >= 400 => Some(Withheld::ErrorPage),
-            _ => reading
-                .reason
-                .as_ref()
-                .is_some_and(|reason| reason.is(ReasonCode::Nofollow))
-                .then_some(Withheld::Nofollow),
+    fn read(row: Row, page: Page, parse_options: ParseOptions) -> Self {
+        let (parsed, mut groups) = read(&page, parse_options);
+        let unfollowed = if row.kind == Kind::Robots {
+            None
+        } else if page.facts.status >= 400 {
+            Some(Unfollowed::ErrorPage)
+        } else if parsed.reason.is_some_and(|reason| reason.is(ReasonCode::Nofollow)) {
+            Some(Unfollowed::Nofollow)
+        } else {
+            None
         };
-        if withheld.is_some() {
-            let anchors = Outline::of(&page, terms.max_decoded).anchors;
+        // The parser gives neither the links that it does not follow, nor the sitemaps of a robots.txt.
+        if unfollowed.is_some() {
+            let anchors = Outline::of(&page, parse_options.max_decoded).anchors;
             let urls: BTreeSet<String> = anchors.into_iter().map(|anchor| anchor.url).collect();
-            groups.push(LinkGroup::new(String::new(), page.lineage.link_from(&page.url), Vec::from_iter(urls)));
-        } else if row.kind == Kind::Robots && row.is_content() && terms.sitemaps {
-            groups.push(LinkGroup::new(
-                String::new(),
-                Lineage::sitemap(Source::Link, &page.url, 1),
-                sitemaps_in(&page),
-            ));
+            groups.push(LinkGroup::new(String::new(), page.lineage.link_from(&page.url), urls.into_iter().collect()));
+        } else if row.kind == Kind::Robots && row.is_content() && parse_options.sitemaps {
+            let lineage = Lineage::sitemap(Source::Link, &page.url, 1);
+            groups.push(LinkGroup::new(String::new(), lineage, sitemaps_in(&page)));
         }
-        Self { row, groups, withheld, page, max_decoded: terms.max_decoded, texts: OnceCell::new() }
+        Self { row, groups, unfollowed, page, max_decoded: parse_options.max_decoded, anchor_texts: OnceCell::new() }
     }
 
     /// A URL may come twice, if the page writes it in two ways.
@@ -93,13 +92,13 @@ impl Referrer {
         self.groups.iter().flat_map(|group| group.urls.iter().map(move |url| (url.as_str(), group)))
     }
 
-    /// Of the first link to `url` that has any.
+    /// The text of the first link to `url` that has any.
     pub fn anchor_text(&self, url: &str) -> Option<&str> {
-        let texts = self.texts.get_or_init(|| {
+        let anchor_texts = self.anchor_texts.get_or_init(|| {
             let anchors = Outline::of(&self.page, self.max_decoded).anchors;
             anchors.into_iter().rev().filter_map(|anchor| Some((anchor.url, anchor.text?))).collect()
         });
-        texts.get(url).map(String::as_str)
+        anchor_texts.get(url).map(String::as_str)
     }
 }
 
@@ -108,22 +107,22 @@ fn sitemaps_in(robots: &Page) -> Vec<String> {
 }
 
 impl Crawl<'_> {
-    /// The same for URLs of which the job fetches only one.
-    pub(crate) fn key<'u>(&self, url: &'u str) -> Cow<'u, str> {
+    /// A key that is the same for URLs of which the job fetches only one.
+    pub(crate) fn duplicate_key<'u>(&self, url: &'u str) -> Cow<'u, str> {
         ignored_parameters::key(url, &self.job.options.ignore_params)
     }
 
-    /// Those that the parser had.
-    pub(crate) fn terms(&self) -> ParseOptions {
+    /// The options that the parser had.
+    pub(crate) fn parse_options(&self) -> ParseOptions {
         ParseOptions::new(Some(&self.job.options), self.max_decoded)
     }
 
     pub(crate) async fn referrers(
         &self,
-        terms: ParseOptions,
-        wanted: impl Fn(&Row) -> bool,
-        mut each: impl FnMut(Referrer) -> Result<()>,
+        parse_options: ParseOptions,
+        wanted: &dyn Fn(&Row) -> bool,
+        each: &mut dyn FnMut(Referrer) -> Result<()>,
     ) -> Result<()> {
-        self.pages(wanted, |row, page| each(Referrer::read(row, page, terms))).await
+        self.pages(wanted, &mut |row, page| each(Referrer::read(row, page, parse_options))).await
     }
 }

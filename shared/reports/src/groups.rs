@@ -9,13 +9,17 @@ pub fn each_group<T: Serialize + DeserializeOwned>(
     sorter: Sorter<T>,
     mut each: impl FnMut(String, Vec<T>) -> Result<()>,
 ) -> Result<()> {
-    let mut group: Option<(String, Vec<T>)> = None;
-    for entry in sorter.sorted()? {
-        let (key, value) = entry?;
-        if let Some((key, values)) = group.take_if(|(open, _)| *open != key) {
-            each(key, values)?;
+    let mut sorted = sorter.sorted()?;
+    let Some((mut group_key, first)) = sorted.next().transpose()? else { return Ok(()) };
+    let mut values = vec![first];
+    for item in sorted {
+        let (key, value) = item?;
+        if key != group_key {
+            each(group_key, values)?;
+            group_key = key;
+            values = Vec::new();
         }
-        group.get_or_insert((key, Vec::new())).1.push(value);
+        values.push(value);
     }
-    group.map_or(Ok(()), |(key, values)| each(key, values))
+    each(group_key, values)
 }

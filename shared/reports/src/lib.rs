@@ -2,13 +2,13 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
-mod chains;
 mod crawl;
 mod error;
 mod find;
 mod fingerprints;
 mod graph;
 mod groups;
+mod redirect_paths;
 mod render;
 mod report;
 mod requests;

@@ -6,12 +6,12 @@ use anyhow::Result;
 use seine_export::safe;
 use serde_json::Value;
 
-use crate::table::Line;
+use crate::table::TableLine;
 use crate::{Name, Table};
 
 /// One long URL should not push every other line's cells off the screen.
 const MAX_PADDED_CHARS: usize = 80;
-const SLOWEST: usize = 100;
+const DEFAULT_SLOW_LINES: usize = 100;
 
 #[derive(Clone, Copy, serde::Serialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -26,20 +26,27 @@ pub enum Format {
 
 impl Table {
     /// Without a `limit`, all of its lines, but for `slow`, which would be every page.
-    pub fn write(self, format: Format, limit: Option<usize>, mut out: impl Write) -> Result<()> {
+    pub fn write(self, format: Format, limit: Option<usize>, out: &mut dyn Write) -> Result<()> {
         let columns = self.name.columns();
-        let limit = limit.unwrap_or(if self.name == Name::Slow { SLOWEST } else { usize::MAX });
-        let mut lines = self.lines()?.take(limit).map(|line| line.map(|(_, line)| line));
+        let limit = limit.unwrap_or(if self.name == Name::Slow { DEFAULT_SLOW_LINES } else { usize::MAX });
+        let lines = self.lines()?.take(limit).map(|line| line.map(|(_, line)| line));
         match format {
-            Format::Jsonl => lines.try_for_each(|line| anyhow::Ok(writeln!(out, "{}", safe::json_line(&line?)?)?))?,
-            Format::Csv => write_csv(columns, lines, &mut out)?,
-            Format::Table => write_columns(columns, lines, &mut out)?,
+            Format::Jsonl => write_jsonl(lines, out)?,
+            Format::Csv => write_csv(columns, lines, out)?,
+            Format::Table => write_columns(columns, lines, out)?,
         }
         Ok(out.flush()?)
     }
 }
 
-fn write_csv(columns: &[&str], lines: impl Iterator<Item = Result<Line>>, out: impl Write) -> Result<()> {
+fn write_jsonl(lines: impl Iterator<Item = Result<TableLine>>, out: &mut dyn Write) -> Result<()> {
+    for line in lines {
+        writeln!(out, "{}", safe::json_line(&line?)?)?;
+    }
+    Ok(())
+}
+
+fn write_csv(columns: &[&str], lines: impl Iterator<Item = Result<TableLine>>, out: &mut dyn Write) -> Result<()> {
     // The caller tells a closed pipe by its kind.
     let as_io = |error: csv::Error| match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
@@ -54,7 +61,7 @@ fn write_csv(columns: &[&str], lines: impl Iterator<Item = Result<Line>>, out: i
     Ok(csv.flush()?)
 }
 
-fn write_columns(columns: &[&str], lines: impl Iterator<Item = Result<Line>>, mut out: impl Write) -> Result<()> {
+fn write_columns(columns: &[&str], lines: impl Iterator<Item = Result<TableLine>>, out: &mut dyn Write) -> Result<()> {
     let mut texts = vec![columns.iter().map(|name| name.to_uppercase()).collect::<Vec<_>>()];
     for line in lines {
         texts.push(line?.cells.iter().map(|cell| if cell.is_null() { "-".to_owned() } else { text(cell) }).collect());
@@ -75,7 +82,7 @@ fn text(cell: &Value) -> String {
     match cell {
         Value::Null => String::new(),
         Value::String(text) => printable(text),
-        Value::Array(steps) => steps.iter().map(text).collect::<Vec<_>>().join(" -> "),
+        Value::Array(hops) => hops.iter().map(text).collect::<Vec<_>>().join(" -> "),
         other => other.to_string(),
     }
 }

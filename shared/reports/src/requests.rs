@@ -7,17 +7,21 @@ use crate::Crawl;
 
 impl Crawl<'_> {
     /// A request may come more than once, with the same capture and times.
-    pub(crate) async fn requests(&self, mut each: impl FnMut(Request) -> Result<()>) -> Result<()> {
-        // The fetcher refuses a private address before it sends anything.
-        let was_sent = |it: &Request| !it.reason.as_ref().is_some_and(|reason| reason.is(Cause::PrivateAddress));
+    pub(crate) async fn requests(&self, each: &mut dyn FnMut(Request) -> Result<()>) -> Result<()> {
+        let mut add_part = |part: Part| match request_in(part) {
+            Some(request) if was_sent(&request) => each(request),
+            _ => Ok(()),
+        };
         for job in self.jobs() {
-            let reading = self
-                .archive
-                .read_row_parts(&job.id, |part| request_in(part).filter(was_sent).map_or(Ok(()), &mut each));
-            reading.await?;
+            self.archive.read_row_parts(&job.id, &mut add_part).await?;
         }
         Ok(())
     }
+}
+
+/// The fetcher refuses a private address before it sends anything.
+fn was_sent(request: &Request) -> bool {
+    !request.reason.as_ref().is_some_and(|reason| reason.is(Cause::PrivateAddress))
 }
 
 fn request_in(part: Part) -> Option<Request> {

@@ -14,12 +14,12 @@ pub struct Table {
 }
 
 /// An object whose fields keep the order of the columns.
-pub(crate) struct Line {
+pub(crate) struct TableLine {
     columns: &'static [&'static str],
     pub cells: Vec<Value>,
 }
 
-impl Serialize for Line {
+impl Serialize for TableLine {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.columns.iter().zip(&self.cells))
     }
@@ -33,7 +33,7 @@ pub struct ReportPage {
     #[schema(value_type = Vec<String>)]
     columns: &'static [&'static str],
     #[schema(value_type = Vec<Object>)]
-    rows: Vec<Line>,
+    rows: Vec<TableLine>,
     /// Null on the last page.
     next_cursor: Option<String>,
 }
@@ -58,28 +58,40 @@ impl Table {
         self.lines.push(key, &serde_json::from_value(cells)?)
     }
 
-    pub(crate) fn lines(self) -> Result<impl Iterator<Item = Result<(String, Line)>>> {
-        let (columns, mut last) = (self.name.columns(), None);
-        let lines = self.lines.sorted()?.filter(move |line| match line {
-            Ok((key, _)) => last.replace(key.clone()).as_ref() != Some(key),
-            Err(_) => true,
+    pub(crate) fn lines(self) -> Result<impl Iterator<Item = Result<(String, TableLine)>>> {
+        let columns = self.name.columns();
+        let mut last_key = None;
+        let lines = self.lines.sorted()?.filter(move |line| {
+            let Ok((key, _)) = line else { return true };
+            let is_repeat = last_key.as_ref() == Some(key);
+            last_key = Some(key.clone());
+            !is_repeat
         });
-        Ok(lines.map(move |line| line.map(|(key, cells)| (key, Line { columns, cells }))))
+        Ok(lines.map(move |line| line.map(|(key, cells)| (key, TableLine { columns, cells }))))
     }
 
-    /// Each line's cells, in the order of `Name::columns`.
-    pub fn cells(self) -> Result<impl Iterator<Item = Result<Vec<Value>>>> {
-        Ok(self.lines()?.map(|line| line.map(|(_, line)| line.cells)))
+    /// Each line's cells, in the order of `Name::columns`. It is boxed so that the merge is compiled in this crate.
+    pub fn cells(self) -> Result<Box<dyn Iterator<Item = Result<Vec<Value>>> + Send>> {
+        Ok(Box::new(self.lines()?.map(|line| line.map(|(_, line)| line.cells))))
     }
 
-    pub fn page(self, Cursor(after): &Cursor, limit: usize) -> Result<ReportPage> {
-        let report = self.name;
-        let rest = self.lines()?.skip_while(|line| line.as_ref().is_ok_and(|(key, _)| key.as_bytes() <= &after[..]));
-        let mut lines = rest.take(limit + 1).collect::<Result<Vec<_>>>()?;
-        let has_more = lines.len() > limit;
-        lines.truncate(limit);
-        let next_cursor = lines.last().filter(|_| has_more).map(|(key, _)| hex::encode(key));
-        let rows = lines.into_iter().map(|(_, line)| line).collect();
-        Ok(ReportPage { report, columns: report.columns(), rows, next_cursor })
+    /// Up to `limit` lines that come after the cursor.
+    pub fn page(self, after: &Cursor, limit: usize) -> Result<ReportPage> {
+        let mut page =
+            ReportPage { report: self.name, columns: self.name.columns(), rows: Vec::new(), next_cursor: None };
+        let mut last_key = None;
+        for line in self.lines()? {
+            let (key, line) = line?;
+            if key.as_bytes() <= after.0.as_slice() {
+                continue;
+            }
+            if page.rows.len() == limit {
+                page.next_cursor = last_key.map(hex::encode);
+                break;
+            }
+            page.rows.push(line);
+            last_key = Some(key);
+        }
+        Ok(page)
     }
 }

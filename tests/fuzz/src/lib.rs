@@ -11,7 +11,7 @@ mod from_users;
 
 // By path, since its crate would bring the AWS SDK into every instrumented build.
 #[allow(dead_code)]
-#[path = "../../../shared/archive/src/warc_reader.rs"]
+#[path = "../../../shared/archive/src/warc/reader.rs"]
 mod warc_reader;
 
 pub use from_sites::{body, page, robots, sitemap, text, warc};

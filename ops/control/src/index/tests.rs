@@ -1,3 +1,5 @@
+//! The index against row files in a temporary archive.
+
 use jiff::{SignedDuration, Timestamp};
 use seine_archive::{ArchiveSettings, PartsFile};
 use seine_export::Filter;
@@ -7,13 +9,13 @@ use tempfile::TempDir;
 
 use super::*;
 
-struct Stored {
+struct StoredJob {
     archive: Archive,
     job: JobId,
     _folder: TempDir,
 }
 
-impl Stored {
+impl StoredJob {
     async fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let settings = ArchiveSettings { url: Some(folder.path().display().to_string()), ..Default::default() };
@@ -23,7 +25,9 @@ impl Stored {
 
     async fn add(&self, parts: impl IntoIterator<Item = Part>) {
         let mut file = PartsFile::new(&self.job);
-        parts.into_iter().for_each(|part| file.append(&part).unwrap());
+        for part in parts {
+            file.append(&part).unwrap();
+        }
         self.archive.store(&file.finish().unwrap()).await.unwrap();
     }
 }
@@ -57,8 +61,9 @@ fn verdict(n: u64) -> Part {
     }))
 }
 
-fn reading(n: u64, title: &str, run: Option<&str>) -> Part {
-    let (title, run) = (Some(title.to_owned()), run.map(str::to_owned));
+fn parse_result(n: u64, title: &str, run: Option<&str>) -> Part {
+    let title = Some(title.to_owned());
+    let run = run.map(str::to_owned);
     Part::ParseResult(row::ParseResult { capture: n.to_string(), title, run, ..Default::default() })
 }
 
@@ -68,20 +73,21 @@ fn search(words: &str, status: Option<&str>, order: Order, is_descending: bool) 
 }
 
 fn numbers(found: SearchResults) -> (Vec<u64>, usize) {
-    (found.rows.iter().map(|line| line.verdict.url.rsplit('/').next().unwrap().parse().unwrap()).collect(), found.count)
+    (found.rows.iter().map(|row| row.verdict.url.rsplit('/').next().unwrap().parse().unwrap()).collect(), found.count)
 }
 
 #[tokio::test]
 async fn it_follows_a_growing_job_and_finds_each_row_once() {
-    let (stored, indexes) = (Stored::new().await, Indexes::default());
+    let stored = StoredJob::new().await;
+    let indexes = Indexes::default();
     let find = async |search: Search, skip, take| {
         let look = |index: &Index| numbers(index.search(&search, skip, take));
         indexes.with(&stored.archive, &stored.job, look).await.unwrap()
     };
-    stored.add((1..=6).map(verdict).chain([reading(2, "Große \"Äpfel\"", Some("replay"))])).await;
+    stored.add((1..=6).map(verdict).chain([parse_result(2, "Große \"Äpfel\"", Some("replay"))])).await;
     assert_eq!(find(search("", None, Order::Url, false), 0, 9).await, (vec![1, 2, 3, 4, 5, 6], 6));
 
-    stored.add((4..=10).map(verdict).chain([reading(2, "Pears", None), reading(9, "Pears", None)])).await;
+    stored.add((4..=10).map(verdict).chain([parse_result(2, "Pears", None), parse_result(9, "Pears", None)])).await;
     assert_eq!(find(search("", None, Order::Fetched, true), 3, 3).await, (vec![7, 6, 5], 10));
     assert_eq!(find(search("", None, Order::Bytes, false), 8, 3).await, (vec![1, 7], 10));
     assert_eq!(find(search("", None, Order::Status, true), 0, 3).await, (vec![5, 10, 1], 10));
@@ -93,8 +99,10 @@ async fn it_follows_a_growing_job_and_finds_each_row_once() {
 
 #[tokio::test]
 async fn a_url_that_its_redirects_led_back_to_has_one_row() {
-    let (stored, Part::Verdict(mut again)) = (Stored::new().await, verdict(5)) else { unreachable!() };
-    (again.url, again.lineage.hops) = ("https://example.com/01".into(), 1);
+    let stored = StoredJob::new().await;
+    let Part::Verdict(mut again) = verdict(5) else { unreachable!() };
+    again.url = "https://example.com/01".into();
+    again.lineage.hops = 1;
     again.lineage.chain = serde_json::from_str(r#"{"is_a_return": true}"#).unwrap();
     stored.add([Part::Verdict(again), verdict(1)]).await;
     let page_stats = Indexes::default().with(&stored.archive, &stored.job, Index::page_stats).await.unwrap();
@@ -103,7 +111,7 @@ async fn a_url_that_its_redirects_led_back_to_has_one_row() {
 
 #[tokio::test]
 async fn figures_count_each_page_that_answered() {
-    let stored = Stored::new().await;
+    let stored = StoredJob::new().await;
     stored.add((1..=100).map(verdict)).await;
     let page_stats = Indexes::default().with(&stored.archive, &stored.job, Index::page_stats).await.unwrap();
     assert_eq!(
@@ -124,15 +132,17 @@ async fn figures_count_each_page_that_answered() {
 
 #[tokio::test]
 async fn memory_is_bounded_within_a_job_and_across_jobs() {
-    let (stored, mut index) = (Stored::new().await, Index::default());
+    let stored = StoredJob::new().await;
+    let mut index = Index::default();
     stored.add((1..=3).map(verdict)).await;
     stored.add((4..=6).map(verdict)).await;
     index.catch_up(&stored.archive, &stored.job, 1).await.unwrap();
-    assert_eq!((index.entries.len(), index.is_partial), (3, true));
+    assert_eq!((index.verdicts.len(), index.is_partial), (3, true));
 
     let indexes = Indexes::default();
     for name in ["a", "b", "a", "c"] {
         indexes.touch(&name.to_owned().try_into().unwrap(), Some(MAX_BYTES / 2));
     }
-    assert_eq!(Vec::from_iter(indexes.0.lock().unwrap().iter().map(|kept| kept.job.to_string())), ["c", "a"]);
+    let jobs: Vec<_> = indexes.newest_first.lock().unwrap().iter().map(|cached| cached.job.to_string()).collect();
+    assert_eq!(jobs, ["c", "a"]);
 }

@@ -1,16 +1,17 @@
 //! Checking that the archive holds all of a job, undamaged.
 
+mod rows;
 mod segments;
-mod tally;
 
 use anyhow::Result;
-use seine_archive::{Archive, Sorter};
-use seine_model::job::JobId;
+use seine_archive::{Archive, BoxedWork, Sorter};
+use seine_model::job::{JobId, JobStatus};
+use seine_model::row::Row;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use self::tally::Tally;
-use crate::capture::Capture;
+use self::rows::RowCheck;
+use crate::expected_record::ExpectedRecord;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Verification {
@@ -37,38 +38,69 @@ impl Flaw {
     fn in_file(archive: &Archive, path: &str, what: &str) -> Self {
         Self { detail: format!("{} {what}", archive.locate(path)), file: Some(path.to_owned()) }
     }
+
+    fn in_job(detail: String) -> Self {
+        Self { file: None, detail }
+    }
 }
 
 /// What is missing or damaged is a flaw. Only an archive that cannot be asked is an error.
-pub async fn verify(archive: &Archive, id: &JobId) -> Result<Verification> {
-    let (mut flaws, mut job) = (Vec::new(), None);
+pub fn verify<'a>(archive: &'a Archive, id: &'a JobId) -> BoxedWork<'a, Result<Verification>> {
+    Box::pin(verify_job(archive, id))
+}
+
+async fn verify_job(archive: &Archive, id: &JobId) -> Result<Verification> {
+    let mut flaws = Vec::new();
+    let job = check_manifests(archive, id, &mut flaws).await?;
+    let ended = job.as_ref().is_some_and(|job| job.state.has_ended());
+
+    let mut row_check = RowCheck::default();
+    let mut records = Sorter::default();
+    let mut has_damaged_index = false;
+    if let Some(job) = &job {
+        let mut add_row = |row: Row| {
+            ExpectedRecord::push_all_of(&row, &mut records)?;
+            row_check.add(&row)
+        };
+        let damaged = archive.read_sound_rows(job, &mut add_row).await?;
+        for path in damaged.row_files.iter().chain(&damaged.indexes) {
+            flaws.push(Flaw::in_file(archive, path, "is damaged"));
+        }
+        flaws.extend(rows::check_sum(&job.counts));
+        // What only follows from a damaged file is not reported again, here or below.
+        if ended && damaged.row_files.is_empty() {
+            flaws.extend(row_check.check_counts(job));
+        }
+        has_damaged_index = !damaged.indexes.is_empty();
+    }
+
+    let rows = row_check.rows();
+    let listed = archive.segments(id).await?;
+    if !has_damaged_index {
+        flaws.extend(row_check.check_indexed(&listed));
+    }
+    flaws.extend(row_check.check_unique()?);
+    let checked = segments::check(archive, id, listed, records, &mut flaws).await?;
+    Ok(Verification {
+        job: id.clone(),
+        ok: flaws.is_empty(),
+        ended,
+        rows,
+        records: checked.records,
+        segments: checked.segments,
+        flaws,
+    })
+}
+
+/// Gives the job as its latest sound manifest has it.
+async fn check_manifests(archive: &Archive, id: &JobId, flaws: &mut Vec<Flaw>) -> Result<Option<JobStatus>> {
+    let mut latest = None;
     for (path, manifest) in archive.manifests(id).await? {
         match manifest {
-            Ok(status) if status.id == *id => drop(job.get_or_insert(status)),
+            Ok(status) if status.id == *id => latest = latest.or(Some(status)),
             Ok(status) => flaws.push(Flaw::in_file(archive, &path, &format!("is that of job {}", status.id))),
             Err(what) => flaws.push(Flaw::in_file(archive, &path, &what)),
         }
     }
-
-    let (mut tally, mut captures) = (Tally::default(), Sorter::default());
-    let (mut ended, mut is_indexed) = (false, true);
-    if let Some(job) = &job {
-        let reading = archive.read_sound_rows(job, |row| {
-            Capture::all_of(&row).try_for_each(|capture| captures.push(capture.record.key(), &capture))?;
-            tally.add(&row)
-        });
-        let (row_files, indexes) = reading.await?;
-        flaws.extend(row_files.iter().chain(&indexes).map(|path| Flaw::in_file(archive, path, "is damaged")));
-        // What only follows from a damaged file is not told again.
-        (ended, is_indexed) = (job.state.has_ended(), indexes.is_empty());
-        let details =
-            [tally::check_sum(&job.counts), (ended && row_files.is_empty()).then(|| tally.compare(job)).flatten()];
-        flaws.extend(details.into_iter().flatten().map(|detail| Flaw { file: None, detail }));
-    }
-
-    let (rows, listed) = (tally.rows(), archive.segments(id).await?);
-    let details = [tally.unplaced(&listed).filter(|_| is_indexed), tally.repeats()?];
-    flaws.extend(details.into_iter().flatten().map(|detail| Flaw { file: None, detail }));
-    let (segments, records) = segments::check(archive, id, listed, captures, &mut flaws).await?;
-    Ok(Verification { job: id.clone(), ok: flaws.is_empty(), ended, rows, records, segments, flaws })
+    Ok(latest)
 }

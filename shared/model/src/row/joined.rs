@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::job::JobId;
-use crate::row::{CacheStatus, Cause, Outcome, ParseResult, Probe, Reason, Verdict, WarcIndexEntry, WarcLocation};
+use crate::row::{CacheStatus, Outcome, ParseResult, Probe, Reason, Verdict, WarcIndexEntry, WarcLocation, join_rules};
 use crate::url::{Kind, Lineage, Source};
 
 /// What happened to one URL. `docs/archive.md` describes each field.
@@ -78,14 +78,13 @@ impl Row {
 
     /// A row does not keep how many redirects led to it, only whether any did.
     pub fn lineage(&self) -> Lineage {
-        let (source_url, hops) = (self.source_url.clone(), (self.source == Source::Redirect).into());
         Lineage {
             kind: self.kind,
             source: self.source,
-            source_url,
+            source_url: self.source_url.clone(),
             depth: self.depth,
             priority: self.priority,
-            hops,
+            hops: u8::from(self.source == Source::Redirect),
             try_http: false,
             chain: None,
         }
@@ -93,29 +92,29 @@ impl Row {
 
     /// The site gave the page, or said that it is unchanged.
     pub fn is_content(&self) -> bool {
-        let is_wall = self.reason.as_ref().is_some_and(|reason| reason.is(Cause::BotWall));
-        (matches!(self.status, Some(200..300)) || self.original_warc_file.is_some()) && !is_wall
+        join_rules::is_content(self.status, self.original_warc_file.is_some(), self.reason.as_ref())
     }
 
+    /// Makes the row of a verdict from the other parts of its capture. [`join_rules`] says which parts those are.
     pub fn join(
         job: &JobId,
         verdict: Verdict,
-        reading: Option<ParseResult>,
-        placement: Option<WarcIndexEntry>,
+        parsed: Option<ParseResult>,
+        index_entry: Option<WarcIndexEntry>,
         probe: Option<Probe>,
     ) -> Self {
         let Verdict { lineage, response, .. } = verdict;
         let response = response.as_ref();
         let original = response.and_then(|response| response.original.as_deref());
-        let reading = reading.unwrap_or_default();
+        let parsed = parsed.unwrap_or_default();
         Self {
             job: job.clone(),
             url: verdict.url,
             kind: lineage.kind,
             outcome: verdict.outcome,
-            reason: verdict.reason.or(reading.reason),
+            reason: join_rules::row_reason(verdict.reason, parsed.reason),
             status: response.map(|response| response.status),
-            redirect_to: reading.redirect_to,
+            redirect_to: parsed.redirect_to,
             source: lineage.source,
             source_url: lineage.source_url,
             depth: lineage.depth,
@@ -133,22 +132,22 @@ impl Row {
             cache_status: verdict.cache_status,
             second_cache_status: probe.as_ref().and_then(|probe| probe.cache_status),
             second_total_ms: probe.map(|probe| probe.total_ms),
-            title: reading.title,
-            language: reading.language,
-            canonical: reading.canonical,
-            noindex: reading.noindex,
-            text: reading.text,
-            parse_run: reading.run,
+            title: parsed.title,
+            language: parsed.language,
+            canonical: parsed.canonical,
+            noindex: parsed.noindex,
+            text: parsed.text,
+            parse_run: parsed.run,
             capture: response.map(|_| verdict.capture),
-            warc_offset: placement.as_ref().map(|placement| placement.warc_offset),
-            warc_length: placement.as_ref().map(|placement| placement.warc_length),
+            warc_offset: index_entry.as_ref().map(|index_entry| index_entry.warc_offset),
+            warc_length: index_entry.as_ref().map(|index_entry| index_entry.warc_length),
             etag: response.and_then(|response| response.validators.etag.clone()),
             last_modified: response.and_then(|response| response.validators.last_modified.clone()),
             original_fetched_at: original.map(|original| original.fetched_at),
             original_warc_file: original.map(|original| original.record.file.clone()),
             original_warc_offset: original.map(|original| original.record.offset),
             original_warc_length: original.map(|original| original.record.length),
-            warc_file: placement.map(|placement| placement.warc_file),
+            warc_file: index_entry.map(|index_entry| index_entry.warc_file),
         }
     }
 }

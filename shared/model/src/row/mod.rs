@@ -2,6 +2,7 @@
 
 mod cache_status;
 mod fetch_error;
+pub mod join_rules;
 mod joined;
 mod parts;
 mod previous_capture;

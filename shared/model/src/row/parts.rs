@@ -66,7 +66,7 @@ pub struct WarcLocation {
 }
 
 impl WarcLocation {
-    /// Sorts as the records lie.
+    /// A text that sorts by file, and then by offset.
     pub fn key(&self) -> String {
         format!("{} {:020}", self.file, self.offset)
     }
@@ -75,7 +75,7 @@ impl WarcLocation {
 /// The second request for a page that a cache missed. Its response is not archived.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Probe {
-    /// Of the first response.
+    /// The capture of the first response.
     pub capture: String,
     pub started_at: Timestamp,
     pub total_ms: u64,
@@ -124,8 +124,8 @@ impl Part {
     pub fn capture(&self) -> &str {
         match self {
             Self::Verdict(verdict) => &verdict.capture,
-            Self::ParseResult(reading) => &reading.capture,
-            Self::WarcIndexEntry(placement) => &placement.capture,
+            Self::ParseResult(parsed) => &parsed.capture,
+            Self::WarcIndexEntry(index_entry) => &index_entry.capture,
             Self::Probe(probe) => &probe.capture,
             Self::Request(request) => &request.capture,
         }

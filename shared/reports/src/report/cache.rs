@@ -14,7 +14,7 @@ pub const COLUMNS: &[&str] =
     &["domain", "responses", "hits", "misses", "uncached", "hit_rate", "second_requests", "warmed", "saved_ms"];
 
 #[derive(Default)]
-struct Figures {
+struct CacheCounts {
     responses: u64,
     hits: u64,
     misses: u64,
@@ -28,7 +28,7 @@ fn is_hit(status: CacheStatus) -> bool {
     status <= CacheStatus::Revalidated
 }
 
-impl Figures {
+impl CacheCounts {
     fn add(&mut self, row: &Row) {
         self.responses += 1;
         match row.cache_status {
@@ -46,23 +46,26 @@ impl Figures {
     }
 
     fn hit_rate(&self) -> Option<f64> {
-        let told = self.hits + self.misses + self.uncached;
-        (told > 0).then(|| (self.hits as f64 * 1000.0 / told as f64).round() / 1000.0)
+        let with_status = self.hits + self.misses + self.uncached;
+        if with_status == 0 {
+            return None;
+        }
+        Some((self.hits as f64 * 1000.0 / with_status as f64).round() / 1000.0)
     }
 }
 
 pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
-    let mut domains: HashMap<String, Figures> = HashMap::new();
-    let reading = crawl.rows(|row| {
+    let mut domains: HashMap<String, CacheCounts> = HashMap::new();
+    let mut add_row = |row: Row| {
         if matches!(row.kind, Kind::Page | Kind::Asset) && row.status.is_some() {
             domains.entry(domain_of(&row.url)).or_default().add(&row);
         }
         Ok(())
-    });
-    reading.await?;
-    for (domain, figures) in domains {
-        let Figures { responses, hits, misses, uncached, second_requests, warmed, saved_ms } = figures;
-        let rate = figures.hit_rate();
+    };
+    crawl.rows(&mut add_row).await?;
+    for (domain, counts) in domains {
+        let CacheCounts { responses, hits, misses, uncached, second_requests, warmed, saved_ms } = counts;
+        let rate = counts.hit_rate();
         let line = json!([domain, responses, hits, misses, uncached, rate, second_requests, warmed, saved_ms]);
         table.add(domain, line)?;
     }

@@ -1,13 +1,14 @@
 //! Pages that are new, changed or gone since another job.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fmt;
 
 use anyhow::Result;
-use seine_archive::Sorter;
+use seine_archive::{Archive, Sorter};
 use seine_content::body;
-use seine_model::job::{JobState, JobStatus};
+use seine_model::job::{JobId, JobState, JobStatus};
 use seine_model::row::{Row, WarcLocation};
-use seine_model::url::Kind;
+use seine_model::url::{Kind, Url};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -22,7 +23,7 @@ struct Version {
     is_old: bool,
     status: Option<u16>,
     is_redirect: bool,
-    /// Only of content.
+    /// `None` unless the row is content.
     digest: Option<String>,
     payload: Option<WarcLocation>,
     title: Option<String>,
@@ -32,95 +33,156 @@ struct Version {
 
 impl Version {
     fn of(row: Row, is_old: bool) -> Self {
-        let (payload, is_content, is_redirect) = (row.payload(), row.is_content(), row.redirect_to.is_some());
-        let fetched_ms = row.fetched_at.map_or(0, |at| at.as_millisecond());
-        let digest = row.digest.filter(|_| is_content);
         Self {
             is_old,
             status: row.status,
-            is_redirect,
-            digest,
-            payload,
+            is_redirect: row.redirect_to.is_some(),
+            payload: row.payload(),
+            digest: if row.is_content() { row.digest } else { None },
             title: row.title,
             source_url: row.source_url,
-            fetched_ms,
+            fetched_ms: row.fetched_at.map_or(0, |at| at.as_millisecond()),
         }
     }
 }
 
-/// The old version and the new.
-fn pair(versions: &[Version]) -> [Option<&Version>; 2] {
-    [true, false].map(|is_old| versions.iter().find(|version| version.is_old == is_old))
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Change {
+    New,
+    Changed,
+    Gone,
 }
 
-/// A failure says nothing of what the page is now.
-fn change([old, new]: [Option<&Version>; 2]) -> Option<&'static str> {
-    let Some(before) = old.and_then(|old| old.digest.as_ref()) else { return new?.digest.as_ref().map(|_| "new") };
-    match new {
-        None => Some("gone"),
-        Some(Version { status: Some(404 | 410), .. }) => Some("gone"),
-        Some(Version { digest: Some(now), .. }) => (now != before).then_some("changed"),
-        Some(new) => new.is_redirect.then_some("changed"),
+impl fmt::Display for Change {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+/// What each of the two jobs has of one URL.
+struct VersionPair<'a> {
+    old: Option<&'a Version>,
+    new: Option<&'a Version>,
+}
+
+impl<'a> VersionPair<'a> {
+    fn of(versions: &'a [Version]) -> Self {
+        Self {
+            old: versions.iter().find(|version| version.is_old),
+            new: versions.iter().find(|version| !version.is_old),
+        }
+    }
+
+    fn old_digest(&self) -> Option<&'a str> {
+        self.old?.digest.as_deref()
+    }
+
+    fn new_digest(&self) -> Option<&'a str> {
+        self.new?.digest.as_deref()
+    }
+
+    fn change(&self) -> Option<Change> {
+        let Some(old_digest) = self.old_digest() else {
+            return if self.new_digest().is_some() { Some(Change::New) } else { None };
+        };
+        let Some(new) = self.new else { return Some(Change::Gone) };
+        if matches!(new.status, Some(404 | 410)) {
+            return Some(Change::Gone);
+        }
+        let has_changed = match &new.digest {
+            Some(new_digest) => new_digest != old_digest,
+            // Any other error or failure says nothing of what the page is now.
+            None => new.is_redirect,
+        };
+        if has_changed { Some(Change::Changed) } else { None }
+    }
+
+    /// The page had content, and the new job could not tell what became of it.
+    fn is_now_unknown(&self) -> bool {
+        self.old_digest().is_some() && self.new_digest().is_none() && self.change().is_none()
+    }
+
+    /// The same content, gzipped twice, can have two digests. So bodies that differ are decoded and compared again.
+    fn needs_decoding(&self) -> bool {
+        let has_body = |version: &Version| version.payload.is_some() && version.digest.is_some();
+        self.old.is_some_and(has_body) && self.new.is_some_and(has_body) && self.old_digest() != self.new_digest()
+    }
+
+    fn add_line_if_changed(&self, url: &str, table: &mut Table) -> Result<()> {
+        let Some(change) = self.change() else { return Ok(()) };
+        let status = self.new.and_then(|new| new.status);
+        let previous_status = self.old.and_then(|old| old.status);
+        let mut with_content = [self.new, self.old].into_iter().flatten().filter(|version| version.digest.is_some());
+        let title = with_content.find_map(|version| version.title.as_ref());
+        table.add(format!("{change} {url}"), json!([change, url, status, previous_status, title]))
     }
 }
 
 pub async fn fill(old: &Crawl<'_>, new: &Crawl<'_>, table: &mut Table) -> Result<()> {
-    let mut versions = Sorter::default();
+    let mut by_url = Sorter::default();
     for (crawl, is_old) in [(old, true), (new, false)] {
-        let reading = crawl.rows(|row| match row.kind {
-            Kind::Page => versions.push(row.url.clone(), &Version::of(row, is_old)),
+        let mut add_row = |row: Row| match row.kind {
+            Kind::Page => by_url.push(row.url.clone(), &Version::of(row, is_old)),
             _ => Ok(()),
-        });
-        reading.await?;
+        };
+        crawl.rows(&mut add_row).await?;
     }
-    let is_whole = new.job.state == JobState::Completed && new.job.counts.unvisited == 0;
-    let mut add = |url: String, versions: &[Version]| {
-        let [old, new] = pair(versions);
-        let Some(change) = change([old, new]) else { return Ok(()) };
-        let status = |version: Option<&Version>| version?.status;
-        let title = [new, old].into_iter().flatten().filter(|it| it.digest.is_some()).find_map(|it| it.title.as_ref());
-        table.add(format!("{change} {url}"), json!([change, url, status(new), status(old), title]))
-    };
 
-    // The same content, gzipped twice, can have two digests.
-    let (mut in_doubt, mut unmet, mut unknown) = (Sorter::default(), Sorter::default(), HashSet::new());
-    each_group(versions, |url, versions| {
-        match pair(&versions) {
-            [Some(old), None] => return unmet.push(format!("{:020}", old.fetched_ms), &(url, old.clone())),
-            both @ [Some(Version { digest: Some(_), .. }), Some(Version { digest: None, .. })]
-                if change(both).is_none() =>
-            {
-                unknown.insert(url.clone());
+    let mut to_decode = Sorter::default();
+    let mut only_in_old = Sorter::default();
+    let mut unknown = HashSet::new();
+    each_group(by_url, |url, versions| {
+        let pair = VersionPair::of(&versions);
+        if let (Some(old), None) = (pair.old, pair.new) {
+            only_in_old.push(format!("{:020}", old.fetched_ms), &(url, old.clone()))?;
+        } else if pair.is_now_unknown() {
+            unknown.insert(url);
+        } else if pair.needs_decoding() {
+            for version in versions {
+                let location = version.payload.as_ref().map(WarcLocation::key).unwrap_or_default();
+                to_decode.push(location, &(url.clone(), version))?;
             }
-            _ => {}
+        } else {
+            pair.add_line_if_changed(&url, table)?;
         }
-        let digests = pair(&versions).map(|version| version.filter(|it| it.payload.is_some())?.digest.as_ref());
-        if !matches!(digests, [Some(old), Some(new)] if old != new) {
-            return add(url, &versions);
-        }
-        versions.into_iter().try_for_each(|version| {
-            in_doubt.push(version.payload.as_ref().map(WarcLocation::key).unwrap_or_default(), &(url.clone(), version))
-        })
+        Ok(())
     })?;
-    // A page that was found through one whose content is now unknown may well be there still. Sources come first.
-    for entry in unmet.sorted()?.filter(|_| is_whole) {
-        let (_, (url, old)): (_, (String, Version)) = entry?;
+
+    // If the new job stopped early, a page that it did not meet may well be there still.
+    if new.job.state == JobState::Completed && new.job.counts.unvisited == 0 {
+        add_gone_pages(only_in_old, unknown, table)?;
+    }
+    let decoded = with_decoded_digests(new, to_decode).await?;
+    each_group(decoded, |url, versions| VersionPair::of(&versions).add_line_if_changed(&url, table))
+}
+
+/// A page that was found through one whose content is now unknown may well be there still, and so is unknown too.
+/// The pages come in the order of fetching, so each comes after the one that it was found through.
+fn add_gone_pages(
+    only_in_old: Sorter<(String, Version)>,
+    mut unknown: HashSet<String>,
+    table: &mut Table,
+) -> Result<()> {
+    for sorted in only_in_old.sorted()? {
+        let (_, (url, old)) = sorted?;
         if old.source_url.as_ref().is_some_and(|source| unknown.contains(source)) {
             unknown.insert(url);
         } else {
-            add(url, &[old])?;
+            VersionPair { old: Some(&old), new: None }.add_line_if_changed(&url, table)?;
         }
     }
-    each_group(with_decoded_digests(new, in_doubt).await?, |url, versions| add(url, &versions))
+    Ok(())
 }
 
 /// Takes versions in the order of their records, and gives them by URL.
 async fn with_decoded_digests(crawl: &Crawl<'_>, versions: Sorter<(String, Version)>) -> Result<Sorter<Version>> {
-    let (mut records, mut decoded) = (crawl.archive.record_reader(), Sorter::default());
-    for entry in versions.sorted()? {
-        let (_, (url, mut version)) = entry?;
-        if let Some(pointer) = &version.payload {
-            let page = records.page(&crawl.job.id, pointer).await?;
+    let mut records = crawl.archive.record_reader();
+    let mut decoded = Sorter::default();
+    for sorted in versions.sorted()? {
+        let (_, (url, mut version)) = sorted?;
+        if let Some(location) = &version.payload {
+            let page = records.page(&crawl.job.id, location).await?;
             let content = body::content_of(&page, crawl.max_decoded);
             if let Some(whole) = content.ok().filter(|content| content.len() < crawl.max_decoded) {
                 version.digest = Some(body::digest(&whole));
@@ -138,8 +200,8 @@ pub async fn baseline<'a>(crawl: &Crawl<'a>, against: Option<&str>) -> Result<Cr
         // Its own name would stand for itself.
         Some(wanted) if options.name.as_deref() != Some(wanted) => find_archived(crawl.archive, Some(wanted)).await?,
         _ => predecessor(crawl).await?.ok_or_else(|| {
-            let mend = "name the job to compare it with in `against`";
-            Error::NotFound(format!("no job before {} has the same name or seeds: {mend}", crawl.job.id))
+            let advice = "name the job to compare it with in `against`";
+            Error::NotFound(format!("no job before {} has the same name or seeds: {advice}", crawl.job.id))
         })?,
     };
     Ok(crawl.beside(job).await?)
@@ -147,15 +209,19 @@ pub async fn baseline<'a>(crawl: &Crawl<'a>, against: Option<&str>) -> Result<Cr
 
 /// The newest job before it that has the same name or seeds.
 async fn predecessor(crawl: &Crawl<'_>) -> Result<Option<JobStatus>> {
-    let (archive, job) = (crawl.archive, &crawl.job);
-    let seeds_of = async |id| anyhow::Ok(BTreeSet::from_iter(archive.seeds(id).await?.into_iter().map(|it| it.url)));
-    let (seeds, ids) = (seeds_of(&job.id).await?, archive.job_ids().await?);
+    let job = &crawl.job;
+    let seeds = seed_urls(crawl.archive, &job.id).await?;
+    let ids = crawl.archive.job_ids().await?;
     for id in ids.iter().rev().filter(|id| crawl.jobs().all(|own| **id < own.id)) {
-        let Some(other) = archive.status(id).await? else { continue };
+        let Some(other) = crawl.archive.status(id).await? else { continue };
         let has_same_name = job.options.name.is_some() && other.options.name == job.options.name;
-        if has_same_name || (!seeds.is_empty() && seeds_of(id).await? == seeds) {
+        if has_same_name || (!seeds.is_empty() && seed_urls(crawl.archive, id).await? == seeds) {
             return Ok(Some(other));
         }
     }
     Ok(None)
+}
+
+async fn seed_urls(archive: &Archive, job: &JobId) -> Result<BTreeSet<Url>> {
+    Ok(archive.seeds(job).await?.into_iter().map(|seed| seed.url).collect())
 }

@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use seine_archive::Sorter;
+use seine_model::row::Row;
 use seine_model::url::Kind;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::groups::each_group;
@@ -10,17 +12,30 @@ use crate::{Crawl, Table};
 
 pub const COLUMNS: &[&str] = &["digest", "copies", "url", "canonical", "title"];
 
+#[derive(Serialize, Deserialize)]
+struct PageSummary {
+    url: String,
+    canonical: Option<String>,
+    title: Option<String>,
+}
+
 pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
-    let mut pages = Sorter::default();
-    let reading = crawl.rows(|row| {
+    let mut by_digest = Sorter::default();
+    let mut add_row = |row: Row| {
         // Two bodies that were cut may differ in the rest.
         let is_whole_page = row.kind == Kind::Page && row.is_content() && !row.truncated;
-        let Some(digest) = row.digest.filter(|_| is_whole_page) else { return Ok(()) };
-        pages.push(digest, &(row.url, row.canonical, row.title))
-    });
-    reading.await?;
-    each_group(pages, |digest, pages| {
-        for (url, canonical, title) in pages.iter().filter(|_| pages.len() > 1) {
+        if is_whole_page && let Some(digest) = row.digest {
+            by_digest.push(digest, &PageSummary { url: row.url, canonical: row.canonical, title: row.title })?;
+        }
+        Ok(())
+    };
+    crawl.rows(&mut add_row).await?;
+
+    each_group(by_digest, |digest, pages| {
+        if pages.len() < 2 {
+            return Ok(());
+        }
+        for PageSummary { url, canonical, title } in &pages {
             table.add(format!("{digest} {url}"), json!([digest, pages.len(), url, canonical, title]))?;
         }
         Ok(())

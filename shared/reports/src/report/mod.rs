@@ -13,6 +13,7 @@ mod technologies;
 
 use std::fmt;
 
+use seine_archive::BoxedWork;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -69,7 +70,11 @@ impl Name {
 
 impl Crawl<'_> {
     /// `against` is the id or name of the job that `changes` compares with.
-    pub async fn report(&self, name: Name, against: Option<&str>) -> Result<Table> {
+    pub fn report<'a>(&'a self, name: Name, against: Option<&'a str>) -> BoxedWork<'a, Result<Table>> {
+        Box::pin(self.fill_table(name, against))
+    }
+
+    async fn fill_table(&self, name: Name, against: Option<&str>) -> Result<Table> {
         if against.is_some() && name != Name::Changes {
             return Err(Error::BadInput("`against` is only for the report `changes`".to_owned()));
         }

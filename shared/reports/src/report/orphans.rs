@@ -10,8 +10,9 @@ use seine_model::url::Kind;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::graph::Via;
+use crate::graph::{Referrer, Via};
 use crate::groups::each_group;
+use crate::redirect_paths::{PathEnd, RedirectPath};
 use crate::{Crawl, Table};
 
 pub const COLUMNS: &[&str] = &["url", "status", "sitemap", "title"];
@@ -19,9 +20,9 @@ pub const COLUMNS: &[&str] = &["url", "status", "sitemap", "title"];
 const ENOUGH_LINKS: u8 = 2;
 const RECENT_URLS: usize = 50_000;
 
-/// Kept under a URL.
+/// What is sorted under a URL.
 #[derive(Serialize, Deserialize)]
-enum Fact {
+enum UrlFact {
     ListedIn(String),
     LinkedFrom(String),
     RedirectsTo(Vec<String>),
@@ -29,26 +30,26 @@ enum Fact {
 }
 
 pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
-    let (mut links, mut facts) = (Sorter::default(), Sorter::default());
-    let reading = crawl.chains(
-        |row| facts.push(row.url.clone(), &Fact::Answered { status: row.status, title: row.title.clone() }),
-        |chain, _| {
-            if chain.starts_at_seed() {
-                links.push(chain.last().to_owned(), &Fact::LinkedFrom(chain.start.clone()))?;
-            }
-            links.push(chain.start, &Fact::RedirectsTo(chain.hops))
-        },
-    );
-    reading.await?;
+    let mut links = Sorter::default();
+    let mut facts = Sorter::default();
+    let mut add_row =
+        |row: &Row| facts.push(row.url.clone(), &UrlFact::Answered { status: row.status, title: row.title.clone() });
+    let mut add_path = |path: RedirectPath, _: PathEnd| {
+        if path.starts_at_seed() {
+            links.push(path.last().to_owned(), &UrlFact::LinkedFrom(path.start.clone()))?;
+        }
+        links.push(path.start, &UrlFact::RedirectsTo(path.hops))
+    };
+    crawl.redirect_paths(&mut add_row, &mut add_path).await?;
 
     // Most links are a site's menus, which need not be sorted once for each page.
     let mut recent: HashMap<String, u8> = HashMap::new();
-    let reading = crawl.referrers(crawl.terms(), Row::is_content, |page| {
+    let mut add_page = |page: Referrer| {
         let mut targets = BTreeSet::new();
         for (url, group) in page.links().filter(|(_, group)| group.lineage.kind == Kind::Page) {
             match Via::of(&group.lineage) {
-                Via::Sitemap => facts.push(url.to_owned(), &Fact::ListedIn(page.row.url.clone()))?,
-                _ => targets.extend([Cow::Borrowed(url), crawl.key(url)]),
+                Via::Sitemap => facts.push(url.to_owned(), &UrlFact::ListedIn(page.row.url.clone()))?,
+                _ => targets.extend([Cow::Borrowed(url), crawl.duplicate_key(url)]),
             }
         }
         if recent.len() > RECENT_URLS {
@@ -58,37 +59,48 @@ pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
             let times = recent.entry(url.to_string()).or_default();
             if *times < ENOUGH_LINKS {
                 *times += 1;
-                links.push(url.into_owned(), &Fact::LinkedFrom(page.row.url.clone()))?;
+                links.push(url.into_owned(), &UrlFact::LinkedFrom(page.row.url.clone()))?;
             }
         }
         Ok(())
-    });
-    reading.await?;
+    };
+    crawl.referrers(crawl.parse_options(), &Row::is_content, &mut add_page).await?;
 
-    each_group(links, |url, links| pass_on(url, &links, &mut facts))?;
+    each_group(links, |url, links| credit_links(url, &links, &mut facts))?;
     each_group(facts, |url, facts| add_if_orphan(url, facts, table))
 }
 
 /// A link to `url` is also one to wherever it redirects.
-fn pass_on(url: String, links: &[Fact], facts: &mut Sorter<Fact>) -> Result<()> {
-    let hops = links.iter().flat_map(|fact| if let Fact::RedirectsTo(hops) = fact { &hops[..] } else { &[] });
-    for target in hops.chain([&url]) {
-        if let Some(link) = links.iter().find(|fact| matches!(fact, Fact::LinkedFrom(page) if page != target)) {
+fn credit_links(url: String, links: &[UrlFact], facts: &mut Sorter<UrlFact>) -> Result<()> {
+    let mut targets = vec![&url];
+    for fact in links {
+        if let UrlFact::RedirectsTo(hops) = fact {
+            targets.extend(hops);
+        }
+    }
+    for target in targets {
+        if let Some(link) = links.iter().find(|fact| matches!(fact, UrlFact::LinkedFrom(page) if page != target)) {
             facts.push(target.clone(), link)?;
         }
     }
     Ok(())
 }
 
-fn add_if_orphan(url: String, facts: Vec<Fact>, table: &mut Table) -> Result<()> {
-    let (mut sitemap, mut answer) = (None, (None, None));
+fn add_if_orphan(url: String, facts: Vec<UrlFact>, table: &mut Table) -> Result<()> {
+    let mut sitemap = None;
+    let mut row_status = None;
+    let mut row_title = None;
     for fact in facts {
         match fact {
-            Fact::LinkedFrom(_) => return Ok(()),
-            Fact::ListedIn(file) => sitemap = sitemap.or(Some(file)),
-            Fact::Answered { status, title } => answer = (status, title),
-            Fact::RedirectsTo(_) => {}
+            UrlFact::LinkedFrom(_) => return Ok(()),
+            UrlFact::ListedIn(file) => sitemap = sitemap.or(Some(file)),
+            UrlFact::Answered { status, title } => {
+                row_status = status;
+                row_title = title;
+            }
+            UrlFact::RedirectsTo(_) => {}
         }
     }
-    sitemap.map_or(Ok(()), |sitemap| table.add(url.clone(), json!([url, answer.0, sitemap, answer.1])))
+    let Some(sitemap) = sitemap else { return Ok(()) };
+    table.add(url.clone(), json!([url, row_status, sitemap, row_title]))
 }

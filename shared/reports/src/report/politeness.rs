@@ -22,53 +22,65 @@ struct Timing {
 }
 
 #[derive(Default)]
-struct Conduct {
+struct DomainGaps {
     requests: u64,
     last_end_ms: Option<u64>,
     shortest_gap_ms: Option<u64>,
-    /// Promised for the shortest gap.
+    /// The delay that was promised for the shortest gap.
     delay_ms: u64,
     too_soon: u64,
 }
 
-impl Conduct {
-    /// In the order of their starts.
+impl DomainGaps {
+    /// Requests must come in the order of their starts.
     fn add(&mut self, request: &Timing) {
         let gap = self.last_end_ms.map(|end| request.start_ms.saturating_sub(end));
         if self.shortest_gap_ms.is_none() || gap < self.shortest_gap_ms {
-            (self.shortest_gap_ms, self.delay_ms) = (gap, request.delay_ms);
+            self.shortest_gap_ms = gap;
+            self.delay_ms = request.delay_ms;
         }
         self.requests += 1;
-        self.too_soon += u64::from(gap.is_some_and(|gap| gap + ROUNDING_MS < request.delay_ms));
+        if gap.is_some_and(|gap| gap + ROUNDING_MS < request.delay_ms) {
+            self.too_soon += 1;
+        }
         self.last_end_ms = self.last_end_ms.max(Some(request.start_ms.saturating_add(request.total_ms)));
     }
 
-    fn finish(self, domain: String, table: &mut Table) -> Result<()> {
+    fn add_line(self, domain: String, table: &mut Table) -> Result<()> {
         table.add(domain.clone(), json!([domain, self.requests, self.shortest_gap_ms, self.delay_ms, self.too_soon]))
     }
 }
 
 pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
     let mut requests = Sorter::default();
-    let reading = crawl.requests(|Request { capture, url, started_at, total_ms, delay_ms, .. }| {
-        let (domain, start_ms) = (domain_of(&url), started_at.as_millisecond().try_into().unwrap_or_default());
+    let mut add_request = |request: Request| {
+        let Request { capture, total_ms, delay_ms, .. } = request;
+        let domain = domain_of(&request.url);
+        let start_ms = request.started_at.as_millisecond().try_into().unwrap_or_default();
         let key = format!("{domain} {start_ms:020} {total_ms:020} {capture}");
         requests.push(key, &Timing { domain, start_ms, total_ms, delay_ms })
-    });
-    reading.await?;
+    };
+    crawl.requests(&mut add_request).await?;
 
-    let (mut open, mut last_key): (Option<(String, Conduct)>, _) = (None, String::new());
-    for entry in requests.sorted()? {
-        let (key, request) = entry?;
-        if let Some((domain, conduct)) = open.take_if(|(domain, _)| *domain != request.domain) {
-            conduct.finish(domain, table)?;
-        }
-        if key != last_key {
-            open.get_or_insert_with(|| (request.domain.clone(), Conduct::default())).1.add(&request);
+    let mut current: Option<(String, DomainGaps)> = None;
+    let mut last_key = String::new();
+    for sorted in requests.sorted()? {
+        let (key, request) = sorted?;
+        // A request may have been stored twice.
+        if key == last_key {
+            continue;
         }
         last_key = key;
+        if let Some((domain, gaps)) = current.take_if(|(domain, _)| *domain != request.domain) {
+            gaps.add_line(domain, table)?;
+        }
+        let (_, gaps) = current.get_or_insert_with(|| (request.domain.clone(), DomainGaps::default()));
+        gaps.add(&request);
     }
-    open.map_or(Ok(()), |(domain, conduct)| conduct.finish(domain, table))
+    if let Some((domain, gaps)) = current {
+        gaps.add_line(domain, table)?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -78,11 +90,11 @@ mod tests {
     #[test]
     fn a_gap_is_judged_by_the_later_requests_delay() {
         let judge = |requests: &[(u64, u64, u64)]| {
-            let mut conduct = Conduct::default();
+            let mut gaps = DomainGaps::default();
             for &(start_ms, total_ms, delay_ms) in requests {
-                conduct.add(&Timing { domain: String::new(), start_ms, total_ms, delay_ms });
+                gaps.add(&Timing { domain: String::new(), start_ms, total_ms, delay_ms });
             }
-            (conduct.shortest_gap_ms, conduct.delay_ms, conduct.too_soon)
+            (gaps.shortest_gap_ms, gaps.delay_ms, gaps.too_soon)
         };
         assert_eq!(judge(&[(0, 10, 100)]), (None, 100, 0));
         assert_eq!(judge(&[(0, 10, 900), (109, 10, 100), (619, 10, 500)]), (Some(99), 100, 0));

@@ -1,6 +1,7 @@
 //! Pages by the time that they took, slowest first.
 
 use anyhow::Result;
+use seine_model::row::Row;
 use seine_model::url::Kind;
 use serde_json::json;
 
@@ -9,12 +10,15 @@ use crate::{Crawl, Table};
 pub const COLUMNS: &[&str] = &["url", "total_ms", "ttfb_ms", "status", "bytes", "cache_status"];
 
 pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
-    let reading = crawl.rows(|row| match (row.kind, row.status, row.total_ms) {
-        (Kind::Page, Some(status), Some(total_ms)) => {
-            let key = format!("{:020} {}", u64::MAX - total_ms, row.url);
-            table.add(key, json!([row.url, total_ms, row.ttfb_ms, status, row.bytes, row.cache_status]))
+    let mut add_row = |row: Row| {
+        if row.kind == Kind::Page
+            && let Some(status) = row.status
+            && let Some(total_ms) = row.total_ms
+        {
+            let slowest_first = format!("{:020} {}", u64::MAX - total_ms, row.url);
+            table.add(slowest_first, json!([row.url, total_ms, row.ttfb_ms, status, row.bytes, row.cache_status]))?;
         }
-        _ => Ok(()),
-    });
-    reading.await
+        Ok(())
+    };
+    crawl.rows(&mut add_row).await
 }

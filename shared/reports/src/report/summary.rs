@@ -14,21 +14,21 @@ pub const COLUMNS: &[&str] = &["section", "name", "value"];
 const PERCENTILES: [(&str, u64); 5] = [("p50", 50), ("p90", 90), ("p95", 95), ("p99", 99), ("max", 100)];
 
 /// How often each value was seen.
-type Tally<T> = BTreeMap<T, u64>;
+type Histogram<T> = BTreeMap<T, u64>;
 
 #[derive(Default)]
-struct Figures {
+struct RowTotals {
     bytes: u64,
-    kinds: Tally<String>,
-    statuses: Tally<String>,
-    sources: Tally<String>,
-    reasons: Tally<String>,
+    kinds: Histogram<String>,
+    statuses: Histogram<String>,
+    sources: Histogram<String>,
+    reasons: Histogram<String>,
     /// The deadline bounds how many values these can have.
-    ttfb_ms: Tally<u64>,
-    total_ms: Tally<u64>,
+    ttfb_ms: Histogram<u64>,
+    total_ms: Histogram<u64>,
 }
 
-impl Figures {
+impl RowTotals {
     fn add(&mut self, row: &Row) {
         self.bytes += row.bytes.unwrap_or_default();
         count(&mut self.kinds, name_of(row.kind));
@@ -42,9 +42,9 @@ impl Figures {
     }
 }
 
-fn count<T: Ord>(tally: &mut Tally<T>, value: Option<T>) {
+fn count<T: Ord>(histogram: &mut Histogram<T>, value: Option<T>) {
     if let Some(value) = value {
-        *tally.entry(value).or_default() += 1;
+        *histogram.entry(value).or_default() += 1;
     }
 }
 
@@ -53,42 +53,55 @@ fn name_of(variant: impl Serialize) -> Option<String> {
 }
 
 /// By nearest rank.
-fn percentile(tally: &Tally<u64>, percent: u64) -> Option<u64> {
-    let (rank, mut seen) = ((tally.values().sum::<u64>() * percent).div_ceil(100), 0);
-    tally.iter().find_map(|(&value, times)| {
+fn percentile(histogram: &Histogram<u64>, percent: u64) -> Option<u64> {
+    let rank = (histogram.values().sum::<u64>() * percent).div_ceil(100);
+    let mut seen = 0;
+    for (&value, times) in histogram {
         seen += times;
-        (seen >= rank).then_some(value)
-    })
+        if seen >= rank {
+            return Some(value);
+        }
+    }
+    None
 }
 
 pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
-    let (job, mut figures) = (&crawl.job, Figures::default());
-    let reading = crawl.rows_of(job, |row| {
-        figures.add(&row);
+    let job = &crawl.job;
+    let mut totals = RowTotals::default();
+    let mut add_row = |row: Row| {
+        totals.add(&row);
         Ok(())
-    });
-    reading.await?;
+    };
+    crawl.rows_of(job, &mut add_row).await?;
 
     let mut lines: Vec<Value> = vec![json!(["job", "id", job.id]), json!(["job", "state", job.state])];
-    lines.extend(job.reason.iter().map(|reason| json!(["job", "reason", reason])));
-    lines.extend([json!(["job", "ran_ms", job.ran_ms]), json!(["job", "bytes", figures.bytes])]);
+    if let Some(reason) = &job.reason {
+        lines.push(json!(["job", "reason", reason]));
+    }
+    lines.extend([json!(["job", "ran_ms", job.ran_ms]), json!(["job", "bytes", totals.bytes])]);
     let counts = json!(job.counts);
     let names = ["admitted", "queued", "in_flight", "fetched", "failed", "refused", "unvisited", "dead"];
     lines.extend(names.map(|name| json!(["counts", name, counts[name]])));
-    for (section, tally) in [
-        ("kind", &figures.kinds),
-        ("status", &figures.statuses),
-        ("source", &figures.sources),
-        ("reason", &figures.reasons),
+    for (section, histogram) in [
+        ("kind", &totals.kinds),
+        ("status", &totals.statuses),
+        ("source", &totals.sources),
+        ("reason", &totals.reasons),
         ("dropped", &job.counts.dropped),
     ] {
-        lines.extend(tally.iter().map(|(name, times)| json!([section, name, times])));
+        lines.extend(histogram.iter().map(|(name, times)| json!([section, name, times])));
     }
-    for (section, tally) in [("ttfb_ms", &figures.ttfb_ms), ("total_ms", &figures.total_ms)] {
-        let line = |&(name, percent)| Some(json!([section, name, percentile(tally, percent)?]));
-        lines.extend(PERCENTILES.iter().filter_map(line));
+    for (section, histogram) in [("ttfb_ms", &totals.ttfb_ms), ("total_ms", &totals.total_ms)] {
+        for (name, percent) in PERCENTILES {
+            if let Some(value) = percentile(histogram, percent) {
+                lines.push(json!([section, name, value]));
+            }
+        }
     }
-    lines.into_iter().enumerate().try_for_each(|(number, line)| table.add(format!("{number:06}"), line))
+    for (number, line) in lines.into_iter().enumerate() {
+        table.add(format!("{number:06}"), line)?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -97,8 +110,11 @@ mod tests {
 
     #[test]
     fn a_percentile_is_a_value_that_was_seen() {
-        let tally = Tally::from([(10, 5), (20, 4), (900, 1)]);
-        assert_eq!([50, 51, 90, 91, 100].map(|percent| percentile(&tally, percent).unwrap()), [10, 20, 20, 900, 900]);
-        assert_eq!(percentile(&Tally::new(), 50), None);
+        let histogram = Histogram::from([(10, 5), (20, 4), (900, 1)]);
+        assert_eq!(
+            [50, 51, 90, 91, 100].map(|percent| percentile(&histogram, percent).unwrap()),
+            [10, 20, 20, 900, 900]
+        );
+        assert_eq!(percentile(&Histogram::new(), 50), None);
     }
 }

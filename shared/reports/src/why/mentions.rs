@@ -8,67 +8,75 @@ use seine_model::url::{Lineage, MAX_URL_LENGTH, Seed};
 use url::Url;
 
 use super::Mention;
-use super::rules::Rules;
+use super::rules::{DropRule, LinkRules};
 use crate::Crawl;
-use crate::graph::Via;
+use crate::graph::{Referrer, Via};
 
 const MAX_LINKS: usize = 100;
 
-#[derive(Default)]
 pub struct Mentions {
+    /// The first pages, by URL.
     pub links: Vec<Mention>,
     pub count: u64,
-    /// The link that came closest to being followed, and the rule that dropped it.
-    pub best: Option<(Lineage, Option<String>)>,
+    /// The link that came closest to being followed.
+    pub closest: Option<CheckedLink>,
 }
 
-/// Less is closer: a link that passes, then one that at least came before the rules, then the shortest path.
-fn distance<'a>(lineage: &'a Lineage, rule: &Option<String>) -> (bool, bool, u32, Option<&'a str>) {
-    (
-        rule.is_some(),
-        rule.as_deref().is_some_and(Rules::is_about_the_page),
-        lineage.depth,
-        lineage.source_url.as_deref(),
-    )
+/// One way in which the job met the URL.
+pub struct CheckedLink {
+    pub lineage: Lineage,
+    pub dropped_by: Option<DropRule>,
 }
 
-impl Mentions {
-    fn consider(&mut self, lineage: &Lineage, rule: &Option<String>) {
-        if self.best.as_ref().is_none_or(|(best, its_rule)| distance(lineage, rule) < distance(best, its_rule)) {
-            self.best = Some((lineage.clone(), rule.clone()));
+impl CheckedLink {
+    /// Less is closer: a link that passes, then one that its page at least gave to the rules, then the shortest path.
+    fn distance(&self) -> impl Ord {
+        let is_dropped_with_its_page = self.dropped_by.as_ref().is_some_and(DropRule::is_about_the_page);
+        (self.dropped_by.is_some(), is_dropped_with_its_page, self.lineage.depth, self.lineage.source_url.as_deref())
+    }
+
+    fn replace_if_closer(self, closest: &mut Option<Self>) {
+        if closest.as_ref().is_none_or(|closest| self.distance() < closest.distance()) {
+            *closest = Some(self);
         }
     }
 }
 
-pub async fn find(crawl: &Crawl<'_>, url: &Url, seeds: &[Seed], rules: &Rules<'_>) -> Result<Mentions> {
-    let (mut found, mut first) = (Mentions::default(), BTreeMap::new());
+pub async fn find(crawl: &Crawl<'_>, url: &Url, seeds: &[Seed], rules: &LinkRules<'_>) -> Result<Mentions> {
+    let mut closest = None;
     if let Some(seed) = seeds.iter().find(|seed| seed.url == *url) {
         let lineage = Lineage::seed(seed.bare);
-        found.consider(&lineage, &rules.against(url, &lineage));
+        closest = Some(CheckedLink { dropped_by: rules.against(url, &lineage), lineage });
     }
-    // The reader keeps no more of a URL that is too long.
-    let as_read = &url.as_str()[..url.as_str().floor_char_boundary(MAX_URL_LENGTH + 1)];
-    // Also the links that the job's options kept the parser from seeing.
-    let terms = ParseOptions { sitemaps: true, assets: true, ..crawl.terms() };
-    let reading = crawl.referrers(
-        terms,
-        |_| true,
-        |page| {
-            let groups = page.links().filter(|(link, _)| *link == as_read).map(|(_, group)| group);
-            let judged = groups.map(|group| (&group.lineage, rules.against_link(url, group, &page)));
-            let Some((lineage, rule)) = judged.min_by_key(|(lineage, rule)| distance(lineage, rule)) else {
-                return Ok(());
-            };
-            found.consider(lineage, &rule);
-            found.count += 1;
-            let (source_url, anchor_text) = (page.row.url.clone(), page.anchor_text(as_read).map(str::to_owned));
-            first.insert(source_url.clone(), Mention { source_url, source: Via::of(lineage), anchor_text, rule });
-            if first.len() > MAX_LINKS {
-                first.pop_last();
-            }
-            Ok(())
-        },
-    );
-    reading.await?;
-    Ok(Mentions { links: first.into_values().collect(), ..found })
+    // The parser keeps no more of a URL that is too long.
+    let as_parsed = &url.as_str()[..url.as_str().floor_char_boundary(MAX_URL_LENGTH + 1)];
+
+    let mut first_pages = BTreeMap::new();
+    let mut count = 0;
+    let mut add_page = |page: Referrer| {
+        let mut closest_on_page = None;
+        for (_, group) in page.links().filter(|(link, _)| *link == as_parsed) {
+            let link =
+                CheckedLink { lineage: group.lineage.clone(), dropped_by: rules.against_link(url, group, &page) };
+            link.replace_if_closer(&mut closest_on_page);
+        }
+        let Some(link) = closest_on_page else { return Ok(()) };
+        let mention = Mention {
+            source_url: page.row.url.clone(),
+            source: Via::of(&link.lineage),
+            anchor_text: page.anchor_text(as_parsed).map(str::to_owned),
+            rule: link.dropped_by.as_ref().map(DropRule::to_string),
+        };
+        first_pages.insert(page.row.url.clone(), mention);
+        if first_pages.len() > MAX_LINKS {
+            first_pages.pop_last();
+        }
+        count += 1;
+        link.replace_if_closer(&mut closest);
+        Ok(())
+    };
+    // This also finds the links that the job's options kept the parser from seeing.
+    let parse_options = ParseOptions { sitemaps: true, assets: true, ..crawl.parse_options() };
+    crawl.referrers(parse_options, &|_| true, &mut add_page).await?;
+    Ok(Mentions { links: first_pages.into_values().collect(), count, closest })
 }

@@ -4,20 +4,19 @@ mod answer;
 mod attempts;
 mod live;
 mod mentions;
+mod row_scan;
 mod rules;
-mod survey;
 mod words;
 
+use seine_archive::BoxedWork;
 use seine_model::row::{Outcome, Row, WarcLocation};
 use seine_model::url::{self, Lineage, Seed, Url};
 
-use crate::{Error, Result};
-
 pub use self::answer::{Attempt, Mention, PathStep, Queue, RecordLocation, State, Why};
 pub use self::live::{LiveQueues, LiveUrl};
-use self::rules::Rules;
-use self::survey::Survey;
-use crate::Crawl;
+use self::row_scan::RowScan;
+use self::rules::LinkRules;
+use crate::{Crawl, Error, Result};
 
 /// A URL in normal form, and then what else a bare domain may stand for.
 pub struct Question {
@@ -39,38 +38,44 @@ impl Question {
 
 impl Crawl<'_> {
     /// `queues` are for a job that has not ended, if its servers run.
-    pub async fn why(&self, question: &Question, queues: Option<&dyn LiveQueues>) -> Result<Why> {
-        let mut survey = Survey::take(self, question).await?;
-        let url = survey.settle_on(question).clone();
+    pub fn why<'a>(&'a self, question: &'a Question, queues: Option<&'a dyn LiveQueues>) -> BoxedWork<'a, Result<Why>> {
+        Box::pin(self.explain(question, queues))
+    }
+
+    async fn explain(&self, question: &Question, queues: Option<&dyn LiveQueues>) -> Result<Why> {
+        let mut scan = RowScan::run(self, question).await?;
+        let url = scan.choose_url(question).clone();
         let mut why = Why::new(self.job.id.clone(), url.to_string());
         why.attempts = attempts::read(self, url.as_str()).await?;
-        let lineage = match survey.take_row(&url) {
+        let lineage = match scan.take_row(&url) {
             Some(row) => Some(self.explain_row(row, &mut why)),
             None => match self.explain_queued(&url, queues, &mut why).await? {
                 Some(lineage) => Some(lineage),
-                None => self.explain_absence(&url, &survey, &mut why).await?,
+                None => self.explain_absence(&url, &scan, &mut why).await?,
             },
         };
         if let Some(lineage) = lineage {
-            why.path = survey.path_to(PathStep::new(url.into(), &lineage), lineage.source_url)?;
+            why.path = scan.path_to(PathStep::new(url.into(), &lineage), lineage.source_url)?;
         }
         Ok(why)
     }
 
     fn explain_row(&self, row: Row, why: &mut Why) -> Lineage {
-        let locate = |WarcLocation { file, offset, length }| RecordLocation {
-            location: self.archive.locate(&file),
-            offset,
-            length,
-        };
         why.state = match row.outcome {
             Outcome::Fetched => State::Fetched,
             Outcome::Failed => State::Failed,
             Outcome::Refused => State::Refused,
         };
-        (why.rule, why.archived, why.original) =
-            (row.reason.as_ref().map(ToString::to_string), row.record().map(locate), row.original().map(locate));
-        why.row.insert(Row { text: None, ..row }).lineage()
+        why.rule = row.reason.as_ref().map(ToString::to_string);
+        why.archived = row.record().map(|record| self.locate(record));
+        why.original = row.original().map(|record| self.locate(record));
+        let lineage = row.lineage();
+        why.row = Some(Row { text: None, ..row });
+        lineage
+    }
+
+    fn locate(&self, record: WarcLocation) -> RecordLocation {
+        RecordLocation { location: self.archive.locate(&record.file), offset: record.offset, length: record.length }
     }
 
     /// `None` unless the URL waits or is under way.
@@ -80,7 +85,10 @@ impl Crawl<'_> {
         queues: Option<&dyn LiveQueues>,
         why: &mut Why,
     ) -> Result<Option<Lineage>> {
-        let Some(queues) = queues.filter(|_| !self.job.state.has_ended()) else { return Ok(None) };
+        if self.job.state.has_ended() {
+            return Ok(None);
+        }
+        let Some(queues) = queues else { return Ok(None) };
         let Some(live) = queues.find(&self.job.id, url).await? else { return Ok(None) };
         why.state = live.state;
         why.rule = live.domain_block.map(|error| error.to_string());
@@ -89,29 +97,37 @@ impl Crawl<'_> {
     }
 
     /// Gives the lineage of the link that came closest to admitting the URL, if it has any.
-    async fn explain_absence(&self, url: &Url, survey: &Survey, why: &mut Why) -> Result<Option<Lineage>> {
+    async fn explain_absence(&self, url: &Url, scan: &RowScan, why: &mut Why) -> Result<Option<Lineage>> {
         let seeds = self.archive.seeds(&self.job.id).await?;
-        let rules =
-            Rules::new(&self.job, seeds.iter().map(|seed| &seed.url).chain(&survey.homes), survey.twin.as_deref());
-        let found = mentions::find(self, url, &seeds, &rules).await?;
-        (why.links, why.link_count) = (found.links, found.count);
-        let is_known = matches!(why.state, State::Settled | State::Spilled);
-        let Some((lineage, rule)) = found.best else {
+        let scope_roots = seeds.iter().map(|seed| &seed.url).chain(&scan.seed_destinations);
+        let rules = LinkRules::new(&self.job, scope_roots, scan.equivalent_url.as_deref());
+        let mentions = mentions::find(self, url, &seeds, &rules).await?;
+        why.links = mentions.links;
+        why.link_count = mentions.count;
+
+        // The frontier has said that it admitted the URL, and then no rule kept it out.
+        let is_known_to_frontier = matches!(why.state, State::Settled | State::Spilled);
+        let Some(link) = mentions.closest else {
             if url::path_and_query(url) == "/robots.txt" {
                 why.state = State::RobotsTxt;
-            } else if !is_known {
-                (why.rule, why.near) = (rules.against_unlinked(url), survey.near_misses());
+            } else if !is_known_to_frontier {
+                why.rule = rules.against_unlinked(url).map(|rule| rule.to_string());
+                why.near = scan.near_misses();
             }
             return Ok(None);
         };
-        (why.state, why.rule) = match rule {
-            _ if is_known => (why.state, None),
-            Some(rule) => (State::Dropped, Some(rule)),
-            None if self.job.state.has_ended() => {
-                (State::Unvisited, Some(rules::unvisited(&self.job, survey.domain_pages)))
-            }
-            None => (State::Admitted, None),
-        };
-        Ok(Some(lineage))
+        if is_known_to_frontier {
+            why.rule = None;
+        } else if let Some(rule) = link.dropped_by {
+            why.state = State::Dropped;
+            why.rule = Some(rule.to_string());
+        } else if self.job.state.has_ended() {
+            why.state = State::Unvisited;
+            why.rule = Some(rules::why_unvisited(&self.job, scan.domain_pages));
+        } else {
+            why.state = State::Admitted;
+            why.rule = None;
+        }
+        Ok(Some(link.lineage))
     }
 }

@@ -1,5 +1,7 @@
 //! The rule that keeps a URL from being requested, in words and with its value.
 
+use std::fmt;
+
 use seine_model::job::{DropReason, JobLimit, JobOptions, JobState, JobStatus};
 use seine_model::message::LinkGroup;
 use seine_model::row::ReasonCode;
@@ -11,79 +13,126 @@ use seine_rules::traps::{TrapDetector, TrapMatch};
 use serde_json::json;
 use url::Url;
 
-use crate::graph::{Referrer, Withheld};
+use crate::graph::{Referrer, Unfollowed};
 
-const HIDDEN: &str = "hidden: the page hides the link, and the job has skip_hidden";
-const NOFOLLOW: &str = "nofollow: the page asks that its links not be followed";
-const ERROR_PAGE: &str = "error_page: the links of a page with an error status are not followed";
-const NO_SITEMAPS: &str = "sitemaps: the job reads no sitemaps or feeds";
-const NO_ASSETS: &str = "assets: it is an asset, and the job fetches none";
+/// What kept a link from being followed. It is shown as a code, a colon, and words.
+pub enum DropRule {
+    Hidden,
+    Nofollow,
+    ErrorPage,
+    NoSitemaps,
+    NoAssets,
+    /// A rule on the URL itself, or on the path that led to it.
+    Filtered {
+        reason: DropReason,
+        detail: String,
+    },
+}
 
-pub struct Rules<'a> {
+impl DropRule {
+    /// Whether the same link on another page might have been followed.
+    pub fn is_about_the_page(&self) -> bool {
+        matches!(self, Self::Hidden | Self::Nofollow | Self::ErrorPage)
+    }
+}
+
+impl fmt::Display for DropRule {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Hidden => out.write_str("hidden: the page hides the link, and the job has skip_hidden"),
+            Self::Nofollow => out.write_str("nofollow: the page asks that its links not be followed"),
+            Self::ErrorPage => out.write_str("error_page: the links of a page with an error status are not followed"),
+            Self::NoSitemaps => out.write_str("sitemaps: the job reads no sitemaps or feeds"),
+            Self::NoAssets => out.write_str("assets: it is an asset, and the job fetches none"),
+            Self::Filtered { reason, detail } => write!(out, "{reason}: {detail}"),
+        }
+    }
+}
+
+/// A job's rules for links, applied again to one URL.
+pub struct LinkRules<'a> {
     job: &'a JobStatus,
     options: &'a JobOptions,
     scope: Scope,
     /// A URL with a row that has the same duplicate key as the one in question.
-    twin: Option<&'a str>,
+    equivalent_url: Option<&'a str>,
 }
 
-impl<'a> Rules<'a> {
-    /// `homes` are the seeds, and where their redirects ended.
-    pub fn new<'u>(job: &'a JobStatus, homes: impl Iterator<Item = &'u Url>, twin: Option<&'a str>) -> Self {
+impl<'a> LinkRules<'a> {
+    /// `scope_roots` are the seeds, and where their redirects ended.
+    pub fn new<'u>(
+        job: &'a JobStatus,
+        scope_roots: impl Iterator<Item = &'u Url>,
+        equivalent_url: Option<&'a str>,
+    ) -> Self {
         let options = &job.options;
         let mut scope = Scope::new(options.scope);
-        homes.for_each(|home| scope.add(&seine_rules::scope::area(options.scope, home)));
-        Self { job, options, scope, twin }
+        for root in scope_roots {
+            scope.add(&seine_rules::scope::area(options.scope, root));
+        }
+        Self { job, options, scope, equivalent_url }
     }
 
-    /// Whether the same link on another page might have been followed.
-    pub fn is_about_the_page(rule: &str) -> bool {
-        [HIDDEN, NOFOLLOW, ERROR_PAGE].contains(&rule)
+    /// What dropped one link on a page.
+    pub fn against_link(&self, url: &Url, group: &LinkGroup, page: &Referrer) -> Option<DropRule> {
+        let lineage = &group.lineage;
+        if let Some(unfollowed) = page.unfollowed
+            && lineage.kind == Kind::Page
+        {
+            return Some(match unfollowed {
+                Unfollowed::Nofollow => DropRule::Nofollow,
+                Unfollowed::ErrorPage => DropRule::ErrorPage,
+            });
+        }
+        if group.hidden {
+            return Some(DropRule::Hidden);
+        }
+        if (lineage.source == Source::Sitemap || lineage.kind == Kind::Sitemap) && !self.options.sitemaps {
+            return Some(DropRule::NoSitemaps);
+        }
+        if lineage.kind == Kind::Asset && !self.options.assets {
+            return Some(DropRule::NoAssets);
+        }
+        // A row does not keep its number of hops, but its reason says if it was the last that is allowed.
+        if page.row.reason.as_ref().is_some_and(|reason| reason.is(ReasonCode::RedirectHops)) {
+            return self.against(url, &Lineage { hops: MAX_REDIRECT_HOPS + 1, ..lineage.clone() });
+        }
+        self.against(url, lineage).or_else(|| self.refused_by_frontier(url, group))
     }
 
-    pub fn against_link(&self, url: &Url, group: &LinkGroup, page: &Referrer) -> Option<String> {
-        let LinkGroup { lineage, hidden, .. } = group;
-        let is_of_sitemaps = lineage.source == Source::Sitemap || lineage.kind == Kind::Sitemap;
-        let rule = match page.withheld.filter(|_| lineage.kind == Kind::Page) {
-            Some(Withheld::Nofollow) => NOFOLLOW,
-            Some(Withheld::ErrorPage) => ERROR_PAGE,
-            None if *hidden => HIDDEN,
-            None if is_of_sitemaps && !self.options.sitemaps => NO_SITEMAPS,
-            None if lineage.kind == Kind::Asset && !self.options.assets => NO_ASSETS,
-            // A row does not keep its number of hops, but its reason tells of the last.
-            None if page.row.reason.as_ref().is_some_and(|reason| reason.is(ReasonCode::RedirectHops)) => {
-                return self.against(url, &Lineage { hops: MAX_REDIRECT_HOPS + 1, ..lineage.clone() });
-            }
-            None => return self.against(url, lineage).or_else(|| self.by_conditions(url, group)),
-        };
-        Some(rule.to_owned())
-    }
-
-    /// What the frontier refused it for. A ration is not archived, but the job counts which ones ran out.
-    fn by_conditions(&self, url: &Url, group: &LinkGroup) -> Option<String> {
-        if let Some(twin) = self.twin {
-            return Some(format!("ignore_params: it differs only in ignored parameters from {twin}"));
+    /// What the frontier refused a link for that had passed the filter.
+    fn refused_by_frontier(&self, url: &Url, group: &LinkGroup) -> Option<DropRule> {
+        if let Some(other) = self.equivalent_url {
+            let detail = format!("it differs only in ignored parameters from {other}");
+            return Some(DropRule::Filtered { reason: DropReason::IgnoreParams, detail });
         }
         let key = ignored_parameters::key(url.as_str(), &self.options.ignore_params);
         let TrapMatch { reason, words, allowed, .. } =
             TrapDetector::new(group, self.options, self.job.created_at).detect(&key)?;
+        // The archive does not say how much of a trap's limit was used, but the job counts the limits that ran out.
+        if !self.job.counts.dropped.contains_key(&reason.to_string()) {
+            return None;
+        }
         let limit = self.options.trap_limit;
-        let rule = format!("{reason}: it {words}, and a trap_limit of {limit} allows {allowed} like it");
-        self.job.counts.dropped.contains_key(&reason.to_string()).then_some(rule)
+        let detail = format!("it {words}, and a trap_limit of {limit} allows {allowed} like it");
+        Some(DropRule::Filtered { reason, detail })
     }
 
     /// What would drop a link to it on a seed.
-    pub fn against_unlinked(&self, url: &Url) -> Option<String> {
+    pub fn against_unlinked(&self, url: &Url) -> Option<DropRule> {
         self.against(url, &Lineage { priority: 1.0, ..Lineage::seed(false).link_from("") })
     }
 
-    pub fn against(&self, url: &Url, lineage: &Lineage) -> Option<String> {
+    /// What the link filter drops the URL for, if it comes with this lineage.
+    pub fn against(&self, url: &Url, lineage: &Lineage) -> Option<DropRule> {
         let options = self.options;
-        let code = check(url.as_str(), lineage, options, &self.scope).err()?;
-        let words = match code {
+        let reason = check(url.as_str(), lineage, options, &self.scope).err()?;
+        let detail = match reason {
             DropReason::UrlLength => format!("it has more than {MAX_URL_LENGTH} characters"),
             DropReason::Scope => format!("it is outside the scope `{}` of the seeds", json!(options.scope).as_str()?),
-            DropReason::Exclude => format!("it matches {}", list(options.exclude.iter().filter(|it| it.matches(url)))),
+            DropReason::Exclude => {
+                format!("it matches {}", list(options.exclude.iter().filter(|pattern| pattern.matches(url))))
+            }
             DropReason::Include => format!("it matches none of {}", list(options.include.iter())),
             DropReason::RedirectHops => format!("more than {MAX_REDIRECT_HOPS} redirects in a row lead to it"),
             DropReason::RobotsTxt => "a robots.txt is fetched only when a URL on its origin needs it".to_owned(),
@@ -104,9 +153,16 @@ impl<'a> Rules<'a> {
                 let priority = (lineage.priority * 1e9).round() / 1e9;
                 format!("its priority is {priority}, and min_priority is {}", options.min_priority.unwrap_or_default())
             }
-            _ => "the rules for links drop it".to_owned(),
+            // The URL is valid, and the others are not the filter's: `against_link` has its own words for them.
+            DropReason::Invalid
+            | DropReason::Hidden
+            | DropReason::IgnoreParams
+            | DropReason::TrapCalendar
+            | DropReason::TrapParameters
+            | DropReason::TrapRepeats
+            | DropReason::TrapSession => "the rules for links drop it".to_owned(),
         };
-        Some(format!("{code}: {words}"))
+        Some(DropRule::Filtered { reason, detail })
     }
 }
 
@@ -115,15 +171,19 @@ fn list<'a>(patterns: impl Iterator<Item = &'a Pattern>) -> String {
 }
 
 /// Why a job that has ended left out a URL that passes its rules.
-pub fn unvisited(job: &JobStatus, domain_pages: u64) -> String {
+pub fn why_unvisited(job: &JobStatus, domain_pages: u64) -> String {
     let options = &job.options;
     if let Some(most) = options.max_pages_per_domain.filter(|most| domain_pages >= *most) {
         format!("max_pages_per_domain: its domain had reached the limit of {most}")
     } else if job.state != JobState::Completed {
         format!("{0}: the job ended as {0} before its turn", job.state)
-    } else if let Some(most) = options.max_duration.filter(|_| job.has_reached(JobLimit::MaxDuration)) {
+    } else if let Some(most) = options.max_duration
+        && job.has_reached(JobLimit::MaxDuration)
+    {
         format!("max_duration: the job reached its limit of {most} first")
-    } else if let Some(most) = options.max_pages.filter(|_| job.has_reached(JobLimit::MaxPages)) {
+    } else if let Some(most) = options.max_pages
+        && job.has_reached(JobLimit::MaxPages)
+    {
         format!("max_pages: the job reached its limit of {most} first")
     } else if job.counts.unvisited > 0 {
         "frontier_drop: no limit was reached, so its domain's queue was dropped, or an option changed later".to_owned()

@@ -12,33 +12,28 @@ use crate::words::{count, duration};
 
 impl fmt::Display for Why {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let rule = |rule: &String| match self.state {
-            State::NotLinked => format!("a link to it would be dropped anyway, by {rule}"),
-            _ => rule.clone(),
-        };
-        let unlisted = self.link_count.saturating_sub(self.links.len() as u64);
-        let more = (unlisted > 0).then(|| format!("and {}", count(unlisted, "more page")));
-        let sections: [(&str, Vec<String>); 12] = [
-            ("url", vec![self.url.clone()]),
-            ("job", vec![self.job.to_string()]),
-            ("state", vec![self.state_in_words()]),
-            ("rule", self.rule.iter().map(rule).collect()),
-            ("redirects to", self.row.iter().filter_map(|row| row.redirect_to.clone()).collect()),
-            ("queue", self.queue.iter().flat_map(queue).collect()),
-            ("found by", self.path.iter().map(|step| format!("{:8} {}", name(step.source), step.url)).collect()),
-            ("linked from", self.links.iter().map(|link| self.mention(link)).chain(more).collect()),
-            ("attempts", self.attempts.iter().map(attempt).collect()),
-            ("archived", self.archived.iter().map(record).collect()),
-            ("original", self.original.iter().map(record).collect()),
-            ("did you mean", self.near.clone()),
-        ];
-        for (mut label, lines) in sections {
-            for line in lines {
-                writeln!(out, "{:13} {}", std::mem::take(&mut label), printable(&line))?;
-            }
-        }
-        Ok(())
+        write_section(out, "url", [self.url.clone()])?;
+        write_section(out, "job", [self.job.to_string()])?;
+        write_section(out, "state", [self.state_in_words()])?;
+        write_section(out, "rule", self.rule_in_words())?;
+        write_section(out, "redirects to", self.row.as_ref().and_then(|row| row.redirect_to.clone()))?;
+        write_section(out, "queue", self.queue.iter().flat_map(queue_lines))?;
+        write_section(out, "found by", self.path.iter().map(|step| format!("{:8} {}", name(step.source), step.url)))?;
+        write_section(out, "linked from", self.mention_lines())?;
+        write_section(out, "attempts", self.attempts.iter().map(attempt_line))?;
+        write_section(out, "archived", self.archived.as_ref().map(record_line))?;
+        write_section(out, "original", self.original.as_ref().map(record_line))?;
+        write_section(out, "did you mean", self.near.clone())
     }
+}
+
+/// Only the first line has the label, and a section without lines is left out.
+fn write_section(out: &mut fmt::Formatter, mut label: &str, lines: impl IntoIterator<Item = String>) -> fmt::Result {
+    for line in lines {
+        writeln!(out, "{label:13} {}", printable(&line))?;
+        label = "";
+    }
+    Ok(())
 }
 
 impl Why {
@@ -68,10 +63,34 @@ impl Why {
         words.to_owned()
     }
 
-    fn mention(&self, Mention { source_url, source, anchor_text, rule }: &Mention) -> String {
-        let text = anchor_text.iter().map(|text| format!(" \"{text}\""));
-        let own_rule = rule.iter().filter(|_| *rule != self.rule).map(|rule| format!(" ({rule})"));
-        format!("{:8} {source_url}{}", name(*source), text.chain(own_rule).collect::<String>())
+    fn rule_in_words(&self) -> Option<String> {
+        let rule = self.rule.as_ref()?;
+        if self.state == State::NotLinked {
+            return Some(format!("a link to it would be dropped anyway, by {rule}"));
+        }
+        Some(rule.clone())
+    }
+
+    fn mention_lines(&self) -> Vec<String> {
+        let mut lines: Vec<_> = self.links.iter().map(|mention| self.mention_line(mention)).collect();
+        let unlisted = self.link_count.saturating_sub(self.links.len() as u64);
+        if unlisted > 0 {
+            lines.push(format!("and {}", count(unlisted, "more page")));
+        }
+        lines
+    }
+
+    fn mention_line(&self, mention: &Mention) -> String {
+        let mut line = format!("{:8} {}", name(mention.source), mention.source_url);
+        if let Some(text) = &mention.anchor_text {
+            line += &format!(" \"{text}\"");
+        }
+        if let Some(rule) = &mention.rule
+            && mention.rule != self.rule
+        {
+            line += &format!(" ({rule})");
+        }
+        line
     }
 }
 
@@ -79,28 +98,36 @@ fn name(via: Via) -> String {
     json!(via).as_str().unwrap_or_default().to_owned()
 }
 
-fn queue(queue: &Queue) -> Vec<String> {
-    let when = |ms| if ms == 0 { "now".to_owned() } else { format!("in {}", duration(Duration::from_millis(ms))) };
-    let place = queue.place.map(|place| format!("number {place} of {} on its domain", queue.length));
-    let retry =
-        queue.retry_in_ms.map(|ms| format!("{} spent, the next {}", count(queue.attempts.into(), "attempt"), when(ms)));
-    place
-        .into_iter()
-        .chain(retry)
-        .chain([format!("{} is due {}", queue.domain, when(queue.domain_due_in_ms))])
-        .collect()
+fn queue_lines(queue: &Queue) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(place) = queue.place {
+        lines.push(format!("number {place} of {} on its domain", queue.length));
+    }
+    if let Some(retry_in_ms) = queue.retry_in_ms {
+        lines.push(format!("{} spent, the next {}", count(queue.attempts.into(), "attempt"), when(retry_in_ms)));
+    }
+    lines.push(format!("{} is due {}", queue.domain, when(queue.domain_due_in_ms)));
+    lines
 }
 
-fn attempt(Attempt { started_at, total_ms, status, reason, is_probe }: &Attempt) -> String {
-    let probe = is_probe.then(|| "cache probe".to_owned());
-    let facts = status
-        .map(|status| format!("status {status}"))
-        .into_iter()
-        .chain(reason.as_ref().map(ToString::to_string))
-        .chain(probe);
-    format!("{started_at:.3}  {total_ms} ms  {}", facts.collect::<Vec<_>>().join(", "))
+fn when(in_ms: u64) -> String {
+    if in_ms == 0 { "now".to_owned() } else { format!("in {}", duration(Duration::from_millis(in_ms))) }
 }
 
-fn record(RecordLocation { location, offset, length }: &RecordLocation) -> String {
-    format!("{location}, {length} bytes at offset {offset}")
+fn attempt_line(attempt: &Attempt) -> String {
+    let mut facts = Vec::new();
+    if let Some(status) = attempt.status {
+        facts.push(format!("status {status}"));
+    }
+    if let Some(reason) = &attempt.reason {
+        facts.push(reason.to_string());
+    }
+    if attempt.is_probe {
+        facts.push("cache probe".to_owned());
+    }
+    format!("{:.3}  {} ms  {}", attempt.started_at, attempt.total_ms, facts.join(", "))
+}
+
+fn record_line(record: &RecordLocation) -> String {
+    format!("{}, {} bytes at offset {}", record.location, record.length, record.offset)
 }

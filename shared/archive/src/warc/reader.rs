@@ -1,4 +1,6 @@
 //! Reading the responses in a WARC file, ours or another crawler's.
+//!
+//! `tests/fuzz` includes this file by its path, so it must use nothing else of this crate.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -11,7 +13,7 @@ use seine_model::message::Page;
 use seine_model::row::{ResponseFacts, Truncation};
 use seine_model::url::{self, Lineage, MAX_URL_LENGTH};
 
-/// With its body parked, a page must fit in a message.
+/// With its body offloaded, a page must fit in a message.
 const MAX_HEAD_BYTES: u64 = 512 * 1024;
 const MAX_TYPE_CHARS: usize = 256;
 
@@ -34,8 +36,12 @@ pub struct RecordSummary {
     pub digest: String,
 }
 
-/// A first line, and fields with their names in lower case.
-struct Head(String, Vec<(String, Bytes)>);
+/// The head of a WARC record or of an HTTP message.
+struct Head {
+    first_line: String,
+    /// The names are in lower case.
+    fields: Vec<(String, Bytes)>,
+}
 
 impl<'a> WarcReader<'a> {
     /// Takes gzip or plain. Pages are given to `job`, and bodies cut at `max_body`.
@@ -57,28 +63,36 @@ impl<'a> WarcReader<'a> {
             if page.is_some() {
                 return Ok(page);
             }
-            self.skipped += u64::from(is_response || head.text("warc-type") == Some("revisit"));
+            if is_response || head.text("warc-type") == Some("revisit") {
+                self.skipped += 1;
+            }
         }
         Ok(None)
     }
 
     pub fn next_record(&mut self) -> Result<Option<RecordSummary>> {
         let Some((head, length)) = self.next_head()? else { return Ok(None) };
-        let (mut block, mut payload) = ((&mut self.input).take(length), Vec::new());
+        let mut block = (&mut self.input).take(length);
+        // The digest does not cover the HTTP head.
         Head::read(&mut block)?;
+        let mut payload = Vec::new();
         block.read_to_end(&mut payload)?;
         ensure!(block.limit() == 0, "the file ends in the middle of it");
-        let [kind, url, declared_digest] = ["warc-type", "warc-target-uri", "warc-payload-digest"]
-            .map(|name| head.text(name).unwrap_or_default().to_owned());
-        Ok(Some(RecordSummary { kind, url, declared_digest, digest: digest(&payload) }))
+        Ok(Some(RecordSummary {
+            kind: head.text("warc-type").unwrap_or_default().to_owned(),
+            url: head.text("warc-target-uri").unwrap_or_default().to_owned(),
+            declared_digest: head.text("warc-payload-digest").unwrap_or_default().to_owned(),
+            digest: digest(&payload),
+        }))
     }
 
-    /// With the length of the block after it.
+    /// The next record's head, and the length of the block after it.
     fn next_head(&mut self) -> Result<Option<(Head, u64)>> {
         let Some(head) = Head::read(&mut self.input)? else { return Ok(None) };
         self.records += 1;
-        ensure!(head.0.starts_with("WARC/"), "it does not start with `WARC/`");
-        let length = head.text("content-length").and_then(|it| it.parse().ok()).context("it has no Content-Length")?;
+        ensure!(head.first_line.starts_with("WARC/"), "it does not start with `WARC/`");
+        let length =
+            head.text("content-length").and_then(|text| text.parse().ok()).context("it has no Content-Length")?;
         Ok(Some((head, length)))
     }
 }
@@ -88,25 +102,23 @@ fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) 
     let url = warc.text("warc-target-uri").and_then(|uri| url::parse(uri.trim_matches(['<', '>'])));
     let Some(url) = url.filter(|url| url.as_str().len() <= MAX_URL_LENGTH) else { return Ok(None) };
     let (http, status) = loop {
-        let Some(http) = Head::read(block)?.filter(|http| http.0.starts_with("HTTP/")) else { return Ok(None) };
-        match http.0.split_whitespace().nth(1).and_then(|status| status.parse().ok()) {
+        let Some(http) = Head::read(block)?.filter(|http| http.first_line.starts_with("HTTP/")) else {
+            return Ok(None);
+        };
+        match http.first_line.split_whitespace().nth(1).and_then(|status| status.parse().ok()) {
             // An interim response comes before the real one.
             Some(100..200) => {}
             Some(status @ 200..1000) => break (http, status),
             _ => return Ok(None),
         }
     };
-    let version = http.0.split_whitespace().next().unwrap_or_default();
+    let version = http.first_line.split_whitespace().next().unwrap_or_default();
 
     let mut payload = Vec::new();
     block.take(max_body).read_to_end(&mut payload)?;
-    let truncated = match warc.text("warc-truncated") {
-        _ if !block.fill_buf()?.is_empty() => Some(Truncation::Length),
-        Some("length") => Some(Truncation::Length),
-        Some("time") => Some(Truncation::Time),
-        Some(_) => Some(Truncation::Disconnect),
-        None => None,
-    };
+    let is_over_limit = !block.fill_buf()?.is_empty();
+    let truncated =
+        if is_over_limit { Some(Truncation::Length) } else { warc.text("warc-truncated").map(parse_truncation) };
     if http.text("transfer-encoding").is_some_and(|coding| coding.to_ascii_lowercase().contains("chunked")) {
         // Some crawlers remove the framing and keep the header.
         payload = unchunk(&payload).unwrap_or(payload);
@@ -132,8 +144,17 @@ fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) 
         facts,
         extract: None,
         body: body::wrap(payload.into(), http.text("content-encoding")),
-        headers: http.1,
+        headers: http.fields,
     }))
+}
+
+/// Any reason that we do not know counts as a broken connection.
+fn parse_truncation(name: &str) -> Truncation {
+    match name {
+        "length" => Truncation::Length,
+        "time" => Truncation::Time,
+        _ => Truncation::Disconnect,
+    }
 }
 
 /// RFC 9112, 7.1. A body that is cut gives its start. `None` if it is not in chunks at all.
@@ -141,7 +162,8 @@ fn unchunk(mut framed: &[u8]) -> Option<Vec<u8>> {
     let mut payload = Vec::with_capacity(framed.len());
     while let Some(line_end) = framed.iter().position(|&byte| byte == b'\n') {
         let size = str::from_utf8(&framed[..line_end]).ok()?.split(';').next()?.trim();
-        let (size, rest) = (usize::from_str_radix(size, 16).ok()?, &framed[line_end + 1..]);
+        let size = usize::from_str_radix(size, 16).ok()?;
+        let rest = &framed[line_end + 1..];
         if size == 0 {
             return Some(payload);
         }
@@ -149,7 +171,7 @@ fn unchunk(mut framed: &[u8]) -> Option<Vec<u8>> {
         payload.extend_from_slice(chunk);
         framed = rest.trim_ascii_start();
     }
-    Some(payload).filter(|payload| !payload.is_empty())
+    if payload.is_empty() { None } else { Some(payload) }
 }
 
 impl Head {
@@ -160,9 +182,12 @@ impl Head {
             let line = line?;
             match (&mut head, line.trim_ascii()) {
                 (None, []) => {}
-                (None, first) => head = Some(Self(String::from_utf8_lossy(first).into_owned(), Vec::new())),
+                (None, first) => {
+                    let first_line = String::from_utf8_lossy(first).into_owned();
+                    head = Some(Self { first_line, fields: Vec::new() });
+                }
                 (Some(_), []) => break,
-                (Some(Self(_, fields)), field) => {
+                (Some(Self { fields, .. }), field) => {
                     let Some(colon) = field.iter().position(|&byte| byte == b':') else { continue };
                     let name = String::from_utf8_lossy(field[..colon].trim_ascii()).to_ascii_lowercase();
                     fields.push((name, Bytes::copy_from_slice(field[colon + 1..].trim_ascii())));
@@ -173,7 +198,7 @@ impl Head {
     }
 
     fn text(&self, name: &str) -> Option<&str> {
-        self.1.iter().rfind(|(key, _)| key == name).and_then(|(_, value)| str::from_utf8(value).ok())
+        self.fields.iter().rfind(|(key, _)| key == name).and_then(|(_, value)| str::from_utf8(value).ok())
     }
 }
 

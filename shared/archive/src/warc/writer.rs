@@ -1,4 +1,4 @@
-//! WARC 1.1 records, each a gzip member of its own.
+//! Writing WARC 1.1 records, each a gzip member of its own.
 //!
 //! Nothing is compressed here. A body is already compressed, by its server or by the fetcher, and the
 //! headers around it go into stored deflate blocks.
@@ -22,7 +22,7 @@ pub(crate) fn write_warcinfo(out: &mut Vec<u8>, job: &JobId, file_name: &str) {
     let block =
         format!("software: {AGENT}/{VERSION}\r\nformat: WARC File Format 1.1\r\nisPartOf: {job}\r\nrobots: obey\r\n");
     let fields = [("WARC-Filename", file_name), ("Content-Type", "application/warc-fields")];
-    let mut member = Member::begin(out);
+    let mut member = GzipMember::begin(out);
     member.store(&warc_head("warcinfo", file_name, Timestamp::now(), &fields, block.len()));
     member.store(block.as_bytes());
     member.end();
@@ -34,7 +34,8 @@ fn write_revisit(out: &mut Vec<u8>, page: &Page, original: &Original) {
         304 => ("server-not-modified", Vec::new()),
         _ => ("identical-payload-digest", http_head(page, page.facts.bytes as usize)),
     };
-    let (profile, date) = (format!("{REVISIT_PROFILES}{profile}"), format!("{:.3}", original.fetched_at));
+    let profile = format!("{REVISIT_PROFILES}{profile}");
+    let date = format!("{:.3}", original.fetched_at);
     let mut fields = vec![
         ("WARC-Target-URI", page.url.as_str()),
         ("WARC-Profile", &profile),
@@ -42,8 +43,10 @@ fn write_revisit(out: &mut Vec<u8>, page: &Page, original: &Original) {
         ("WARC-Refers-To-Date", &date),
         ("WARC-Payload-Digest", &page.facts.digest),
     ];
-    fields.extend((!block.is_empty()).then_some(("Content-Type", HTTP_RESPONSE)));
-    let mut member = Member::begin(out);
+    if !block.is_empty() {
+        fields.push(("Content-Type", HTTP_RESPONSE));
+    }
+    let mut member = GzipMember::begin(out);
     member.store(&warc_head("revisit", &page.capture, page.fetched_at, &fields, block.len()));
     member.store(&block);
     member.end();
@@ -53,7 +56,7 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
     if let Some(original) = &page.facts.original {
         return write_revisit(out, page, original);
     }
-    let blocks = open_blocks(&page.body).filter(|_| page.body.packed);
+    let blocks = if page.body.packed { open_blocks(&page.body) } else { None };
     let payload_length = blocks.as_ref().map_or(page.body.data.len(), |blocks| blocks.length as usize);
     let http_head = http_head(page, payload_length);
 
@@ -64,12 +67,16 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
         ("WARC-Payload-Digest", &page.facts.digest),
         ("Content-Type", HTTP_RESPONSE),
     ];
-    fields.extend(ip.as_deref().map(|ip| ("WARC-IP-Address", ip)));
-    fields.extend(page.facts.truncated.map(|cut| ("WARC-Truncated", truncation_name(cut))));
+    if let Some(ip) = &ip {
+        fields.push(("WARC-IP-Address", ip));
+    }
+    if let Some(truncation) = page.facts.truncated {
+        fields.push(("WARC-Truncated", truncation_name(truncation)));
+    }
     let mut head = warc_head("response", &page.capture, page.fetched_at, &fields, http_head.len() + payload_length);
     head.extend(http_head);
 
-    let mut member = Member::begin(out);
+    let mut member = GzipMember::begin(out);
     member.store(&head);
     match blocks {
         Some(blocks) => member.splice(&blocks),
@@ -78,8 +85,8 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
     member.end();
 }
 
-fn truncation_name(cut: Truncation) -> &'static str {
-    match cut {
+fn truncation_name(truncation: Truncation) -> &'static str {
+    match truncation {
         Truncation::Length => "length",
         Truncation::Time | Truncation::Stall => "time",
         Truncation::Disconnect => "disconnect",
@@ -102,7 +109,8 @@ fn warc_head(kind: &str, name: &str, date: Timestamp, fields: &[(&str, &str)], b
 /// The head as HTTP/1.1 whatever the protocol was, since replay tools accept nothing else, and with framing
 /// that fits the stored body.
 fn http_head(page: &Page, payload_length: usize) -> Vec<u8> {
-    let (status, length) = (page.facts.status, payload_length.to_string());
+    let status = page.facts.status;
+    let length = payload_length.to_string();
     let phrase = http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
     let mut head = format!("HTTP/1.1 {status} {}\r\n", phrase.unwrap_or("Unknown")).into_bytes();
     for (name, value) in &page.headers {
@@ -124,20 +132,23 @@ fn write_field(head: &mut Vec<u8>, name: &str, value: &[u8]) {
 }
 
 /// One gzip member (RFC 1952), put together from deflate blocks (RFC 1951).
-struct Member<'a> {
+struct GzipMember<'a> {
     out: &'a mut Vec<u8>,
     crc: crc32fast::Hasher,
     length: u32,
 }
 
-impl<'a> Member<'a> {
+impl<'a> GzipMember<'a> {
     fn begin(out: &'a mut Vec<u8>) -> Self {
         out.extend(GZIP_HEADER);
         Self { out, crc: crc32fast::Hasher::new(), length: 0 }
     }
 
+    /// Adds bytes without compressing them.
     fn store(&mut self, bytes: &[u8]) {
-        bytes.chunks(usize::from(u16::MAX)).for_each(|block| self.stored_block(block, false));
+        for block in bytes.chunks(usize::from(u16::MAX)) {
+            self.stored_block(block, false);
+        }
     }
 
     fn stored_block(&mut self, block: &[u8], is_last: bool) {
@@ -150,6 +161,7 @@ impl<'a> Member<'a> {
         self.length = self.length.wrapping_add(length.into());
     }
 
+    /// Adds deflate blocks that are compressed already.
     fn splice(&mut self, blocks: &OpenBlocks) {
         self.out.extend_from_slice(blocks.blocks);
         self.crc.combine(&crc32fast::Hasher::new_with_initial_len(blocks.crc, blocks.length.into()));
@@ -197,7 +209,8 @@ mod tests {
             body: seine_content::body::wrap(Bytes::copy_from_slice(payload), encoded.then_some("gzip")),
             extract: None,
         };
-        let (mut member, mut text) = (Vec::new(), String::new());
+        let mut member = Vec::new();
+        let mut text = String::new();
         write_response(&mut member, &page);
         flate2::read::GzDecoder::new(&member[..]).read_to_string(&mut text).unwrap();
         text

@@ -14,16 +14,20 @@ use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_s3::types::CreateBucketConfiguration;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use seine_model::failure::PermanentError;
 use seine_model::url::redact;
 
 use crate::ArchiveSettings;
 use crate::store::Listing;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// For the answer to a request that sends little.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+/// For the response to a request that sends little.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 /// An upload gets more time by its size.
 const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
+/// The S3 errors that reject a key or an object for what it is, so that sending it again cannot help.
+const PERMANENT_ERROR_CODES: [&str; 5] =
+    ["KeyTooLongError", "InvalidURI", "EntityTooLarge", "XMinioInvalidObjectName", "XMinioInvalidResourceName"];
 
 #[derive(Clone)]
 pub(crate) struct Bucket {
@@ -79,23 +83,34 @@ impl Bucket {
             if exists().await.is_ok() {
                 return Ok(());
             }
-            // S3 wants every region named but its first.
-            let region =
-                self.client.config().region().map(Region::as_ref).filter(|it| !["us-east-1", "auto"].contains(it));
-            let place = region.map(|it| CreateBucketConfiguration::builder().location_constraint(it.into()).build());
-            match self.client.create_bucket().bucket(&self.name).set_create_bucket_configuration(place).send().await {
+            let request = self.client.create_bucket().bucket(&self.name);
+            match request.set_create_bucket_configuration(self.location_of_new_bucket()).send().await {
                 // Another stage may have been quicker.
-                Err(error) if exists().await.is_err() => Err(self.explain(&error)),
+                Err(error) if exists().await.is_err() => Err(self.describe_failure(&error)),
                 _ => Ok(()),
             }
         })
     }
 
+    /// S3 wants every region named but its first, and R2's `auto` names none.
+    fn location_of_new_bucket(&self) -> Option<CreateBucketConfiguration> {
+        let region: &str = self.client.config().region()?.as_ref();
+        if region == "us-east-1" || region == "auto" {
+            return None;
+        }
+        Some(CreateBucketConfiguration::builder().location_constraint(region.into()).build())
+    }
+
     pub(crate) fn put<'a>(&'a self, path: &'a str, bytes: Bytes) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let patience = aws_sdk_s3::Config::builder().timeout_config(timeouts(bytes.len() as u64));
+            let upload_config = aws_sdk_s3::Config::builder().timeout_config(timeouts(bytes.len() as u64));
             let request = self.client.put_object().bucket(&self.name).key(self.key(path)).body(bytes.into());
-            request.customize().config_override(patience).send().await.map_err(|error| self.explain(&error))?;
+            request
+                .customize()
+                .config_override(upload_config)
+                .send()
+                .await
+                .map_err(|error| self.describe_failure(&error))?;
             Ok(())
         })
     }
@@ -106,7 +121,7 @@ impl Bucket {
                 Ok(object) => Ok(Some(object.body.collect().await?.into_bytes())),
                 Err(error) if error.code() == Some("NoSuchKey") => Ok(None),
                 Err(error) if error.code() == Some("InvalidRange") => Ok(Some(Bytes::new())),
-                Err(error) => Err(self.explain(&error)),
+                Err(error) => Err(self.describe_failure(&error)),
             }
         })
     }
@@ -118,10 +133,11 @@ impl Bucket {
             let request = self.client.list_objects_v2().bucket(&self.name).prefix(&prefix).delimiter("/");
             let mut pages = request.into_paginator().send();
             let mut listing = Listing::default();
-            while let Some(page) = pages.try_next().await.map_err(|error| self.explain(&error))? {
+            while let Some(page) = pages.try_next().await.map_err(|error| self.describe_failure(&error))? {
                 listing.folders.extend(page.common_prefixes().iter().filter_map(|folder| name(folder.prefix())));
-                let files = page.contents().iter().filter_map(|file| Some((name(file.key())?, file.size()? as u64)));
-                listing.files.extend(files.filter(|(name, _)| !name.is_empty()));
+                let files = page.contents().iter().filter_map(|file| name(file.key()));
+                // Some tools store an empty object under the folder's own name.
+                listing.files.extend(files.filter(|name| !name.is_empty()));
             }
             Ok(listing)
         })
@@ -129,32 +145,35 @@ impl Bucket {
 
     pub(crate) fn clear<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            for (name, _) in self.list(path).await?.files {
+            for name in self.list(path).await?.files {
                 let request = self.client.delete_object().bucket(&self.name).key(self.key(&format!("{path}/{name}")));
-                request.send().await.map_err(|error| self.explain(&error))?;
+                request.send().await.map_err(|error| self.describe_failure(&error))?;
             }
             Ok(())
         })
     }
 
-    fn explain<E: ProvideErrorMetadata + Error + 'static>(&self, error: &SdkError<E>) -> anyhow::Error {
+    fn describe_failure<E: ProvideErrorMetadata + Error + 'static>(&self, error: &SdkError<E>) -> anyhow::Error {
         let service = &self.service;
         let Some(response) = error.raw_response() else {
             let cause = std::iter::successors(Some(error as &dyn Error), |&error| error.source()).last();
             return anyhow!("cannot reach {service} ({}): check archive.endpoint", cause.unwrap_or(error));
         };
         let status = response.status().as_u16();
-        let mend = match (error.code(), status) {
+        let advice = match (error.code(), status) {
             (Some("NoSuchBucket"), _) => ": create the bucket, set archive.create_bucket, or correct archive.url",
             (Some("PermanentRedirect" | "AuthorizationHeaderMalformed"), _) => ": set archive.region",
             (_, 401 | 403) => ": check the access keys, and that they may read, write and list this bucket",
             (None, ..500) => ": check that archive.endpoint is an S3 service",
             _ => "",
         };
-        anyhow!("{service} answered {status} {}{mend}", error.code().unwrap_or("without an S3 error"))
+        let code = error.code().unwrap_or("without an S3 error");
+        let message = format!("{service} answered {status} {code}{advice}");
+        if PERMANENT_ERROR_CODES.contains(&code) { PermanentError(message).into() } else { anyhow!(message) }
     }
 }
 
+/// The first value that is not empty, of our own setting and then the environment's `variables`.
 fn setting(given: &Option<String>, variables: &[&str]) -> Option<String> {
     let from_environment = variables.iter().filter_map(|name| std::env::var(name).ok());
     given.iter().cloned().chain(from_environment).find(|value| !value.is_empty())
@@ -165,11 +184,12 @@ fn credentials(settings: &ArchiveSettings) -> Result<Credentials> {
     let secret = setting(&settings.secret_access_key, &["AWS_SECRET_ACCESS_KEY"]);
     let (id, secret) =
         id.zip(secret).context("the bucket needs keys: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")?;
-    let session = setting(&None, &["AWS_SESSION_TOKEN"]).filter(|_| settings.access_key_id.is_none());
+    // A session token in the environment belongs to the keys there, and not to those in our settings.
+    let session = if settings.access_key_id.is_none() { setting(&None, &["AWS_SESSION_TOKEN"]) } else { None };
     Ok(Credentials::new(id, secret, session, None, "seine"))
 }
 
 fn timeouts(upload_bytes: u64) -> TimeoutConfig {
-    let attempt = ANSWER_TIMEOUT + Duration::from_secs(upload_bytes / SLOWEST_BYTES_A_SECOND);
+    let attempt = RESPONSE_TIMEOUT + Duration::from_secs(upload_bytes / SLOWEST_BYTES_A_SECOND);
     TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT).operation_attempt_timeout(attempt).build()
 }

@@ -1,14 +1,14 @@
-//! Files of row parts: gzipped JSON Lines.
+//! Writing a file of row parts, which is gzipped JSON Lines.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use flate2::Compression;
-use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use seine_model::job::JobId;
 use seine_model::row::Part;
 
+use crate::upload::Object;
 use crate::{FinishedFile, paths};
 
 pub struct PartsFile {
@@ -32,12 +32,12 @@ impl PartsFile {
     }
 
     pub fn finish(self) -> Result<FinishedFile> {
+        Ok(FinishedFile { warc: None, parts: self.compress()? })
+    }
+
+    pub(crate) fn compress(self) -> Result<Object> {
         let mut gzip = GzEncoder::new(Vec::new(), Compression::new(2));
         gzip.write_all(&self.lines)?;
-        Ok(FinishedFile::single(self.path, gzip.finish()?.into()))
+        Ok(Object { path: self.path, bytes: gzip.finish()?.into() })
     }
-}
-
-pub(crate) fn lines(file: &[u8]) -> impl Iterator<Item = std::io::Result<String>> {
-    BufReader::new(GzDecoder::new(file)).lines()
 }

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use seine_archive::WarcReader;
+use seine_archive::{Sorter, WarcReader};
 use seine_model::job::JobId;
 use seine_model::row::{Row, WarcLocation};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Capture {
-    pub record: WarcLocation,
+pub(crate) struct ExpectedRecord {
+    pub location: WarcLocation,
     pub url: String,
     pub fetched_at: Timestamp,
     pub status: u16,
@@ -18,12 +18,12 @@ pub(crate) struct Capture {
     pub is_revisit: bool,
 }
 
-impl Capture {
+impl ExpectedRecord {
     /// The row's own record.
     pub(crate) fn of(row: &Row) -> Option<Self> {
         let is_revisit = row.original_warc_file.is_some();
         Some(Self {
-            record: row.record()?,
+            location: row.record()?,
             url: row.url.clone(),
             fetched_at: row.fetched_at?,
             // A revisit replays as its original, which is always a 200.
@@ -34,16 +34,21 @@ impl Capture {
         })
     }
 
-    /// Its own record, and for a revisit also the original.
-    pub(crate) fn all_of(row: &Row) -> impl Iterator<Item = Self> {
-        let original = row
-            .original()
-            .zip(row.original_fetched_at)
-            .and_then(|(record, fetched_at)| Some(Self { record, fetched_at, is_revisit: false, ..Self::of(row)? }));
-        Self::of(row).into_iter().chain(original)
+    /// For a revisit, the earlier job's record that has the body.
+    fn original_of(row: &Row) -> Option<Self> {
+        let location = row.original()?;
+        Some(Self { location, fetched_at: row.original_fetched_at?, is_revisit: false, ..Self::of(row)? })
     }
 
-    /// `member` is what the pointer leads to.
+    /// Adds the row's own record, and for a revisit also the original, keyed by where they lie.
+    pub(crate) fn push_all_of(row: &Row, by_location: &mut Sorter<Self>) -> Result<()> {
+        for record in [Self::of(row), Self::original_of(row)].into_iter().flatten() {
+            by_location.push(record.location.key(), &record)?;
+        }
+        Ok(())
+    }
+
+    /// `member` is the gzip member at its location.
     pub(crate) fn check(&self, member: &[u8], job: &JobId) -> Result<()> {
         let mut reader = WarcReader::new(member, job, u64::MAX)?;
         let record = reader.next_record()?.context("no record is there")?;

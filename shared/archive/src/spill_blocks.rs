@@ -1,4 +1,4 @@
-//! The tails of a job's queues. They wait here, many to a file, until the job ends.
+//! Spill blocks: the tails of a job's queues. They wait here, many to a file, until the job ends.
 
 use std::io::{Read, Write};
 
@@ -13,7 +13,9 @@ use crate::{Archive, paths};
 impl Archive {
     /// Gives the file's name, and each block's offset and length in it.
     pub async fn store_spill_blocks(&self, job: &JobId, blocks: &[Vec<u8>]) -> Result<(String, Vec<(u64, u64)>)> {
-        let (name, mut file, mut spans) = (format!("{:016x}", fastrand::u64(..)), Vec::new(), Vec::new());
+        let name = format!("{:016x}", fastrand::u64(..));
+        let mut file = Vec::new();
+        let mut spans = Vec::new();
         for block in blocks {
             let offset = file.len() as u64;
             let mut member = GzEncoder::new(&mut file, Compression::new(2));
@@ -21,18 +23,21 @@ impl Archive {
             member.finish()?;
             spans.push((offset, file.len() as u64 - offset));
         }
-        self.store.put(&paths::blocks(job, &name), file.into()).await?;
+        self.store.put(&paths::spill_blocks(job, &name), file.into()).await?;
         Ok((name, spans))
     }
 
-    /// Empty if it is missing or damaged.
+    /// A block that is missing or damaged comes back empty, and the caller must report its URLs as lost.
     pub async fn read_spill_block(&self, job: &JobId, name: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
-        let member = self.store.get_range(&paths::blocks(job, name), offset, length).await?.unwrap_or_default();
+        let member = self.store.get_range(&paths::spill_blocks(job, name), offset, length).await?.unwrap_or_default();
         let mut block = Vec::new();
-        Ok(GzDecoder::new(&member[..]).read_to_end(&mut block).map(|_| block).unwrap_or_default())
+        if GzDecoder::new(&member[..]).read_to_end(&mut block).is_err() {
+            block.clear();
+        }
+        Ok(block)
     }
 
     pub async fn clear_spill_blocks(&self, job: &JobId) -> Result<()> {
-        self.store.clear(&paths::in_job(job, paths::QUEUES)).await
+        self.store.clear(&paths::in_job(job, paths::SPILL_BLOCKS)).await
     }
 }

@@ -1,0 +1,59 @@
+//! Joining parts into whole rows in memory, by the model's [`join_rules`].
+
+use std::collections::HashMap;
+
+use seine_model::job::JobId;
+use seine_model::row::join_rules::{self, CaptureHash, RedirectRevisits};
+use seine_model::row::{ParseResult, Part, Probe, Row, Verdict, WarcIndexEntry};
+
+/// Parts by capture. A part that was delivered twice replaces itself.
+#[derive(Default)]
+pub(super) struct Join {
+    verdicts: HashMap<String, Box<Verdict>>,
+    parse_results: HashMap<String, ParseResult>,
+    index_entries: HashMap<String, WarcIndexEntry>,
+    probes: HashMap<String, Probe>,
+}
+
+impl Join {
+    pub(super) fn add(&mut self, part: Part) {
+        let capture = part.capture().to_owned();
+        match part {
+            Part::Verdict(verdict) => {
+                self.verdicts.insert(capture, verdict);
+            }
+            Part::ParseResult(new) => {
+                let kept = self.parse_results.get(&capture);
+                if kept.is_none_or(|kept| join_rules::parse_result_replaces(new.run.as_deref(), kept.run.as_deref())) {
+                    self.parse_results.insert(capture, new);
+                }
+            }
+            Part::WarcIndexEntry(index_entry) => {
+                self.index_entries.insert(capture, index_entry);
+            }
+            Part::Probe(probe) => {
+                self.probes.insert(capture, probe);
+            }
+            Part::Request(_) => {}
+        }
+    }
+
+    /// The rows in the order of fetching, and then those that were never requested.
+    pub(super) fn into_rows(mut self, job: &JobId, revisits: &RedirectRevisits) -> impl Iterator<Item = Row> {
+        let mut verdicts: Vec<Box<Verdict>> = self.verdicts.into_values().collect();
+        verdicts.retain(|verdict| {
+            !revisits.supersede(&verdict.url, verdict.lineage.kind, CaptureHash::of(&verdict.capture))
+        });
+        verdicts.sort_by(|a, b| fetching_order(a).cmp(&fetching_order(b)));
+        verdicts.into_iter().map(move |verdict| {
+            let parsed = self.parse_results.remove(&verdict.capture);
+            let index_entry = self.index_entries.remove(&verdict.capture);
+            let probe = self.probes.remove(&verdict.capture);
+            Row::join(job, *verdict, parsed, index_entry, probe)
+        })
+    }
+}
+
+fn fetching_order(verdict: &Verdict) -> impl Ord {
+    (verdict.fetched_at.is_none(), verdict.fetched_at, &verdict.url)
+}

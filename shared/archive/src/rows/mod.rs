@@ -1,0 +1,11 @@
+//! Rows. The stages store them in parts, and a reader joins those.
+
+mod join;
+mod parts_file;
+mod read;
+mod row_file;
+mod shards;
+
+pub use self::parts_file::PartsFile;
+pub use self::read::DamagedFiles;
+pub use self::row_file::RowFile;

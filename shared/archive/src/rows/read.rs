@@ -1,0 +1,193 @@
+//! Reading all rows of a job, in bounded memory.
+
+use anyhow::{Context, Result};
+use futures_util::{StreamExt, stream};
+use seine_model::job::{JobId, JobStatus};
+use seine_model::row::join_rules::{CaptureHash, RedirectRevisits};
+use seine_model::row::{Part, Row};
+
+use super::join::Join;
+use super::shards::{SHARDS, Shards};
+use crate::sorter::no_room;
+use crate::{Archive, BoxedWork};
+
+/// The bytes of JSON that are joined in memory at once. They about double there.
+const JOIN_BYTES: usize = 96 << 20;
+const DOWNLOADS_AT_ONCE: usize = 8;
+
+/// The paths of the files that `read_sound_rows` has left out.
+pub struct DamagedFiles {
+    pub row_files: Vec<String>,
+    pub indexes: Vec<String>,
+}
+
+impl Archive {
+    /// Hands over one row for each URL that has its verdict. Up to some 100,000 rows, they come in the order
+    /// of fetching.
+    pub fn read_rows<'a>(
+        &'a self,
+        job: &'a JobStatus,
+        each: &'a mut dyn FnMut(Row) -> Result<()>,
+    ) -> BoxedWork<'a, Result<()>> {
+        Box::pin(async move {
+            let mut files = self.row_files(&job.id).await?;
+            files.extend(self.index_files(&job.id).await?);
+            self.join_rows(job, &files, JOIN_BYTES, each).await
+        })
+    }
+
+    /// Like `read_rows`, but leaves out the row files and the indexes that are damaged.
+    pub fn read_sound_rows<'a>(
+        &'a self,
+        job: &'a JobStatus,
+        each: &'a mut dyn FnMut(Row) -> Result<()>,
+    ) -> BoxedWork<'a, Result<DamagedFiles>> {
+        Box::pin(async move {
+            let mut sound = Vec::new();
+            let row_files = self.find_damaged(self.row_files(&job.id).await?, &mut sound).await?;
+            let indexes = self.find_damaged(self.index_files(&job.id).await?, &mut sound).await?;
+            self.join_rows(job, &sound, JOIN_BYTES, each).await?;
+            Ok(DamagedFiles { row_files, indexes })
+        })
+    }
+
+    /// Hands over what politeness and the parser said, unjoined. A part may come twice.
+    pub fn read_row_parts<'a>(
+        &'a self,
+        job: &'a JobId,
+        each: &'a mut dyn FnMut(Part) -> Result<()>,
+    ) -> BoxedWork<'a, Result<()>> {
+        Box::pin(async move {
+            let files = self.row_files(job).await?;
+            self.read_parts(&files, &mut |part, _line| each(part)).await
+        })
+    }
+
+    /// Gives the damaged ones among `files`, and adds the others to `sound`.
+    async fn find_damaged(&self, files: Vec<String>, sound: &mut Vec<String>) -> Result<Vec<String>> {
+        let mut damaged = Vec::new();
+        for path in files {
+            if self.read_row_file(&path).await?.is_sound() {
+                sound.push(path);
+            } else {
+                damaged.push(path);
+            }
+        }
+        Ok(damaged)
+    }
+
+    /// Deals all parts into shards, and then joins about `join_bytes` of shards at a time.
+    async fn join_rows(
+        &self,
+        job: &JobStatus,
+        files: &[String],
+        join_bytes: usize,
+        each: &mut dyn FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut shards = Shards::new();
+        let mut revisits = RedirectRevisits::default();
+        let mut deal = |part: Part, line: &str| {
+            if let Part::Verdict(verdict) = &part
+                && verdict.lineage.is_redirect_revisit()
+            {
+                let capture = CaptureHash::of(&verdict.capture);
+                revisits.add(&verdict.url, verdict.lineage.kind, verdict.lineage.hops, capture);
+            }
+            shards.add(part.capture(), line).map_err(no_room)
+        };
+        self.read_parts(files, &mut deal).await?;
+
+        let mut next_shard = 0;
+        while next_shard < SHARDS {
+            let mut join = Join::default();
+            let mut bytes = 0;
+            while next_shard < SHARDS && bytes < join_bytes {
+                let lines = shards.take(next_shard).context("cannot read a temporary file")?;
+                for part in serde_json::Deserializer::from_slice(&lines).into_iter() {
+                    join.add(part?);
+                }
+                bytes += lines.len();
+                next_shard += 1;
+            }
+            for row in join.into_rows(&job.id, &revisits) {
+                // While a job runs, a verdict can be stored before its page is. Such a row is held back.
+                let awaits_record = row.capture.is_some() && row.warc_file.is_none();
+                if job.state.has_ended() || !awaits_record {
+                    each(row)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_parts(&self, files: &[String], each: &mut dyn FnMut(Part, &str) -> Result<()>) -> Result<()> {
+        let mut downloads = stream::iter(files).map(|path| self.read_row_file(path)).buffered(DOWNLOADS_AT_ONCE);
+        while let Some(file) = downloads.next().await {
+            file?.read_parts(each)?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use seine_model::job::{Job, JobState};
+    use seine_model::row::{Outcome, ParseResult, Verdict};
+    use seine_model::url::Lineage;
+
+    use super::*;
+    use crate::rows::shards::SHARD_BUFFER_BYTES;
+    use crate::{ArchiveSettings, PartsFile};
+
+    #[tokio::test]
+    async fn a_join_that_spills_gives_the_same_rows_once_each() {
+        let folder = tempfile::tempdir().unwrap();
+        let settings = ArchiveSettings { url: Some(folder.path().display().to_string()), ..Default::default() };
+        let archive = Archive::create(&settings, Default::default()).await.unwrap();
+        let job = Job { state: JobState::Completed, ..Job::new(Default::default(), &[], Timestamp::now()) };
+        for _delivery in 0..2 {
+            let mut file = PartsFile::new(&job.id);
+            for n in 0..300 {
+                let title = Some(format!("/{n}"));
+                let text = Some("x".repeat(n * SHARD_BUFFER_BYTES / 200));
+                let parsed = ParseResult { capture: n.to_string(), title, text, ..Default::default() };
+                let verdict = Verdict {
+                    capture: n.to_string(),
+                    url: format!("/{n}"),
+                    lineage: Lineage::seed(false),
+                    outcome: Outcome::Failed,
+                    reason: None,
+                    attempts: 1,
+                    fetched_at: None,
+                    total_ms: None,
+                    cache_status: None,
+                    delay_ms: 0,
+                    response: None,
+                };
+                file.append(&Part::ParseResult(parsed)).unwrap();
+                file.append(&Part::Verdict(verdict.into())).unwrap();
+            }
+            archive.store(&file.finish().unwrap()).await.unwrap();
+        }
+
+        let status = job.status(Default::default(), 0, Timestamp::now());
+        let files = archive.row_files(&job.id).await.unwrap();
+        let join = async |bytes| {
+            let mut rows = Vec::new();
+            let mut keep = |row| {
+                rows.push(row);
+                Ok(())
+            };
+            archive.join_rows(&status, &files, bytes, &mut keep).await.unwrap();
+            rows
+        };
+        let whole = join(usize::MAX).await;
+        let mut spilled = join(1000).await;
+        assert_eq!(whole.len(), 300);
+        assert!(whole.iter().all(|row| row.title.as_ref() == Some(&row.url)));
+        assert_ne!(spilled, whole);
+        spilled.sort_by(|a, b| a.url.cmp(&b.url));
+        assert_eq!(spilled, whole);
+    }
+}

@@ -1,0 +1,31 @@
+//! The output of an export.
+
+use std::io::{self, Write};
+
+/// Keeps the output's own error, such as a closed pipe, which each format's crate would wrap in its own way.
+pub(crate) struct ErrorKeepingWriter<'a> {
+    out: &'a mut (dyn Write + Send),
+    pub first_error: Option<io::Error>,
+}
+
+impl<'a> ErrorKeepingWriter<'a> {
+    pub(crate) fn new(out: &'a mut (dyn Write + Send)) -> Self {
+        Self { out, first_error: None }
+    }
+
+    /// Gives a stand-in of the same kind, to be returned in the error's place.
+    fn keep(&mut self, error: io::Error) -> io::Error {
+        self.first_error.get_or_insert(error).kind().into()
+    }
+}
+
+impl Write for ErrorKeepingWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write_all(bytes).map_err(|error| self.keep(error))?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush().map_err(|error| self.keep(error))
+    }
+}
