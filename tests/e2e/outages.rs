@@ -43,15 +43,17 @@ fn outlast(seine: &Seine, words: &str, harm: impl FnOnce(), mend: impl FnOnce())
 }
 
 #[test]
-fn a_full_archive() {
-    let Some(disk) = Disk::new(16) else { return };
+#[ignore = "needs user namespaces, to mount a small disk"]
+fn a_full_archive_on_a_small_disk() {
+    let disk = Disk::new(16).expect("`unshare -rm` fails here");
     let seine = Seine::new().set("archiver.segment_age", "1s").set("archive.url", disk.path("a").to_str().unwrap());
     outlast(&seine, "No space left on device", || disk.fill(), || disk.free());
 }
 
 #[test]
-fn a_server_that_starts_before_its_archive_takes_writes() {
-    let Some(disk) = Disk::new(16) else { return };
+#[ignore = "needs user namespaces, to mount a small disk"]
+fn a_server_that_starts_before_its_archive_on_a_small_disk_takes_writes() {
+    let disk = Disk::new(16).expect("`unshare -rm` fails here");
     disk.fill();
     let deployment = Deployment::new(Seine::new());
     let (seine, port) = (deployment.seine.set("archive.url", disk.path("a").to_str().unwrap()), free_port());
@@ -66,8 +68,9 @@ fn a_server_that_starts_before_its_archive_takes_writes() {
 }
 
 #[test]
-fn a_full_disk_under_the_servers_too() {
-    let Some(disk) = Disk::new(64) else { return };
+#[ignore = "needs user namespaces, to mount a small disk"]
+fn a_small_disk_that_fills_under_the_servers_too() {
+    let disk = Disk::new(64).expect("`unshare -rm` fails here");
     let seine = Seine::new().with_short_leases().behind(disk.entrance());
     outlast(&seine, "the disk of", || disk.fill(), || disk.free());
 }
