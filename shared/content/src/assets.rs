@@ -1,6 +1,6 @@
 //! What a page or a style sheet needs to display, as it wrote the URLs.
 
-use cssparser::{ParseError, Parser, ParserInput, Token};
+use cssparser::{ParseError, Parser, ParserInput, Token as CssToken};
 use seine_model::url;
 
 use crate::scan::{MAX_LINKS, Tag};
@@ -8,12 +8,10 @@ use crate::scan::{MAX_LINKS, Tag};
 const LOADED_RELS: [&str; 8] =
     ["stylesheet", "icon", "apple-touch-icon", "mask-icon", "manifest", "preload", "modulepreload", "image_src"];
 const PAGE_EXTENSIONS: [&str; 5] = ["html", "htm", "php", "aspx", "jsp"];
-/// Of blocks and functions in CSS. Each level is a call.
+/// How deep blocks and functions in CSS are followed. Each level takes a frame of the stack.
 const MAX_NESTING: u32 = 32;
 
 pub fn in_element(element: &dyn Tag) -> Vec<String> {
-    let is_loaded =
-        |rels: String| rels.to_ascii_lowercase().split_ascii_whitespace().any(|it| LOADED_RELS.contains(&it));
     // `data-src` and `data-srcset` are what scripts for lazy loading copy into place.
     let (single, sets): (&[&str], &[&str]) = match element.name() {
         b"img" | b"source" => (&["src", "data-src"], &["srcset", "data-srcset"]),
@@ -21,15 +19,22 @@ pub fn in_element(element: &dyn Tag) -> Vec<String> {
         b"video" => (&["src", "poster"], &[]),
         b"object" => (&["data"], &[]),
         b"image" | b"use" => (&["href", "xlink:href"], &[]),
-        b"link" if element.get("rel").is_some_and(is_loaded) => (&["href"], &["imagesrcset"]),
+        b"link" if element.get("rel").is_some_and(|rels| is_loaded(&rels)) => (&["href"], &["imagesrcset"]),
         _ => (&["background"], &[]),
     };
     let mut urls: Vec<String> = single.iter().filter_map(|name| element.get(name)).collect();
     for set in sets.iter().filter_map(|name| element.get(name)) {
         urls.extend(in_srcset(&set).take(MAX_LINKS + 1).map(str::to_owned));
     }
-    urls.extend(element.get("style").iter().flat_map(|style| in_css(style)));
+    if let Some(style) = element.get("style") {
+        urls.extend(in_css(&style));
+    }
     urls
+}
+
+/// Whether a browser loads a `<link>` with these relations.
+fn is_loaded(rels: &str) -> bool {
+    rels.to_ascii_lowercase().split_ascii_whitespace().any(|rel| LOADED_RELS.contains(&rel))
 }
 
 /// Whether a redirect stays on its origin, and goes from a file's name to what looks like a page's.
@@ -38,8 +43,9 @@ pub fn leads_to_a_page(from: &str, to: &str) -> bool {
         let name = path.split('?').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
         name.rsplit_once('.').is_some_and(|(_, extension)| !PAGE_EXTENSIONS.contains(&extension))
     };
-    let [(from_origin, from), (to_origin, to)] = [from, to].map(url::split_origin);
-    from_origin == to_origin && is_file(from) && !is_file(to)
+    let (from_origin, from_path) = url::split_origin(from);
+    let (to_origin, to_path) = url::split_origin(to);
+    from_origin == to_origin && is_file(from_path) && !is_file(to_path)
 }
 
 /// The HTML standard's "parse a srcset attribute": a comma ends a URL only if white space follows.
@@ -59,43 +65,48 @@ fn in_srcset(mut rest: &str) -> impl Iterator<Item = &str> {
 
 pub fn in_css(css: &str) -> Vec<String> {
     let mut urls = Vec::new();
-    in_block(&mut Parser::new(&mut ParserInput::new(css)), false, 0, &mut urls);
+    in_css_block(&mut Parser::new(&mut ParserInput::new(css)), false, 0, &mut urls);
     urls
 }
 
-fn in_block(parser: &mut Parser, strings_are_urls: bool, nesting: u32, urls: &mut Vec<String>) {
+fn in_css_block(parser: &mut Parser, strings_are_urls: bool, nesting: u32, urls: &mut Vec<String>) {
     let mut at_rule = String::new();
     // One more than the limit shows that there are more.
     while urls.len() <= MAX_LINKS
         && let Ok(token) = parser.next().cloned()
     {
         match &token {
-            Token::AtKeyword(name) => at_rule = name.to_ascii_lowercase(),
-            Token::Semicolon | Token::CurlyBracketBlock => at_rule.clear(),
+            CssToken::AtKeyword(name) => at_rule = name.to_ascii_lowercase(),
+            CssToken::Semicolon | CssToken::CurlyBracketBlock => at_rule.clear(),
             _ => {}
         }
+        // The URL of a namespace is only a name.
+        if at_rule == "namespace" {
+            continue;
+        }
         let holds_urls = match token {
-            // It only names the namespace.
-            _ if at_rule == "namespace" => continue,
-            Token::UnquotedUrl(url) => {
+            CssToken::UnquotedUrl(url) => {
                 urls.push(url.to_string());
                 continue;
             }
-            Token::QuotedString(url) => {
-                urls.extend((strings_are_urls || at_rule == "import").then(|| url.to_string()));
+            CssToken::QuotedString(url) => {
+                if strings_are_urls || at_rule == "import" {
+                    urls.push(url.to_string());
+                }
                 continue;
             }
-            Token::Function(name) => {
+            CssToken::Function(name) => {
                 ["url", "src", "image-set", "-webkit-image-set"].contains(&&*name.to_ascii_lowercase())
             }
-            Token::CurlyBracketBlock | Token::ParenthesisBlock | Token::SquareBracketBlock => false,
+            CssToken::CurlyBracketBlock | CssToken::ParenthesisBlock | CssToken::SquareBracketBlock => false,
             _ => continue,
         };
         if nesting < MAX_NESTING {
             let inside = parser.parse_nested_block(|parser| {
-                in_block(parser, holds_urls, nesting + 1, urls);
+                in_css_block(parser, holds_urls, nesting + 1, urls);
                 Ok::<_, ParseError<()>>(())
             });
+            // The only error is that the limit left some of the block unread.
             inside.ok();
         }
     }

@@ -18,7 +18,10 @@ const WORTH_PACKING_BYTES: usize = 1024;
 pub fn wrap(payload: Bytes, coding: Option<&str>) -> Body {
     let is_encoded = coding.is_some_and(|coding| !coding.eq_ignore_ascii_case("identity"));
     let packed = if is_encoded || payload.len() < WORTH_PACKING_BYTES { None } else { pack(&payload) };
-    Body { packed: packed.is_some(), offloaded: false, data: packed.map_or(payload, Bytes::from) }
+    match packed {
+        Some(gzip) => Body { packed: true, offloaded: false, data: gzip.into() },
+        None => Body { packed: false, offloaded: false, data: payload },
+    }
 }
 
 /// The page's body without its codings, cut at `limit` bytes. `Err` says why it cannot be read.

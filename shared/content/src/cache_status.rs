@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use seine_model::row::CacheStatus;
 
-type HeaderReader = fn(&str) -> Option<CacheStatus>;
+type HeaderParser = fn(&str) -> Option<CacheStatus>;
 
 /// The first of these that can be read decides: a CDN passes on the headers of the caches behind it.
-const HEADERS: [(&[&str], HeaderReader); 5] = [
+const HEADERS: [(&[&str], HeaderParser); 5] = [
     (&["cf-cache-status"], in_words),
     (&["x-cache", "x-cache-remote"], in_words),
     (&["x-vercel-cache"], in_words),
@@ -35,14 +35,15 @@ const WORDS: [(&str, CacheStatus); 16] = [
 ];
 
 pub fn cache_status(headers: &[(String, Bytes)]) -> Option<CacheStatus> {
-    HEADERS.iter().find_map(|(names, read)| {
-        let values = headers.iter().filter(|(name, _)| names.contains(&name.as_str()));
-        values
-            .filter_map(|(_, value)| str::from_utf8(value).ok())
-            .flat_map(|list| list.split(','))
-            .filter_map(read)
-            .min()
-    })
+    for (names, parse) in HEADERS {
+        let named = headers.iter().filter(|(name, _)| names.contains(&name.as_str()));
+        let lists = named.filter_map(|(_, value)| str::from_utf8(value).ok());
+        // Each cache on the way adds its own status. The best one counts, and it sorts first.
+        if let Some(status) = lists.flat_map(|list| list.split(',')).filter_map(parse).min() {
+            return Some(status);
+        }
+    }
+    None
 }
 
 /// `HIT`, `TCP_MEM_HIT from a23-1-2-3`, `Miss from cloudfront`. A host's name may hold any word, so it is cut off.
@@ -53,23 +54,30 @@ fn in_words(value: &str) -> Option<CacheStatus> {
 
 /// RFC 9211, 2: a cache's name, and its parameters.
 fn by_rfc_9211(member: &str) -> Option<CacheStatus> {
-    let parameter = |wanted: &str| {
-        let mut parameters = member.split(';').skip(1).map(|it| it.trim().split_once('=').unwrap_or((it.trim(), "?1")));
-        parameters.find(|(name, _)| *name == wanted).map(|(_, value)| value)
-    };
-    if parameter("hit") == Some("?1") {
-        let is_stale = parameter("ttl").is_some_and(|ttl| ttl.starts_with('-'));
+    if parameter(member, "hit") == Some("?1") {
+        let is_stale = parameter(member, "ttl").is_some_and(|ttl| ttl.starts_with('-'));
         return Some(if is_stale { CacheStatus::Stale } else { CacheStatus::Hit });
     }
-    Some(match parameter("fwd")? {
-        "stale" if parameter("fwd-status") == Some("304") => CacheStatus::Revalidated,
+    Some(match parameter(member, "fwd")? {
+        "stale" if parameter(member, "fwd-status") == Some("304") => CacheStatus::Revalidated,
         "stale" => CacheStatus::Expired,
         "bypass" | "method" | "request" => CacheStatus::Bypass,
         _ => CacheStatus::Miss,
     })
 }
 
-/// The request's id and, after a hit, that of the request that filled the cache.
+/// A parameter without a value is true, which a structured field writes as `?1`.
+fn parameter<'a>(member: &'a str, wanted: &str) -> Option<&'a str> {
+    for parameter in member.split(';').skip(1).map(str::trim) {
+        let (name, value) = parameter.split_once('=').unwrap_or((parameter, "?1"));
+        if name == wanted {
+            return Some(value);
+        }
+    }
+    None
+}
+
+/// Varnish gives the request's id and, after a hit, that of the request that filled the cache.
 fn by_varnish_ids(value: &str) -> Option<CacheStatus> {
     match value.split_whitespace().map(|id| id.parse::<u64>().ok()).collect::<Option<Vec<_>>>()?.len() {
         1 => Some(CacheStatus::Miss),
@@ -111,7 +119,11 @@ mod tests {
         ] {
             let lines = headers.split('|').filter_map(|line| line.split_once(": "));
             let parsed: Vec<_> = lines.map(|(name, value)| (name.to_owned(), Bytes::from(value))).collect();
-            assert_eq!(cache_status(&parsed).map(|it| it.to_string()).unwrap_or_default(), expected, "{headers}");
+            assert_eq!(
+                cache_status(&parsed).map(|status| status.to_string()).unwrap_or_default(),
+                expected,
+                "{headers}"
+            );
         }
     }
 }

@@ -1,27 +1,26 @@
 //! A page's character encoding, by the HTML standard's order: BOM, header, markup, and then a guess.
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
+use seine_rules::text::guess_page_encoding;
 
-use crate::markup::{Markup, Token};
+use crate::markup::{HtmlToken, Markup, StartTag};
 
 /// The standard's prescan reads 1024 bytes, but browsers also honour a later declaration in the head.
 const PRESCAN_BYTES: usize = 16 * 1024;
 const STANDARD_PRESCAN_BYTES: usize = 1024;
 const RAW_TEXT_TAGS: [&str; 6] = ["<script", "<style", "<title", "<noscript", "<textarea", "<iframe"];
-const GUESS_BYTES: usize = 256 * 1024;
 
 pub fn detect(html: &[u8], content_type: Option<&str>) -> &'static Encoding {
     let by_bom = Encoding::for_bom(html).map(|(encoding, _)| encoding);
     by_bom
         .or_else(|| in_content_type(content_type?))
         .or_else(|| in_markup(html, content_type))
-        .unwrap_or_else(|| guess(html))
+        .unwrap_or_else(|| guess_page_encoding(html))
 }
 
 fn in_markup(html: &[u8], content_type: Option<&str>) -> Option<&'static Encoding> {
     // XML 1.0, 4.3.3: XHTML is UTF-8 unless its declaration says otherwise.
-    if content_type.is_some_and(|it| it.contains("xhtml")) {
+    if content_type.is_some_and(|content_type| content_type.contains("xhtml")) {
         return Some(in_xml_declaration(html).unwrap_or(UTF_8));
     }
     in_meta(html).or_else(|| in_raw_text(html)).or_else(|| in_xml_declaration(html))
@@ -29,11 +28,17 @@ fn in_markup(html: &[u8], content_type: Option<&str>) -> Option<&'static Encodin
 
 /// The standard's prescan does not know that some elements hold text, and so finds a `meta` within them too.
 fn in_raw_text(html: &[u8]) -> Option<&'static Encoding> {
-    let start = String::from_utf8_lossy(&html[..html.len().min(STANDARD_PRESCAN_BYTES)]).to_ascii_lowercase();
-    let start = Some(start).filter(|start| start.contains("charset"))?;
-    in_meta(RAW_TEXT_TAGS.iter().fold(start, |start, tag| start.replace(tag, "<b")).as_bytes())
+    let mut start = String::from_utf8_lossy(&html[..html.len().min(STANDARD_PRESCAN_BYTES)]).to_ascii_lowercase();
+    if !start.contains("charset") {
+        return None;
+    }
+    for tag in RAW_TEXT_TAGS {
+        start = start.replace(tag, "<b");
+    }
+    in_meta(start.as_bytes())
 }
 
+/// As in browsers, a page's declaration counts only at its very start.
 fn in_xml_declaration(html: &[u8]) -> Option<&'static Encoding> {
     let declaration = html.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
     let label = str::from_utf8(declaration).ok()?.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
@@ -58,31 +63,27 @@ fn in_content_type(content_type: &str) -> Option<&'static Encoding> {
 }
 
 fn in_meta(html: &[u8]) -> Option<&'static Encoding> {
-    let found = Markup::new(&html[..html.len().min(PRESCAN_BYTES)]).find_map(|token| {
-        let Token::Start(meta) = token else { return None };
-        let get = |name| (*meta.name == *b"meta").then(|| meta.get(name, WINDOWS_1252))?;
-        let is_pragma = || get("http-equiv").is_some_and(|name| name.eq_ignore_ascii_case("content-type"));
-        match get("charset") {
-            Some(label) => Encoding::for_label(label.as_bytes()),
-            None => in_content_type(&get("content").filter(|_| is_pragma())?),
+    for token in Markup::new(&html[..html.len().min(PRESCAN_BYTES)]) {
+        if let HtmlToken::Start(tag) = token
+            && *tag.name == *b"meta"
+            && let Some(encoding) = named_by_meta(&tag)
+        {
+            // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+            return Some(if encoding == X_USER_DEFINED { WINDOWS_1252 } else { encoding.output_encoding() });
         }
-    });
-    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-    found.map(|encoding| if encoding == X_USER_DEFINED { WINDOWS_1252 } else { encoding.output_encoding() })
+    }
+    None
 }
 
-fn guess(html: &[u8]) -> &'static Encoding {
-    // The browsers' default. It shows where a link's query has a character reference.
-    if html.is_ascii() {
-        return WINDOWS_1252;
+fn named_by_meta(meta: &StartTag) -> Option<&'static Encoding> {
+    if let Some(label) = meta.get("charset", WINDOWS_1252) {
+        return Encoding::for_label(label.as_bytes());
     }
-    // A character that is cut at the very end is still UTF-8.
-    if str::from_utf8(html).err().is_none_or(|error| error.error_len().is_none()) {
-        return UTF_8;
+    let content = meta.get("content", WINDOWS_1252)?;
+    if !meta.get("http-equiv", WINDOWS_1252)?.eq_ignore_ascii_case("content-type") {
+        return None;
     }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&html[..html.len().min(GUESS_BYTES)], false);
-    detector.guess(None, Utf8Detection::Deny)
+    in_content_type(&content)
 }
 
 #[cfg(test)]
@@ -91,7 +92,8 @@ mod tests {
 
     #[test]
     fn the_order_of_the_sources() {
-        let (meta, xml) = (&b"<meta charset=koi8-r>"[..], &b"<?xml version='1.0' encoding='gbk'?>"[..]);
+        let meta = &b"<meta charset=koi8-r>"[..];
+        let xml = &b"<?xml version='1.0' encoding='gbk'?>"[..];
         for (html, content_type, expected) in [
             ([b"\xef\xbb\xbf", meta].concat(), "text/html; charset=big5", "UTF-8"),
             (meta.to_vec(), "text/html;Charset=\"big5\"", "Big5"),
@@ -109,11 +111,11 @@ mod tests {
     }
 
     #[test]
-    fn public_cases() {
-        let Some(data) = std::env::var_os("SEINE_TEST_DATA") else {
-            return println!("skipped: SEINE_TEST_DATA is not set");
-        };
-        let (mut cases, mut wrong) = (0, Vec::new());
+    #[ignore = "needs the public test sets in SEINE_TEST_DATA"]
+    fn the_public_set_of_encodings() {
+        let data = std::env::var_os("SEINE_TEST_DATA").expect("SEINE_TEST_DATA is not set");
+        let mut cases = 0;
+        let mut wrong = Vec::new();
         for name in ["tests1.dat", "tests2.dat", "test-yahoo-jp.dat"] {
             let file = std::fs::read(std::path::Path::new(&data).join("encoding").join(name)).unwrap();
             // One character a byte, so that the bytes come back as they were.

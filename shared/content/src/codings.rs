@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 
 pub const GZIP_TRAILER_LENGTH: usize = 8;
-/// Each can take the whole limit to undo.
+/// Undoing each coding can take as much work as the limit on the body allows, so their number is limited too.
 const MAX_CODINGS: usize = 5;
 /// Deflate cannot expand data by more than this factor.
 const MAX_DEFLATE_RATIO: usize = 1032;
@@ -33,10 +33,11 @@ pub fn undo<'a, 'c>(
     limit: usize,
 ) -> Result<Cow<'a, [u8]>, String> {
     let known = codings.filter_map(|coding| DECODERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(coding.trim())));
-    let (known, mut content) = (Vec::from_iter(known), Cow::Borrowed(data));
+    let known: Vec<_> = known.collect();
     if known.len() > MAX_CODINGS {
         return Err(format!("the body has more than {MAX_CODINGS} codings"));
     }
+    let mut content = Cow::Borrowed(data);
     for (name, decode) in known.into_iter().rev() {
         match decode(&content, limit) {
             Some(decoded) => content = Cow::Owned(decoded),

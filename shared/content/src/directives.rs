@@ -6,12 +6,12 @@ use seine_model::AGENT;
 const WITH_VALUE: [&str; 4] = ["unavailable_after", "max-snippet", "max-image-preview", "max-video-preview"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Robots {
+pub struct RobotsDirectives {
     pub noindex: bool,
     pub nofollow: bool,
 }
 
-impl Robots {
+impl RobotsDirectives {
     /// Takes one `X-Robots-Tag` header, or the content of a robots meta tag.
     pub fn add(&mut self, list: &str) {
         let mut is_for_us = true;
@@ -20,9 +20,13 @@ impl Robots {
                 if WITH_VALUE.contains(&name.trim()) || name.trim().contains(' ') {
                     continue;
                 }
-                (is_for_us, item) = (matches!(name.trim(), AGENT | "*"), rest);
+                is_for_us = matches!(name.trim(), AGENT | "*");
+                item = rest;
             }
-            for word in item.split([' ', ';', '\t', '\n']).filter(|_| is_for_us) {
+            if !is_for_us {
+                continue;
+            }
+            for word in item.split([' ', ';', '\t', '\n']) {
                 self.noindex |= matches!(word, "noindex" | "none");
                 self.nofollow |= matches!(word, "nofollow" | "none");
             }
@@ -59,9 +63,9 @@ mod tests {
             ("max-image-preview: none, nofollow", false, true),
             ("unavailable_after: Friday, 25-Jun-10 15:00:00 PST, noindex", true, false),
         ] {
-            let mut robots = Robots::default();
+            let mut robots = RobotsDirectives::default();
             robots.add(list);
-            assert_eq!(robots, Robots { noindex, nofollow }, "{list}");
+            assert_eq!(robots, RobotsDirectives { noindex, nofollow }, "{list}");
         }
     }
 

@@ -14,14 +14,17 @@ pub struct HeaderLinks {
 }
 
 impl HeaderLinks {
-    /// They come before any `base`, and so are resolved against the page's own URL.
+    /// Headers come before any `<base>`, and so are resolved against the page's own URL.
     pub fn of(page: &Page) -> Self {
         let resolve = |target: &str| url::resolve_location(&page.url, target.as_bytes()).map(cut_if_too_long);
         let mut found = Self::default();
         for header in page.headers("link").map(url::escape_non_ascii) {
             for (target, parameters) in links(&header) {
                 let rels = parameter(parameters, "rel").unwrap_or_default();
-                let Some(url) = Some(target).filter(|_| is_followed(rels)).and_then(resolve) else { continue };
+                if !is_followed(rels) {
+                    continue;
+                }
+                let Some(url) = resolve(target) else { continue };
                 // Section 3.2: with an anchor, it tells of another resource.
                 if has_rel(rels, "canonical") && parameter(parameters, "anchor").is_none() {
                     found.canonical.get_or_insert_with(|| url.clone());
@@ -54,7 +57,8 @@ fn parameter<'a>(parameters: &'a str, wanted: &str) -> Option<&'a str> {
 
 /// RFC 9110, 5.6.4: splits where `separator` is not within a quoted string.
 pub fn split_unquoted(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let (mut is_quoted, mut is_escaped) = (false, false);
+    let mut is_quoted = false;
+    let mut is_escaped = false;
     text.split(move |c: char| {
         is_quoted ^= c == '"' && !is_escaped;
         is_escaped = is_quoted && c == '\\' && !is_escaped;

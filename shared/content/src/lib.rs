@@ -12,14 +12,14 @@ mod directives;
 mod dom;
 mod extract;
 mod headers;
-mod listing;
+mod link_groups;
 mod markup;
 pub mod outline;
-mod rank;
 mod read;
 mod resolve;
 mod scan;
 mod sitemap;
+mod sitemap_links;
 mod sniff;
 
 pub use cache_status::cache_status;

@@ -8,25 +8,33 @@ use seine_model::url::{Kind, Lineage};
 use crate::resolve::Resolver;
 use crate::scan::{Region, Scan};
 
-/// Of a seed's own priority. A site's menus name its main pages.
-const SHARES: [(Region, f64); 2] = [(Region::Header, 1.0), (Region::Footer, 0.99)];
+/// The share of a seed's own priority that the links in these regions get. A site's menus name its main pages.
+const MENU_SHARES: [(Region, f64); 2] = [(Region::Header, 1.0), (Region::Footer, 0.99)];
 
+/// The regions whose links the scan must tell apart.
 pub fn regions(page: &Page, skip_hidden: bool) -> Vec<Region> {
-    let menus = SHARES.iter().map(|(region, _)| *region).filter(|_| page.lineage.is_seed());
-    menus.chain(skip_hidden.then_some(Region::Hidden)).collect()
+    let mut regions = Vec::new();
+    if page.lineage.is_seed() {
+        regions.extend(MENU_SHARES.iter().map(|(region, _)| *region));
+    }
+    if skip_hidden {
+        regions.push(Region::Hidden);
+    }
+    regions
 }
 
 /// `links` are all that the scan found, resolved.
-pub fn groups(page: &Page, scan: &Scan, resolver: &Resolver, mut links: Vec<String>) -> Vec<LinkGroup> {
-    let (lineage, mut groups) = (page.lineage.link_from(&page.url), Vec::new());
-    let placed = |wanted| scan.placed.iter().filter(move |(region, _)| *region == wanted).map(|(_, href)| href);
-    let mut take = |urls: HashSet<String>| links.extract_if(.., |url| !urls.is_empty() && urls.contains(url)).collect();
+pub fn in_body(page: &Page, scan: &Scan, resolver: &Resolver, mut links: Vec<String>) -> Vec<LinkGroup> {
+    let lineage = page.lineage.link_from(&page.url);
+    let mut groups = Vec::new();
 
-    let hidden = take(only_hidden(&scan.links, placed(Region::Hidden), resolver));
-    let hidden = LinkGroup::split(&format!("hidden {}", page.url), &lineage, hidden);
-    groups.extend(hidden.into_iter().map(|group| LinkGroup { hidden: true, ..group }));
-    for (region, share) in SHARES {
-        let urls = take(placed(region).filter_map(|href| resolver.resolve(href)).collect());
+    let hidden = take_out(&mut links, &only_hidden(scan, resolver));
+    for group in LinkGroup::split(&format!("hidden {}", page.url), &lineage, hidden) {
+        groups.push(LinkGroup { hidden: true, ..group });
+    }
+    for (region, share) in MENU_SHARES {
+        let in_region = scan.links_in(region).filter_map(|href| resolver.resolve(href)).collect();
+        let urls = take_out(&mut links, &in_region);
         let lineage = Lineage { priority: page.lineage.priority * share, ..lineage.clone() };
         groups.extend(LinkGroup::split(&format!("{share} {}", page.url), &lineage, urls));
     }
@@ -35,31 +43,47 @@ pub fn groups(page: &Page, scan: &Scan, resolver: &Resolver, mut links: Vec<Stri
     extending_scope(page, groups)
 }
 
+/// Removes the `wanted` URLs from `links`, and gives them in the page's order.
+fn take_out(links: &mut Vec<String>, wanted: &HashSet<String>) -> Vec<String> {
+    if wanted.is_empty() {
+        return Vec::new();
+    }
+    links.extract_if(.., |url| wanted.contains(url)).collect()
+}
+
 pub fn in_headers(page: &Page, urls: Vec<String>) -> Vec<LinkGroup> {
     extending_scope(page, LinkGroup::split(&format!("headers {}", page.url), &page.lineage.link_from(&page.url), urls))
 }
 
+/// The page where a seed's redirects end belongs to the job's scope, like the seed.
 fn extending_scope(page: &Page, groups: Vec<LinkGroup>) -> Vec<LinkGroup> {
     let extends_scope = page.lineage.is_seed() && page.lineage.hops > 0;
     groups.into_iter().map(|group| LinkGroup { extends_scope, ..group }).collect()
 }
 
 /// A URL that the page also links to in plain sight is not hidden.
-fn only_hidden<'a>(all: &[String], hidden: impl Iterator<Item = &'a String>, resolver: &Resolver) -> HashSet<String> {
-    let mut times: HashMap<String, i64> = HashMap::new();
-    hidden.filter_map(|href| resolver.resolve(href)).for_each(|url| *times.entry(url).or_default() += 1);
-    if !times.is_empty() {
-        for url in all.iter().filter_map(|href| resolver.resolve(href)) {
-            times.entry(url).and_modify(|times| *times -= 1);
+fn only_hidden(scan: &Scan, resolver: &Resolver) -> HashSet<String> {
+    // For each URL, its hidden links less all its links. That is below zero if any of them is visible.
+    let mut balances: HashMap<String, i64> = HashMap::new();
+    for url in scan.links_in(Region::Hidden).filter_map(|href| resolver.resolve(href)) {
+        *balances.entry(url).or_default() += 1;
+    }
+    if balances.is_empty() {
+        return HashSet::new();
+    }
+    for url in scan.links.iter().filter_map(|href| resolver.resolve(href)) {
+        if let Some(balance) = balances.get_mut(&url) {
+            *balance -= 1;
         }
     }
-    times.into_iter().filter(|(_, times)| *times >= 0).map(|(url, _)| url).collect()
+    balances.into_iter().filter(|(_, balance)| *balance >= 0).map(|(url, _)| url).collect()
 }
 
 /// Also says whether the limit left some out.
 pub fn assets(page: &Page, hrefs: &[String], resolver: &Resolver) -> (Vec<LinkGroup>, bool) {
     // An empty URL, or a fragment alone, would stand for the base.
-    let hrefs: Vec<String> = hrefs.iter().filter(|it| !it.trim().is_empty() && !it.starts_with('#')).cloned().collect();
+    let hrefs: Vec<String> =
+        hrefs.iter().filter(|href| !href.trim().is_empty() && !href.starts_with('#')).cloned().collect();
     let lineage = Lineage { kind: Kind::Asset, priority: page.lineage.priority, ..page.lineage.link_from(&page.url) };
     let (urls, is_cut) = resolver.resolve_all(&hrefs);
     (LinkGroup::split(&format!("assets {}", page.url), &lineage, urls), is_cut)

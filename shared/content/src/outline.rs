@@ -5,12 +5,12 @@ use seine_model::message::Page;
 use seine_model::url;
 
 use crate::charset;
-use crate::markup::{Markup, StartTag, Token};
+use crate::markup::{HtmlToken, Markup, StartTag};
 use crate::resolve::{MAX_LINK_BYTES, Resolver};
-use crate::sniff::{self, Declared};
+use crate::sniff::{self, DeclaredType};
 
 const MAX_TEXT_CHARS: usize = 200;
-/// Before white space is collapsed.
+/// How much of an anchor's text is kept before its white space is collapsed.
 const MAX_RAW_TEXT_BYTES: usize = 4096;
 
 #[derive(Debug, Default)]
@@ -25,22 +25,22 @@ pub struct Outline {
 #[derive(Debug)]
 pub struct Anchor {
     pub url: String,
-    /// Its text, or else the words that stand in for that, such as its image's `alt`.
+    /// Its text, or else the words that replace it, such as its image's `alt`.
     pub text: Option<String>,
 }
 
 /// What the page says, with URLs as written.
 #[derive(Default)]
-struct Written {
+struct RawOutline {
     base: Option<String>,
-    anchors: Vec<WrittenAnchor>,
+    anchors: Vec<RawAnchor>,
     /// The anchor that text belongs to.
     open: Option<usize>,
     generators: Vec<String>,
     scripts: Vec<String>,
 }
 
-struct WrittenAnchor {
+struct RawAnchor {
     href: String,
     raw_text: String,
     label: Option<String>,
@@ -56,46 +56,52 @@ impl Outline {
         let content_type = page.facts.content_type.as_deref();
         let decode = || crate::body::content_of(page, max_decoded).ok();
         let body = match sniff::declared(content_type) {
-            Declared::Html => decode()?,
-            Declared::Unknown => decode().filter(|body| sniff::looks_like_html(body))?,
+            DeclaredType::Html => decode()?,
+            DeclaredType::Unknown => decode().filter(|body| sniff::looks_like_html(body))?,
             _ => return None,
         };
         let encoding = charset::detect(&body, content_type);
-        let written = Written::scan(&encoding.decode(&body).0);
-        let resolver = Resolver::new(url::parse(&page.url)?, written.base.as_deref(), encoding);
+        let raw = RawOutline::scan(&encoding.decode(&body).0);
+        let resolver = Resolver::new(url::parse(&page.url)?, raw.base.as_deref(), encoding);
         // A long base makes each short link long.
         let mut bytes = 0;
         let mut resolve = |href: &str| {
-            let url = (bytes <= MAX_LINK_BYTES).then(|| resolver.resolve(href))??;
+            if bytes > MAX_LINK_BYTES {
+                return None;
+            }
+            let url = resolver.resolve(href)?;
             bytes += url.len();
             Some(url)
         };
-        let scripts = written.scripts.iter().filter_map(|src| resolve(src)).collect();
-        let anchors = written.anchors.into_iter().filter_map(|WrittenAnchor { href, raw_text, label }| {
-            Some(Anchor { url: resolve(&href)?, text: tidy(&htmlize::unescape(raw_text)).or(label) })
-        });
-        Some(Self { anchors: anchors.collect(), generators: written.generators, scripts })
+        let scripts = raw.scripts.iter().filter_map(|src| resolve(src)).collect();
+        let mut anchors = Vec::new();
+        for anchor in raw.anchors {
+            if let Some(url) = resolve(&anchor.href) {
+                anchors.push(Anchor { url, text: tidy(&htmlize::unescape(anchor.raw_text)).or(anchor.label) });
+            }
+        }
+        Some(Self { anchors, generators: raw.generators, scripts })
     }
 }
 
-impl Written {
+impl RawOutline {
     fn scan(html: &str) -> Self {
-        let mut written = Self::default();
+        let mut raw = Self::default();
         for token in Markup::new(html.as_bytes()) {
             match token {
-                Token::Start(tag) => written.add_element(&tag),
-                Token::End(name) if *name == *b"a" => written.open = None,
-                Token::Text(text) => written.add_text(&String::from_utf8_lossy(text)),
-                Token::End(_) | Token::RawText(_) => {}
+                HtmlToken::Start(tag) => raw.add_element(&tag),
+                HtmlToken::End(name) if *name == *b"a" => raw.open = None,
+                HtmlToken::Text(text) => raw.add_text(&String::from_utf8_lossy(text)),
+                HtmlToken::End(_) | HtmlToken::RawText(_) => {}
             }
         }
-        written
+        raw
     }
 
     fn add_element(&mut self, tag: &StartTag) {
         let get = |name| tag.get(name, UTF_8);
         let label = || ["aria-label", "alt", "title"].into_iter().find_map(|name| tidy(&get(name)?));
-        let anchor = |name| Some(WrittenAnchor { href: get(name)?, raw_text: String::new(), label: label() });
+        let anchor = |name| Some(RawAnchor { href: get(name)?, raw_text: String::new(), label: label() });
         let open = self.open.and_then(|at| self.anchors.get_mut(at));
         match (&*tag.name, open) {
             (b"a", _) => {

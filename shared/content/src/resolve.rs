@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use seine_model::url::{self, MAX_URL_LENGTH, Url};
 
-/// Of all the URLs on one page: about 100,000 ordinary ones.
+/// The limit on all the URLs of one page together: about 100,000 ordinary ones.
 pub const MAX_LINK_BYTES: usize = 8 << 20;
 
 /// Keeps enough for dedup to see that the URL is too long, and to count it.
@@ -17,7 +17,7 @@ pub fn cut_if_too_long(url: Url) -> String {
 
 pub struct Resolver {
     pub base: Url,
-    /// Of the base, if that is HTTP or HTTPS.
+    /// The base's origin, if that is HTTP or HTTPS.
     origin: Option<String>,
     /// Browsers write a link's query in the page's encoding, and its path in UTF-8.
     encoding: &'static Encoding,
@@ -63,9 +63,12 @@ impl Resolver {
     }
 
     fn parse(&self, href: &str) -> Option<String> {
-        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| match query.is_ascii() {
-            true => Cow::Borrowed(query.as_bytes()),
-            false => Cow::Owned(encode_query(query, self.encoding)),
+        let encode: &dyn Fn(&str) -> Cow<[u8]> = &|query| {
+            if query.is_ascii() {
+                Cow::Borrowed(query.as_bytes())
+            } else {
+                Cow::Owned(encode_query(query, self.encoding))
+            }
         };
         let options =
             Url::options().base_url(Some(&self.base)).encoding_override((self.encoding != UTF_8).then_some(encode));
@@ -77,7 +80,7 @@ fn without_fragment(href: &str) -> &str {
     memchr::memchr(b'#', href.as_bytes()).map_or(href, |at| &href[..at])
 }
 
-/// With its query. Nothing in it needs escaping, and no segment can be `.` or `..`.
+/// Whether nothing in the path and its query needs escaping, and no segment can be `.` or `..`.
 fn is_plain_path(path: &str) -> bool {
     let is_plain =
         |byte| matches!(byte, b'a'..=b'z' | b'?'..=b'Z' | b'('..=b';' | b'$'..=b'&' | b'!' | b'=' | b'_' | b'~');
@@ -87,7 +90,8 @@ fn is_plain_path(path: &str) -> bool {
 /// The URL standard's "percent-encode after encoding": a character that the encoding lacks becomes an
 /// escaped reference.
 fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
-    let (mut encoder, mut bytes) = (encoding.new_encoder(), Vec::new());
+    let mut encoder = encoding.new_encoder();
+    let mut bytes = Vec::new();
     loop {
         bytes.reserve(query.len() * 2 + 16);
         let (result, read) = encoder.encode_from_utf8_to_vec_without_replacement(query, &mut bytes, true);
@@ -107,7 +111,9 @@ mod tests {
     #[test]
     fn a_plain_link_is_what_parsing_gives() {
         let pieces = "/ / / // . .. %2e a a b.org xn--a 1 0x1 - ? https:// https:// http:// :80 @ A".split(' ');
-        let (pieces, mut random, mut plain) = (Vec::from_iter(pieces), fastrand::Rng::with_seed(1), 0);
+        let pieces: Vec<&str> = pieces.collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut plain = 0;
         for base in ["https://me:hush@a.org:8443/x/y?z", "http://[::1]/", "ftp://a.org/"] {
             let resolver = Resolver::new(Url::parse("http://a.org/").unwrap(), Some(base), UTF_8);
             for _ in 0..50_000 {
@@ -115,7 +121,7 @@ mod tests {
                     0 => char::from(random.u8(..)).to_string(),
                     _ => pieces[random.usize(..pieces.len())].to_owned(),
                 };
-                let href = String::from_iter((0..5).map(&mut piece));
+                let href: String = (0..5).map(&mut piece).collect();
                 if let Some(url) = resolver.resolve_plain(&href) {
                     assert_eq!(Some(url), resolver.parse(&href), "{href}");
                     plain += 1;

@@ -22,18 +22,19 @@ pub fn is_named_like_one(url: &str) -> bool {
 }
 
 /// `None` if the body is no sitemap.
-pub fn read(page: &Page, body: &[u8], reading: &mut ParseResult) -> Option<Vec<LinkGroup>> {
+pub fn read(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<Vec<LinkGroup>> {
     let mut sitemap = sitemap::read(body)?;
-    reading.reason = sitemap.cut.map(|cut| cut.reason());
+    result.reason = sitemap.cut.map(|cut| cut.reason());
     if sitemap.format == Format::Text && page.facts.truncated.is_some() {
+        // The last line may be half a URL.
         sitemap.pages.pop();
     }
     let resolver = Resolver::new(url::parse(&page.url)?, None, UTF_8);
     let resolve = |urls: Vec<String>| urls.iter().filter_map(|url| resolver.resolve(url)).collect();
-    let (depth, nesting) = match page.lineage.kind {
-        Kind::Sitemap => (1, page.lineage.depth + 1),
-        _ => (page.lineage.depth + 1, 2),
-    };
+    // A sitemap's depth is its level of nesting, and a page's is its distance from a seed.
+    let is_sitemap = page.lineage.kind == Kind::Sitemap;
+    let depth = if is_sitemap { 1 } else { page.lineage.depth + 1 };
+    let nesting = if is_sitemap { page.lineage.depth + 1 } else { 2 };
     let listed =
         Lineage { source: Source::Sitemap, depth, priority: SITEMAP_URL_PRIORITY, ..page.lineage.link_from(&page.url) };
     let nested = Lineage::sitemap(Source::Sitemap, &page.url, nesting);

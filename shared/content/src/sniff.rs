@@ -10,7 +10,7 @@ const HTML_STARTS: &str = "!doctype html,html,head,script,iframe,h1,div,font,tab
 const SNIFFED_BYTES: usize = 1445;
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Declared {
+pub enum DeclaredType {
     Html,
     PlainText,
     Css,
@@ -19,23 +19,23 @@ pub enum Declared {
     Unknown,
 }
 
-pub fn declared(content_type: Option<&str>) -> Declared {
+pub fn declared(content_type: Option<&str>) -> DeclaredType {
     // Fetch, "extract a MIME type": of several, the last that is valid counts.
-    let types = split_unquoted(content_type.unwrap_or_default(), ',').filter_map(|it| it.split(';').next());
-    let essence = types.map(str::trim).filter(|it| is_a_type(it)).last().unwrap_or_default().to_ascii_lowercase();
+    let types = split_unquoted(content_type.unwrap_or_default(), ',').filter_map(|mime| mime.split(';').next());
+    let essence = types.map(str::trim).filter(|mime| is_a_type(mime)).last().unwrap_or_default().to_ascii_lowercase();
     match essence.as_str() {
-        "text/html" | "application/xhtml+xml" => Declared::Html,
-        "text/plain" | "text/markdown" => Declared::PlainText,
-        "text/css" => Declared::Css,
-        "" | "unknown/unknown" | "application/unknown" => Declared::Unknown,
-        _ => Declared::Other,
+        "text/html" | "application/xhtml+xml" => DeclaredType::Html,
+        "text/plain" | "text/markdown" => DeclaredType::PlainText,
+        "text/css" => DeclaredType::Css,
+        "" | "unknown/unknown" | "application/unknown" => DeclaredType::Unknown,
+        _ => DeclaredType::Other,
     }
 }
 
 /// Section 4.4: two tokens, with a slash between them.
 fn is_a_type(text: &str) -> bool {
     let is_token =
-        |it: &str| !it.is_empty() && it.bytes().all(|c| c.is_ascii_alphanumeric() || b"!#$&+-.^_".contains(&c));
+        |part: &str| !part.is_empty() && part.bytes().all(|c| c.is_ascii_alphanumeric() || b"!#$&+-.^_".contains(&c));
     text.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
 }
 

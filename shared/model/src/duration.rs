@@ -52,6 +52,7 @@ impl FromStr for HumanDuration {
     }
 }
 
+/// The milliseconds in `1m 30s`. Only zero needs no unit.
 fn sum_of_terms(mut text: &str) -> Option<f64> {
     if text.parse() == Ok(0.0) {
         return Some(0.0);
@@ -93,11 +94,11 @@ impl<'de> Deserialize<'de> for HumanDuration {
             Text(String),
             Number(f64),
         }
-        match Written::deserialize(deserializer)? {
-            Written::Text(text) => text.parse(),
-            Written::Number(number) => number.to_string().parse(),
-        }
-        .map_err(de::Error::custom)
+        let text = match Written::deserialize(deserializer)? {
+            Written::Text(text) => text,
+            Written::Number(number) => number.to_string(),
+        };
+        text.parse().map_err(de::Error::custom)
     }
 }
 

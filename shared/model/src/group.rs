@@ -1,3 +1,5 @@
+//! Grouping values by a key.
+
 use std::collections::BTreeMap;
 
 /// Groups values by key, keeping their order within each group.

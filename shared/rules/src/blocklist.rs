@@ -4,13 +4,16 @@ use std::collections::HashSet;
 
 use seine_model::url;
 
-use crate::seed_file::{BadLine, SeedFile};
-use crate::text::decode_text;
+use crate::seed_file::SeedFile;
+use crate::text::decode_user_file;
 
+/// An error names at most this many bad lines.
 const MAX_NAMED_LINES: usize = 20;
 
 #[derive(Debug, Default)]
-pub struct Blocklist(HashSet<String>);
+pub struct Blocklist {
+    hosts: HashSet<String>,
+}
 
 impl Blocklist {
     /// Reads what a seed file may hold, and `*.example.com` and `0.0.0.0 example.com` too.
@@ -18,51 +21,58 @@ impl Blocklist {
     /// A line that cannot be read is an error: skipping it would crawl what it meant to forbid.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         SeedFile::refuse_binary(bytes)?;
-        let text = decode_text(bytes).replace("\r\n", "\n");
-        let lines: Vec<String> = text.split(['\n', '\r']).map(host_of_line).collect();
-        let SeedFile { seeds, bad_lines } = SeedFile::parse(lines.join("\n").as_bytes())?;
-        if !bad_lines.is_empty() {
-            let named = bad_lines.iter().take(MAX_NAMED_LINES).map(|BadLine { number, .. }| number.to_string());
-            return Err(format!("has no domain on line {}", named.collect::<Vec<_>>().join(", ")));
+        let lines: Vec<String> = decode_user_file(bytes).split('\n').map(as_seed_line).collect();
+        let file = SeedFile::from_lines(lines.iter().map(String::as_str));
+        if !file.bad_lines.is_empty() {
+            let numbers: Vec<String> =
+                file.bad_lines.iter().take(MAX_NAMED_LINES).map(|line| line.number.to_string()).collect();
+            return Err(format!("has no domain on line {}", numbers.join(", ")));
         }
-        if let Some(seed) = seeds.iter().find(|seed| url::path_and_query(&seed.url) != "/") {
-            return Err(format!(
-                "names a path in `{seed}`, but only whole hosts can be blocked: use --exclude for paths"
-            ));
+        let mut hosts = HashSet::with_capacity(file.seeds.len());
+        for seed in &file.seeds {
+            if url::path_and_query(&seed.url) != "/" {
+                return Err(format!(
+                    "names a path in `{seed}`, but only whole hosts can be blocked: use --exclude for paths"
+                ));
+            }
+            if let Some(host) = seed.url.host_str() {
+                hosts.insert(host.trim_end_matches('.').to_owned());
+            }
         }
-        Ok(Self(
-            seeds
-                .iter()
-                .filter_map(|seed| seed.url.host_str())
-                .map(|host| host.trim_end_matches('.').to_owned())
-                .collect(),
-        ))
+        Ok(Self { hosts })
     }
 
     /// The entry that covers this URL: its host, or a domain above it.
     pub fn entry_for(&self, url: &str) -> Option<&str> {
-        if self.0.is_empty() {
+        if self.hosts.is_empty() {
             return None;
         }
         let url = url::parse(url)?;
-        let host = url.host_str()?.trim_end_matches('.');
-        let mut names = std::iter::successors(Some(host), |name| name.split_once('.').map(|(_, above)| above));
-        names.find_map(|name| self.0.get(name)).map(String::as_str)
+        let mut name = url.host_str()?.trim_end_matches('.');
+        loop {
+            if let Some(entry) = self.hosts.get(name) {
+                return Some(entry);
+            }
+            let (_, parent) = name.split_once('.')?;
+            name = parent;
+        }
     }
 }
 
+/// Removes what only a blocklist has before a host: the address of a hosts file, `*.` or `.`.
+///
 /// Any other `*` stays, and makes the line a bad one.
-fn host_of_line(line: &str) -> String {
+fn as_seed_line(line: &str) -> String {
     let line = match line.trim().split_once([' ', '\t']) {
         Some(("0.0.0.0" | "127.0.0.1", rest)) if !rest.trim_start().starts_with('#') => rest.trim_start(),
         _ => line.trim_start(),
     };
-    match line.split_once("*.") {
-        Some((before, host)) if before.is_empty() || before.ends_with([',', ';', '"', '\t', '/']) => {
-            [before, host].concat()
-        }
-        _ => line.strip_prefix('.').unwrap_or(line).to_owned(),
+    if let Some((before, host)) = line.split_once("*.")
+        && (before.is_empty() || before.ends_with([',', ';', '"', '\t', '/']))
+    {
+        return [before, host].concat();
     }
+    line.strip_prefix('.').unwrap_or(line).to_owned()
 }
 
 #[cfg(test)]
@@ -84,6 +94,17 @@ mod tests {
             ("nota.com", None),
         ] {
             assert_eq!(list.entry_for(&format!("http://{host}/page")), entry, "{host}");
+        }
+    }
+
+    #[test]
+    fn a_short_file_in_windows_1252_blocks_the_hosts_that_it_names() {
+        for (file, url) in [
+            (&b"b\xfccher.de"[..], "http://bücher.de/"),
+            (b"*.caf\xe9.fr\r\n", "http://www.café.fr/"),
+            (b"\x9cuvre.fr", "http://œuvre.fr/"),
+        ] {
+            assert!(Blocklist::parse(file).unwrap().entry_for(url).is_some(), "{url}");
         }
     }
 

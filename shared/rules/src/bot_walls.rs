@@ -6,9 +6,10 @@ use seine_model::message::{BotWall, Page};
 
 const AKAMAI_COOKIES: [&str; 3] = ["_abck=", "bm_sz=", "akaalb_"];
 const IMPERVA_MARK: &str = "_Incapsula_Resource";
+/// How much of a body is searched for a vendor's mark.
 const SEARCHED_BYTES: usize = 64 * 1024;
-/// A real refusal explains itself. A seed that gets less than this has met a wall that does not give its name.
-const TERSE_BYTES: usize = 500;
+/// A site's own refusal explains itself. A seed whose response is shorter than this has met an unknown vendor's wall.
+const MIN_REFUSAL_BYTES: usize = 500;
 
 /// `read_body` gives the decoded body up to a number of bytes. It is called only for a status that walls answer with.
 pub fn detect<'a>(page: &Page, read_body: impl FnOnce(usize) -> Option<Cow<'a, [u8]>>) -> Option<BotWall> {
@@ -31,7 +32,7 @@ pub fn detect<'a>(page: &Page, read_body: impl FnOnce(usize) -> Option<Cow<'a, [
         Some(BotWall::Imperva)
     } else if has_header("x-amzn-waf-action") {
         Some(BotWall::Aws)
-    } else if page.lineage.is_seed() && status != 503 && body.is_some_and(|body| body.len() < TERSE_BYTES) {
+    } else if page.lineage.is_seed() && status != 503 && body.is_some_and(|body| body.len() < MIN_REFUSAL_BYTES) {
         Some(BotWall::Unknown)
     } else {
         None

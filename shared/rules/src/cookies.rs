@@ -5,73 +5,104 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 use seine_model::url::{self, Cookie, CookieJar, Url};
 
-/// What browsers allow one cookie. Here it is for all, so that a visit of 64 chains fits in a message.
-const MAX_BYTES: usize = 4096;
+/// Browsers allow this much for each cookie. We allow it for the whole jar, so that a visit of 64 chains fits in a
+/// message.
+const MAX_JAR_BYTES: usize = 4096;
 /// About what a cookie takes in a message, beside its text.
 const OVERHEAD_BYTES: usize = 48;
 
 /// Section 5.3: takes one `Set-Cookie` of the response for `url`. The oldest cookies make room for it.
 pub fn store(jar: &mut CookieJar, set_cookie: &str, url: &Url, now: Timestamp) {
-    let Some((cookie, has_expired)) = parse(set_cookie, url, now) else { return };
-    let kept = jar.0.iter().position(|kept| identity(kept) == identity(&cookie));
-    match (kept, has_expired) {
-        (Some(at), true) => drop(jar.0.remove(at)),
-        (Some(at), false) => jar.0[at] = cookie,
-        (None, true) => {}
-        (None, false) => jar.0.push(cookie),
+    let Some(SetCookie { cookie, has_expired }) = parse(set_cookie, url, now) else { return };
+    let cookies = &mut jar.0;
+    match cookies.iter().position(|stored| replaces(&cookie, stored)) {
+        Some(at) if has_expired => {
+            cookies.remove(at);
+        }
+        Some(at) => cookies[at] = cookie,
+        None if has_expired => {}
+        None => cookies.push(cookie),
     }
-    while jar.0.iter().map(bytes).sum::<usize>() > MAX_BYTES {
-        jar.0.remove(0);
+    while cookies.iter().map(size).sum::<usize>() > MAX_JAR_BYTES {
+        cookies.remove(0);
     }
 }
 
 /// Section 5.4: the `Cookie` header for `url`. Empty if there is none.
 pub fn header_for(jar: &CookieJar, url: &Url) -> String {
-    let mut fitting: Vec<&Cookie> = jar.0.iter().filter(|cookie| fits(cookie, url)).collect();
-    fitting.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
-    fitting.iter().map(|cookie| &*cookie.pair).collect::<Vec<_>>().join("; ")
+    let mut sent: Vec<&Cookie> = jar.0.iter().filter(|cookie| is_sent_to(cookie, url)).collect();
+    sent.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
+    sent.iter().map(|cookie| &*cookie.pair).collect::<Vec<_>>().join("; ")
 }
 
-/// Section 5.2. Also says whether it has expired, which is how a site deletes one.
-fn parse(text: &str, url: &Url, now: Timestamp) -> Option<(Cookie, bool)> {
+struct SetCookie {
+    cookie: Cookie,
+    /// A site deletes a cookie by sending it again, expired.
+    has_expired: bool,
+}
+
+/// Section 5.2. `None` for a cookie that is malformed, too large, or not this site's to set.
+fn parse(text: &str, url: &Url, now: Timestamp) -> Option<SetCookie> {
     let (pair, attributes) = text.split_once(';').unwrap_or((text, ""));
-    let (name, value) = pair.split_once('=').filter(|_| !pair.contains(char::is_control))?;
-    let attribute = |wanted: &str| {
-        let mut all = attributes.split(';').map(|it| it.split_once('=').unwrap_or((it, "")));
-        all.rfind(|(name, _)| name.trim().eq_ignore_ascii_case(wanted)).map(|(_, value)| value.trim())
-    };
+    if pair.contains(char::is_control) {
+        return None;
+    }
+    let (name, value) = pair.split_once('=')?;
     let host = url.host_str()?;
-    let domain = attribute("domain").map(|it| it.trim_start_matches('.').to_ascii_lowercase());
+    let domain = attribute(attributes, "domain").map(|domain| domain.trim_start_matches('.').to_ascii_lowercase());
     let domain = domain.filter(|domain| !domain.is_empty());
-    // Neither for another site, nor for a public suffix.
+    // A site may set a cookie neither for another site, nor for a public suffix.
     if domain.as_ref().is_some_and(|domain| !is_within(host, domain) || !is_within(domain, url::domain(url))) {
         return None;
     }
-    let folder = url.path().rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty());
+    let path = attribute(attributes, "path").filter(|path| path.starts_with('/'));
     let cookie = Cookie {
         pair: format!("{}={}", name.trim(), value.trim()),
         subdomains: domain.is_some(),
         domain: domain.unwrap_or_else(|| host.to_owned()),
-        path: attribute("path").filter(|path| path.starts_with('/')).or(folder).unwrap_or("/").to_owned(),
-        secure: attribute("secure").is_some(),
+        path: path.unwrap_or_else(|| default_path(url)).to_owned(),
+        secure: attribute(attributes, "secure").is_some(),
     };
-    let has_expired = match attribute("max-age").and_then(|seconds| seconds.parse::<i64>().ok()) {
+    if size(&cookie) > MAX_JAR_BYTES {
+        return None;
+    }
+    let has_expired = match attribute(attributes, "max-age").and_then(|seconds| seconds.parse::<i64>().ok()) {
         Some(seconds) => seconds <= 0,
-        None => attribute("expires").and_then(date).is_some_and(|end| end <= now),
+        None => attribute(attributes, "expires").and_then(date).is_some_and(|end| end <= now),
     };
-    (bytes(&cookie) <= MAX_BYTES).then_some((cookie, has_expired))
+    Some(SetCookie { cookie, has_expired })
 }
 
-fn identity(cookie: &Cookie) -> (Option<&str>, &str, &str) {
-    (cookie.pair.split('=').next(), &cookie.domain, &cookie.path)
+/// The value of the last attribute of this name.
+fn attribute<'a>(attributes: &'a str, wanted: &str) -> Option<&'a str> {
+    for attribute in attributes.rsplit(';') {
+        let (name, value) = attribute.split_once('=').unwrap_or((attribute, ""));
+        if name.trim().eq_ignore_ascii_case(wanted) {
+            return Some(value.trim());
+        }
+    }
+    None
 }
 
-fn bytes(cookie: &Cookie) -> usize {
+/// Section 5.1.4: the URL's folder.
+fn default_path(url: &Url) -> &str {
+    match url.path().rsplit_once('/') {
+        Some((folder, _)) if !folder.is_empty() => folder,
+        _ => "/",
+    }
+}
+
+/// Whether the two have the same name, domain and path.
+fn replaces(new: &Cookie, old: &Cookie) -> bool {
+    new.pair.split('=').next() == old.pair.split('=').next() && new.domain == old.domain && new.path == old.path
+}
+
+fn size(cookie: &Cookie) -> usize {
     cookie.pair.len() + cookie.domain.len() + cookie.path.len() + OVERHEAD_BYTES
 }
 
 /// Sections 5.1.3 and 5.1.4.
-fn fits(cookie: &Cookie, url: &Url) -> bool {
+fn is_sent_to(cookie: &Cookie, url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     let below = url.path().strip_prefix(&cookie.path);
     (host == cookie.domain || (cookie.subdomains && is_within(host, &cookie.domain)))
@@ -96,7 +127,8 @@ mod tests {
 
     #[test]
     fn what_is_sent_where() {
-        let (here, large) = ("http://www.a.co.uk/f/page", |name| format!("{name}={}", "x".repeat(3000)));
+        let here = "http://www.a.co.uk/f/page";
+        let large = |name| format!("{name}={}", "x".repeat(3000));
         for (set, to, expected) in [
             (&[" a = 1 ; HttpOnly", "b=2=3", "no value"][..], here, "a=1; b=2=3"),
             (&["a=1; Path=/", "b=2", "a=3; Path=/"], "http://www.a.co.uk:81/f", "b=2; a=3"),
@@ -109,8 +141,11 @@ mod tests {
             (&["a=1; Max-Age=9; Expires=Thu, 01 Jan 1970 00:00:01 GMT", "b=2; Expires=never"], here, "a=1; b=2"),
             (&[&large("a"), &large("b"), &large("c").repeat(2)], here, &large("b")),
         ] {
-            let (mut jar, now) = (CookieJar::default(), Timestamp::from_second(1 << 30).unwrap());
-            set.iter().for_each(|cookie| store(&mut jar, cookie, &Url::parse(here).unwrap(), now));
+            let mut jar = CookieJar::default();
+            let now = Timestamp::from_second(1 << 30).unwrap();
+            for cookie in set {
+                store(&mut jar, cookie, &Url::parse(here).unwrap(), now);
+            }
             assert_eq!(header_for(&jar, &Url::parse(to).unwrap()), expected, "{set:?}");
         }
     }

@@ -1,5 +1,6 @@
 //! File name extensions that mean media or binary files, not pages.
 
+/// Images, audio, video, archives, programs, documents and fonts.
 const SKIPPED: [&str; 7] = [
     "apng avif bmp cr2 eps gif heic heif ico jfif jpeg jpg jxl png psd svg svgz tif tiff webp xcf",
     "aac aif aiff flac m4a mid midi mp3 oga ogg opus wav wma",

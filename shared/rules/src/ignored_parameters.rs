@@ -1,70 +1,116 @@
-//! URLs that differ only in tracking and session parameters. One of them is requested, as it was written.
+//! URLs that differ only in tracking and session parameters are duplicates. The first that is found is requested, as it
+//! was written.
 
 use std::borrow::Cow;
 
 use seine_model::url;
 
-/// These also number stories and a conference's sessions, so their value has to look like a session's.
-const AMBIGUOUS: [&str; 5] = ["sessionid", "session_id", "session", "sess", "sid"];
-/// ASP.NET puts its session in a folder, as `/(S(…))/`.
-const ASP_FOLDER: (&str, &str, &str) = ("aspsessionid", "/(S(", "))");
+/// Sites also use these names for a story's number or a conference's session. So they are ignored only when their value
+/// looks random.
+const AMBIGUOUS_NAMES: [&str; 5] = ["sessionid", "session_id", "session", "sess", "sid"];
+/// ASP.NET puts its session in a folder, as `/(S(…))/`. A job that ignores this name ignores that folder.
+const ASP_SESSION_NAME: &str = "aspsessionid";
+const MIN_RANDOM_LENGTH: usize = 8;
+const UUID_LENGTH: usize = 36;
 
-/// What `url`, which is in normal form, shares with its duplicates. Borrowed if that is the URL itself.
+/// The URL without its ignored parameters, which is the same for all its duplicates. `url` must be in normal form.
+///
+/// The key is borrowed if it is the URL itself.
 pub fn key<'a>(url: &'a str, ignored: &[String]) -> Cow<'a, str> {
     if ignored.is_empty() || !url.bytes().any(|byte| matches!(byte, b'?' | b';' | b'(')) {
         return Cow::Borrowed(url);
     }
     let (origin, rest) = url::split_origin(url);
-    let (path, query) = rest.split_once('?').map_or((rest, None), |(path, query)| (path, Some(query)));
-    let mut key = origin.to_owned() + &without_path_parameters(path, ignored);
-    let kept = query.iter().flat_map(|query| query.split('&')).filter(|pair| !is_ignored(pair, ignored));
-    for (number, pair) in kept.enumerate() {
-        key.extend([if number == 0 { "?" } else { "&" }, pair]);
+    let (path, query) = match rest.split_once('?') {
+        Some((path, query)) => (path, Some(query)),
+        None => (rest, None),
+    };
+    let mut key = String::with_capacity(url.len());
+    key.push_str(origin);
+    push_path(&mut key, &without_asp_session(path, ignored), ignored);
+    if let Some(query) = query {
+        push_query(&mut key, query, ignored);
     }
     if key.len() == url.len() { Cow::Borrowed(url) } else { Cow::Owned(key) }
 }
 
-fn without_path_parameters(path: &str, ignored: &[String]) -> String {
-    let (name, start, end) = ASP_FOLDER;
-    let folder = path.split_once(start).filter(|_| is_ignored(name, ignored));
-    let path = match folder.and_then(|(before, rest)| Some([before, rest.split_once(end)?.1])) {
-        Some(parts) => Cow::Owned(parts.concat()),
-        None => Cow::Borrowed(path),
-    };
-    let mut parts = path.split(';');
-    let mut kept = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let (pair, rest) = part.split_at(part.find('/').unwrap_or(part.len()));
-        kept.extend(if is_ignored(pair, ignored) { ["", rest] } else { [";", part] });
+fn without_asp_session<'a>(path: &'a str, ignored: &[String]) -> Cow<'a, str> {
+    if let Some((before, rest)) = path.split_once("/(S(")
+        && is_ignored(ASP_SESSION_NAME, ignored)
+        && let Some((_, after)) = rest.split_once("))")
+    {
+        return Cow::Owned([before, after].concat());
     }
-    kept
+    Cow::Borrowed(path)
 }
 
-fn is_ignored(pair: &str, ignored: &[String]) -> bool {
-    let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-    let is_named = |pattern: &str| match pattern.strip_suffix('*') {
-        Some(start) => name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start)),
-        None => !name.is_empty() && name.eq_ignore_ascii_case(pattern),
-    };
-    ignored.iter().any(|pattern| is_named(pattern.trim()))
-        && (is_token(value) || !AMBIGUOUS.iter().any(|it| it.eq_ignore_ascii_case(name)))
+/// A path has its parameters after semicolons, as in `/p;jsessionid=1/q`.
+fn push_path(key: &mut String, path: &str, ignored: &[String]) {
+    let mut parts = path.split(';');
+    key.push_str(parts.next().unwrap_or_default());
+    for part in parts {
+        let (parameter, later_folders) = part.split_at(part.find('/').unwrap_or(part.len()));
+        if !is_ignored(parameter, ignored) {
+            key.push(';');
+            key.push_str(parameter);
+        }
+        key.push_str(later_folders);
+    }
 }
 
-/// Whether it looks drawn at random: hexadecimal, or going back and forth between digits and letters of both cases.
-pub fn is_token(value: &str) -> bool {
-    let bytes = value.as_bytes();
-    if bytes.len() < 8 || !bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte)) {
+fn push_query(key: &mut String, query: &str, ignored: &[String]) {
+    let mut separator = '?';
+    for parameter in query.split('&') {
+        if !is_ignored(parameter, ignored) {
+            key.push(separator);
+            key.push_str(parameter);
+            separator = '&';
+        }
+    }
+}
+
+/// `parameter` is `name=value`, or a name alone.
+fn is_ignored(parameter: &str, ignored: &[String]) -> bool {
+    let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
+    if !ignored.iter().any(|pattern| name_matches(name, pattern.trim())) {
         return false;
     }
-    let is_hex = bytes.iter().all(|byte| byte.is_ascii_hexdigit() || (*byte == b'-' && bytes.len() == 36));
-    let is_change = |pair: &&[u8]| match **pair {
-        [b'0'..=b'9', next] => next.is_ascii_alphabetic(),
-        [b'a'..=b'z', next] => next.is_ascii_digit() || next.is_ascii_uppercase(),
-        [b'A'..=b'Z', next] => next.is_ascii_digit(),
+    let is_ambiguous = AMBIGUOUS_NAMES.iter().any(|ambiguous| ambiguous.eq_ignore_ascii_case(name));
+    !is_ambiguous || looks_random(value)
+}
+
+/// A pattern is a name, or the start of one and `*`, as `utm_*`.
+fn name_matches(name: &str, pattern: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
+        None => !name.is_empty() && name.eq_ignore_ascii_case(pattern),
+    }
+}
+
+/// Whether the value looks like a session id and not like a word or a number. It does if it is hexadecimal, or if it
+/// often switches between digits, small letters and capitals.
+pub(crate) fn looks_random(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    if bytes.len() < MIN_RANDOM_LENGTH || !bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
+    {
+        return false;
+    }
+    let is_hex = bytes.iter().all(|byte| byte.is_ascii_hexdigit() || (*byte == b'-' && bytes.len() == UUID_LENGTH));
+    if is_hex && bytes.iter().any(u8::is_ascii_alphabetic) {
+        return true;
+    }
+    let switches = bytes.windows(2).filter(|pair| is_switch(pair[0], pair[1])).count();
+    switches >= 3 && switches * 6 >= bytes.len()
+}
+
+/// A small letter after a capital is no switch, since words start that way.
+fn is_switch(byte: u8, next: u8) -> bool {
+    match byte {
+        b'0'..=b'9' => next.is_ascii_alphabetic(),
+        b'a'..=b'z' => next.is_ascii_digit() || next.is_ascii_uppercase(),
+        b'A'..=b'Z' => next.is_ascii_digit(),
         _ => false,
-    };
-    let changes = bytes.windows(2).filter(is_change).count();
-    (is_hex && bytes.iter().any(u8::is_ascii_alphabetic)) || (changes >= 3 && changes * 6 >= bytes.len())
+    }
 }
 
 #[cfg(test)]

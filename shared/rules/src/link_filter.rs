@@ -6,54 +6,84 @@ use seine_model::url::{self, Kind, Lineage, MAX_REDIRECT_HOPS, MAX_URL_LENGTH, S
 use crate::extensions;
 use crate::scope::Scope;
 
-/// Files in a chain of sitemap indexes. The protocol allows two, and some sites have three.
+/// How many files a chain of sitemap indexes may have. The protocol allows two, and some sites have three.
 const MAX_SITEMAP_NESTING: u32 = 4;
-/// Style sheets that import style sheets, and then their images.
+/// How far beyond `max_depth` an asset may be. Style sheets import style sheets, and those have images.
 const MAX_ASSET_NESTING: u32 = 5;
+/// A priority is a product of fractions, so it can miss `min_priority` by a rounding error.
+const PRIORITY_TOLERANCE: f64 = 1e-9;
 
-/// Gives the link as a URL, or the reason to drop it.
+/// Gives the link as a URL, or the reason to drop it. If several rules would drop it, the first gives the reason.
 ///
-/// The user asked for a seed by name, so the rules that shape discovery spare seeds and their redirects.
+/// The user asked for a seed by name. So a seed and its redirects are exempt from the rules that limit what the crawl
+/// discovers, such as the scope and `include`.
 pub fn check(link: &str, lineage: &Lineage, options: &JobOptions, scope: &Scope) -> Result<Url, DropReason> {
-    let drop_if = |holds: bool, reason| if holds { Err(reason) } else { Ok(()) };
-    drop_if(link.len() > MAX_URL_LENGTH, DropReason::UrlLength)?;
-    let is_found = lineage.depth > 0;
-    drop_if(is_found && lineage.kind == Kind::Page && scope.plainly_lacks(link), DropReason::Scope)?;
+    if link.len() > MAX_URL_LENGTH {
+        return Err(DropReason::UrlLength);
+    }
+    let is_discovered = lineage.depth > 0;
+    if is_discovered && lineage.kind == Kind::Page && scope.excludes_without_parsing(link) {
+        return Err(DropReason::Scope);
+    }
     let url = url::parse(link).ok_or(DropReason::Invalid)?;
-    let is_sitemap = lineage.kind == Kind::Sitemap;
-
-    // A page needs its assets wherever they are.
-    let is_asset = lineage.kind == Kind::Asset;
-    let may_be_anywhere = !is_found || is_asset || (is_sitemap && is_vouched_for(&url, lineage));
-    drop_if(!may_be_anywhere && !scope.contains(&url), DropReason::Scope)?;
-    drop_if(options.exclude.iter().any(|pattern| pattern.matches(&url)), DropReason::Exclude)?;
-    drop_if(lineage.hops > MAX_REDIRECT_HOPS, DropReason::RedirectHops)?;
-    // It is fetched anyway, and has a row of its own kind.
-    drop_if(is_found && url::path_and_query(&url) == "/robots.txt", DropReason::RobotsTxt)?;
-    if is_sitemap {
-        drop_if(lineage.depth > MAX_SITEMAP_NESTING, DropReason::SitemapNesting)?;
-    } else if is_asset {
-        drop_if(lineage.depth > options.max_depth.saturating_add(MAX_ASSET_NESTING), DropReason::MaxDepth)?;
-    } else if is_found {
-        drop_if(lineage.source == Source::Link && !options.follow_links, DropReason::FollowLinks)?;
-        drop_if(
-            !options.include.is_empty() && !options.include.iter().any(|pattern| pattern.matches(&url)),
-            DropReason::Include,
-        )?;
-        let is_kept = |skipped| {
-            options.keep_extensions.iter().any(|kept| kept.trim_start_matches('.').eq_ignore_ascii_case(skipped))
-        };
-        drop_if(extensions::skipped(url.path()).is_some_and(|skipped| !is_kept(skipped)), DropReason::Extension)?;
-        drop_if(lineage.depth > options.max_depth, DropReason::MaxDepth)?;
-        drop_if(options.min_priority.is_some_and(|least| lineage.priority + 1e-9 < least), DropReason::MinPriority)?;
+    if is_discovered && !may_leave_scope(&url, lineage) && !scope.contains(&url) {
+        return Err(DropReason::Scope);
+    }
+    if options.exclude.iter().any(|pattern| pattern.matches(&url)) {
+        return Err(DropReason::Exclude);
+    }
+    if lineage.hops > MAX_REDIRECT_HOPS {
+        return Err(DropReason::RedirectHops);
+    }
+    // An origin's robots.txt is fetched anyway, and gets a row of kind `robots`.
+    if is_discovered && url::path_and_query(&url) == "/robots.txt" {
+        return Err(DropReason::RobotsTxt);
+    }
+    match lineage.kind {
+        Kind::Sitemap if lineage.depth > MAX_SITEMAP_NESTING => return Err(DropReason::SitemapNesting),
+        Kind::Asset if lineage.depth > options.max_depth.saturating_add(MAX_ASSET_NESTING) => {
+            return Err(DropReason::MaxDepth);
+        }
+        Kind::Page | Kind::Robots if is_discovered => check_discovered_page(&url, lineage, options)?,
+        _ => {}
     }
     Ok(url)
 }
 
-/// robots.txt may name a sitemap on any host, and an index those of its own domain.
-fn is_vouched_for(sitemap: &Url, lineage: &Lineage) -> bool {
-    let from = lineage.source_url.as_deref().and_then(url::parse);
-    lineage.depth == 1 || from.is_some_and(|from| url::domain(&from) == url::domain(sitemap))
+fn check_discovered_page(url: &Url, lineage: &Lineage, options: &JobOptions) -> Result<(), DropReason> {
+    if lineage.source == Source::Link && !options.follow_links {
+        return Err(DropReason::FollowLinks);
+    }
+    if !options.include.is_empty() && !options.include.iter().any(|pattern| pattern.matches(url)) {
+        return Err(DropReason::Include);
+    }
+    if let Some(extension) = extensions::skipped(url.path())
+        && !options.keep_extensions.iter().any(|kept| kept.trim_start_matches('.').eq_ignore_ascii_case(extension))
+    {
+        return Err(DropReason::Extension);
+    }
+    if lineage.depth > options.max_depth {
+        return Err(DropReason::MaxDepth);
+    }
+    if options.min_priority.is_some_and(|minimum| lineage.priority + PRIORITY_TOLERANCE < minimum) {
+        return Err(DropReason::MinPriority);
+    }
+    Ok(())
+}
+
+fn may_leave_scope(url: &Url, lineage: &Lineage) -> bool {
+    match lineage.kind {
+        // A page needs its assets wherever they are.
+        Kind::Asset => true,
+        // A robots.txt may name a sitemap on any host, and such a sitemap has depth 1.
+        Kind::Sitemap if lineage.depth == 1 => true,
+        // An index may name the sitemaps of its own domain.
+        Kind::Sitemap => {
+            let index = lineage.source_url.as_deref().and_then(url::parse);
+            index.is_some_and(|index| url::domain(&index) == url::domain(url))
+        }
+        Kind::Page | Kind::Robots => false,
+    }
 }
 
 #[cfg(test)]
@@ -75,7 +105,8 @@ mod tests {
         let mut scope = Scope::new(ScopeKind::Domain);
         scope.add("a.com");
         let seed = Lineage::seed(false);
-        let (moved, link) = (seed.redirect_from(""), seed.link_from(""));
+        let moved = seed.redirect_from("");
+        let link = seed.link_from("");
         let longest = format!("http://a.com/in/{}", "x".repeat(1984));
 
         for (url, lineage, expected) in [

@@ -1,7 +1,7 @@
 //! Following a redirect: the cookies that its target gets, and whether the chain has come back to itself.
 
 use seine_model::message::Page;
-use seine_model::url::{self, Lineage, RedirectChain};
+use seine_model::url::{self, ChainStart, Lineage, RedirectChain, RedirectHop};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::cookies;
@@ -18,15 +18,20 @@ pub struct NextHop {
 
 pub fn follow(page: &Page, target: &str) -> NextHop {
     let mut chain = page.lineage.chain.as_deref().cloned().unwrap_or_default();
-    chain.start.get_or_insert_with(|| (page.lineage.source, page.lineage.source_url.clone()));
+    if chain.start.is_none() {
+        chain.start = Some(ChainStart { source: page.lineage.source, source_url: page.lineage.source_url.clone() });
+    }
     add_hop(&mut chain, page);
 
     let mut lineage = page.lineage.redirect_from(&page.url);
-    let is_a_loop = chain.hops.contains(&(target.to_owned(), hash_of_cookies(&chain, target)));
+    let is_a_loop = chain.hops.contains(&hop_to(target, &chain));
     let revisited_hop = if is_a_loop { None } else { chain.urls().position(|url| url == target) };
     // A revisit replaces its URL's row, and that row must go on telling how the URL was first found.
     match (revisited_hop, &chain.start) {
-        (Some(0), Some(start)) => (lineage.source, lineage.source_url) = start.clone(),
+        (Some(0), Some(start)) => {
+            lineage.source = start.source;
+            lineage.source_url.clone_from(&start.source_url);
+        }
         (Some(hop), _) => lineage.source_url = chain.urls().nth(hop.saturating_sub(1)).map(str::to_owned),
         (None, _) => {}
     }
@@ -36,18 +41,19 @@ pub fn follow(page: &Page, target: &str) -> NextHop {
 }
 
 /// The chain as if `url` had redirected, although it was not requested.
-pub(crate) fn skip(before: Option<&RedirectChain>, url: &str) -> RedirectChain {
+pub(crate) fn with_unrequested_hop(before: Option<&RedirectChain>, url: &str) -> RedirectChain {
     let mut chain = before.cloned().unwrap_or_default();
-    chain.hops.push((url.to_owned(), hash_of_cookies(&chain, url)));
+    chain.hops.push(hop_to(url, &chain));
     chain.is_redirect_revisit = false;
     chain
 }
 
+/// Adds the page's URL if there is room for it, and then the cookies that the page sets.
 fn add_hop(chain: &mut RedirectChain, page: &Page) {
-    let found_on = chain.start.as_ref().and_then(|(_, url)| url.as_deref()).unwrap_or_default();
+    let found_on = chain.start.as_ref().and_then(|start| start.source_url.as_deref()).unwrap_or_default();
     let url_bytes = chain.urls().map(str::len).sum::<usize>() + found_on.len() + page.url.len();
     if url_bytes <= MAX_URL_BYTES {
-        chain.hops.push((page.url.clone(), hash_of_cookies(chain, &page.url)));
+        chain.hops.push(hop_to(&page.url, chain));
     }
     if let Some(url) = url::parse(&page.url) {
         for set_cookie in page.header_texts("set-cookie") {
@@ -56,7 +62,8 @@ fn add_hop(chain: &mut RedirectChain, page: &Page) {
     }
 }
 
-fn hash_of_cookies(chain: &RedirectChain, url: &str) -> u32 {
+/// A request for `url` with the cookies that the chain has now.
+fn hop_to(url: &str, chain: &RedirectChain) -> RedirectHop {
     let header = url::parse(url).map(|url| cookies::header_for(&chain.jar, &url)).unwrap_or_default();
-    xxh3_64(header.as_bytes()) as u32
+    RedirectHop { url: url.to_owned(), cookies_hash: xxh3_64(header.as_bytes()) as u32 }
 }

@@ -6,7 +6,7 @@ use seine_model::job::ScopeKind;
 use seine_model::url::{self, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// The name of the area that this seed adds to a scope.
+/// The *area* that this seed adds to a scope: its host, its domain or its folder, by the kind of scope.
 pub fn area(kind: ScopeKind, seed: &Url) -> String {
     match kind {
         ScopeKind::Host => url::site(seed).to_owned(),
@@ -36,7 +36,7 @@ fn is_file_name(segment: &str) -> bool {
 /// The areas of one job, kept as hashes so that a million of them take little memory.
 #[derive(Debug)]
 pub struct Scope {
-    /// It may widen. The areas of a narrower kind then match nothing more than they should.
+    /// A job's kind can be widened. The areas of the narrower kind stay, and match nothing outside the wider scope.
     pub kind: ScopeKind,
     areas: HashSet<u64>,
 }
@@ -54,8 +54,9 @@ impl Scope {
         self.areas.contains(&xxh3_64(area.as_bytes()))
     }
 
-    /// Tells most links that are outside by their text, which costs far less than parsing them.
-    pub fn plainly_lacks(&self, link: &str) -> bool {
+    /// Recognises most links that are outside the scope by their text, which costs far less than parsing them.
+    /// `false` does not mean that the link is inside.
+    pub fn excludes_without_parsing(&self, link: &str) -> bool {
         url::split_at_plain_host(link).is_some_and(|(host, _)| match self.kind {
             ScopeKind::Host => !self.has(url::site_of_name(host)),
             ScopeKind::Domain => !self.has(url::domain_of_name(host)),
@@ -64,13 +65,12 @@ impl Scope {
     }
 
     pub fn contains(&self, url: &Url) -> bool {
-        let has = |area: &str| self.has(area);
         match self.kind {
-            ScopeKind::Host => has(url::site(url)),
-            ScopeKind::Domain => has(url::domain(url)),
+            ScopeKind::Host => self.has(url::site(url)),
+            ScopeKind::Domain => self.has(url::domain(url)),
             ScopeKind::Prefix => {
                 let whole = site_and_port(url) + url.path();
-                has(&whole) || whole.match_indices('/').any(|(at, _)| has(&whole[..at]))
+                self.has(&whole) || whole.match_indices('/').any(|(at, _)| self.has(&whole[..at]))
             }
             ScopeKind::Any => true,
         }
@@ -105,7 +105,7 @@ mod tests {
             let mut scope = Scope::new(kind);
             scope.add(&area(kind, &url::parse(seed).unwrap()));
             assert_eq!(scope.contains(&url::parse(link).unwrap()), expected, "{kind:?} {seed} {link}");
-            assert_eq!(scope.plainly_lacks(link), !expected && kind != Prefix, "{kind:?} {seed} {link}");
+            assert_eq!(scope.excludes_without_parsing(link), !expected && kind != Prefix, "{kind:?} {seed} {link}");
         }
     }
 }

@@ -15,6 +15,7 @@ pub enum Dependency {
     Archive,
 }
 
+/// The label of each `Dependency`, in the enum's order.
 const DEPENDENCIES: [&str; 3] = ["nats", "redis", "archive"];
 
 #[derive(Clone)]
@@ -28,17 +29,27 @@ struct Inner {
 }
 
 struct State {
-    accrued_at: Instant,
+    /// The time up to here has been added to the metrics.
+    counted_until: Instant,
     /// When each batch in hand was taken, by its number.
     batches: BTreeMap<u64, Instant>,
     next_batch: u64,
-    calls: [u32; 3],
+    /// For each `Dependency`.
+    open_calls: [u32; 3],
     /// How many waits are open that may be long for a good reason.
     watchdog_pauses: u32,
     watchdog_paused_at: Instant,
     progress_at: Instant,
-    /// Seconds of work and of each wait, at the last summary.
-    summarised: [f64; 4],
+    at_last_summary: Totals,
+}
+
+/// Seconds of work, and of waiting for each dependency.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    work: f64,
+    nats: f64,
+    redis: f64,
+    archive: f64,
 }
 
 /// Undoes something when dropped.
@@ -50,7 +61,7 @@ impl<F: FnMut()> Drop for Guard<F> {
     }
 }
 
-/// One that nobody reads, for the command line.
+/// The command line has no metrics, and uses an `Activity` that nobody reads.
 impl Default for Activity {
     fn default() -> Self {
         Self::new(&mut Registry::default())
@@ -66,27 +77,30 @@ impl Activity {
             waits: family(registry, "seine_wait_seconds", "Time with at least one call to the dependency open", on()),
             errors: family(registry, "seine_dependency_errors", "Calls that failed", on()),
             state: Mutex::new(State {
-                accrued_at: now,
+                counted_until: now,
                 batches: BTreeMap::new(),
                 next_batch: 0,
-                calls: [0; 3],
+                open_calls: [0; 3],
                 watchdog_pauses: 0,
                 watchdog_paused_at: now,
                 progress_at: now,
-                summarised: [0.0; 4],
+                at_last_summary: Totals::default(),
             }),
         }))
     }
 
-    /// Books the time since the last change, and then makes the next one.
+    /// Adds the time since the last change to the metrics, and then makes this change.
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = lock(&self.0.state);
         let now = Instant::now();
-        let seconds = (now - std::mem::replace(&mut state.accrued_at, now)).as_secs_f64();
-        for (wait, _) in self.0.waits.iter().zip(state.calls).filter(|(_, calls)| *calls > 0) {
-            wait.inc_by(seconds);
+        let seconds = (now - state.counted_until).as_secs_f64();
+        state.counted_until = now;
+        for (wait, open_calls) in self.0.waits.iter().zip(state.open_calls) {
+            if open_calls > 0 {
+                wait.inc_by(seconds);
+            }
         }
-        if !state.batches.is_empty() && state.calls == [0; 3] {
+        if !state.batches.is_empty() && state.open_calls == [0; 3] {
             self.0.work.inc_by(seconds);
         }
         if state.watchdog_pauses > 0 {
@@ -95,7 +109,7 @@ impl Activity {
         change(&mut state)
     }
 
-    pub(crate) fn accrue(&self) {
+    pub(crate) fn refresh(&self) {
         self.change(|_| {});
     }
 
@@ -103,24 +117,24 @@ impl Activity {
     pub fn working(&self) -> Guard<impl FnMut()> {
         let batch = self.change(|state| {
             state.next_batch += 1;
-            state.batches.insert(state.next_batch, state.accrued_at);
+            state.batches.insert(state.next_batch, state.counted_until);
             state.next_batch
         });
         Guard(move || {
             self.change(|state| {
                 state.batches.remove(&batch);
-                state.progress_at = state.accrued_at;
+                state.progress_at = state.counted_until;
             });
         })
     }
 
-    /// Times a call. Its failure is an outage, which is no stall.
+    /// Times a call. If it fails, the dependency is down, and the time so far does not count as a stall.
     pub async fn call<T, E>(&self, on: Dependency, call: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        self.change(|state| state.calls[on as usize] += 1);
-        let _open = Guard(|| self.change(|state| state.calls[on as usize] -= 1));
+        self.change(|state| state.open_calls[on as usize] += 1);
+        let _open = Guard(|| self.change(|state| state.open_calls[on as usize] -= 1));
         call.await.inspect_err(|_| {
             self.0.errors[on as usize].inc();
-            drop(self.pause_watchdog());
+            self.change(|state| state.watchdog_paused_at = state.counted_until);
         })
     }
 
@@ -132,23 +146,31 @@ impl Activity {
 
     /// Says that there was nothing to do.
     pub fn note_idle(&self) {
-        self.change(|state| state.progress_at = state.accrued_at);
+        self.change(|state| state.progress_at = state.counted_until);
     }
 
     /// How long the oldest batch, or else the whole process, has gone without progress and without a reason.
     pub fn stalled_for(&self) -> Duration {
         self.change(|state| {
-            let oldest = state.batches.values().next().map_or(state.progress_at, |&taken| taken);
+            let oldest = state.batches.values().next().copied().unwrap_or(state.progress_at);
             oldest.max(state.watchdog_paused_at).elapsed()
         })
     }
 
     pub(crate) fn take_summary(&self) -> String {
         self.change(|state| {
-            let Inner { work, waits, .. } = &*self.0;
-            let totals = [work.get(), waits[0].get(), waits[1].get(), waits[2].get()];
-            let before = std::mem::replace(&mut state.summarised, totals);
-            let [work, nats, redis, archive] = std::array::from_fn(|n| totals[n] - before[n]);
+            let waited = |on: Dependency| self.0.waits[on as usize].get();
+            let totals = Totals {
+                work: self.0.work.get(),
+                nats: waited(Dependency::Nats),
+                redis: waited(Dependency::Redis),
+                archive: waited(Dependency::Archive),
+            };
+            let before = std::mem::replace(&mut state.at_last_summary, totals);
+            let work = totals.work - before.work;
+            let nats = totals.nats - before.nats;
+            let redis = totals.redis - before.redis;
+            let archive = totals.archive - before.archive;
             format!(
                 "worked {work:.1}s, waited {nats:.1}s for NATS, {redis:.1}s for Redis, {archive:.1}s for the archive"
             )

@@ -41,20 +41,25 @@ impl<M> Labelled<M> {
 
 impl Labelled<Counter> {
     pub fn add(&self, value: &str, by: u64) {
-        self.get(value).map(|counter| counter.inc_by(by));
+        if let Some(counter) = self.get(value) {
+            counter.inc_by(by);
+        }
     }
 }
 
 impl Labelled<Gauge> {
     pub fn set(&self, value: &str, to: u64) {
-        self.get(value).map(|gauge| gauge.set(to as i64));
+        if let Some(gauge) = self.get(value) {
+            gauge.set(to as i64);
+        }
     }
 }
 
 impl Metrics {
     pub fn new(stage: &'static str) -> Self {
         let mut registry = Registry::with_labels([("stage".into(), stage.into())].into_iter());
-        let (process, activity) = (process::Process::new(&mut registry), Activity::new(&mut registry));
+        let process = process::Process::new(&mut registry);
+        let activity = Activity::new(&mut registry);
         Self { registry: Mutex::new(registry), timings: Mutex::default(), process, activity }
     }
 
@@ -92,19 +97,23 @@ impl Metrics {
 
     /// In the OpenMetrics text format.
     pub fn render(&self) -> String {
-        self.process.read();
-        self.activity.accrue();
+        self.process.refresh();
+        self.activity.refresh();
         let mut text = String::new();
         // Writing to a String cannot fail.
         prometheus_client::encoding::text::encode(&mut text, &lock(&self.registry)).ok();
         text
     }
 
-    /// One line on the time since the last call.
+    /// One line for the log, on where the time since the last call went.
     pub fn summary(&self) -> String {
-        let timings = lock(&self.timings);
-        let timings = timings.iter().filter_map(|(what, timing)| Some(format!("{what} {}", timing.take_summary()?)));
-        [self.activity.take_summary()].into_iter().chain(timings).collect::<Vec<_>>().join("; ")
+        let mut parts = vec![self.activity.take_summary()];
+        for (what, timing) in lock(&self.timings).iter() {
+            if let Some(summary) = timing.take_summary() {
+                parts.push(format!("{what} {summary}"));
+            }
+        }
+        parts.join("; ")
     }
 }
 

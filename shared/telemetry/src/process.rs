@@ -25,16 +25,17 @@ impl Process {
         }
     }
 
-    pub(crate) fn read(&self) {
+    pub(crate) fn refresh(&self) {
         let stat = fs::read_to_string("/proc/self/stat").unwrap_or_default();
+        // After the program's name in parentheses, the 12th and 13th fields are the user and system time.
         let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
         let ticks: f64 = fields.skip(11).take(2).filter_map(|field| field.parse::<f64>().ok()).sum();
         self.cpu.inner().store((ticks / TICKS_A_SECOND).to_bits(), Ordering::Relaxed);
 
         let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let resident =
+        let resident_kib =
             status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
-        self.memory.set(resident.unwrap_or(0) * 1024);
+        self.memory.set(resident_kib.unwrap_or(0) * 1024);
         self.files.set(fs::read_dir("/proc/self/fd").map_or(0, Iterator::count) as i64);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
 /// Each fine bucket is this much wider than the one before, from a microsecond to half an hour.
-const STEP: f64 = 1.1;
+const BUCKET_GROWTH: f64 = 1.1;
 const FINE_BUCKETS: usize = 224;
 
 #[derive(Clone)]
@@ -28,20 +28,26 @@ impl Timing {
 
     pub fn observe(&self, duration: Duration) {
         self.histogram.observe(duration.as_secs_f64());
-        let bucket = (duration.as_secs_f64() * 1e6).log(STEP).round() as usize;
+        let bucket = (duration.as_secs_f64() * 1e6).log(BUCKET_GROWTH).round() as usize;
         self.recent[bucket.min(FINE_BUCKETS - 1)].fetch_add(1, Ordering::Relaxed);
     }
 
     /// `None` if nothing was observed since the last call.
     pub(crate) fn take_summary(&self) -> Option<String> {
         let mut total = 0;
-        let up_to = self.recent.each_ref().map(|bucket| {
+        let mut running_totals = [0; FINE_BUCKETS];
+        for (bucket, running_total) in self.recent.iter().zip(&mut running_totals) {
             total += bucket.swap(0, Ordering::Relaxed);
-            total
-        });
-        let millis =
-            |percent: u64| STEP.powi(up_to.partition_point(|&count| count * 100 < total * percent) as i32) / 1e3;
-        (total > 0).then(|| format!("p50 {:.2}ms p95 {:.2}ms of {total}", millis(50), millis(95)))
+            *running_total = total;
+        }
+        if total == 0 {
+            return None;
+        }
+        let percentile_ms = |percent: u64| {
+            let bucket = running_totals.partition_point(|&count| count * 100 < total * percent);
+            BUCKET_GROWTH.powi(bucket as i32) / 1e3
+        };
+        Some(format!("p50 {:.2}ms p95 {:.2}ms of {total}", percentile_ms(50), percentile_ms(95)))
     }
 }
 
@@ -52,7 +58,9 @@ mod tests {
     #[test]
     fn percentiles_are_within_a_twentieth_and_start_anew() {
         let timing = Timing::new();
-        (1..=100).for_each(|millis| timing.observe(Duration::from_millis(millis)));
+        for millis in 1..=100 {
+            timing.observe(Duration::from_millis(millis));
+        }
         assert_eq!(timing.take_summary().unwrap(), "p50 52.33ms p95 92.71ms of 100");
         assert_eq!(timing.take_summary(), None);
     }

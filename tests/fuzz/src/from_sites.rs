@@ -18,7 +18,9 @@ const URL: &str = "http://example.com/a/b?c";
 pub fn page(response: &[u8]) {
     let Some(page) = page_of(response) else { return };
     read(&page);
-    Outline::of(&page, MAX_BYTES).anchors.iter().for_each(|anchor| assert_is_normal(&anchor.url));
+    for anchor in Outline::of(&page, MAX_BYTES).anchors {
+        assert_is_normal(&anchor.url);
+    }
 }
 
 pub fn sitemap(file: &[u8]) {
@@ -71,10 +73,12 @@ pub fn body(payload: &[u8]) {
 
 fn read(page: &Page) {
     let options = JobOptions { assets: true, skip_hidden: true, ..JobOptions::default() };
-    let (reading, groups) = seine_content::read(page, ParseOptions::new(Some(&options), MAX_BYTES));
-    groups.iter().flat_map(|group| &group.urls).for_each(|url| assert_is_normal(url));
+    let (result, groups) = seine_content::read(page, ParseOptions::new(Some(&options), MAX_BYTES));
+    for url in groups.iter().flat_map(|group| &group.urls) {
+        assert_is_normal(url);
+    }
     assert!(groups.iter().all(|group| (0.0..=1.0).contains(&group.lineage.priority)));
-    assert_eq!(wire::decode::<ParseResult>(&wire::encode(&reading).unwrap()).unwrap(), reading);
+    assert_eq!(wire::decode::<ParseResult>(&wire::encode(&result).unwrap()).unwrap(), result);
 }
 
 /// A URL that is too long is cut, and only counted.

@@ -26,8 +26,8 @@ pub fn blocklist(file: &[u8]) {
 }
 
 pub fn period(text: &[u8]) {
-    if let Ok(period) = String::from_utf8_lossy(text).parse::<HumanDuration>() {
-        assert_eq!(period.to_string().parse(), Ok(period));
+    if let Ok(duration) = String::from_utf8_lossy(text).parse::<HumanDuration>() {
+        assert_eq!(duration.to_string().parse(), Ok(duration));
     }
 }
 

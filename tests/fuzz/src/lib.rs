@@ -1,4 +1,4 @@
-//! One check for each fuzz target. Each takes any bytes, and panics if a parser breaks its word.
+//! One check for each fuzz target. Each takes any bytes, and panics if a parser breaks one of its guarantees.
 //!
 //! Internal to Seine: this crate's API may change in any release.
 

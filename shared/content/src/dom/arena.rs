@@ -11,7 +11,7 @@ use html5ever::{Attribute, LocalName, QualName, local_name, ns};
 pub const DOCUMENT: usize = 0;
 
 /// An element, or text if it has no name.
-pub struct Slot {
+pub struct ArenaNode {
     pub name: QualName,
     pub attributes: Vec<Attribute>,
     pub text: StrTendril,
@@ -20,31 +20,31 @@ pub struct Slot {
 }
 
 pub struct Arena {
-    slots: RefCell<Vec<Slot>>,
+    nodes: RefCell<Vec<ArenaNode>>,
     /// About the fewest bytes of HTML that would spell out the elements so far.
     pub weight: Cell<usize>,
 }
 
 impl Arena {
     pub fn new() -> Self {
-        let arena = Self { slots: RefCell::default(), weight: Cell::new(0) };
+        let arena = Self { nodes: RefCell::default(), weight: Cell::new(0) };
         arena.create_element(QualName::new(None, ns!(html), local_name!("html")), Vec::new(), ElementFlags::default());
         arena
     }
 
     pub fn count(&self) -> usize {
-        self.slots.borrow().len()
+        self.nodes.borrow().len()
     }
 
     /// Whether one of the nodes from number `from` on has this name.
     pub fn has_since(&self, from: usize, name: &LocalName) -> bool {
-        self.slots.borrow()[from..].iter().any(|slot| slot.name.local == *name)
+        self.nodes.borrow()[from..].iter().any(|node| node.name.local == *name)
     }
 
     pub fn add(&self, name: QualName, attributes: Vec<Attribute>, text: StrTendril) -> usize {
-        let mut slots = self.slots.borrow_mut();
-        slots.push(Slot { name, attributes, text, children: Vec::new(), parent: None });
-        slots.len() - 1
+        let mut nodes = self.nodes.borrow_mut();
+        nodes.push(ArenaNode { name, attributes, text, children: Vec::new(), parent: None });
+        nodes.len() - 1
     }
 
     fn add_text(&self, text: StrTendril) -> usize {
@@ -57,9 +57,9 @@ impl Arena {
             NodeOrText::AppendText(text) => self.add_text(text),
         };
         self.remove_from_parent(&child);
-        let mut slots = self.slots.borrow_mut();
-        slots[child].parent = Some(parent);
-        let siblings = &mut slots[parent].children;
+        let mut nodes = self.nodes.borrow_mut();
+        nodes[child].parent = Some(parent);
+        let siblings = &mut nodes[parent].children;
         // The parser only works on open elements, and those are at the end.
         let at = before.and_then(|before| siblings.iter().rposition(|&sibling| sibling == before));
         siblings.insert(at.unwrap_or(siblings.len()), child);
@@ -68,11 +68,11 @@ impl Arena {
 
 impl TreeSink for Arena {
     type Handle = usize;
-    type Output = Vec<Slot>;
+    type Output = Vec<ArenaNode>;
     type ElemName<'a> = Ref<'a, QualName>;
 
-    fn finish(self) -> Vec<Slot> {
-        self.slots.into_inner()
+    fn finish(self) -> Vec<ArenaNode> {
+        self.nodes.into_inner()
     }
 
     fn get_document(&self) -> usize {
@@ -80,7 +80,7 @@ impl TreeSink for Arena {
     }
 
     fn elem_name<'a>(&'a self, target: &'a usize) -> Ref<'a, QualName> {
-        Ref::map(self.slots.borrow(), |slots| &slots[*target].name)
+        Ref::map(self.nodes.borrow(), |nodes| &nodes[*target].name)
     }
 
     fn create_element(&self, name: QualName, attributes: Vec<Attribute>, _: ElementFlags) -> usize {
@@ -106,23 +106,23 @@ impl TreeSink for Arena {
     }
 
     fn append_based_on_parent_node(&self, sibling: &usize, fallback: &usize, child: NodeOrText<usize>) {
-        let parent = self.slots.borrow()[*sibling].parent;
+        let parent = self.nodes.borrow()[*sibling].parent;
         self.insert(parent.unwrap_or(*fallback), parent.and(Some(*sibling)), child);
     }
 
     fn remove_from_parent(&self, target: &usize) {
-        let mut slots = self.slots.borrow_mut();
-        let Some(parent) = slots[*target].parent.take() else { return };
-        if let Some(at) = slots[parent].children.iter().rposition(|child| child == target) {
-            slots[parent].children.remove(at);
+        let mut nodes = self.nodes.borrow_mut();
+        let Some(parent) = nodes[*target].parent.take() else { return };
+        if let Some(at) = nodes[parent].children.iter().rposition(|child| child == target) {
+            nodes[parent].children.remove(at);
         }
     }
 
     fn reparent_children(&self, node: &usize, new_parent: &usize) {
-        let mut slots = self.slots.borrow_mut();
-        for child in take(&mut slots[*node].children) {
-            slots[child].parent = Some(*new_parent);
-            slots[*new_parent].children.push(child);
+        let mut nodes = self.nodes.borrow_mut();
+        for child in take(&mut nodes[*node].children) {
+            nodes[child].parent = Some(*new_parent);
+            nodes[*new_parent].children.push(child);
         }
     }
 

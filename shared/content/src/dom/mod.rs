@@ -1,4 +1,4 @@
-//! Runs html5ever within limits. Alone, it is quadratic in nesting depth and in the attributes of a tag.
+//! Runs html5ever within limits. Without them, it is quadratic in nesting depth and in the attributes of a tag.
 
 mod arena;
 pub mod tags;
@@ -6,12 +6,12 @@ pub mod tags;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use html5ever::tokenizer::{BufferQueue, Tag, TagKind, Token, TokenSink, TokenSinkResult, Tokenizer};
+use html5ever::tokenizer::{BufferQueue, Tag, TagKind, Token as ParserToken, TokenSink, TokenSinkResult, Tokenizer};
 use html5ever::tree_builder::{Tracer, TreeBuilder, TreeSink};
 use html5ever::{LocalName, QualName, TokenizerResult, ns};
 
 use self::arena::Arena;
-pub use self::arena::{DOCUMENT, Slot};
+pub use self::arena::{ArenaNode, DOCUMENT};
 
 const MAX_OPEN: usize = 256;
 const MAX_SCOPES: usize = 4096;
@@ -21,9 +21,9 @@ const MAX_BYTES: usize = 1 << 29;
 
 /// The nodes, in the order of their tags. An element that `is_kept` is among them even where the tree has no place
 /// for it, and then has no parent.
-pub fn parse(html: &str, is_kept: fn(&str) -> bool) -> Vec<Slot> {
+pub fn parse(html: &str, is_kept: fn(&str) -> bool) -> Vec<ArenaNode> {
     let html = &html[..html.floor_char_boundary(MAX_BYTES)];
-    let limiter = Limiter {
+    let builder = LimitedBuilder {
         builder: TreeBuilder::new(Arena::new(), Default::default()),
         max_weight: 3 * html.len() + (1 << 16),
         skipped: RefCell::default(),
@@ -32,14 +32,14 @@ pub fn parse(html: &str, is_kept: fn(&str) -> bool) -> Vec<Slot> {
     };
     let input = BufferQueue::default();
     let mut start = 0;
-    for cut in crowded_tags(html) {
+    for cut in ends_of_overlong_tags(html) {
         input.push_back(html[start..cut].into());
         input.push_back(">".into());
         start = cut;
     }
     input.push_back(html[start..].into());
 
-    let tokenizer = Tokenizer::new(limiter, Default::default());
+    let tokenizer = Tokenizer::new(builder, Default::default());
     while !matches!(tokenizer.feed(&input), TokenizerResult::Done) {}
     tokenizer.end();
     tokenizer.sink.builder.sink.finish()
@@ -48,9 +48,11 @@ pub fn parse(html: &str, is_kept: fn(&str) -> bool) -> Vec<Slot> {
 /// Where a `>` has to end a tag with too many attributes.
 ///
 /// Only the parser knows which `<` starts a tag, so all are followed at once. A needless `>` in a script does no harm.
-fn crowded_tags(html: &str) -> Vec<usize> {
+fn ends_of_overlong_tags(html: &str) -> Vec<usize> {
     let mut cuts = Vec::new();
     // For each state, one more than the most attributes of any tag that is in it; zero if none is.
+    // The states are: in the tag's name, between attributes, in an attribute's name, in the space after that name,
+    // after its `=`, and in a bare, a double-quoted or a single-quoted value. Each byte updates all of them at once.
     let [mut tag, mut gap, mut name, mut spaced, mut equals, mut bare, mut double, mut single] = [0u16; 8];
     let mut previous = [0; 2];
     for (at, byte) in html.bytes().enumerate() {
@@ -59,14 +61,15 @@ fn crowded_tags(html: &str) -> Vec<usize> {
             [tag, gap, name, spaced, equals, bare] = [0; 6];
         }
         let started = gap.max(spaced) + u16::from(gap.max(spaced) > 0);
-        let (named, valued) = (name.max(started), bare.max(equals));
+        let named = name.max(started);
+        let valued = bare.max(equals);
         [tag, gap, name, spaced, equals, bare, double, single] = match byte {
             b'>' => [0, 0, 0, 0, 0, 0, double, single],
             b'"' => [tag, double, named, 0, 0, bare, equals, single],
             b'\'' => [tag, single, named, 0, 0, bare, double, equals],
             b'=' => [tag, 0, gap + u16::from(gap > 0), 0, name.max(spaced), valued, double, single],
             b'/' => [0, tag.max(gap).max(name).max(spaced), 0, 0, 0, valued, double, single],
-            _ if byte.is_ascii_whitespace() => {
+            b'\t' | b'\n' | b'\x0c' | b'\r' | b' ' => {
                 [0, tag.max(gap).max(bare), 0, name.max(spaced), equals, 0, double, single]
             }
             _ => [tag, 0, named, 0, 0, valued, double, single],
@@ -79,47 +82,47 @@ fn crowded_tags(html: &str) -> Vec<usize> {
     cuts
 }
 
-struct Limiter {
+struct LimitedBuilder {
     builder: TreeBuilder<usize, Arena>,
     /// Unclosed formatting elements are copied into every later block, so a small page can make a huge tree.
     max_weight: usize,
     /// The start tags that were left out, so that their end tags are too.
     skipped: RefCell<HashMap<LocalName, usize>>,
-    /// Counts the elements that, left unclosed, lengthen for good a list that the parser searches.
+    /// Counts elements such as `object`. Each unclosed one lengthens, for good, a list that the parser searches.
     scopes: Cell<usize>,
     is_kept: fn(&str) -> bool,
 }
 
-impl Limiter {
-    fn build(&self, token: Token, line: u64) -> TokenSinkResult<usize> {
+impl LimitedBuilder {
+    fn build(&self, token: ParserToken, line: u64) -> TokenSinkResult<usize> {
         if self.builder.sink.weight.get() > self.max_weight {
             return TokenSinkResult::Continue;
         }
         match token {
-            Token::TagToken(tag) if !self.admits(&tag) => {
+            ParserToken::TagToken(tag) if !self.fits_limits(&tag) => {
                 if !tags::is_block(&tag.name) && &*tag.name != "br" {
                     return TokenSinkResult::Continue;
                 }
-                self.builder.process_token(Token::CharacterTokens(" ".into()), line)
+                self.builder.process_token(ParserToken::CharacterTokens(" ".into()), line)
             }
             // The parser compares each of these with all that are open, attribute by attribute.
-            Token::TagToken(mut tag) if tags::is_formatting(&tag.name) => {
+            ParserToken::TagToken(mut tag) if tags::is_formatting(&tag.name) => {
                 tag.attrs
                     .retain(|attribute| matches!(&*attribute.name.local, "class" | "style" | "hidden" | "aria-hidden"));
-                self.builder.process_token(Token::TagToken(tag), line)
+                self.builder.process_token(ParserToken::TagToken(tag), line)
             }
             token => self.builder.process_token(token, line),
         }
     }
 
-    fn admits(&self, tag: &Tag) -> bool {
+    fn fits_limits(&self, tag: &Tag) -> bool {
         let mut skipped = self.skipped.borrow_mut();
         if tag.kind == TagKind::EndTag {
             let Some(count) = skipped.get_mut(&tag.name).filter(|count| **count > 0) else { return true };
             *count -= 1;
             return false;
         }
-        let open = Counter::default();
+        let open = HandleCounter::default();
         self.builder.trace_handles(&open);
         let is_scope = matches!(&*tag.name, "object" | "applet" | "marquee" | "template");
         self.scopes.set(self.scopes.get() + usize::from(is_scope));
@@ -136,16 +139,19 @@ impl Limiter {
     }
 }
 
-impl TokenSink for Limiter {
+impl TokenSink for LimitedBuilder {
     type Handle = usize;
 
-    fn process_token(&self, token: Token, line: u64) -> TokenSinkResult<usize> {
+    fn process_token(&self, token: ParserToken, line: u64) -> TokenSinkResult<usize> {
         let kept = match &token {
-            Token::TagToken(tag) if tag.kind == TagKind::StartTag && (self.is_kept)(&tag.name) => Some(tag.clone()),
+            ParserToken::TagToken(tag) if tag.kind == TagKind::StartTag && (self.is_kept)(&tag.name) => {
+                Some(tag.clone())
+            }
             _ => None,
         };
         let arena = &self.builder.sink;
-        let (before, result) = (arena.count(), self.build(token, line));
+        let before = arena.count();
+        let result = self.build(token, line);
         if let Some(tag) = kept.filter(|tag| !arena.has_since(before, &tag.name)) {
             arena.add(QualName::new(None, ns!(html), tag.name), tag.attrs, Default::default());
         }
@@ -162,9 +168,9 @@ impl TokenSink for Limiter {
 }
 
 #[derive(Default)]
-struct Counter(Cell<usize>);
+struct HandleCounter(Cell<usize>);
 
-impl Tracer for Counter {
+impl Tracer for HandleCounter {
     type Handle = usize;
 
     fn trace_handle(&self, _: &usize) {

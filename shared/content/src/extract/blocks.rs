@@ -14,29 +14,29 @@ const MAX_URL_BYTES: usize = 4096;
 /// CommonMark allows nine digits.
 const MAX_START: u32 = 99_999_999;
 
-pub enum Block {
+pub enum TextBlock {
     Paragraph(Vec<Span>),
     Heading(usize, Vec<Span>),
     Code { language: String, code: String },
-    Quote(Vec<Block>),
-    List { start: Option<u32>, items: Vec<Vec<Block>> },
+    Quote(Vec<TextBlock>),
+    List { start: Option<u32>, items: Vec<Vec<TextBlock>> },
     Table(Vec<Vec<Vec<Span>>>),
-    Rule,
+    Divider,
 }
 
 /// Without a base, links are plain text and images are left out.
-pub fn read(root: &Element, base: Option<&Url>) -> Vec<Block> {
-    let mut reader = Reader { base, ..Reader::default() };
-    reader.children(root);
-    reader.end_paragraph();
-    while reader.blocks.pop_if(|block| matches!(block, Block::Rule)).is_some() {}
-    reader.blocks
+pub fn read(root: &Element, base: Option<&Url>) -> Vec<TextBlock> {
+    let mut builder = BlockBuilder { base, ..BlockBuilder::default() };
+    builder.children(root);
+    builder.end_paragraph();
+    while builder.blocks.pop_if(|block| matches!(block, TextBlock::Divider)).is_some() {}
+    builder.blocks
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct BlockBuilder<'a> {
     base: Option<&'a Url>,
-    blocks: Vec<Block>,
+    blocks: Vec<TextBlock>,
     line: Line,
     style: Style,
     /// From the class of the element being read or of one around it.
@@ -46,9 +46,11 @@ struct Reader<'a> {
     one_line: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> BlockBuilder<'a> {
     fn children(&mut self, parent: &'a Element) {
-        parent.children.iter().for_each(|child| self.node(child));
+        for child in &parent.children {
+            self.node(child);
+        }
     }
 
     fn node(&mut self, node: &'a Node) {
@@ -68,21 +70,27 @@ impl<'a> Reader<'a> {
     }
 
     fn block(&mut self, element: &'a Element) {
+        if self.one_line {
+            return self.children(element);
+        }
         match element.tag() {
-            _ if self.one_line => self.children(element),
-            "hr" if matches!(self.blocks.last(), None | Some(Block::Rule)) => {}
-            "hr" => self.blocks.push(Block::Rule),
+            "hr" if matches!(self.blocks.last(), None | Some(TextBlock::Divider)) => {}
+            "hr" => self.blocks.push(TextBlock::Divider),
             "table" => self.table(element),
             "blockquote" if self.nesting < MAX_NESTING => {
                 let blocks = self.nested(&element.children);
-                self.blocks.extend((!blocks.is_empty()).then_some(Block::Quote(blocks)));
+                if !blocks.is_empty() {
+                    self.blocks.push(TextBlock::Quote(blocks));
+                }
             }
             tag if tags::is_list(tag) && self.nesting < MAX_NESTING => self.list(element),
             tag if tags::is_preformatted(tag) => self.code(element),
             tag => {
                 let Some(level) = tags::heading_level(tag) else { return self.children(element) };
                 let spans = self.single_line(element);
-                self.blocks.extend((!spans.is_empty()).then_some(Block::Heading(level, spans)));
+                if !spans.is_empty() {
+                    self.blocks.push(TextBlock::Heading(level, spans));
+                }
             }
         }
     }
@@ -101,6 +109,7 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         self.children(element);
+        // `take_line` may have ended the link around this element, and it must not come back.
         let link = if element.tag() == "a" { None } else { self.style.link.take() };
         self.style = Style { link, ..outer };
     }
@@ -110,7 +119,9 @@ impl<'a> Reader<'a> {
             return self.line.add_space();
         }
         let spans = self.take_line();
-        self.blocks.extend((!spans.is_empty()).then_some(Block::Paragraph(spans)));
+        if !spans.is_empty() {
+            self.blocks.push(TextBlock::Paragraph(spans));
+        }
     }
 
     fn take_line(&mut self) -> Vec<Span> {
@@ -129,10 +140,12 @@ impl<'a> Reader<'a> {
         self.take_line()
     }
 
-    fn nested(&mut self, nodes: &'a [Node]) -> Vec<Block> {
+    fn nested(&mut self, nodes: &'a [Node]) -> Vec<TextBlock> {
         let outer = take(&mut self.blocks);
         self.nesting += 1;
-        nodes.iter().for_each(|node| self.node(node));
+        for node in nodes {
+            self.node(node);
+        }
         self.end_paragraph();
         self.nesting -= 1;
         replace(&mut self.blocks, outer)
@@ -145,7 +158,9 @@ impl<'a> Reader<'a> {
         let start =
             list.attribute("start").and_then(|start| start.trim().parse().ok()).filter(|&start| start <= MAX_START);
         let start = (list.tag() == "ol").then_some(start.unwrap_or(1));
-        self.blocks.extend((!items.is_empty()).then_some(Block::List { start, items }));
+        if !items.is_empty() {
+            self.blocks.push(TextBlock::List { start, items });
+        }
     }
 
     fn code(&mut self, pre: &'a Element) {
@@ -155,11 +170,12 @@ impl<'a> Reader<'a> {
         }
         let language = pre.elements().find(|child| child.tag() == "code").and_then(language).or(self.language);
         let language = language.filter(|name| !matches!(*name, "default" | "none")).unwrap_or_default().to_owned();
-        self.blocks.push(Block::Code { language, code });
+        self.blocks.push(TextBlock::Code { language, code });
     }
 
     fn table(&mut self, element: &'a Element) {
-        let Some(grid) = table::is_data(element).then(|| table::grid(element)).flatten() else {
+        let grid = if table::is_data(element) { table::grid(element) } else { None };
+        let Some(grid) = grid else {
             return self.children(element);
         };
         for caption in element.elements().filter(|child| child.tag() == "caption") {
@@ -169,9 +185,13 @@ impl<'a> Reader<'a> {
         let mut rows = Vec::new();
         for row in grid {
             let cells: Vec<_> = row.iter().map(|cell| cell.map_or(Vec::new(), |cell| self.single_line(cell))).collect();
-            rows.extend(cells.iter().any(|cell| !cell.is_empty()).then_some(cells));
+            if cells.iter().any(|cell| !cell.is_empty()) {
+                rows.push(cells);
+            }
         }
-        self.blocks.extend((!rows.is_empty()).then_some(Block::Table(rows)));
+        if !rows.is_empty() {
+            self.blocks.push(TextBlock::Table(rows));
+        }
     }
 
     fn image(&mut self, image: &Element) {
@@ -179,16 +199,19 @@ impl<'a> Reader<'a> {
             return;
         }
         // Where a script loads the image, `src` is a placeholder.
-        let sources = ["data-src", "data-lazy-src", "data-original", "src"].map(|name| image.attribute(name));
+        let urls = ["data-src", "data-lazy-src", "data-original", "src"].map(|name| image.attribute(name));
         let first_of_set = image.attribute("srcset").and_then(|set| set.split_whitespace().next());
-        let sources = sources.into_iter().flatten().chain(first_of_set.map(|url| url.trim_end_matches(',')));
-        if let Some(url) = sources.filter(|url| !url.trim().is_empty()).find_map(|url| self.resolve(url)) {
+        let urls = urls.into_iter().flatten().chain(first_of_set.map(|url| url.trim_end_matches(',')));
+        if let Some(url) = urls.filter(|url| !url.trim().is_empty()).find_map(|url| self.resolve(url)) {
             self.line.add_image(url, image.attribute("alt").unwrap_or_default(), &self.style);
         }
     }
 
     fn resolve(&self, reference: &str) -> Option<String> {
-        let url = self.base?.join(Some(reference).filter(|reference| reference.len() <= MAX_URL_BYTES)?).ok()?;
+        if reference.len() > MAX_URL_BYTES {
+            return None;
+        }
+        let url = self.base?.join(reference).ok()?;
         let is_address = !matches!(url.scheme(), "javascript" | "vbscript" | "data" | "blob" | "about");
         (is_address && url.as_str().len() <= MAX_URL_BYTES).then(|| url.into())
     }

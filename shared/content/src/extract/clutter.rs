@@ -10,39 +10,46 @@ const CONTROLS: [&str; 6] = ["headerlink", "hash-link", "mw-editsection", "mw-ju
 /// More text than a headline, a byline and a summary have.
 const ARTICLE_SIZE: usize = 500;
 
+/// How clearly an element's tag, role and names mark it as clutter.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Suspicion {
+enum ClutterSignal {
     None,
     /// The name may be that of a wrapper, such as `has-sidebar`.
     Weak,
     Strong,
 }
 
+/// What an element is within.
 #[derive(Clone, Copy)]
-struct Place {
+struct Surroundings {
     page_prose: usize,
     in_article: bool,
     outside_main: bool,
     /// In code and data, a class such as `comment` describes content.
-    literal: bool,
+    in_code_or_data: bool,
 }
 
 pub fn remove(page: &mut Element) {
-    prune(page, Place { page_prose: page.prose, in_article: false, outside_main: page.has_main, literal: false });
+    prune(
+        page,
+        Surroundings { page_prose: page.prose, in_article: false, outside_main: page.has_main, in_code_or_data: false },
+    );
 }
 
-fn prune(parent: &mut Element, mut place: Place) {
-    place.in_article |= parent.is_main() || matches!(parent.tag(), "article" | "section");
-    place.outside_main &= !parent.is_main();
-    place.literal |= tags::is_preformatted(parent.tag()) || tags::is_code(parent.tag()) || has_column_heads(parent);
+fn prune(parent: &mut Element, mut surroundings: Surroundings) {
+    surroundings.in_article |= parent.is_main() || matches!(parent.tag(), "article" | "section");
+    surroundings.outside_main &= !parent.is_main();
+    surroundings.in_code_or_data |=
+        tags::is_preformatted(parent.tag()) || tags::is_code(parent.tag()) || has_column_heads(parent);
     let in_heading = tags::heading_level(parent.tag()).is_some();
     parent.children.retain_mut(|child| {
         let Node::Element(element) = child else { return true };
         // An accordion's heading is a button.
-        if is_control(element) && !(in_heading && element.tag() == "button") || is_clutter(element, place) {
+        let is_heading_button = in_heading && element.tag() == "button";
+        if (is_control(element) && !is_heading_button) || is_clutter(element, surroundings) {
             return false;
         }
-        prune(element, place);
+        prune(element, surroundings);
         true
     });
     parent.measure();
@@ -63,45 +70,45 @@ fn is_permalink(element: &Element) -> bool {
         && matches!(element.text().trim(), "¶" | "#" | "§" | "🔗")
 }
 
-fn is_clutter(element: &Element, place: Place) -> bool {
-    if element.has_main || place.literal || matches!(element.tag(), "html" | "body") {
+fn is_clutter(element: &Element, surroundings: Surroundings) -> bool {
+    if element.has_main || surroundings.in_code_or_data || matches!(element.tag(), "html" | "body") {
         return false;
     }
-    let is_bulk = !place.outside_main && 2 * element.prose > place.page_prose;
+    let has_most_prose = !surroundings.outside_main && 2 * element.prose > surroundings.page_prose;
     let is_article = element.has_h1 && element.prose > ARTICLE_SIZE;
-    match suspicion(element, place) {
-        Suspicion::None => false,
-        Suspicion::Weak => !(is_bulk || is_article || element.has_h1 && place.in_article),
-        Suspicion::Strong => !(is_bulk && is_article),
+    match clutter_signal(element, surroundings) {
+        ClutterSignal::None => false,
+        ClutterSignal::Weak => !(has_most_prose || is_article || (element.has_h1 && surroundings.in_article)),
+        ClutterSignal::Strong => !(has_most_prose && is_article),
     }
 }
 
-fn suspicion(element: &Element, place: Place) -> Suspicion {
+fn clutter_signal(element: &Element, surroundings: Surroundings) -> ClutterSignal {
     if ROLES.split(' ').any(|role| role == element.role()) {
-        return Suspicion::Strong;
+        return ClutterSignal::Strong;
     }
     match element.tag() {
-        "aside" if is_note(element) => return Suspicion::None,
-        "nav" | "aside" | "footer" | "dialog" => return Suspicion::Strong,
-        "header" if !place.in_article => return Suspicion::Strong,
-        "form" => return Suspicion::Weak,
+        "aside" if is_note(element) => return ClutterSignal::None,
+        "nav" | "aside" | "footer" | "dialog" => return ClutterSignal::Strong,
+        "header" if !surroundings.in_article => return ClutterSignal::Strong,
+        "form" => return ClutterSignal::Weak,
         // These are named after their subject, which may be cookies.
-        "article" if element.has_h1 => return Suspicion::None,
-        "dl" | "dt" | "dd" => return Suspicion::None,
-        tag if tags::heading_level(tag).is_some() => return Suspicion::None,
-        tag if !tags::is_block(tag) && !tag.contains('-') => return Suspicion::None,
+        "article" if element.has_h1 => return ClutterSignal::None,
+        "dl" | "dt" | "dd" => return ClutterSignal::None,
+        tag if tags::heading_level(tag).is_some() => return ClutterSignal::None,
+        tag if !tags::is_block(tag) && !tag.contains('-') => return ClutterSignal::None,
         _ => {}
     }
     let id = element.attribute("id").filter(|id| !is_section_anchor(element, id));
-    let mut worst = Suspicion::None;
+    let mut strongest = ClutterSignal::None;
     for name in element.classes().chain(id) {
-        match judge_name(name, place.in_article) {
-            Suspicion::Strong => return Suspicion::Strong,
-            Suspicion::Weak => worst = Suspicion::Weak,
-            Suspicion::None => {}
+        match signal_of_name(name, surroundings.in_article) {
+            ClutterSignal::Strong => return ClutterSignal::Strong,
+            ClutterSignal::Weak => strongest = ClutterSignal::Weak,
+            ClutterSignal::None => {}
         }
     }
-    worst
+    strongest
 }
 
 fn is_note(aside: &Element) -> bool {
@@ -117,31 +124,31 @@ fn is_section_anchor(element: &Element, id: &str) -> bool {
         || headings.any(|heading| heading.elements().any(|link| links_here(link) || is_permalink(link)))
 }
 
-fn judge_name(name: &str, in_article: bool) -> Suspicion {
+fn signal_of_name(name: &str, in_article: bool) -> ClutterSignal {
     let words = words(name);
     if matches!(words.as_str(), "sidebar" | "footer" | "nav" | "navbar" | "menu") {
-        return Suspicion::Strong;
+        return ClutterSignal::Strong;
     }
-    let mut worst = Suspicion::None;
+    let mut strongest = ClutterSignal::None;
     for word in words.split(' ') {
         match word {
             // What follows describes the state or the subject of the element.
             "has" | "with" | "no" | "tag" | "category" => break,
             "comments" | "comment" | "commentlist" | "disqus" | "cookie" | "cookies" | "consent" | "gdpr" => {
-                return Suspicion::Strong;
+                return ClutterSignal::Strong;
             }
-            "header" | "masthead" | "banner" if !in_article => worst = Suspicion::Weak,
+            "header" | "masthead" | "banner" if !in_article => strongest = ClutterSignal::Weak,
             "nav" | "navbar" | "navigation" | "navbox" | "menu" | "breadcrumb" | "breadcrumbs" | "pagination"
             | "pager" | "toolbar" | "sidebar" | "rail" | "footer" | "printfooter" | "catlinks" | "noprint"
             | "share" | "sharing" | "social" | "related" | "recommended" | "recommendations" | "trending"
             | "popular" | "newsletter" | "subscribe" | "signup" | "login" | "promo" | "ad" | "ads" | "advert"
             | "advertisement" | "sponsored" | "modal" | "popup" | "tags" | "skip" | "relatedposts" => {
-                worst = Suspicion::Weak
+                strongest = ClutterSignal::Weak
             }
             _ => {}
         }
     }
-    worst
+    strongest
 }
 
 /// `siteNav_2` gives `site nav 2`.

@@ -4,7 +4,8 @@
 pub fn text(out: &mut String, text: &str, in_link: bool) {
     for (at, letter) in text.char_indices() {
         let rest = &text[at + letter.len_utf8()..];
-        let (before, after) = (text[..at].chars().next_back(), rest.chars().next());
+        let before = text[..at].chars().next_back();
+        let after = rest.chars().next();
         let is_spaced = before == Some(' ') && after == Some(' ');
         let is_in_word = before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric);
         let is_markup = match letter {
@@ -30,9 +31,8 @@ pub fn text(out: &mut String, text: &str, in_link: bool) {
 pub fn line_start(line: &str) -> String {
     let ends_marker = |rest: &str| rest.is_empty() || rest.starts_with(' ');
     let digits = line.bytes().take_while(u8::is_ascii_digit).count();
-    let is_markup = match line.as_bytes().get(digits) {
-        Some(b'.' | b')') => (1..=9).contains(&digits) && ends_marker(&line[digits + 1..]),
-        _ if digits > 0 => false,
+    let is_markup = match line.as_bytes().first() {
+        Some(b'0'..=b'9') => digits <= 9 && line[digits..].strip_prefix(['.', ')']).is_some_and(ends_marker),
         Some(b'>') => true,
         Some(b'#') => ends_marker(line.trim_start_matches('#')),
         Some(b'+' | b'-') if ends_marker(&line[1..]) => true,
@@ -55,6 +55,7 @@ pub fn heading_end(mut heading: String) -> String {
     heading
 }
 
+/// A link's URL. Its parentheses need no escape if they are balanced, and at most three deep.
 pub fn destination(url: &str) -> String {
     let url = url.replace('\\', "%5C").replace(' ', "%20").replace('`', "%60").replace('<', "%3C");
     let depth = url.bytes().try_fold(0u8, |depth, byte| match byte {

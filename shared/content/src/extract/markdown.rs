@@ -1,26 +1,24 @@
 //! Writes blocks as CommonMark with GFM tables.
 
-use super::blocks::Block;
+use super::blocks::TextBlock;
 use super::escape;
 use super::spans::Span;
 
-pub fn write(blocks: &[Block]) -> String {
+pub fn write(blocks: &[TextBlock]) -> String {
     join(blocks, false)
 }
 
-fn join(blocks: &[Block], in_item: bool) -> String {
+fn join(blocks: &[TextBlock], in_item: bool) -> String {
     let mut out = String::new();
     let mut previous = None;
     let mut other_marker = false;
     for next in blocks {
         // Lists in a row would merge if they had the same marker.
-        other_marker = !other_marker
-            && matches!((previous, next), (Some(&Block::List { start: one, .. }), Block::List { start: other, .. })
-                if one.is_some() == other.is_some());
+        other_marker = !other_marker && previous.is_some_and(|previous| are_lists_of_one_kind(previous, next));
         out += match (previous, next) {
             (None, _) => "",
             // Only these lists may interrupt a paragraph.
-            (Some(Block::Paragraph(_)), Block::List { start: None | Some(1), .. }) if in_item => "\n",
+            (Some(TextBlock::Paragraph(_)), TextBlock::List { start: None | Some(1), .. }) if in_item => "\n",
             _ => "\n\n",
         };
         out += &block(next, other_marker);
@@ -29,23 +27,32 @@ fn join(blocks: &[Block], in_item: bool) -> String {
     out
 }
 
-fn block(block: &Block, other_marker: bool) -> String {
-    match block {
-        Block::Paragraph(spans) => inline(spans).lines().map(escape::line_start).collect::<Vec<_>>().join("\n"),
-        Block::Heading(level, spans) => format!("{} {}", "#".repeat(*level), escape::heading_end(inline(spans))),
-        Block::Code { language, code } => {
-            let fence = escape::fence(code, 3);
-            format!("{fence}{language}\n{code}\n{fence}")
-        }
-        Block::Quote(blocks) => indent(&write(blocks), "> ", "> "),
-        Block::List { start, items } => list(*start, items, other_marker),
-        Block::Table(rows) => table(rows),
-        Block::Rule => "---".to_owned(),
+/// Whether both are numbered lists, or both have bullets.
+fn are_lists_of_one_kind(one: &TextBlock, other: &TextBlock) -> bool {
+    match (one, other) {
+        (TextBlock::List { start: one, .. }, TextBlock::List { start: other, .. }) => one.is_some() == other.is_some(),
+        _ => false,
     }
 }
 
-fn list(start: Option<u32>, items: &[Vec<Block>], other_marker: bool) -> String {
-    let (bullet, dot) = if other_marker { ("+ ", ')') } else { ("- ", '.') };
+fn block(block: &TextBlock, other_marker: bool) -> String {
+    match block {
+        TextBlock::Paragraph(spans) => inline(spans).lines().map(escape::line_start).collect::<Vec<_>>().join("\n"),
+        TextBlock::Heading(level, spans) => format!("{} {}", "#".repeat(*level), escape::heading_end(inline(spans))),
+        TextBlock::Code { language, code } => {
+            let fence = escape::fence(code, 3);
+            format!("{fence}{language}\n{code}\n{fence}")
+        }
+        TextBlock::Quote(blocks) => indent(&write(blocks), "> ", "> "),
+        TextBlock::List { start, items } => list(*start, items, other_marker),
+        TextBlock::Table(rows) => table(rows),
+        TextBlock::Divider => "---".to_owned(),
+    }
+}
+
+fn list(start: Option<u32>, items: &[Vec<TextBlock>], other_marker: bool) -> String {
+    let bullet = if other_marker { "+ " } else { "- " };
+    let dot = if other_marker { ')' } else { '.' };
     let items = items.iter().zip(0..).map(|(item, index)| {
         let marker = start.map_or(bullet.to_owned(), |start| format!("{}{dot} ", start + index));
         indent(&join(item, true), &marker, &" ".repeat(marker.len()))
@@ -112,7 +119,9 @@ fn emphasize(out: &mut String, spans: &[Span], marker: &str, around: [Option<&Sp
         if marker == "**" {
             emphasize(out, run, "*", if written.is_empty() { [before, after] } else { [None; 2] });
         } else {
-            run.iter().for_each(|span| leaf(out, span));
+            for span in run {
+                leaf(out, span);
+            }
         }
         out.push_str(written);
     }

@@ -26,7 +26,7 @@ pub fn markdown(html: &str, base: &Url) -> String {
     markdown::write(&content(html, Some(base)))
 }
 
-fn content(html: &str, base: Option<&Url>) -> Vec<blocks::Block> {
+fn content(html: &str, base: Option<&Url>) -> Vec<blocks::TextBlock> {
     let page = tree::build(dom::parse(html, |_| false));
     blocks::read(&select::main_content(page), base)
 }

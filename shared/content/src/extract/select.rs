@@ -23,7 +23,8 @@ pub fn main_content(mut page: Element) -> Element {
     let title = match own_h1 {
         None => outer_h1.or(first_h1),
         // Far down, an h1 heads a section or a box, not the page.
-        Some(_) => outer_h1.filter(|_| prose_before_h1(root) > MIN_PROSE),
+        Some(_) if prose_before_h1(root) > MIN_PROSE => outer_h1,
+        Some(_) => None,
     };
 
     let mut content = root.clone();
@@ -48,7 +49,7 @@ fn prose_before_h1(parent: &Element) -> usize {
 fn towards_main(parent: &Element) -> Option<&Element> {
     let mut mains = parent.elements().filter(|child| child.has_main);
     let main = mains.next()?;
-    // Some pages give the name to a mere strip.
+    // Some pages use `main` for a small strip, and have their content elsewhere.
     let is_plausible = main.has_h1 || 5 * main.size >= parent.prose || parent.prose < MIN_PROSE;
     (mains.next().is_none() && is_plausible && !parent.is_main()).then_some(main)
 }

@@ -36,7 +36,9 @@ impl Line {
             }
             if !word.trim_matches(is_invisible).is_empty() {
                 self.close_gap(style);
-                word.split(is_invisible).for_each(|part| self.append(part, style));
+                for part in word.split(is_invisible) {
+                    self.append(part, style);
+                }
             }
         }
     }
@@ -62,7 +64,8 @@ impl Line {
 
     fn close_gap(&mut self, next: &Style) {
         let parts_code = take(&mut self.gap_parts_code);
-        let (Some(gap), Some(Span { style: last, .. })) = (self.gap.take(), self.spans.last()) else { return };
+        let Some(gap) = self.gap.take() else { return };
+        let Some(Span { style: last, .. }) = self.spans.last() else { return };
         // Markers nest: emphasis inside strong text, and both inside a link.
         if last.link != next.link {
             return self.append(gap, &Style::default());
@@ -77,10 +80,13 @@ impl Line {
     }
 
     fn append(&mut self, text: &str, style: &Style) {
-        match self.spans.last_mut() {
-            Some(last) if last.image.is_none() && last.style == *style => last.text.push_str(text),
-            _ if text.is_empty() => {}
-            _ => self.spans.push(Span { text: text.to_owned(), image: None, style: style.clone() }),
+        if let Some(last) = self.spans.last_mut()
+            && last.image.is_none()
+            && last.style == *style
+        {
+            last.text.push_str(text);
+        } else if !text.is_empty() {
+            self.spans.push(Span { text: text.to_owned(), image: None, style: style.clone() });
         }
     }
 }

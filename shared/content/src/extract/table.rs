@@ -5,7 +5,7 @@ use super::tree::Element;
 
 const MAX_COLUMNS: usize = 128;
 /// Spans and short rows may not make a grid much larger than the markup.
-const MAX_PLACES_A_CELL: usize = 16;
+const MAX_SQUARES_PER_CELL: usize = 16;
 /// Without a header, a cell with more text than this is a column of the page.
 const MAX_CELL_SIZE: usize = 600;
 
@@ -28,27 +28,27 @@ pub fn is_data(table: &Element) -> bool {
         && table.find(&|inner| tags::is_prose(inner.tag()) && inner.tag() != "p").is_none()
 }
 
-/// A cell that spans is in the first of its places, and the others are empty. `None` if the grid is too large.
+/// A cell that spans is in the first of its squares, and the others are empty. `None` if the grid is too large.
 pub fn grid(table: &Element) -> Option<Grid<'_>> {
     let mut grid = Vec::new();
     let mut taken_until = [0; MAX_COLUMNS];
     for (number, row) in rows(table).enumerate() {
-        let mut places = Vec::new();
+        let mut squares = Vec::new();
         for cell in cells(row) {
-            while *taken_until.get(places.len())? > number {
-                places.push(None);
+            while *taken_until.get(squares.len())? > number {
+                squares.push(None);
             }
-            let columns = places.len()..(places.len() + span(cell, "colspan")).min(MAX_COLUMNS);
+            let columns = squares.len()..(squares.len() + span(cell, "colspan")).min(MAX_COLUMNS);
             taken_until[columns.clone()].fill(number + span(cell, "rowspan"));
-            places.resize(columns.start, None);
-            places.push(Some(cell));
-            places.resize(columns.end, None);
+            squares.resize(columns.start, None);
+            squares.push(Some(cell));
+            squares.resize(columns.end, None);
         }
-        while places.pop_if(|place| place.is_none()).is_some() {}
-        grid.push(places);
+        while squares.pop_if(|square| square.is_none()).is_some() {}
+        grid.push(squares);
     }
     let width = grid.iter().map(Vec::len).max()?;
-    (width * grid.len() <= MAX_PLACES_A_CELL * rows(table).flat_map(cells).count()).then_some(grid)
+    (width * grid.len() <= MAX_SQUARES_PER_CELL * rows(table).flat_map(cells).count()).then_some(grid)
 }
 
 fn rows(table: &Element) -> impl Iterator<Item = &Element> {

@@ -1,3 +1,5 @@
+//! Tests of extraction, from HTML to text and to Markdown.
+
 use url::Url;
 
 use super::{markdown, text};

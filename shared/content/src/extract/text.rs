@@ -1,24 +1,24 @@
 //! Writes blocks as plain text.
 
-use super::blocks::Block;
+use super::blocks::TextBlock;
 use super::spans::Span;
 
-pub fn write(blocks: &[Block]) -> String {
+pub fn write(blocks: &[TextBlock]) -> String {
     join(blocks, "\n\n")
 }
 
-fn join(blocks: &[Block], separator: &str) -> String {
+fn join(blocks: &[TextBlock], separator: &str) -> String {
     blocks.iter().filter_map(block).collect::<Vec<_>>().join(separator)
 }
 
-fn block(block: &Block) -> Option<String> {
+fn block(block: &TextBlock) -> Option<String> {
     Some(match block {
-        Block::Paragraph(spans) | Block::Heading(_, spans) => line(spans),
-        Block::Code { code, .. } => code.clone(),
-        Block::Quote(blocks) => write(blocks),
-        Block::List { items, .. } => items.iter().map(|item| join(item, "\n")).collect::<Vec<_>>().join("\n"),
-        Block::Table(rows) => rows.iter().map(|cells| row(cells)).collect::<Vec<_>>().join("\n"),
-        Block::Rule => return None,
+        TextBlock::Paragraph(spans) | TextBlock::Heading(_, spans) => line(spans),
+        TextBlock::Code { code, .. } => code.clone(),
+        TextBlock::Quote(blocks) => write(blocks),
+        TextBlock::List { items, .. } => items.iter().map(|item| join(item, "\n")).collect::<Vec<_>>().join("\n"),
+        TextBlock::Table(rows) => rows.iter().map(|cells| row(cells)).collect::<Vec<_>>().join("\n"),
+        TextBlock::Divider => return None,
     })
 }
 

@@ -5,7 +5,7 @@ use std::mem::take;
 use html5ever::tendril::StrTendril;
 use html5ever::{Attribute, LocalName};
 
-use crate::dom::{DOCUMENT, Slot, tags};
+use crate::dom::{ArenaNode, DOCUMENT, tags};
 
 const MAX_DEPTH: usize = 256;
 const HIDING_CLASSES: [&str; 7] =
@@ -89,14 +89,20 @@ impl Element {
 
     /// Brings the totals up to date with the children.
     pub fn measure(&mut self) {
-        let (mut size, mut prose) = (0, 0);
+        let mut size = 0;
+        let mut prose = 0;
         for child in &self.children {
-            let (all, unlinked) = match child {
-                Node::Element(element) => (element.size, element.prose),
-                Node::Text(text) => (size_of_text(text), size_of_text(text)),
-            };
-            size += all;
-            prose += unlinked;
+            match child {
+                Node::Element(element) => {
+                    size += element.size;
+                    prose += element.prose;
+                }
+                Node::Text(text) => {
+                    let text_size = size_of_text(text);
+                    size += text_size;
+                    prose += text_size;
+                }
+            }
         }
         self.size = size;
         self.prose = if self.tag() == "a" && self.attribute("href").is_some() { 0 } else { prose };
@@ -137,35 +143,36 @@ fn hides(style: &str) -> bool {
     })
 }
 
-pub fn build(mut slots: Vec<Slot>) -> Element {
-    let mut root = childless(&mut slots[DOCUMENT]);
-    fill(&mut root, &mut slots, DOCUMENT, 0);
+pub fn build(mut nodes: Vec<ArenaNode>) -> Element {
+    let mut root = childless(&mut nodes[DOCUMENT]);
+    fill(&mut root, &mut nodes, DOCUMENT, 0);
     root
 }
 
-fn childless(slot: &mut Slot) -> Element {
-    let (name, attributes) = (slot.name.local.clone(), take(&mut slot.attributes));
+fn childless(node: &mut ArenaNode) -> Element {
+    let name = node.name.local.clone();
+    let attributes = take(&mut node.attributes);
     Element { name, attributes, children: Vec::new(), size: 0, prose: 0, has_h1: false, has_main: false }
 }
 
-fn fill(parent: &mut Element, slots: &mut [Slot], id: usize, depth: usize) {
-    let mut pending = take(&mut slots[id].children);
+fn fill(parent: &mut Element, nodes: &mut [ArenaNode], id: usize, depth: usize) {
+    let mut pending = take(&mut nodes[id].children);
     pending.reverse();
     parent.children.reserve_exact(pending.len());
     while let Some(id) = pending.pop() {
-        if slots[id].name.local.is_empty() {
-            parent.children.push(Node::Text(take(&mut slots[id].text)));
+        if nodes[id].name.local.is_empty() {
+            parent.children.push(Node::Text(take(&mut nodes[id].text)));
             continue;
         }
-        let mut element = childless(&mut slots[id]);
+        let mut element = childless(&mut nodes[id]);
         if element.is_hidden() {
             continue;
         }
         if depth == MAX_DEPTH {
-            pending.extend(slots[id].children.iter().rev());
+            pending.extend(nodes[id].children.iter().rev());
             continue;
         }
-        fill(&mut element, slots, id, depth + 1);
+        fill(&mut element, nodes, id, depth + 1);
         parent.children.push(Node::Element(element));
     }
     parent.measure();

@@ -33,7 +33,11 @@ impl<'a> Namespace<'a> {
             Self::Foreign(open) if may_be_html(tag, open) => {
                 *self = Self::Unknown(roots_in(open) + usize::from(opens_a_root()));
             }
-            Self::Foreign(open) => open.extend((!tag.is_self_closing).then(|| tag.name.clone())),
+            Self::Foreign(open) => {
+                if !tag.is_self_closing {
+                    open.push(tag.name.clone());
+                }
+            }
         }
     }
 
@@ -43,7 +47,7 @@ impl<'a> Namespace<'a> {
             Self::Html => {}
             Self::Unknown(1) if is_root(name) => *self = Self::Html,
             Self::Unknown(roots) => *roots -= usize::from(is_root(name)),
-            Self::Foreign(open) => match open.iter().rposition(|it| **it == *name) {
+            Self::Foreign(open) => match open.iter().rposition(|element| **element == *name) {
                 Some(0) => *self = Self::Html,
                 Some(at) => open.truncate(at),
                 // It may close an HTML element around them all.

@@ -4,14 +4,14 @@
 
 mod foreign;
 mod skip;
-mod tokens;
+mod tokenizer;
 
 use self::foreign::{Namespace, is_root};
-use self::tokens::Tokens;
-pub use self::tokens::{StartTag, Token};
+use self::tokenizer::Tokenizer;
+pub use self::tokenizer::{HtmlToken, StartTag};
 
 pub struct Markup<'a> {
-    tokens: Tokens<'a>,
+    tokenizer: Tokenizer<'a>,
     namespace: Namespace<'a>,
     raw_text: Option<&'a [u8]>,
     /// It has met markup whose meaning depends on the tree, and has guessed.
@@ -20,43 +20,43 @@ pub struct Markup<'a> {
 
 impl<'a> Markup<'a> {
     pub fn new(html: &'a [u8]) -> Self {
-        Self { tokens: Tokens(html), namespace: Namespace::Html, raw_text: None, has_guessed: false }
+        Self { tokenizer: Tokenizer { unread: html }, namespace: Namespace::Html, raw_text: None, has_guessed: false }
     }
 
     /// As `next`, but faster, since it may pass over texts, end tags, and start tags whose name is not wanted.
     #[inline]
-    pub fn next_wanted(&mut self, is_wanted: impl Fn(&[u8]) -> bool) -> Option<Token<'a>> {
+    pub fn next_wanted(&mut self, is_wanted: impl Fn(&[u8]) -> bool) -> Option<HtmlToken<'a>> {
         if self.raw_text.is_none() && matches!(self.namespace, Namespace::Html) {
-            self.tokens.skip_until(|name| is_wanted(name) || holds_raw_text(name) || is_root(name));
+            self.tokenizer.skip_until(|name| is_wanted(name) || holds_raw_text(name) || is_root(name));
         }
         self.next()
     }
 }
 
 impl<'a> Iterator for Markup<'a> {
-    type Item = Token<'a>;
+    type Item = HtmlToken<'a>;
 
     #[inline]
-    fn next(&mut self) -> Option<Token<'a>> {
+    fn next(&mut self) -> Option<HtmlToken<'a>> {
         if let Some(text) = self.raw_text.take() {
-            return Some(Token::RawText(text));
+            return Some(HtmlToken::RawText(text));
         }
-        let token = self.tokens.next(|| {
+        let token = self.tokenizer.next(|| {
             self.has_guessed |= self.namespace.is_unknown();
             self.namespace.is_foreign()
         })?;
         match &token {
-            Token::Start(tag) => {
+            HtmlToken::Start(tag) => {
                 self.namespace.open(tag);
                 if holds_raw_text(&tag.name) && !self.namespace.is_foreign() {
-                    let text = self.tokens.raw_text(&tag.name);
+                    let text = self.tokenizer.raw_text(&tag.name);
                     // Without a `<`, text and markup are the same.
                     self.has_guessed |= self.namespace.is_unknown() && text.contains(&b'<');
                     self.raw_text = Some(text);
                 }
             }
-            Token::End(name) => self.namespace.close(name),
-            Token::Text(_) | Token::RawText(_) => {}
+            HtmlToken::End(name) => self.namespace.close(name),
+            HtmlToken::Text(_) | HtmlToken::RawText(_) => {}
         }
         Some(token)
     }

@@ -1,3 +1,5 @@
+//! Tests of reading whole responses.
+
 use seine_model::row::ResponseFacts;
 use seine_model::url::{Lineage, MAX_URL_LENGTH, Source};
 
@@ -31,11 +33,12 @@ fn page(status: u16, headers: &[(&str, &'static str)], body: &[u8]) -> Page {
 }
 
 fn links(page: &Page) -> Vec<String> {
-    let urls = read(page, TERMS).1.into_iter().flat_map(|group| group.urls);
+    let urls = read(page, OPTIONS).1.into_iter().flat_map(|group| group.urls);
     urls.map(|url| url.trim_start_matches("http://a.com").to_owned()).collect()
 }
 
-const TERMS: ParseOptions = ParseOptions { max_decoded: usize::MAX, sitemaps: true, skip_hidden: false, assets: false };
+const OPTIONS: ParseOptions =
+    ParseOptions { max_decoded: usize::MAX, sitemaps: true, skip_hidden: false, assets: false };
 const HTML: (&str, &str) = ("content-type", "text/html");
 
 #[test]
@@ -106,7 +109,7 @@ fn types_that_are_missing_or_malformed() {
 }
 
 #[test]
-fn the_reading() {
+fn the_parse_result() {
     let html = b"<html lang=de><svg><title>icon</title></svg><title> A &amp;\n B </title><title>second</title>\
                  <link rel=canonical href=/c><meta name=seine content=noindex>";
     let expected = ParseResult {
@@ -117,13 +120,13 @@ fn the_reading() {
         noindex: true,
         ..ParseResult::default()
     };
-    assert_eq!(read(&page(200, &[HTML], html), TERMS).0, expected);
+    assert_eq!(read(&page(200, &[HTML], html), OPTIONS).0, expected);
 }
 
 #[test]
 fn a_redirect_keeps_its_depth_and_adds_a_hop() {
-    let (reading, groups) = read(&page(301, &[HTML, ("location", "../c")], b"<a href=/no>"), TERMS);
-    assert_eq!(reading.redirect_to.as_deref(), Some("http://a.com/f/a/c"));
+    let (result, groups) = read(&page(301, &[HTML, ("location", "../c")], b"<a href=/no>"), OPTIONS);
+    assert_eq!(result.redirect_to.as_deref(), Some("http://a.com/f/a/c"));
     let [LinkGroup { lineage, urls, .. }] = &groups[..] else { panic!("{groups:?}") };
     assert_eq!((lineage.source, lineage.depth, lineage.hops), (Source::Redirect, 0, 1));
     assert_eq!(urls, &["http://a.com/f/a/c"]);
@@ -137,5 +140,5 @@ fn a_long_base_cannot_multiply_without_bound() {
     let links = links(&page);
     assert_eq!(links[0], "/kept");
     assert!(links.concat().len() <= MAX_LINK_BYTES && links[1].len() + "http://a.com".len() == MAX_URL_LENGTH + 1);
-    assert!(read(&page, TERMS).0.reason.unwrap().is(ReasonCode::LinkLimit));
+    assert!(read(&page, OPTIONS).0.reason.unwrap().is(ReasonCode::LinkLimit));
 }

@@ -12,14 +12,14 @@ use seine_model::AGENT;
 pub use self::regions::Region;
 use self::regions::Regions;
 use crate::assets;
-use crate::directives::{Robots, refresh_target};
+use crate::directives::{RobotsDirectives, refresh_target};
 
-/// Of a page's links, and of its assets, repeats included.
+/// The limit on a page's links, and separately on its assets. Repeats count.
 pub const MAX_LINKS: usize = 200_000;
 const MAX_TITLE_BYTES: usize = 8192;
 /// A tree takes many times the memory of its page. A larger page gets the stream's best guess.
 const MAX_TREE_BYTES: usize = 4 << 20;
-/// Each takes a pass of its own.
+/// Each `<noscript>` takes a pass of its own.
 const MAX_NOSCRIPTS: usize = 1000;
 const FOLLOWED_RELS: [&str; 5] = ["canonical", "next", "prev", "previous", "alternate"];
 
@@ -44,27 +44,29 @@ pub struct Scan {
     pub base: Option<String>,
     pub links: Vec<String>,
     /// Those of `links` that are in a region that was looked for.
-    pub placed: Vec<(Region, String)>,
+    pub links_in_regions: Vec<(Region, String)>,
     /// If they were looked for.
     pub assets: Vec<String>,
     pub canonical: Option<String>,
     pub language: Option<String>,
-    pub robots: Robots,
+    pub robots: RobotsDirectives,
     /// It has more than `MAX_LINKS`.
     pub has_more_links: bool,
     /// It was read only up to where too many elements were open.
     pub is_too_deep: bool,
     title: Option<String>,
-    /// The source within each `<noscript>` that may hold something that is looked for.
+    /// The HTML within each `<noscript>` that may hold something that is looked for.
     noscripts: Vec<String>,
 }
 
 pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted) -> Scan {
     let mut scan = pass(html, encoding, wanted);
     // We run no scripts, so what a page offers in their place is meant for us. Its directives are not the page's.
-    for source in std::mem::take(&mut scan.noscripts) {
-        let Scan { links, assets, .. } = pass(source.as_bytes(), UTF_8, Wanted { regions: &[], ..wanted });
-        links.into_iter().for_each(|link| scan.add_link(Some(link)));
+    for inner_html in std::mem::take(&mut scan.noscripts) {
+        let Scan { links, assets, .. } = pass(inner_html.as_bytes(), UTF_8, Wanted { regions: &[], ..wanted });
+        for link in links {
+            scan.add_link(Some(link));
+        }
         scan.add_assets(assets);
     }
     scan
@@ -85,23 +87,23 @@ pub fn has_rel(rels: &str, wanted: &str) -> bool {
 }
 
 /// What an element says to a crawler, assets aside.
-enum Role {
+enum ElementRole {
     Anchor,
     /// A link, in the attribute of this name.
-    Target(&'static str),
+    UrlAttribute(&'static str),
     Base,
     Root,
     Link,
     Meta,
 }
 
-impl Role {
+impl ElementRole {
     #[inline]
     fn of(name: &[u8]) -> Option<Self> {
         Some(match name {
             b"a" => Self::Anchor,
-            b"area" => Self::Target("href"),
-            b"frame" | b"iframe" => Self::Target("src"),
+            b"area" => Self::UrlAttribute("href"),
+            b"frame" | b"iframe" => Self::UrlAttribute("src"),
             b"base" => Self::Base,
             b"html" => Self::Root,
             b"link" => Self::Link,
@@ -112,6 +114,11 @@ impl Role {
 }
 
 impl Scan {
+    /// Empty unless the region was looked for.
+    pub fn links_in(&self, wanted: Region) -> impl Iterator<Item = &String> {
+        self.links_in_regions.iter().filter(move |(region, _)| *region == wanted).map(|(_, href)| href)
+    }
+
     pub fn title(&self) -> Option<String> {
         let title = self.title.as_deref()?;
         let words = title[..title.floor_char_boundary(MAX_TITLE_BYTES)].split_ascii_whitespace();
@@ -120,13 +127,13 @@ impl Scan {
 
     #[inline]
     fn add_element(&mut self, tag: &impl Tag, regions: impl FnOnce() -> Regions, wanted: Wanted) {
-        match Role::of(tag.name()) {
-            Some(Role::Anchor) => self.add_anchor(tag, regions(), wanted),
-            Some(Role::Target(attribute)) => self.add_link(tag.get(attribute)),
-            Some(Role::Base) => self.base = self.base.take().or_else(|| tag.get("href")),
-            Some(Role::Root) => self.language = self.language.take().or_else(|| tag.get("lang")),
-            Some(Role::Link) => self.link(tag),
-            Some(Role::Meta) => self.meta(tag),
+        match ElementRole::of(tag.name()) {
+            Some(ElementRole::Anchor) => self.add_anchor(tag, regions(), wanted),
+            Some(ElementRole::UrlAttribute(attribute)) => self.add_link(tag.get(attribute)),
+            Some(ElementRole::Base) => self.base = self.base.take().or_else(|| tag.get("href")),
+            Some(ElementRole::Root) => self.language = self.language.take().or_else(|| tag.get("lang")),
+            Some(ElementRole::Link) => self.add_link_element(tag),
+            Some(ElementRole::Meta) => self.add_meta(tag),
             None => {}
         }
         if wanted.assets {
@@ -143,8 +150,13 @@ impl Scan {
     }
 
     fn add_anchor(&mut self, anchor: &impl Tag, regions: Regions, wanted: Wanted) {
-        for &region in wanted.regions.iter().filter(|&&region| regions.has(region) && !self.has_more_links) {
-            self.placed.extend(anchor.get("href").map(|href| (region, href)));
+        for &region in wanted.regions {
+            if regions.has(region)
+                && !self.has_more_links
+                && let Some(href) = anchor.get("href")
+            {
+                self.links_in_regions.push((region, href));
+            }
         }
         self.add_link(anchor.get("href").or_else(|| anchor.get("xlink:href")));
     }
@@ -159,15 +171,16 @@ impl Scan {
         self.add_assets(assets::in_css(css));
     }
 
-    fn add_noscript(&mut self, source: String, wanted: Wanted) {
-        let has = |word: &[u8; 4]| source.as_bytes().windows(4).any(|it| it.eq_ignore_ascii_case(word));
-        let is_wanted = source.contains('<') && (wanted.assets || [b"href", b"fram", b"refr"].into_iter().any(has));
+    fn add_noscript(&mut self, inner_html: String, wanted: Wanted) {
+        // Every link comes with `href`, `frame` or `refresh`.
+        let has = |word: &[u8; 4]| inner_html.as_bytes().windows(4).any(|window| window.eq_ignore_ascii_case(word));
+        let is_wanted = inner_html.contains('<') && (wanted.assets || [b"href", b"fram", b"refr"].into_iter().any(has));
         if is_wanted && self.noscripts.len() < MAX_NOSCRIPTS {
-            self.noscripts.push(source);
+            self.noscripts.push(inner_html);
         }
     }
 
-    fn link(&mut self, tag: &dyn Tag) {
+    fn add_link_element(&mut self, tag: &dyn Tag) {
         let Some(rels) = tag.get("rel").filter(|rels| is_followed(rels)) else { return };
         let href = tag.get("href");
         if has_rel(&rels, "canonical") && self.canonical.is_none() {
@@ -176,9 +189,9 @@ impl Scan {
         self.add_link(href);
     }
 
-    fn meta(&mut self, tag: &dyn Tag) {
+    fn add_meta(&mut self, tag: &dyn Tag) {
         let is = |name: &str, wanted: &[&str]| {
-            tag.get(name).is_some_and(|value| wanted.iter().any(|it| it.eq_ignore_ascii_case(value.trim())))
+            tag.get(name).is_some_and(|value| wanted.iter().any(|word| word.eq_ignore_ascii_case(value.trim())))
         };
         let content = || tag.get("content").unwrap_or_default();
         if is("name", &["robots", AGENT]) {

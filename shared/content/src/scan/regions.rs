@@ -6,7 +6,7 @@ use crate::markup::StartTag;
 
 const MAX_OPEN: usize = 500_000;
 /// How far out an end tag's element is looked for. Browsers nest no deeper.
-const REACH: usize = 512;
+const MAX_SEARCH_DEPTH: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Region {
@@ -15,18 +15,19 @@ pub enum Region {
     Hidden,
 }
 
+/// A set of regions, with one bit for each.
 #[derive(Clone, Copy, Default)]
 pub struct Regions(u8);
 
 impl Regions {
     pub fn has(self, region: Region) -> bool {
-        self.0 & 1 << region as u8 != 0
+        self.0 & (1 << region as u8) != 0
     }
 
-    /// Those within an element that stands in these.
+    /// The regions within an element, given that these are the regions around it.
     pub fn within<'a>(self, name: &[u8], attributes: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Self {
         let begun = landmark(name).into_iter().chain(attributes.filter_map(|(name, value)| marked_by(name, value)));
-        Self(begun.fold(self.0, |bits, region| bits | 1 << region as u8))
+        Self(begun.fold(self.0, |bits, region| bits | (1 << region as u8)))
     }
 }
 
@@ -40,15 +41,20 @@ fn landmark(name: &[u8]) -> Option<Region> {
 
 fn marked_by(name: &[u8], value: &[u8]) -> Option<Region> {
     let is = |wanted: &str| name.eq_ignore_ascii_case(wanted.as_bytes());
-    match value {
-        _ if is("id") => landmark(value),
-        b"banner" if is("role") => Some(Region::Header),
-        b"contentinfo" if is("role") => Some(Region::Footer),
-        _ if is("hidden") && value != b"until-found" => Some(Region::Hidden),
-        _ if is("aria-hidden") && value.eq_ignore_ascii_case(b"true") => Some(Region::Hidden),
-        _ if is("style") && hides(value) => Some(Region::Hidden),
-        _ => None,
+    if is("id") {
+        return landmark(value);
     }
+    if is("role") {
+        return match value {
+            b"banner" => Some(Region::Header),
+            b"contentinfo" => Some(Region::Footer),
+            _ => None,
+        };
+    }
+    let is_hidden = (is("hidden") && value != b"until-found")
+        || (is("aria-hidden") && value.eq_ignore_ascii_case(b"true"))
+        || (is("style") && hides(value));
+    is_hidden.then_some(Region::Hidden)
 }
 
 fn hides(style: &[u8]) -> bool {
@@ -66,7 +72,7 @@ impl<'a> OpenElements<'a> {
         if matches!(&*tag.name, b"a" | b"p" | b"li" | b"dt" | b"dd" | b"td" | b"th" | b"option") {
             self.0.pop_if(|(name, _)| *name == tag.name);
         }
-        let regions = self.0.last().map_or(Regions::default(), |(_, it)| *it).within(&tag.name, tag.attributes());
+        let regions = self.0.last().map_or(Regions::default(), |(_, outer)| *outer).within(&tag.name, tag.attributes());
         if !tag.is_self_closing && !is_void(&tag.name) {
             self.0.push((tag.name.clone(), regions));
         }
@@ -74,7 +80,7 @@ impl<'a> OpenElements<'a> {
     }
 
     pub fn close(&mut self, name: &[u8]) {
-        if let Some(inner) = self.0.iter().rev().take(REACH).position(|(open, _)| **open == *name) {
+        if let Some(inner) = self.0.iter().rev().take(MAX_SEARCH_DEPTH).position(|(open, _)| **open == *name) {
             self.0.truncate(self.0.len() - inner - 1);
         }
     }

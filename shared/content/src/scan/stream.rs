@@ -1,12 +1,12 @@
-//! The pass without a tree.
+//! The scan in one pass over the tags, without a tree.
 
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
 
 use super::regions::{OpenElements, Regions};
-use super::{Role, Scan, Tag, Wanted};
-use crate::markup::{Markup, StartTag, Token};
+use super::{ElementRole, Scan, Tag, Wanted};
+use crate::markup::{HtmlToken, Markup, StartTag};
 
 /// `None` if it `may_give_up`, and meets markup whose meaning depends on the tree.
 pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_up: bool) -> Option<Scan> {
@@ -14,43 +14,47 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_u
         return scan(encoding.decode(html).0.as_bytes(), UTF_8, wanted, may_give_up);
     }
     let decode = |text| encoding.decode_without_bom_handling(text).0;
-    let (mut scan, mut markup) = (Scan::default(), Markup::new(html));
+    let mut scan = Scan::default();
+    let mut markup = Markup::new(html);
     let mut open = (!wanted.regions.is_empty()).then(OpenElements::default);
     // The element that has just started.
     let mut parent = Cow::<[u8]>::default();
     let wants_all = open.is_some() || wanted.assets;
-    while let Some(token) = if wants_all { markup.next() } else { markup.next_wanted(|name| Role::of(name).is_some()) }
+    while let Some(token) =
+        if wants_all { markup.next() } else { markup.next_wanted(|name| ElementRole::of(name).is_some()) }
     {
         match (token, &*parent) {
-            (Token::Start(tag), _) => {
+            (HtmlToken::Start(tag), _) => {
                 let Some(regions) = open.as_mut().map_or(Some(Regions::default()), |open| open.open(&tag)) else {
                     scan.is_too_deep = true;
                     break;
                 };
-                scan.add_element(&Element { tag: &tag, encoding }, || regions, wanted);
+                scan.add_element(&StreamedTag { tag: &tag, encoding }, || regions, wanted);
                 parent = tag.name;
             }
-            (Token::End(name), _) => {
-                open.iter_mut().for_each(|open| open.close(&name));
+            (HtmlToken::End(name), _) => {
+                if let Some(open) = &mut open {
+                    open.close(&name);
+                }
                 parent = Cow::default();
             }
-            (Token::RawText(text @ [_, ..]), b"title") => {
+            (HtmlToken::RawText(text @ [_, ..]), b"title") => {
                 scan.title.get_or_insert_with(|| htmlize::unescape(decode(text)).into_owned());
             }
-            (Token::RawText(text), b"noscript") => scan.add_noscript(decode(text).into_owned(), wanted),
-            (Token::RawText(css) | Token::Text(css), b"style") if wanted.assets => scan.add_style(&decode(css)),
+            (HtmlToken::RawText(text), b"noscript") => scan.add_noscript(decode(text).into_owned(), wanted),
+            (HtmlToken::RawText(css) | HtmlToken::Text(css), b"style") if wanted.assets => scan.add_style(&decode(css)),
             _ => {}
         }
     }
-    (!(markup.has_guessed && may_give_up)).then_some(scan)
+    if markup.has_guessed && may_give_up { None } else { Some(scan) }
 }
 
-struct Element<'a> {
+struct StreamedTag<'a> {
     tag: &'a StartTag<'a>,
     encoding: &'static Encoding,
 }
 
-impl Tag for Element<'_> {
+impl Tag for StreamedTag<'_> {
     fn name(&self) -> &[u8] {
         &self.tag.name
     }

@@ -19,32 +19,45 @@ fn urls<'a>(scan: &Scan, hrefs: impl IntoIterator<Item = &'a String>) -> BTreeSe
     hrefs.into_iter().filter_map(|href| resolver.resolve(href)).collect()
 }
 
+fn assert_same(stream: &BTreeSet<String>, tree: &BTreeSet<String>, file: &Path) {
+    let differing: Vec<&String> = stream.symmetric_difference(tree).collect();
+    assert!(differing.is_empty(), "{file:?}: {differing:?}");
+}
+
+/// Only the tree normalises line endings.
+fn noscripts(scan: &Scan) -> Vec<String> {
+    scan.noscripts.iter().map(|html| html.replace('\r', "")).collect()
+}
+
 fn by_the_tree(html: &str, wanted: Wanted) -> Scan {
     tree::read(&dom::parse(html, |_| false), wanted)
 }
 
 #[test]
-fn the_stream_reads_real_pages_as_the_tree_does() {
-    let Some(data) = std::env::var_os("SEINE_TEST_DATA") else {
-        return println!("skipped: SEINE_TEST_DATA is not set");
-    };
-    let (mut pages, mut links) = (0, 0);
+#[ignore = "needs the public test sets in SEINE_TEST_DATA"]
+fn the_stream_reads_the_public_set_of_pages_as_the_tree_does() {
+    let data = std::env::var_os("SEINE_TEST_DATA").expect("SEINE_TEST_DATA is not set");
+    let mut pages = 0;
+    let mut links = 0;
     for file in std::fs::read_dir(Path::new(&data).join("pages")).unwrap().map(|entry| entry.unwrap().path()) {
         let mut html = Vec::new();
         GzDecoder::new(&std::fs::read(&file).unwrap()[..]).read_to_end(&mut html).unwrap();
         let encoding = charset::detect(&html, None);
         let stream = stream::scan(&html, encoding, ALL, true).unwrap_or_else(|| panic!("it gives up on {file:?}"));
         let quick = stream::scan(&html, encoding, Wanted::default(), true).unwrap();
-        let said = |it: &Scan| (it.links.clone(), it.base.clone(), it.language.clone(), it.title(), it.robots);
-        assert_eq!(said(&quick), said(&stream), "{file:?}");
-        let [stream, tree] = [stream, by_the_tree(&encoding.decode(&html).0, ALL)].map(|scan| {
-            let noscripts: Vec<String> = scan.noscripts.iter().map(|it| it.replace('\r', "")).collect();
-            (urls(&scan, &scan.links), urls(&scan, &scan.assets), scan.title(), scan.robots, noscripts)
-        });
-        let differing =
-            Vec::from_iter(stream.0.symmetric_difference(&tree.0).chain(stream.1.symmetric_difference(&tree.1)));
-        assert_eq!((differing, stream.2, stream.3, stream.4), (Vec::new(), tree.2, tree.3, tree.4), "{file:?}");
-        (pages, links) = (pages + 1, links + stream.0.len());
+        let findings =
+            |scan: &Scan| (scan.links.clone(), scan.base.clone(), scan.language.clone(), scan.title(), scan.robots);
+        assert_eq!(findings(&quick), findings(&stream), "{file:?}");
+
+        let tree = by_the_tree(&encoding.decode(&html).0, ALL);
+        let stream_links = urls(&stream, &stream.links);
+        assert_same(&stream_links, &urls(&tree, &tree.links), &file);
+        assert_same(&urls(&stream, &stream.assets), &urls(&tree, &tree.assets), &file);
+        assert_eq!(stream.title(), tree.title(), "{file:?}");
+        assert_eq!(stream.robots, tree.robots, "{file:?}");
+        assert_eq!(noscripts(&stream), noscripts(&tree), "{file:?}");
+        pages += 1;
+        links += stream_links.len();
     }
     println!("{links} links on {pages} pages");
     assert!(pages >= 42 && links > 4000);
@@ -115,13 +128,12 @@ fn generate(random: &mut Rng, depth: u32, html: &mut String) {
             4 => html.push_str(&random.choice(FOREIGN).unwrap().replace('@', &format!("u{}", html.len()))),
             5..7 => html.push_str(random.choice(NOISE).unwrap()),
             _ if depth < 4 => {
-                let name = random.choice(Vec::from_iter(CONTAINERS.split(' '))).unwrap();
+                let name = random.choice(CONTAINERS.split(' ').collect::<Vec<_>>()).unwrap();
                 html.extend(["<", name, ">"]);
                 generate(random, depth + 1, html);
-                html.extend(["</", name, ">"].into_iter().filter({
-                    let is_closed = random.u8(..8) > 0;
-                    move |_| is_closed
-                }));
+                if random.u8(..8) > 0 {
+                    html.extend(["</", name, ">"]);
+                }
             }
             _ => {}
         }
@@ -152,11 +164,21 @@ fn the_tree_takes_over_with_all_that_the_stream_finds() {
         <noscript><a href=n><img src=j></noscript>";
     let doubtful = format!("{page}<span><svg></span><script>'<a href=no>'</script>");
     assert!(stream::scan(doubtful.as_bytes(), UTF_8, ALL, true).is_none());
-    let [stream, tree] = [page, &doubtful].map(|html| {
+    let findings = |html: &str| {
         let scan = scan(html.as_bytes(), UTF_8, ALL);
-        (scan.title(), scan.links, scan.assets, scan.placed, scan.base, scan.canonical, scan.language, scan.robots)
-    });
-    assert_eq!(stream, tree);
+        (
+            scan.title(),
+            scan.links,
+            scan.assets,
+            scan.links_in_regions,
+            scan.base,
+            scan.canonical,
+            scan.language,
+            scan.robots,
+        )
+    };
+    let tree = findings(&doubtful);
+    assert_eq!(findings(page), tree);
     assert_eq!(
         (tree.0.unwrap(), tree.1.join(" "), tree.2.join(" ")),
         ("A &amp; B".into(), "c h f x r n".into(), "s i j".into())

@@ -1,15 +1,16 @@
 //! From a sitemap's bytes to its URLs: the XML and text formats of sitemaps.org, and RSS and Atom feeds.
 
-mod source;
-mod value;
+mod text_stream;
+mod url_buffer;
 mod xml;
 
 use std::cell::Cell;
 use std::io::BufRead;
 
 use seine_model::row::{Reason, ReasonCode};
-use source::Source;
-use value::Value;
+
+use self::text_stream::{TextStream, pass_until};
+use self::url_buffer::UrlBuffer;
 
 /// The limits that sitemaps.org sets for one file. The bytes are counted uncompressed.
 pub const MAX_URLS: usize = 50_000;
@@ -31,18 +32,18 @@ pub struct Sitemap {
     pub format: Format,
     pub pages: Vec<String>,
     pub sitemaps: Vec<String>,
-    pub cut: Option<Cut>,
+    pub cut: Option<Truncation>,
 }
 
 /// Why a sitemap was not read to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cut {
+pub enum Truncation {
     Urls,
     Bytes,
     Damaged,
 }
 
-impl Cut {
+impl Truncation {
     pub fn reason(self) -> Reason {
         match self {
             Self::Urls => Reason::new(ReasonCode::SitemapLimit, "only the first 50,000 URLs are read"),
@@ -57,11 +58,11 @@ impl Cut {
 /// `None` for a body that is no sitemap, which its beginning decides.
 pub fn read(body: &[u8]) -> Option<Sitemap> {
     let stopped = Cell::new(None);
-    let mut source = Source::new(body, &stopped);
-    let head = source.fill_buf().ok()?;
-    let mut sitemap = if is_url_list(head) { read_lines(source, &stopped) } else { xml::read(source)? };
-    // A source that stops early looks like damage to its reader, but knows better why.
-    if sitemap.cut != Some(Cut::Urls) {
+    let mut stream = TextStream::new(body, &stopped);
+    let head = stream.fill_buf().ok()?;
+    let mut sitemap = if is_url_list(head) { read_lines(stream, &stopped) } else { xml::read(stream)? };
+    // When the stream stops early, the parser sees only a damaged file. The stream knows the real cause.
+    if sitemap.cut != Some(Truncation::Urls) {
         sitemap.cut = stopped.get().or(sitemap.cut);
     }
     Some(sitemap)
@@ -74,7 +75,7 @@ impl Sitemap {
 
     fn add(&mut self, url: String, is_sitemap: bool) {
         if self.pages.len() + self.sitemaps.len() == MAX_URLS {
-            self.cut = Some(Cut::Urls);
+            self.cut = Some(Truncation::Urls);
         } else if is_sitemap {
             self.sitemaps.push(url);
         } else {
@@ -100,16 +101,17 @@ fn is_url_list(head: &[u8]) -> bool {
     lines.take(FIRST_LINES).take_while(|line| !line.contains(&b'<') && !line.contains(&0)).any(is_absolute)
 }
 
-fn read_lines(mut source: Source, stopped: &Cell<Option<Cut>>) -> Sitemap {
-    let (mut sitemap, mut line) = (Sitemap::new(Format::Text), Value::default());
+fn read_lines(mut stream: TextStream, stopped: &Cell<Option<Truncation>>) -> Sitemap {
+    let mut sitemap = Sitemap::new(Format::Text);
+    let mut line = UrlBuffer::default();
     while sitemap.cut.is_none() {
-        let is_ended = source::pass_until(&mut source, is_line_end, |bytes| line.push(bytes));
+        let is_ended = pass_until(&mut stream, is_line_end, |bytes| line.push(bytes));
         // Half a URL would be another URL.
         let is_whole = is_ended || stopped.get().is_none();
         if let Some(url) = line.take_plain().filter(|url| is_whole && is_absolute(url.as_bytes())) {
             sitemap.add(url, false);
         }
-        if !source::pass_until(&mut source, |byte| !is_line_end(byte), |_| ()) {
+        if !pass_until(&mut stream, |byte| !is_line_end(byte), |_| ()) {
             break;
         }
     }

@@ -1,9 +1,12 @@
+//! Tests of reading sitemaps and feeds, broken and huge ones too.
+
 use std::io::Write;
 use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::text_stream::CHUNK_BYTES;
 use super::*;
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
@@ -21,7 +24,7 @@ fn entries(count: usize) -> String {
 }
 
 /// The pages with a space between them, and the cut.
-fn pages(body: impl AsRef<[u8]>) -> (String, Option<Cut>) {
+fn pages(body: impl AsRef<[u8]>) -> (String, Option<Truncation>) {
     let sitemap = read(body.as_ref()).unwrap();
     (sitemap.pages.join(" "), sitemap.cut)
 }
@@ -104,19 +107,33 @@ fn encodings_and_gzip() {
 }
 
 #[test]
+fn one_bad_byte_spoils_only_its_own_url() {
+    let body = [&b"http://a/caf\xe9\n"[..], "http://a/bücher\n".as_bytes()].concat();
+    assert_eq!(pages(body), ("http://a/caf\u{fffd} http://a/bücher".to_owned(), None));
+}
+
+#[test]
+fn a_character_may_be_split_by_the_end_of_the_first_chunk() {
+    let start = "<urlset><url><loc>";
+    let body = format!("{start}{}é</loc></url></urlset>", " ".repeat(CHUNK_BYTES - start.len() - 1));
+    assert!(!body.is_char_boundary(CHUNK_BYTES));
+    assert_eq!(pages(body), ("é".to_owned(), None));
+}
+
+#[test]
 fn a_file_cut_anywhere_gives_only_whole_urls() {
     let urls: Vec<_> = (0..40).map(|n| format!("http://a/{n}")).collect();
     let xml = urlset(&entries(urls.len()));
     for body in [gzip(xml.as_bytes()), gzip(urls.join("\n").as_bytes()), xml.into_bytes()] {
         let parts: Vec<_> = (0..body.len()).filter_map(|end| read(&body[..end])).collect();
-        assert!(parts.iter().all(|part| urls.starts_with(&part.pages) && part.cut == Some(Cut::Damaged)));
+        assert!(parts.iter().all(|part| urls.starts_with(&part.pages) && part.cut == Some(Truncation::Damaged)));
         assert!(parts.last().unwrap().pages.len() >= urls.len() - 1);
     }
 }
 
 #[test]
 fn url_limit() {
-    for (count, cut) in [(MAX_URLS, None), (MAX_URLS + 1, Some(Cut::Urls))] {
+    for (count, cut) in [(MAX_URLS, None), (MAX_URLS + 1, Some(Truncation::Urls))] {
         for body in [urlset(&entries(count)), "http://a/\n".repeat(count)] {
             let sitemap = read(body.as_bytes()).unwrap();
             assert_eq!((sitemap.pages.len(), sitemap.cut), (MAX_URLS, cut));
@@ -130,31 +147,31 @@ fn byte_limit() {
     start.resize((1 << 20) - "</urlset>".len(), b' ');
     let start = gzip(&start);
     let padding = gzip(&vec![b' '; 1 << 20]).repeat(49);
-    for (end, cut) in [("</urlset>", None), (" </urlset>", Some(Cut::Bytes))] {
+    for (end, cut) in [("</urlset>", None), (" </urlset>", Some(Truncation::Bytes))] {
         assert_eq!(pages([&start[..], &padding, &gzip(end.as_bytes())].concat()), ("http://a/0".to_owned(), cut));
     }
 }
 
 #[test]
 fn huge_parts() {
-    let (long, gap) = ("é".repeat(3 << 20), " ".repeat(1 << 17));
+    let long = "é".repeat(3 << 20);
+    let gap = " ".repeat(1 << 17);
     for (entry, expected, cut) in [
         (format!("<loc>{long}</loc>"), "é".repeat(2001), None),
         (format!("<loc>{}</loc>", "&amp;".repeat(20_000)), "&".repeat(2001), None),
         (format!("<loc>{gap}a{gap}</loc>"), "a".to_owned(), None),
         (format!("<loc>a{gap}b</loc>"), format!("{:2001}", "a"), None),
-        (format!("<loc>a</loc><b c='{long}'/>"), "a".to_owned(), Some(Cut::Damaged)),
-        (format!("<loc>a</loc>{}", "<b>".repeat(300_000)), "a".to_owned(), Some(Cut::Damaged)),
+        (format!("<loc>a</loc><b c='{long}'/>"), "a".to_owned(), Some(Truncation::Damaged)),
+        (format!("<loc>a</loc>{}", "<b>".repeat(300_000)), "a".to_owned(), Some(Truncation::Damaged)),
     ] {
         assert_eq!(pages(urlset(&format!("<url>{entry}</url>"))), (expected, cut));
     }
 }
 
 #[test]
-fn public_files() {
-    let Some(data) = std::env::var_os("SEINE_TEST_DATA") else {
-        return println!("skipped: SEINE_TEST_DATA is not set");
-    };
+#[ignore = "needs the public test sets in SEINE_TEST_DATA"]
+fn the_public_set_of_sitemaps() {
+    let data = std::env::var_os("SEINE_TEST_DATA").expect("SEINE_TEST_DATA is not set");
     let file = |name: &str| std::fs::read(Path::new(&data).join("sitemaps").join(name)).unwrap();
     let expected: serde_json::Map<_, _> = serde_json::from_slice(&file("expected.json")).unwrap();
     assert!(!expected.is_empty());

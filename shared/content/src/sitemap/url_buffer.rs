@@ -8,9 +8,9 @@ const MAX_REFERENCE_BYTES: usize = 33;
 const MAX_WRITTEN_BYTES: usize = MAX_CHARS * MAX_REFERENCE_BYTES;
 
 #[derive(Default)]
-pub struct Value(Vec<u8>);
+pub struct UrlBuffer(Vec<u8>);
 
-impl Value {
+impl UrlBuffer {
     pub fn push(&mut self, bytes: &[u8]) {
         let bytes = if self.0.is_empty() { bytes.trim_ascii_start() } else { bytes };
         let Some(room) = MAX_WRITTEN_BYTES.checked_sub(self.0.len()) else { return };
@@ -55,12 +55,13 @@ fn finish(text: &str) -> Option<String> {
 
 /// Resolves only whole references: HTML's rules would find a `®` in `?a=1&reg_id=2`. A DTD's are left as written.
 fn unescape(text: &str) -> String {
-    let (mut plain, mut rest) = (String::with_capacity(text.len()), text);
+    let mut plain = String::with_capacity(text.len());
+    let mut rest = text;
     while let Some(at) = rest.find('&') {
         plain.push_str(&rest[..at]);
         rest = &rest[at..];
         let name = rest.bytes().skip(1).take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'#').count();
-        let whole = rest.get(..name + 2).filter(|it| it.ends_with(';') && it.len() <= MAX_REFERENCE_BYTES);
+        let whole = rest.get(..name + 2).filter(|whole| whole.ends_with(';') && whole.len() <= MAX_REFERENCE_BYTES);
         let reference = whole.unwrap_or("&");
         plain.push_str(&htmlize::unescape_attribute(reference));
         rest = &rest[reference.len()..];

@@ -5,17 +5,17 @@ use std::io::{Read, Take};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::source::{Source, pass_until};
-use super::value::Value;
-use super::{Cut, Format, Sitemap, is_absolute};
+use super::text_stream::{TextStream, pass_until};
+use super::url_buffer::UrlBuffer;
+use super::{Format, Sitemap, Truncation, is_absolute};
 
 /// How far the root element is looked for.
 const MAX_PROLOG_BYTES: u64 = 64 << 10;
 /// The tokenizer holds one whole tag, comment or CDATA section, and the name of each element left open.
 const MAX_MARKUP_BYTES: u64 = 4 << 20;
 const MAX_OPEN_ELEMENTS: usize = 1 << 18;
-/// What the warnings are made of that PHP prints before a document.
-const JUNK: [&str; 10] = ["b", "br", "font", "i", "pre", "span", "table", "td", "th", "tr"];
+/// PHP prints its warnings before the document, with these tags.
+const PHP_WARNING_TAGS: [&str; 10] = ["b", "br", "font", "i", "pre", "span", "table", "td", "th", "tr"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Dialect {
@@ -24,47 +24,49 @@ enum Dialect {
     Atom,
 }
 
-pub fn read(source: Source) -> Option<Sitemap> {
-    let mut reader = Reader::from_reader(source.take(MAX_PROLOG_BYTES));
+pub fn read(stream: TextStream) -> Option<Sitemap> {
+    let mut reader = Reader::from_reader(stream.take(MAX_PROLOG_BYTES));
     reader.config_mut().check_end_names = false;
     reader.config_mut().allow_unmatched_ends = true;
     reader.config_mut().expand_empty_elements = true;
     let mut buffer = Vec::new();
-    let mut walk = loop {
+    let mut collector = loop {
         pass_until(reader.get_mut(), |byte| byte == b'<', |_| ());
         match next_markup(&mut reader, &mut buffer)? {
-            Event::Start(tag) if !JUNK.iter().any(|junk| is(tag.name().as_ref(), junk)) => break Walk::new(&tag)?,
+            Event::Start(tag) if !PHP_WARNING_TAGS.iter().any(|name| same_name(tag.name().as_ref(), name)) => {
+                break UrlCollector::new(&tag)?;
+            }
             _ => {}
         }
     };
     let mut open = 1usize;
-    while walk.sitemap.cut.is_none() && open <= MAX_OPEN_ELEMENTS {
+    while collector.sitemap.cut.is_none() && open <= MAX_OPEN_ELEMENTS {
         // Text goes round the tokenizer, which would hold all of it and object to its bare ampersands.
-        pass_until(reader.get_mut().get_mut(), |byte| byte == b'<', |text| walk.text(text));
+        pass_until(reader.get_mut().get_mut(), |byte| byte == b'<', |text| collector.text(text));
         reader.get_mut().set_limit(MAX_MARKUP_BYTES);
         match next_markup(&mut reader, &mut buffer) {
             Some(Event::Start(tag)) => {
                 open += 1;
-                walk.start(&tag);
+                collector.start(&tag);
             }
             Some(Event::End(tag)) => {
                 open = open.saturating_sub(1);
-                walk.end(tag.name().as_ref());
+                collector.end(tag.name().as_ref());
             }
-            Some(Event::CData(text)) if walk.wants_text() => walk.value.push_literal(text.as_bytes()),
+            Some(Event::CData(text)) if collector.wants_text() => collector.url_text.push_literal(text.as_bytes()),
             Some(_) => {}
             None => break,
         }
     }
-    Some(walk.finish())
+    Some(collector.finish())
 }
 
-fn next_markup<'b>(reader: &mut Reader<Take<Source>>, buffer: &'b mut Vec<u8>) -> Option<Event<'b>> {
+fn next_markup<'b>(reader: &mut Reader<Take<TextStream>>, buffer: &'b mut Vec<u8>) -> Option<Event<'b>> {
     buffer.clear();
     reader.read_event_into(buffer).ok().filter(|event| !matches!(event, Event::Eof))
 }
 
-fn is(name: &str, other: &str) -> bool {
+fn same_name(name: &str, other: &str) -> bool {
     name.eq_ignore_ascii_case(other)
 }
 
@@ -75,29 +77,31 @@ fn split(name: &str) -> (&str, &str) {
 
 /// Looks at no more of `name` than it must, as one huge name is compared with many.
 fn has_prefix(name: &str, prefix: &str) -> bool {
-    name.split_at_checked(prefix.len()).is_some_and(|(start, rest)| is(start, prefix) && rest.starts_with(':'))
+    name.split_at_checked(prefix.len()).is_some_and(|(start, rest)| same_name(start, prefix) && rest.starts_with(':'))
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
     // The check for duplicates would keep every name.
-    let found = tag.html_attributes().with_checks(false).flatten().find(|it| is(it.key.as_ref(), name))?;
-    let mut value = Value::default();
-    value.push(found.value.as_bytes());
-    value.take_unescaped()
+    let found =
+        tag.html_attributes().with_checks(false).flatten().find(|attribute| same_name(attribute.key.as_ref(), name))?;
+    let mut url_text = UrlBuffer::default();
+    url_text.push(found.value.as_bytes());
+    url_text.take_unescaped()
 }
 
 /// Follows the root, an entry and the entry's child, and nothing deeper, so broken nesting costs one entry at most.
-struct Walk {
+struct UrlCollector {
     sitemap: Sitemap,
     dialect: Dialect,
     root: String,
     is_closed: bool,
-    entry: Option<Entry>,
-    value: Value,
+    entry: Option<SitemapEntry>,
+    url_text: UrlBuffer,
 }
 
+/// The `url`, `sitemap`, `item` or `entry` element that is being read.
 #[derive(Default)]
-struct Entry {
+struct SitemapEntry {
     name: String,
     url: Option<String>,
     /// For lack of a `url`: an RSS item's `guid`, or a URL written straight into a sitemap's entry.
@@ -105,19 +109,19 @@ struct Entry {
     child: String,
     /// How many elements of the child's name are open.
     depth: usize,
-    role: Role,
+    role: TextRole,
 }
 
 /// What the text being read is to its entry.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Role {
+enum TextRole {
     Url,
     Fallback,
     #[default]
     Other,
 }
 
-impl Walk {
+impl UrlCollector {
     fn new(tag: &BytesStart) -> Option<Self> {
         let root = tag.name().as_ref().to_owned();
         let (format, dialect) = match split(&root).1.to_ascii_lowercase().as_str() {
@@ -130,16 +134,16 @@ impl Walk {
             _ => return None,
         };
         let sitemap = Sitemap::new(format);
-        Some(Self { sitemap, dialect, root, is_closed: false, entry: None, value: Value::default() })
+        Some(Self { sitemap, dialect, root, is_closed: false, entry: None, url_text: UrlBuffer::default() })
     }
 
     fn wants_text(&self) -> bool {
-        self.entry.as_ref().is_some_and(|entry| entry.role != Role::Other)
+        self.entry.as_ref().is_some_and(|entry| entry.role != TextRole::Other)
     }
 
     fn text(&mut self, text: &[u8]) {
         if self.wants_text() {
-            self.value.push(text);
+            self.url_text.push(text);
         }
     }
 
@@ -147,90 +151,101 @@ impl Walk {
         let name = tag.name().into_inner();
         let (prefix, local) = split(name);
         let is_entry = match self.dialect {
-            Dialect::Sitemap => is(local, "url") || is(local, "sitemap"),
-            Dialect::Rss => is(local, "item"),
-            Dialect::Atom => is(local, "entry"),
+            Dialect::Sitemap => same_name(local, "url") || same_name(local, "sitemap"),
+            Dialect::Rss => same_name(local, "item"),
+            Dialect::Atom => same_name(local, "entry"),
         };
-        match &mut self.entry {
-            Some(entry) if entry.depth > 0 => entry.depth += usize::from(is(name, &entry.child)),
-            // An entry's own name in it means that its end tag is missing.
-            Some(entry) if !is(name, &entry.name) => {
+        if let Some(entry) = &mut self.entry {
+            if entry.depth > 0 {
+                entry.depth += usize::from(same_name(name, &entry.child));
+                return;
+            }
+            // An entry's own name within it is no child: it means that the entry's end tag is missing.
+            if !same_name(name, &entry.name) {
                 // Another prefix is an extension's: `image:loc`, `atom:link`.
                 let is_own = prefix.is_empty() || has_prefix(&entry.name, prefix) || has_prefix(&self.root, prefix);
-                entry.role = if is_own { entry.take_child(self.dialect, local, tag) } else { Role::Other };
+                entry.role = if is_own { entry.take_child(self.dialect, local, tag) } else { TextRole::Other };
                 name.clone_into(&mut entry.child);
                 entry.depth = 1;
-                self.value.clear();
+                self.url_text.clear();
+                return;
             }
+        }
+        if self.is_closed {
             // Some generators write one document after another.
-            _ if self.is_closed => self.is_closed = !is(name, &self.root),
-            _ if is_entry => {
-                self.end_entry();
-                let role = if self.dialect == Dialect::Sitemap { Role::Fallback } else { Role::Other };
-                self.entry = Some(Entry { name: name.to_owned(), role, ..Entry::default() });
-            }
-            _ => {}
+            self.is_closed = !same_name(name, &self.root);
+        } else if is_entry {
+            self.end_entry();
+            let role = if self.dialect == Dialect::Sitemap { TextRole::Fallback } else { TextRole::Other };
+            self.entry = Some(SitemapEntry { name: name.to_owned(), role, ..SitemapEntry::default() });
         }
     }
 
     fn end(&mut self, name: &str) {
-        match &mut self.entry {
-            Some(entry) if entry.depth > 0 && is(name, &entry.child) => {
+        if let Some(entry) = &mut self.entry {
+            if entry.depth > 0 && same_name(name, &entry.child) {
                 entry.depth -= 1;
                 if entry.depth == 0 {
-                    entry.take_text(&mut self.value);
+                    entry.take_text(&mut self.url_text);
                 }
+                return;
             }
-            Some(entry) if is(name, &entry.name) => {
-                entry.take_text(&mut self.value);
+            if same_name(name, &entry.name) {
+                entry.take_text(&mut self.url_text);
                 self.end_entry();
+                return;
             }
-            _ if is(name, &self.root) => {
-                self.end_entry();
-                self.is_closed = true;
-            }
-            _ => {}
+        }
+        if same_name(name, &self.root) {
+            self.end_entry();
+            self.is_closed = true;
         }
     }
 
     /// Text that no end tag has followed is dropped, as it may be half a URL.
     fn end_entry(&mut self) {
-        self.value.clear();
+        self.url_text.clear();
         if let Some(entry) = self.entry.take()
             && let Some(url) = entry.url.or(entry.fallback)
         {
-            self.sitemap.add(url, is(split(&entry.name).1, "sitemap"));
+            self.sitemap.add(url, same_name(split(&entry.name).1, "sitemap"));
         }
     }
 
     fn finish(mut self) -> Sitemap {
         self.end_entry();
-        self.sitemap.cut = self.sitemap.cut.or((!self.is_closed).then_some(Cut::Damaged));
+        if !self.is_closed {
+            self.sitemap.cut.get_or_insert(Truncation::Damaged);
+        }
         self.sitemap
     }
 }
 
-impl Entry {
-    fn take_child(&mut self, dialect: Dialect, local: &str, tag: &BytesStart) -> Role {
+impl SitemapEntry {
+    fn take_child(&mut self, dialect: Dialect, local: &str, tag: &BytesStart) -> TextRole {
+        if self.url.is_some() {
+            return TextRole::Other;
+        }
         match dialect {
-            _ if self.url.is_some() => Role::Other,
-            Dialect::Sitemap if is(local, "loc") => Role::Url,
-            Dialect::Rss if is(local, "link") => Role::Url,
-            Dialect::Rss if is(local, "guid") => Role::Fallback,
+            Dialect::Sitemap if same_name(local, "loc") => TextRole::Url,
+            Dialect::Rss if same_name(local, "link") => TextRole::Url,
+            Dialect::Rss if same_name(local, "guid") => TextRole::Fallback,
             // RFC 4287, 4.2.7.2. Further alternates are the same entry in another type or language.
-            Dialect::Atom if is(local, "link") && attribute(tag, "rel").is_none_or(|rel| is(&rel, "alternate")) => {
+            Dialect::Atom
+                if same_name(local, "link") && attribute(tag, "rel").is_none_or(|rel| same_name(&rel, "alternate")) =>
+            {
                 self.url = attribute(tag, "href");
-                Role::Other
+                TextRole::Other
             }
-            _ => Role::Other,
+            _ => TextRole::Other,
         }
     }
 
-    fn take_text(&mut self, value: &mut Value) {
+    fn take_text(&mut self, url_text: &mut UrlBuffer) {
         match std::mem::take(&mut self.role) {
-            Role::Url => self.url = value.take_unescaped(),
-            Role::Fallback => self.fallback = value.take_unescaped().filter(|url| is_absolute(url.as_bytes())),
-            Role::Other => {}
+            TextRole::Url => self.url = url_text.take_unescaped(),
+            TextRole::Fallback => self.fallback = url_text.take_unescaped().filter(|url| is_absolute(url.as_bytes())),
+            TextRole::Other => {}
         }
     }
 }

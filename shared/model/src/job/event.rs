@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::job::{Counts, JobId, JobState, JobStatus};
 
-/// The id of a job's last event. Those before it are its tenths.
+/// The id of a job's last event. The events 1 to 9 each mark a tenth of its progress.
 pub const END: u8 = 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -43,10 +43,11 @@ impl fmt::Display for EventKind {
 
 impl Event {
     pub fn new(id: u8, job: &JobStatus) -> Self {
-        let (kind, percent) = match job.state {
-            _ if id < END => (EventKind::Progress, id * 10),
-            JobState::Completed => (EventKind::Ended, 100),
-            _ => (EventKind::Ended, percent(job.counts.done(), job.counts.admitted)),
+        let kind = if id < END { EventKind::Progress } else { EventKind::Ended };
+        let percent = match kind {
+            EventKind::Progress => id * 10,
+            EventKind::Ended if job.state == JobState::Completed => 100,
+            EventKind::Ended => percent(job.counts.done(), job.counts.admitted),
         };
         Self {
             id,

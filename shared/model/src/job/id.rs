@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// Leaves room for it in the name of a file.
+/// An id must fit in the name of a file, with room to spare.
 const MAX_ID_LENGTH: usize = 64;
 
 /// Sorts by time of creation, and is safe in a subject, a Redis key and a path.
@@ -16,8 +16,8 @@ pub struct JobId(String);
 
 impl JobId {
     pub fn generate(now: Timestamp) -> Self {
-        let noise: String = (0..4).map(|_| fastrand::digit(36)).collect();
-        Self(format!("{}-{:03}{noise}", now.strftime("%Y%m%d-%H%M%S"), now.as_millisecond().rem_euclid(1000)))
+        let suffix: String = (0..4).map(|_| fastrand::digit(36)).collect();
+        Self(format!("{}-{:03}{suffix}", now.strftime("%Y%m%d-%H%M%S"), now.as_millisecond().rem_euclid(1000)))
     }
 
     pub fn as_str(&self) -> &str {

@@ -40,7 +40,7 @@ impl fmt::Display for JobLimit {
     }
 }
 
-/// What changes only by compare-and-set.
+/// A job's record in Redis. It changes only by compare-and-set, so its counts are kept apart from it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
     pub id: JobId,
@@ -93,13 +93,17 @@ impl JobStatus {
 
 impl Job {
     pub fn new(options: JobOptions, seeds: &[Seed], now: Timestamp) -> Self {
-        let hosts = seeds.iter().filter(|_| !options.headers.is_empty()).filter_map(|seed| seed.url.host_str());
+        let header_hosts = if options.headers.is_empty() {
+            BTreeSet::new()
+        } else {
+            seeds.iter().filter_map(|seed| seed.url.host_str()).map(str::to_owned).collect()
+        };
         Self {
             id: JobId::generate(now),
             state: JobState::Pending,
             reason: None,
             limit_state: LimitState::Open,
-            header_hosts: hosts.map(str::to_owned).collect(),
+            header_hosts,
             options: JobOptions { seeds: Vec::new(), ..options },
             seeds: seeds.len() as u64,
             continues: None,

@@ -1,4 +1,4 @@
-//! A job's states, and the one way from each to the next.
+//! A job's states, and which changes between them are allowed.
 
 use std::fmt;
 
@@ -28,8 +28,10 @@ impl JobState {
 
     pub fn can_become(self, next: Self) -> bool {
         use JobState::*;
+        if self.has_ended() {
+            return false;
+        }
         match (self, next) {
-            _ if self.has_ended() => false,
             (Pending, Initializing) | (Initializing | Paused, Running) | (Running, Completed | Blocked) => true,
             (_, Paused | Failed | Cancelled) => true,
             _ => self == next,
@@ -76,7 +78,11 @@ impl Job {
         if !self.state.can_become(job.state) {
             return Err(Forbidden { job: job.id, from: self.state, to: job.state });
         }
-        job.ended_at = job.state.has_ended().then(|| job.ended_at.unwrap_or(now));
+        if job.state.has_ended() {
+            job.ended_at.get_or_insert(now);
+        } else {
+            job.ended_at = None;
+        }
         Ok(job)
     }
 
@@ -135,7 +141,13 @@ mod tests {
             for event in events {
                 let (wanted, changed) = match event {
                     Event::User(command) => (job.state.after(command), job.changed(now, |job| job.apply_command(command))),
-                    Event::Stage(state, at) => (state, job.changed(now, |job| (job.state, job.ended_at) = (state, at))),
+                    Event::Stage(state, at) => {
+                        let change = |job: &mut Job| {
+                            job.state = state;
+                            job.ended_at = at;
+                        };
+                        (state, job.changed(now, change))
+                    }
                 };
                 let is_documented = EDGES.iter().any(|(from, to)| *from == job.state && to.contains(&wanted));
                 prop_assert_eq!(changed.is_ok(), is_documented, "{} to {}", job.state, wanted);

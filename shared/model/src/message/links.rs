@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::job::JobId;
 use crate::url::{Lineage, Seed};
 
-/// So that any one group fits in a message.
+/// A group has at most this many URLs, so that it always fits in a message.
 pub const URLS_A_GROUP: usize = 400;
 
 /// URLs that share a lineage, such as the links of one page.
@@ -29,7 +29,8 @@ impl LinkGroup {
 
     /// As many groups as `urls` need.
     pub fn split(id: &str, lineage: &Lineage, urls: Vec<String>) -> Vec<Self> {
-        let (mut urls, mut groups) = (urls.into_iter().peekable(), Vec::new());
+        let mut urls = urls.into_iter().peekable();
+        let mut groups = Vec::new();
         while urls.peek().is_some() {
             let urls = urls.by_ref().take(URLS_A_GROUP).collect();
             groups.push(Self::new(format!("{} {id}", groups.len()), lineage.clone(), urls));
@@ -37,13 +38,16 @@ impl LinkGroup {
         groups
     }
 
+    /// One group for each run of seeds that have the same lineage.
     pub fn of_seeds(id: &str, seeds: &[Seed]) -> Vec<Self> {
-        let runs = seeds.chunk_by(|a, b| (a.bare, a.priority) == (b.bare, b.priority));
-        let group = |(number, run): (usize, &[Seed])| {
+        let runs = seeds.chunk_by(|seed, next| seed.bare == next.bare && seed.priority == next.priority);
+        let mut groups = Vec::new();
+        for (number, run) in runs.enumerate() {
             let lineage = Lineage { priority: run[0].priority, ..Lineage::seed(run[0].bare) };
-            Self::new(format!("{id}.{number}"), lineage, run.iter().map(|seed| seed.url.to_string()).collect())
-        };
-        runs.enumerate().map(group).collect()
+            let urls = run.iter().map(|seed| seed.url.to_string()).collect();
+            groups.push(Self::new(format!("{id}.{number}"), lineage, urls));
+        }
+        groups
     }
 }
 

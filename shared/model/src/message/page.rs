@@ -21,7 +21,7 @@ pub struct Page {
     pub headers: Vec<(String, Bytes)>,
     /// What the parser is to put in the row's `text`.
     pub extract: Option<Extract>,
-    /// Last, so that a message's buffer need not grow again once it holds this.
+    /// This field is last, so that a message's buffer need not grow again once it holds the body.
     pub body: Body,
 }
 
@@ -39,7 +39,7 @@ pub struct Body {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replay {
     pub page: Page,
-    /// With a run, the page gives a new reading and no links. Without, it gives only its links.
+    /// With a run, the page gives a new parse result and no links. Without, it gives only its links.
     pub run: Option<String>,
 }
 

@@ -14,12 +14,14 @@ use crate::url::{self, Kind, Lineage};
 /// RFC 9309, 2.5: how much of a robots.txt is read.
 pub const MAX_ROBOTS_BYTES: usize = 500 * 1024;
 
-/// Names one lease, and fences every step taken under it. It starts with the number of its partition.
+/// Names one lease. Every step of a visit carries it, so that a step under a lease that has ended is refused.
+///
+/// It starts with the number of its partition.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LeaseId(pub String);
 
 impl LeaseId {
-    /// The name of what became of the visit's URL at `index`.
+    /// The id of the capture of the visit's URL at `index`.
     pub fn capture(&self, index: usize) -> String {
         format!("{self}.{index}")
     }
@@ -31,14 +33,14 @@ impl fmt::Display for LeaseId {
     }
 }
 
-/// The message of `visits` and, once politeness has cleared its URLs, of `fetch`.
+/// The message of `visits` and, once politeness has given each URL its permission, of `fetch`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Visit {
     pub job: JobId,
     #[serde(rename = "token")]
     pub lease: LeaseId,
     pub domain: String,
-    /// The job's, when the visit was offered. A change to the job ends the visit.
+    /// The job's version when the visit was offered. A change to the job ends the visit.
     #[serde(default)]
     pub version: u64,
     /// From the end of one response to the start of the next request.
@@ -55,7 +57,7 @@ pub struct Visit {
 pub struct Target {
     pub url: String,
     pub lineage: Lineage,
-    /// Spent before this visit.
+    /// The attempts that were spent before this visit.
     pub attempts: u32,
     /// Already counted against `max_pages`.
     pub charged: bool,
@@ -77,6 +79,7 @@ impl Target {
         url::split_origin(&self.url).0
     }
 
+    /// Whether requesting it would count against `max_pages`.
     pub fn needs_budget(&self) -> bool {
         self.lineage.kind == Kind::Page && !self.charged
     }
@@ -102,13 +105,14 @@ pub struct VisitReport {
 }
 
 impl VisitReport {
-    /// Its message id. A visit that is delivered twice can get one report of each sort.
+    /// Its message id. A visit that is delivered twice can get one claimed and one declined report.
     pub fn id(&self) -> String {
         format!("{}.{}", self.visit.lease, if self.claimed { "claimed" } else { "declined" })
     }
 
+    /// The lease that a message id from [`Self::id`] names.
     pub fn lease_in_id(id: &str) -> Option<LeaseId> {
-        id.split_once('.').map(|(token, _)| LeaseId(token.to_owned()))
+        id.split_once('.').map(|(lease, _)| LeaseId(lease.to_owned()))
     }
 }
 

@@ -1,9 +1,10 @@
 //! How messages are written: the MessagePack array `[version, message]`, with fields by name.
 
-use crate::failure::PermanentError;
 use bytes::Bytes;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
+
+use crate::failure::PermanentError;
 
 /// Adding a field keeps the version: readers ignore the fields that they do not know.
 pub const MESSAGE_VERSION: u32 = 1;

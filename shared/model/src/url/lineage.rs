@@ -9,8 +9,10 @@ pub const MAX_REDIRECT_HOPS: u8 = 10;
 /// The sitemap protocol's limit on one file, uncompressed.
 pub const MAX_SITEMAP_BYTES: u64 = 50 << 20;
 
+/// A link has this share of its page's priority.
+const LINK_PRIORITY_FACTOR: f64 = 0.9;
 pub const SITEMAP_URL_PRIORITY: f64 = 0.1;
-/// Below the URLs in them, so that crawling starts with the first file and not after the last.
+/// Sitemap files rank below the URLs in them, so that crawling starts with the first file and not after the last.
 const SITEMAP_FILE_PRIORITY: f64 = 0.09;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -64,46 +66,49 @@ impl Lineage {
     }
 
     /// A seed, or where its redirects lead.
+    #[inline]
     pub fn is_seed(&self) -> bool {
         self.kind == Kind::Page && self.depth == 0
     }
 
     /// A second request for a URL, to which its own redirects have led back with new cookies.
+    #[inline]
     pub fn is_redirect_revisit(&self) -> bool {
         self.chain.as_ref().is_some_and(|chain| chain.is_redirect_revisit)
     }
 
+    /// The lineage without the cookies and URLs of its chain of redirects.
     pub fn for_the_archive(&self) -> Self {
         let chain = self.chain.as_deref().and_then(RedirectChain::without_secrets).map(Box::new);
         Self { chain, source_url: self.source_url.clone(), ..*self }
     }
 
-    /// One of the usual paths, which no robots.txt has named.
+    /// A sitemap that no robots.txt has named, and that we try at one of the usual paths.
     pub fn is_guess(&self) -> bool {
         self.kind == Kind::Sitemap && self.source == Source::Seed
     }
 
-    /// Of a sitemap file that `url` leads to. Its `depth` is its level of nesting, from 1.
+    /// The lineage of a sitemap file that `url` leads to. Its `depth` is its level of nesting, from 1.
     pub fn sitemap(source: Source, url: &str, depth: u32) -> Self {
         let source_url = Some(url.to_owned());
         Self { kind: Kind::Sitemap, source, source_url, depth, priority: SITEMAP_FILE_PRIORITY, ..Self::seed(false) }
     }
 
-    /// Of a link on the page at `url`, which has this lineage.
+    /// The lineage of a link on the page at `url`, which has this lineage.
     pub fn link_from(&self, url: &str) -> Self {
         Self {
             kind: Kind::Page,
             source: Source::Link,
             source_url: Some(url.to_owned()),
             depth: self.depth.saturating_add(1),
-            priority: self.priority * 0.9,
+            priority: self.priority * LINK_PRIORITY_FACTOR,
             hops: 0,
             try_http: false,
             chain: None,
         }
     }
 
-    /// Of the target that `url`, which has this lineage, redirects to.
+    /// The lineage of the target that `url`, which has this lineage, redirects to.
     pub fn redirect_from(&self, url: &str) -> Self {
         let hops = self.hops.saturating_add(1);
         Self { source: Source::Redirect, source_url: Some(url.to_owned()), hops, try_http: false, chain: None, ..*self }

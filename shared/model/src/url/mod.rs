@@ -15,5 +15,5 @@ pub use self::normal_form::{
     redact, resolve_location, site, site_of_name, split_at_plain_host, split_origin,
 };
 pub use self::pattern::Pattern;
-pub use self::redirect_chain::{Cookie, CookieJar, RedirectChain};
+pub use self::redirect_chain::{ChainStart, Cookie, CookieJar, RedirectChain, RedirectHop};
 pub use self::seed::Seed;

@@ -23,21 +23,30 @@ pub fn parse(text: &str) -> Option<Url> {
     normalise(Url::parse(text).ok()?)
 }
 
+#[inline]
 pub fn has_credentials(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
 }
 
 /// A server's URL, or several with commas between them, as they may be shown: without credentials.
 pub fn redact(urls: &str) -> String {
-    let mut starts: Vec<usize> = urls.match_indices("://").filter_map(|(at, _)| urls[..at].rfind(',')).collect();
-    starts.push(urls.len());
-    let mut from = 0;
-    let one = |url: &str| {
-        let scheme = url.find("://").map_or("", |at| &url[..at + 3]);
-        let address = url.rsplit_once('@').map_or(&url[scheme.len()..], |(_, address)| address);
-        format!("{scheme}{}", address.split('?').next().unwrap_or_default())
-    };
-    starts.into_iter().map(|to| one(&urls[std::mem::replace(&mut from, to)..to])).collect()
+    let mut redacted = String::new();
+    let mut start = 0;
+    // A password may hold commas, so only the last comma before a scheme ends a URL.
+    for (scheme_end, _) in urls.match_indices("://") {
+        if let Some(comma) = urls[..scheme_end].rfind(',') {
+            redacted.push_str(&redact_one(&urls[start..comma]));
+            start = comma;
+        }
+    }
+    redacted + &redact_one(&urls[start..])
+}
+
+/// The query goes too, since it can hold a password.
+fn redact_one(url: &str) -> String {
+    let scheme = url.find("://").map_or("", |at| &url[..at + 3]);
+    let address = url.rsplit_once('@').map_or(&url[scheme.len()..], |(_, address)| address);
+    format!("{scheme}{}", address.split('?').next().unwrap_or_default())
 }
 
 /// The registrable domain, which is the unit of politeness. An address or a bare name is its own domain.
@@ -53,6 +62,7 @@ pub fn domain_of_name(name: &str) -> &str {
 }
 
 /// The host and what follows it, if the URL is HTTP or HTTPS and parsing would leave all before its path as it is.
+#[inline]
 pub fn split_at_plain_host(url: &str) -> Option<(&str, &str)> {
     let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
     let length = rest.bytes().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'))?;
@@ -68,10 +78,12 @@ pub fn site(url: &Url) -> &str {
     site_of_name(url.host_str().unwrap_or_default().trim_end_matches('.'))
 }
 
+#[inline]
 pub fn site_of_name(host: &str) -> &str {
     host.strip_prefix("www.").unwrap_or(host)
 }
 
+#[inline]
 pub fn path_and_query(url: &Url) -> &str {
     &url[Position::BeforePath..]
 }

@@ -18,6 +18,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// The pattern as a regex, or why it is not valid.
     pub fn check(&self) -> Result<&Regex, String> {
         self.regex.get_or_init(|| compile(&self.written)).as_ref().map_err(String::clone)
     }

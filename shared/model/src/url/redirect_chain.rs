@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::url::Source;
 
@@ -13,21 +13,62 @@ pub struct RedirectChain {
     /// response makes its row.
     #[serde(rename = "is_a_return")]
     pub is_redirect_revisit: bool,
-    /// The `source` and `source_url` of the first hop.
-    pub start: Option<(Source, Option<String>)>,
-    /// Each URL, and a hash of the cookies that it was requested with.
-    pub hops: Vec<(String, u32)>,
+    pub start: Option<ChainStart>,
+    pub hops: Vec<RedirectHop>,
     pub jar: CookieJar,
 }
 
 impl RedirectChain {
     pub fn urls(&self) -> impl Iterator<Item = &str> {
-        self.hops.iter().map(|(url, _)| url.as_str())
+        self.hops.iter().map(|hop| hop.url.as_str())
     }
 
     /// Keeps only the mark of a revisit, which readers of the archive need. Any other chain gives `None`.
     pub fn without_secrets(&self) -> Option<Self> {
         self.is_redirect_revisit.then(|| Self { is_redirect_revisit: true, ..Self::default() })
+    }
+}
+
+/// How the first URL of a chain was found. It is stored as the array `[source, source_url]`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "(Source, Option<String>)")]
+pub struct ChainStart {
+    pub source: Source,
+    pub source_url: Option<String>,
+}
+
+impl Serialize for ChainStart {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.source, &self.source_url).serialize(serializer)
+    }
+}
+
+impl From<(Source, Option<String>)> for ChainStart {
+    fn from(stored: (Source, Option<String>)) -> Self {
+        let (source, source_url) = stored;
+        Self { source, source_url }
+    }
+}
+
+/// One request of a chain. It is stored as the array `[url, cookies_hash]`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(from = "(String, u32)")]
+pub struct RedirectHop {
+    pub url: String,
+    /// A hash of the `Cookie` header that the URL was requested with.
+    pub cookies_hash: u32,
+}
+
+impl Serialize for RedirectHop {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.url, self.cookies_hash).serialize(serializer)
+    }
+}
+
+impl From<(String, u32)> for RedirectHop {
+    fn from(stored: (String, u32)) -> Self {
+        let (url, cookies_hash) = stored;
+        Self { url, cookies_hash }
     }
 }
 
@@ -40,6 +81,7 @@ pub struct Cookie {
     /// `name=value`.
     pub pair: String,
     pub domain: String,
+    /// Whether the subdomains of `domain` get it too.
     pub subdomains: bool,
     pub path: String,
     pub secure: bool,
@@ -49,5 +91,35 @@ pub struct Cookie {
 impl fmt::Debug for CookieJar {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} cookies", self.0.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_stored_form() {
+        let chain = RedirectChain {
+            is_redirect_revisit: true,
+            start: Some(ChainStart { source: Source::Link, source_url: Some("http://a.com/".to_owned()) }),
+            hops: vec![RedirectHop { url: "http://a.com/b".to_owned(), cookies_hash: 7 }],
+            jar: CookieJar::default(),
+        };
+        let stored = json!({
+            "is_a_return": true,
+            "start": ["link", "http://a.com/"],
+            "hops": [["http://a.com/b", 7]],
+            "jar": [],
+        });
+        assert_eq!(serde_json::to_value(&chain).unwrap(), stored);
+        assert_eq!(serde_json::from_value::<RedirectChain>(stored.clone()).unwrap(), chain);
+
+        // Messages write structs as maps, and these two must stay arrays there too.
+        let message = rmp_serde::to_vec_named(&chain).unwrap();
+        assert_eq!(rmp_serde::from_slice::<serde_json::Value>(&message).unwrap(), stored);
+        assert_eq!(rmp_serde::from_slice::<RedirectChain>(&message).unwrap(), chain);
     }
 }

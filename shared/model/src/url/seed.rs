@@ -53,12 +53,18 @@ impl Seed {
 impl fmt::Display for Seed {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let url = self.url.as_str();
-        out.write_str(url.strip_prefix("https://").filter(|_| self.bare).unwrap_or(url))?;
-        if self.priority < 1.0 { write!(out, "\t{}", self.priority) } else { Ok(()) }
+        match url.strip_prefix("https://") {
+            Some(without_scheme) if self.bare => out.write_str(without_scheme)?,
+            _ => out.write_str(url)?,
+        }
+        if self.priority < 1.0 {
+            write!(out, "\t{}", self.priority)?;
+        }
+        Ok(())
     }
 }
 
-/// Any word or number parses as a host, so without a scheme we ask for more.
+/// Any word or number parses as a host, so a seed without a scheme needs a dot, a port or a whole address.
 fn names_a_site(text: &str, url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => {

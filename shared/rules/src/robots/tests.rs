@@ -1,5 +1,9 @@
-use base64::prelude::{BASE64_STANDARD, Engine};
+//! Tests of parsing and matching together.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use seine_model::message::MAX_ROBOTS_BYTES;
+
+use super::matching::matches;
 use super::*;
 
 fn policy(file: &[u8]) -> RobotsPolicy {
@@ -45,15 +49,37 @@ fn wildcards_match_by_their_definition() {
     let mut word =
         |letters: &[char]| -> String { (0..random.usize(..7)).filter_map(|_| random.choice(letters)).collect() };
     for _ in 0..20_000 {
-        let (path, pattern) = (word(&['a', 'a', 'b', '$']), word(&['a', 'b', '*', '*', '$']));
+        let path = word(&['a', 'a', 'b', '$']);
+        let pattern = word(&['a', 'b', '*', '*', '$']);
         assert_eq!(matches(&path, &pattern), by_definition(&path, &pattern), "{pattern} on {path}");
     }
 }
 
 #[test]
 fn a_refusal_names_its_line() {
-    let problem = policy(b"User-agent: *\n\nDisallow: /a").check("/a").unwrap_err();
-    assert_eq!(problem.to_string(), "robots: robots.txt line 3 says `Disallow: /a`");
+    let error = policy(b"User-agent: *\n\nDisallow: /a").check("/a").unwrap_err();
+    assert_eq!(error.to_string(), "robots: robots.txt line 3 says `Disallow: /a`");
+}
+
+#[test]
+fn bytes_that_are_not_utf_8_match_their_own_escapes() {
+    let policy = policy(b"User-agent: *\nDisallow: /caf\xe9");
+    assert!(policy.check("/caf%e9").is_err());
+    assert!(policy.check("/caf%C3%A9").is_ok());
+}
+
+#[test]
+fn a_partial_byte_order_mark_does_not_hide_the_first_line() {
+    assert!(policy(b"\xefUser-agent: *\nDisallow: /a").check("/a").is_err());
+    assert!(policy(b"\xef\xbbUser-agent: *\nDisallow: /a").check("/a").is_err());
+}
+
+#[test]
+fn the_stored_form() {
+    let policy = policy(b"User-agent: *\nDisallow: /a\nAllow: /a/b\nCrawl-delay: 2\nSitemap: /s.xml");
+    let stored = r#"{"rules":{"rules":[[false,"/a",2],[true,"/a/b",3]],"delay_ms":2000,"sitemaps":["/s.xml"]}}"#;
+    assert_eq!(serde_json::to_string(&policy).unwrap(), stored);
+    assert_eq!(serde_json::from_str::<RobotsPolicy>(stored).unwrap(), policy);
 }
 
 #[test]
@@ -78,10 +104,9 @@ fn a_file_in_utf_16_keeps_its_rules() {
 }
 
 #[test]
-fn public_cases() {
-    let Some(data) = std::env::var_os("SEINE_TEST_DATA") else {
-        return println!("skipped: SEINE_TEST_DATA is not set");
-    };
+#[ignore = "needs the public test sets in SEINE_TEST_DATA"]
+fn the_public_set_of_robots_cases() {
+    let data = std::env::var_os("SEINE_TEST_DATA").expect("SEINE_TEST_DATA is not set");
     let cases = std::fs::read_to_string(std::path::Path::new(&data).join("robots.jsonl")).unwrap();
     let is_wrong = |case: &serde_json::Value| {
         let text = |name: &str| case[name].as_str().unwrap();

@@ -1,15 +1,16 @@
-//! The files that people keep seeds in.
+//! The files that people keep seeds in: one seed on each line, or a table with the seeds in one of its columns.
+
+mod cells;
+mod table;
+mod without_heading;
 
 use std::borrow::Cow;
 
 use seine_model::url::Seed;
 
-use crate::text::decode_text;
-
-/// Column headings that mark the seeds in a table, best first.
-const HEADINGS: [&str; 9] = ["url", "urls", "seed", "seeds", "address", "website", "domain", "host", "site"];
-
-const MAX_CELL_LINES: usize = 100;
+use self::table::Table;
+use self::without_heading::Line;
+use crate::text::decode_user_file;
 
 /// Cells that would pass for the start of a comment, and hide their row.
 const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
@@ -28,6 +29,7 @@ pub struct SeedFile {
 }
 
 impl SeedFile {
+    /// Recognises gzip, ZIP and Excel files by their first bytes. The error is written to follow the file's name.
     pub fn refuse_binary(bytes: &[u8]) -> Result<(), &'static str> {
         match bytes {
             [0x1f, 0x8b, ..] => Err("is compressed: unpack it first"),
@@ -38,145 +40,75 @@ impl SeedFile {
         }
     }
 
-    /// Reads a seed a line, or a table with the seeds in one of its columns.
     pub fn parse(bytes: &[u8]) -> Result<Self, &'static str> {
         Self::refuse_binary(bytes)?;
-        let text = decode_text(bytes).replace("\r\n", "\n");
+        Ok(Self::from_lines(decode_user_file(bytes).split('\n')))
+    }
+
+    pub(crate) fn from_lines<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Self {
         let mut file = Self::default();
-        let mut table = Table::default();
-        let mut lines = text.split(['\n', '\r']).enumerate();
+        let mut table: Option<Table> = None;
+        let mut lines = lines.enumerate();
         while let Some((index, line)) = lines.next() {
-            let line = &*table.whole_row(without_comment(line), &mut lines);
-            match table.seed(line, file.seeds.is_empty()) {
-                Some(Ok(seed)) => file.seeds.push(seed),
-                Some(Err(cause)) => file.bad_lines.push(BadLine { number: index + 1, text: line.to_owned(), cause }),
-                None => {}
+            let line = without_comment(line);
+            let row = match &table {
+                Some(table) => table.whole_row(line, &mut lines),
+                None => Cow::Borrowed(line),
+            };
+            if is_blank(&row) {
+                continue;
+            }
+            let seed = match &table {
+                Some(table) => table.seed_in(&row),
+                // Only a line before the first seed can be a heading.
+                None => match without_heading::read(&row, file.seeds.is_empty()) {
+                    Line::Seed(seed) => seed,
+                    Line::ListHeading => continue,
+                    Line::TableHeading(heading) => {
+                        table = Some(heading);
+                        continue;
+                    }
+                },
+            };
+            match seed {
+                Ok(seed) => file.seeds.push(seed),
+                Err(cause) => file.bad_lines.push(BadLine { number: index + 1, text: row.into_owned(), cause }),
             }
         }
-        Ok(file)
+        file
     }
 }
 
-/// A `#` starts a comment at the start of a line or after a blank. Elsewhere it starts a fragment.
+/// A `#` starts a comment at the start of a line, or after a blank in a line's first cell. Elsewhere it starts a URL's
+/// fragment, or is a cell's text.
 fn without_comment(line: &str) -> &str {
     // Files that were joined keep a byte order mark in the middle.
     let line = line.trim_start_matches('\u{feff}');
     if SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error)) {
         return line;
     }
-    let starts_comment =
-        |&at: &usize| at == 0 || (line[..at].ends_with([' ', '\t']) && !line[..at].contains([',', ';']));
-    &line[..line.match_indices('#').map(|(at, _)| at).find(starts_comment).unwrap_or(line.len())]
-}
-
-/// What a heading row has told us.
-#[derive(Default)]
-struct Table {
-    delimiter_and_column: Option<(u8, usize)>,
-    priority_column: Option<usize>,
-}
-
-impl Table {
-    /// A quoted cell may have line breaks. One that is never closed is taken for a stray quote.
-    fn whole_row<'a>(
-        &self,
-        line: &'a str,
-        rest: &mut (impl Iterator<Item = (usize, &'a str)> + Clone),
-    ) -> Cow<'a, str> {
-        let open = self.delimiter_and_column.filter(|&(delimiter, _)| ends_within_quotes(line, delimiter, false));
-        let Some((delimiter, _)) = open else { return line.into() };
-        match rest.clone().take(MAX_CELL_LINES).position(|(_, next)| !ends_within_quotes(next, delimiter, true)) {
-            Some(last) => rest.take(last + 1).fold(line.to_owned(), |row, (_, next)| row + " " + next).into(),
-            None => line.into(),
+    for (at, _) in line.match_indices('#') {
+        let before = &line[..at];
+        if before.is_empty() || (before.ends_with([' ', '\t']) && !before.contains([',', ';'])) {
+            return before;
         }
     }
-
-    /// `None` for a line that is empty or a heading.
-    fn seed(&mut self, line: &str, may_be_heading: bool) -> Option<Result<Seed, String>> {
-        if line.chars().all(|c| c.is_whitespace() || ",;\"".contains(c)) || line.trim().starts_with("sep=") {
-            return None;
-        }
-        if let Some((delimiter, column)) = self.delimiter_and_column {
-            let cells = cells(line, delimiter);
-            let cell =
-                |column: Option<usize>| column.and_then(|column| cells.get(column)).map_or("", |cell| cell.trim());
-            return Some(prioritised(cell(Some(column)), cell(self.priority_column)));
-        }
-        if let Some((seed, priority)) = with_a_fraction(line) {
-            return Some(prioritised(seed, priority));
-        }
-        let Some(delimiter) = delimiter(line) else {
-            let cell = line.trim().trim_matches('"');
-            return (!may_be_heading || heading(&[cell.to_owned()]).is_none()).then(|| Seed::parse(cell));
-        };
-        let cells = cells(line, delimiter);
-        let mut seeds = cells.iter().filter_map(|cell| Seed::parse(cell).ok());
-        match (seeds.next(), heading(&cells)) {
-            (Some(_), _) if seeds.next().is_some() => {
-                Some(Err("it holds several URLs: give one a line, or head the right column `url`".to_owned()))
-            }
-            (Some(seed), _) => Some(Ok(seed)),
-            (None, Some(column)) if may_be_heading => {
-                self.delimiter_and_column = Some((delimiter, column));
-                self.priority_column = cells.iter().position(|cell| cell.trim().eq_ignore_ascii_case("priority"));
-                None
-            }
-            (None, _) => Some(Err("it holds no URL or domain".to_owned())),
-        }
-    }
+    line
 }
 
-/// RFC 4180: a quote opens a cell only at its start, and is doubled within it.
-fn ends_within_quotes(line: &str, delimiter: u8, starts_within: bool) -> bool {
-    let (mut is_within, mut may_open) = (starts_within, true);
-    for byte in line.bytes() {
-        let was_within = is_within;
-        is_within ^= byte == b'"' && (is_within || may_open);
-        may_open = byte == delimiter || was_within;
-    }
-    is_within
+/// Whether the row has only empty cells, or is the `sep=;` with which Excel names its delimiter.
+fn is_blank(row: &str) -> bool {
+    row.chars().all(|c| c.is_whitespace() || ",;\"".contains(c)) || row.trim().starts_with("sep=")
 }
 
 /// `priority` may be empty, and may have a decimal comma.
-fn prioritised(seed: &str, priority: &str) -> Result<Seed, String> {
-    let number = if priority.is_empty() { Ok(1.0) } else { priority.replace(',', ".").parse() };
-    Seed::parse(seed)?.with_priority(number.map_err(|_| "its priority is not a number from 0 to 1")?)
-}
-
-/// Without a heading, only a seed and then a number such as `0.5` or `1.0` make a priority.
-fn with_a_fraction(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim();
-    let (seed, number) = line.split_once(delimiter(line).map_or(' ', char::from))?;
-    let (seed, number) = (seed.trim().trim_matches('"'), number.trim().trim_matches('"'));
-    let (whole, fraction) = number.split_once(['.', ','])?;
-    let is_fraction = matches!(whole, "0" | "1") && fraction.parse::<u64>().is_ok();
-    (is_fraction && Seed::parse(seed).is_ok()).then_some((seed, number))
-}
-
-/// What separates this line's cells. A comma or semicolon in the path of a lone URL is part of that URL.
-fn delimiter(line: &str) -> Option<u8> {
-    let line = line.trim();
-    if line.contains('\t') {
-        return Some(b'\t');
+fn seed_with_priority(seed: &str, priority: &str) -> Result<Seed, String> {
+    let seed = Seed::parse(seed)?;
+    if priority.is_empty() {
+        return Ok(seed);
     }
-    let at = line.find([',', ';'])?;
-    let before = &line[..at];
-    let in_path = before.split_once("://").map_or(before, |(_, rest)| rest).contains(['/', '?']);
-    let is_one_url = in_path && !line.contains(char::is_whitespace) && Seed::parse(before).is_ok();
-    (!is_one_url).then(|| line.as_bytes()[at])
-}
-
-fn cells(line: &str, delimiter: u8) -> Vec<String> {
-    if !line.contains('"') {
-        return line.split(char::from(delimiter)).map(str::to_owned).collect();
-    }
-    let reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).from_reader(line.as_bytes());
-    let record = reader.into_records().flatten().next().unwrap_or_default();
-    record.iter().map(|cell| cell.trim().trim_matches('"').to_owned()).collect()
-}
-
-fn heading(cells: &[String]) -> Option<usize> {
-    HEADINGS.iter().find_map(|heading| cells.iter().position(|cell| cell.trim().eq_ignore_ascii_case(heading)))
+    let priority = priority.replace(',', ".").parse().map_err(|_| "its priority is not a number from 0 to 1")?;
+    seed.with_priority(priority)
 }
 
 #[cfg(test)]
@@ -207,6 +139,13 @@ mod tests {
         ] {
             assert_eq!(seeds(&file), ["a.com/", "http://b.org/x"], "{}", String::from_utf8_lossy(&file));
         }
+    }
+
+    #[test]
+    fn a_short_file_in_windows_1252() {
+        assert_eq!(seeds(b"b\xfccher.de"), ["xn--bcher-kva.de/"]);
+        assert_eq!(seeds(b"caf\xe9.fr\r\n"), ["xn--caf-dma.fr/"]);
+        assert_eq!(seeds(b"a.com/\xa35"), ["a.com/%C2%A35"]);
     }
 
     #[test]

@@ -4,58 +4,104 @@ use std::collections::HashSet;
 
 use seine_model::job::DropReason;
 
-use super::{PAGING, PageContext, Trap, TrapMatch, is_among, names_an_item, pairs, split};
+use super::url_parts::{UrlParts, is_paging, names_an_item, pairs};
+use super::{PageContext, TrapMatch};
 
-/// Fewer choices than this do not combine into many.
-const SUSPECT_CHOICES: usize = 3;
-/// Parameters whose long numbers are taken for ids, whatever their names.
-const MAX_NUMBERED: usize = 2;
+/// Fewer choices than this do not combine into many URLs.
+const MIN_CHOICES: usize = 3;
+/// Long numbers are taken for ids, whatever their parameters are named, unless a query has more of them than this.
+const MAX_NUMERIC_IDS: usize = 2;
+/// What parts the members of a list, or starts the query of a URL within the URL: plain, escaped, and escaped twice.
+const SEPARATORS: [&str; 7] = [",", "|", "?", "%2C", "%7C", "%3F", "253F"];
 
-pub fn on<'a>(page: &PageContext) -> Option<Box<Trap<'a>>> {
-    let (before_query, query) = page.url.split_once('?')?;
-    let (start, before, limit) = (format!("{before_query}?"), choices(query), page.options.trap_limit);
-    let own: HashSet<(&str, &str)> = filters(query).collect();
-    let mut varied = HashSet::new();
-    for link in page.keys().filter(|link| link.starts_with(&start)) {
-        let changed = filters(split(&link).2).filter(|pair| !own.contains(pair));
-        varied.extend(changed.map(|(name, _)| name.to_owned()));
+/// A page with a query.
+pub struct ParametersTrap {
+    /// The page's URL up to and including its `?`.
+    prefix: String,
+    page_choices: usize,
+    /// The page's links vary many of its parameters. Links to other items would vary their id, and little else.
+    has_facets: bool,
+    trap_limit: u32,
+}
+
+impl ParametersTrap {
+    pub fn on(page: &PageContext) -> Option<Self> {
+        let (before_query, query) = page.url.split_once('?')?;
+        let prefix = format!("{before_query}?");
+        let page_filters: HashSet<(&str, &str)> = filters(query).collect();
+        let mut varied_names = HashSet::new();
+        for link in page.link_keys().filter(|link| link.starts_with(&prefix)) {
+            for (name, value) in filters(UrlParts::of(&link).query) {
+                if !page_filters.contains(&(name, value)) {
+                    varied_names.insert(name.to_owned());
+                }
+            }
+        }
+        Some(Self {
+            prefix,
+            page_choices: count_choices(query),
+            has_facets: varied_names.len() >= MIN_CHOICES,
+            trap_limit: page.options.trap_limit,
+        })
     }
-    // A page that only links to other items varies their id, and little else.
-    let has_facets = varied.len() >= SUSPECT_CHOICES;
-    Some(Box::new(move |link| {
-        let query = link.strip_prefix(&start)?;
-        let choices = choices(query);
-        (choices >= SUSPECT_CHOICES && (has_facets || choices > before)).then(|| TrapMatch {
+
+    pub fn check(&self, link: &str) -> Option<TrapMatch> {
+        let query = link.strip_prefix(&self.prefix)?;
+        let choices = count_choices(query);
+        let adds_a_choice = choices > self.page_choices;
+        if choices < MIN_CHOICES || !(self.has_facets || adds_a_choice) {
+            return None;
+        }
+        Some(TrapMatch {
             reason: DropReason::TrapParameters,
             words: "is one more combination of parameters on the same page",
-            family: start.clone() + &item(query),
-            allowed: limit,
+            // Each item has a limit of its own.
+            family: self.prefix.clone() + &item_parameters(query),
+            allowed: self.trap_limit,
         })
-    }))
+    }
 }
 
+/// The parameters other than those for paging.
 fn filters(query: &str) -> impl Iterator<Item = (&str, &str)> {
-    pairs(query).filter(|(name, _)| !is_among(name, PAGING))
+    pairs(query).filter(|(name, _)| !is_paging(name))
 }
 
-/// Each member of a list is a choice, and so is each parameter of a URL within the URL.
-fn choices(query: &str) -> usize {
-    const SEPARATORS: [&str; 7] = [",", "|", "?", "%2C", "%7C", "%3F", "253F"];
-    let within = |value: &str| SEPARATORS.iter().map(|separator| value.matches(separator).count()).sum::<usize>();
-    // A parameter that comes twice is piling up, also one for paging.
-    let piled = pairs(query).count().saturating_sub(filters(query).count() + 1);
-    piled + filters(query).map(|(_, value)| 1 + within(value)).sum::<usize>()
+/// Each filter is a choice. So is each further member of a list, and each query of a URL within the URL.
+fn count_choices(query: &str) -> usize {
+    let mut choices = 0;
+    let mut paging_parameters: usize = 0;
+    for (name, value) in pairs(query) {
+        if is_paging(name) {
+            paging_parameters += 1;
+        } else {
+            choices += 1 + SEPARATORS.iter().map(|separator| value.matches(separator).count()).sum::<usize>();
+        }
+    }
+    // A list needs one parameter for paging. Any more are piling up, and count too.
+    choices + paging_parameters.saturating_sub(1)
 }
 
-/// The parameters that say which item is shown. Each item has a ration of its own.
-fn item(query: &str) -> String {
-    let is_single = |&(name, value): &(&str, &str)| {
-        !value.contains([',', '|', '?']) && filters(query).filter(|(other, _)| *other == name).count() == 1
-    };
-    let is_numbered = |value: &str| value.len() >= 3 && value.bytes().all(|byte| byte.is_ascii_digit());
-    let takes_numbers = filters(query).filter(|(_, value)| is_numbered(value)).count() <= MAX_NUMBERED;
-    let naming = filters(query).filter(|(name, value)| names_an_item(name) || (takes_numbers && is_numbered(value)));
-    let mut naming: Vec<String> = naming.filter(is_single).map(|(name, value)| format!("{name}={value}")).collect();
-    naming.sort();
-    naming.join("&")
+/// The parameters that say which item is shown, sorted.
+fn item_parameters(query: &str) -> String {
+    let numbers_are_ids = filters(query).filter(|(_, value)| is_long_number(value)).count() <= MAX_NUMERIC_IDS;
+    let mut parameters = Vec::new();
+    for (name, value) in filters(query) {
+        let is_an_id = names_an_item(name) || (numbers_are_ids && is_long_number(value));
+        if !is_an_id {
+            continue;
+        }
+        // Several ids are a selection, as on a page that compares products.
+        let is_a_list =
+            value.contains([',', '|', '?']) || filters(query).filter(|(other, _)| *other == name).count() > 1;
+        if !is_a_list {
+            parameters.push(format!("{name}={value}"));
+        }
+    }
+    parameters.sort();
+    parameters.join("&")
+}
+
+fn is_long_number(value: &str) -> bool {
+    value.len() >= 3 && value.bytes().all(|byte| byte.is_ascii_digit())
 }

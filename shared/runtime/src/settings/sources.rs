@@ -8,7 +8,7 @@ use figment::error::Kind;
 use figment::providers::{Format, Toml};
 use figment::value::{Dict, Map, Value};
 use figment::{Figment, Metadata, Profile, Provider};
-use seine_rules::text::decode_text;
+use seine_rules::text::decode_user_file;
 use serde::de::DeserializeOwned;
 
 pub(super) const DEFAULT_FILE: &str = "pipeline.toml";
@@ -25,7 +25,7 @@ impl Sources {
             Err(error) if error.kind() == ErrorKind::NotFound && named_file.is_none() => Vec::new(),
             Err(error) => bail!("cannot read the settings file {}: {error}", path.display()),
         };
-        let text = decode_text(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+        let text = decode_user_file(&bytes);
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Self::combine(&path.display().to_string(), &text, variables.collect())

@@ -21,7 +21,7 @@ const HOSTS: [&str; 12] = [
     "[::FFFF:1.2.3.4]",
     "a..com..",
 ];
-/// What parsers treat apart, and little else.
+/// What parsers treat specially, and little else.
 const PIECES: [&str; 32] = [
     "/", "/", "/", "\\", ".", "..", "%2e", "%2E", "%2f", "%", "%zz", "?", "#", "&", "=", ";", ":", "@", " ", "\t",
     "\n", "\0", "\"", "'", "{", "|", "^", "é", "\u{202e}", "😀", "a", "C:",
@@ -32,7 +32,8 @@ fn pieces() -> impl Strategy<Value = String> {
 }
 
 fn written() -> impl Strategy<Value = String> {
-    let (users, ports) = (vec!["", "", "me@", "me:hush@", ":hush@", "@"], vec!["", "", ":", ":80", ":443", ":08080"]);
+    let users = vec!["", "", "me@", "me:hush@", ":hush@", "@"];
+    let ports = vec!["", "", ":", ":80", ":443", ":08080"];
     (select(&SCHEMES[..]), select(users), select(&HOSTS[..]), select(ports), pieces())
         .prop_map(|(scheme, user, host, port, rest)| format!("{scheme}{user}{host}{port}/{rest}"))
 }
@@ -65,7 +66,9 @@ proptest! {
     fn so_is_the_target_of_a_redirect(from in written(), to in prop_oneof![written(), pieces()], byte in 0x80..=0xff_u8) {
         let from = parse(&from).unwrap();
         for location in [to.as_bytes(), &[to.as_bytes(), &[byte]].concat()] {
-            resolve_location(from.as_str(), location).iter().for_each(assert_is_normal);
+            if let Some(target) = resolve_location(from.as_str(), location) {
+                assert_is_normal(&target);
+            }
         }
     }
 
