@@ -1,3 +1,5 @@
+//! How many of a job's URLs are in each state.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
