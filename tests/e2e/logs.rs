@@ -21,7 +21,7 @@ fn site(request: &Request) -> Reply {
 
 /// Crawls with a secret header, which the site must get and no log may hold. Returns the job's id.
 fn crawl(seine: &Seine, site: &Site) -> Value {
-    let rows = seine.crawl(&format!("--header Authorization:{SECRET} --exclude excluded {}", site.url("/")));
+    let rows = seine.crawl(&format!("--header Authorization:{SECRET} --exclude /excluded {}", site.url("/")));
     assert_eq!(site.requests_for("/")[0].header("authorization"), Some(SECRET));
     for stage in STAGES {
         assert!(!log(seine, stage).contains(SECRET), "{stage}");
