@@ -1,12 +1,13 @@
 //! Whether the console opens a large job and pages through it in under a second, also on a server that has just started.
 //!
-//! `ops/test --release --test console [-- [ROWS] [text]]`
+//! `ops/test --release --test console [-- [ROWS] [text] [tiny]]`
 
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "benchmarks may panic and sleep")]
 
 #[allow(dead_code, unused_imports, reason = "it is written for the end-to-end tests")]
 #[path = "../e2e/harness/mod.rs"]
 mod harness;
+mod size;
 mod synthetic;
 
 use std::time::{Duration, Instant};
@@ -18,8 +19,8 @@ use seine_control::words::count;
 const MOST_TIME: Duration = Duration::from_secs(1);
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let rows = arguments.iter().find_map(|word| word.parse().ok()).unwrap_or(100_000);
+    let arguments = size::arguments();
+    let rows = arguments.iter().find_map(|word| word.parse().ok()).unwrap_or(size::full_or_tiny(100_000, 500));
     let seine = Seine::new();
     synthetic::write_archive(&seine, rows, arguments.iter().any(|word| word == "text"));
 
@@ -48,5 +49,5 @@ fn main() {
         }
         console.api.server.stop(Signal::TERM);
     }
-    assert!(slowest < MOST_TIME, "a page took {slowest:.1?}; is this a release build?");
+    size::check_bound(slowest < MOST_TIME, &format!("a page took {slowest:.1?}; is this a release build?"));
 }

@@ -1,12 +1,13 @@
 //! Whether `seine export` takes time in proportion to a job's rows, in under 1 GB of memory.
 //!
-//! `ops/test --release --test export [-- [ROWS…] [jsonl|csv|parquet|cdxj…] [text]]`
+//! `ops/test --release --test export [-- [ROWS…] [jsonl|csv|parquet|cdxj…] [text] [tiny]]`
 
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "benchmarks may panic and sleep")]
 
 #[allow(dead_code, unused_imports, reason = "it is written for the end-to-end tests")]
 #[path = "../e2e/harness/mod.rs"]
 mod harness;
+mod size;
 mod synthetic;
 
 use std::fs;
@@ -37,7 +38,7 @@ fn export(seine: &Seine, format: &str) -> (Duration, u64) {
 }
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments = size::arguments();
     let mut sizes: Vec<u64> = arguments.iter().filter_map(|word| word.parse().ok()).collect();
     let (text, mut formats): (Vec<&str>, Vec<&str>) = arguments
         .iter()
@@ -45,7 +46,7 @@ fn main() {
         .filter(|word| word.starts_with(char::is_alphabetic))
         .partition(|it| *it == "text");
     if sizes.is_empty() {
-        sizes = vec![1_000_000, 10_000_000];
+        sizes = size::full_or_tiny(vec![1_000_000, 10_000_000], vec![500, 1000]);
     }
     if formats.is_empty() {
         formats = vec!["jsonl", "parquet"];
@@ -60,8 +61,8 @@ fn main() {
             let (time, peak) = export(&seine, format);
             let pace = time.as_secs_f64() * 1e6 / rows as f64;
             println!("{rows} rows as {format}: {time:.1?}, {pace:.1} µs a row, at most {} MB", peak / 1_000_000);
-            assert!((1..MOST_BYTES).contains(&peak), "it takes too much memory");
-            assert!(pace <= *first_pace.get_or_insert(pace) * MOST_SLOWING, "its time is out of proportion");
+            size::check_bound((1..MOST_BYTES).contains(&peak), "it takes too much memory");
+            size::check_bound(pace <= *first_pace.get_or_insert(pace) * MOST_SLOWING, "its time is out of proportion");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Benchmarks that each print their figures, and fail if one is past its bound. `docs/performance.md` has the methods.
 //!
-//! `ops/test --release --test scale -- [NAME…]`
+//! `ops/test --release --test scale -- [NAME…] [tiny]`
 
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "benchmarks may panic and sleep")]
 
@@ -9,6 +9,8 @@ mod frontier;
 #[path = "../../e2e/harness/mod.rs"]
 mod harness;
 mod pace;
+#[path = "../size.rs"]
+mod size;
 
 const BENCHMARKS: [(&str, fn()); 5] = [
     ("resume", pace::resume),
@@ -19,7 +21,8 @@ const BENCHMARKS: [(&str, fn()); 5] = [
 ];
 
 fn main() {
-    let (names, known) = (Vec::from_iter(std::env::args().skip(1)), BENCHMARKS.map(|(name, _)| name));
+    let names = size::arguments();
+    let known = BENCHMARKS.map(|(name, _)| name);
     assert!(names.iter().all(|name| known.contains(&name.as_str())), "choose among {known:?}");
     for (name, run) in BENCHMARKS.into_iter().filter(|(name, _)| names.is_empty() || names.iter().any(|it| it == name))
     {

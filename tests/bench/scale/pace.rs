@@ -7,14 +7,15 @@ use rustix::process::Signal;
 use seine_testweb::{Reply, Site};
 
 use crate::harness::*;
+use crate::size::{check_bound, full_or_tiny};
 
 /// With default settings. Each site is in a visit at the kill, so its lease has to expire first.
 pub fn resume() {
-    let sites = Vec::from_iter((0..20).map(|_| Site::tree(1 << 40, ms(20))));
+    let sites = Vec::from_iter((0..full_or_tiny(20, 2)).map(|_| Site::tree(1 << 40, ms(20))));
     let seeds = Vec::from_iter(sites.iter().map(|site| site.url("/")));
     let (seine, line) = (Seine::new(), format!("crawl --allow-private {}", seeds.join(" ")));
     let crawl = seine.spawn(&line);
-    wait_until("the visits are long", || sites.iter().all(|site| site.request_count() >= 10));
+    wait_until("the visits are long", || sites.iter().all(|site| site.request_count() >= full_or_tiny(10, 3)));
     let children = children(crawl.id());
     signal(crawl.id(), Signal::STOP);
     children.iter().for_each(|(child, _)| signal(*child, Signal::KILL));
@@ -28,24 +29,24 @@ pub fn resume() {
     waits.sort();
     let (first, last) = (waits[0], waits[waits.len() - 1]);
     println!("  The first of {} sites was asked again after {first:.1?}, and the last after {last:.1?}.", sites.len());
-    assert!(last <= Duration::from_secs(15));
+    check_bound(last <= Duration::from_secs(15), "the crawl takes too long to resume");
 }
 
 /// One site on which one page in a hundred is slow. The ideal crawler always has a request open on every lease.
 pub fn stragglers() {
-    const PAGES: usize = 6000;
     const LEASES: u32 = 16;
+    let pages = full_or_tiny(6000, 50);
     let latency = |path: &str| if path.ends_with("99") { ms(5000) } else { ms(100) };
-    let site = Site::new(move |request| Reply::tree(&request.path, PAGES).after(latency(&request.path)));
+    let site = Site::new(move |request| Reply::tree(&request.path, pages).after(latency(&request.path)));
     Seine::new().crawl(&format!("--concurrency {LEASES} {}", site.url("/")));
-    assert_eq!(site.pages(), tree_paths(PAGES));
+    assert_eq!(site.pages(), tree_paths(pages));
 
     let requests = site.requests();
     let took = requests.iter().filter_map(|request| request.answered).max().unwrap() - requests[0].arrived;
     let ideal = requests.iter().map(|request| latency(&request.path)).sum::<Duration>() / LEASES;
     let share = ideal.as_secs_f64() / took.as_secs_f64();
-    println!("  {PAGES} pages took {took:.1?}, and ideally {ideal:.1?}: {:.0}% of the ideal rate.", share * 100.0);
-    assert!(share >= 0.8);
+    println!("  {pages} pages took {took:.1?}, and ideally {ideal:.1?}: {:.0}% of the ideal rate.", share * 100.0);
+    check_bound(share >= 0.8, "the slow pages hold the others up");
 }
 
 /// The six stages, `seine serve`, NATS and Redis, after a job has ended.
@@ -53,9 +54,9 @@ pub fn idle() {
     let deployment = Deployment::new(Seine::new());
     let (_stages, _api, site) = (deployment.stages_but(""), Api::serve(&deployment.seine), Site::tree(100, ms(0)));
     deployment.seine.crawl(&site.url("/"));
-    sleep(Duration::from_secs(15));
+    sleep(Duration::from_secs(full_or_tiny(15, 0)));
 
-    let (processes, time) = (children(std::process::id()), Duration::from_secs(30));
+    let (processes, time) = (children(std::process::id()), Duration::from_secs(full_or_tiny(30, 1)));
     let before = Vec::from_iter(processes.iter().map(|(id, _)| cpu_time(*id)));
     sleep(time);
     let mut total = 0.0;
@@ -65,7 +66,7 @@ pub fn idle() {
         total += percent;
     }
     println!("  In all, {total:.2}% of a core.");
-    assert!(total < 2.0);
+    check_bound(total < 2.0, "an idle deployment takes too much CPU");
 }
 
 /// Of the threads that are alive, from the scheduler's count of nanoseconds. Clock ticks would be too coarse.

@@ -13,6 +13,7 @@ from audit import Scenario, archived, audit
 from cost import adopt_orphans, measure
 
 SCENARIOS = {
+    "tiny": Scenario(sites=3, pages=10),
     "deep": Scenario(sites=100, pages=200),
     "wide": Scenario(sites=2000, pages=10),
     "long": Scenario(sites=100, pages=2000),
@@ -73,6 +74,8 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as work:
                 figures = crawl(crawler, SCENARIOS[given.scenario], given.pages, given.programs, Path(work))
             print(json.dumps(figures), flush=True)
+            if crawler == "seine" and (figures["missed"] or figures["archived"] != figures["pages"]):
+                sys.exit("Seine has not archived every page")
 
 
 if __name__ == "__main__":
