@@ -9,18 +9,18 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use seine_model::url;
 
 const UTF_8_BOM: &[u8] = b"\xef\xbb\xbf";
-/// How much of a page the detector reads.
+/// How much of a file the detector reads.
 const DETECTOR_BYTES: usize = 256 * 1024;
 
 /// Decodes a file that a user wrote: seeds, settings or the blocklist. Every line of the result ends with `\n`.
 ///
-/// Editors and spreadsheets save UTF-8, UTF-16 or Windows-1252. `chardetng` is not asked, because a list of domains
-/// gives it too little to go on: it reads `œuvre.fr` as `śuvre.fr`, and we would crawl or block another site.
+/// The detector is told to expect a Western European file, as it would for a page under `.fr`. A list of domains gives
+/// it little to go on, and without that hint it reads `œuvre.fr` in Windows-1252 as `śuvre.fr`.
 pub fn decode_user_file(bytes: &[u8]) -> Cow<'_, str> {
     let encoding = match utf_16_without_bom(bytes) {
         Some(encoding) => encoding,
         None if str::from_utf8(bytes).is_ok() => UTF_8,
-        None => WINDOWS_1252,
+        None => detect_legacy_encoding(bytes, Some(b"fr")),
     };
     let (text, _, _) = encoding.decode(bytes);
     if text.contains('\r') { Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n")) } else { text }
@@ -69,9 +69,13 @@ pub fn guess_page_encoding(page: &[u8]) -> &'static Encoding {
     if str::from_utf8(page).err().is_none_or(|error| error.error_len().is_none()) {
         return UTF_8;
     }
+    detect_legacy_encoding(page, None)
+}
+
+fn detect_legacy_encoding(bytes: &[u8], top_level_domain: Option<&[u8]>) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&page[..page.len().min(DETECTOR_BYTES)], false);
-    detector.guess(None, Utf8Detection::Deny)
+    detector.feed(&bytes[..bytes.len().min(DETECTOR_BYTES)], false);
+    detector.guess(top_level_domain, Utf8Detection::Deny)
 }
 
 /// Neither library detects UTF-16 without a byte order mark. Half of its first character is a zero byte.
@@ -122,6 +126,25 @@ mod tests {
         }
         assert_eq!(decode_user_file(&little_endian("é.fr")), "é.fr");
         assert_eq!(decode_user_file(&big_endian("é.fr")), "é.fr");
+    }
+
+    #[test]
+    fn any_one_western_letter_in_a_list_of_domains_is_read_as_windows_1252() {
+        for letter in "àáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿßœšž".chars() {
+            for text in [format!("{letter}.com"), format!("a.com\nb{letter}c.de\n"), format!("a.com/caf{letter}")] {
+                assert_eq!(decode_user_file(&WINDOWS_1252.encode(&text).0), text);
+            }
+        }
+    }
+
+    #[test]
+    fn a_spreadsheet_in_another_legacy_encoding_is_detected() {
+        for (encoding, text) in [
+            (encoding_rs::SHIFT_JIS, "名前,url\n東京の観光案内のページ,https://example.jp/観光\n"),
+            (encoding_rs::WINDOWS_1251, "название,url\nГлавная страница магазина,https://пример.рф/каталог\n"),
+        ] {
+            assert_eq!(decode_user_file(&encoding.encode(text).0), text);
+        }
     }
 
     #[test]
