@@ -13,14 +13,13 @@ use seine_frontier::Restriction;
 use seine_model::job::{Command, JobId, JobStatus};
 use seine_model::url::Seed;
 
+use self::Backend::{Direct, Remote};
 use crate::client::Client;
 
 pub enum Backend {
     Direct(Box<Control>),
     Remote(Client),
 }
-
-use Backend::{Direct, Remote};
 
 impl Backend {
     pub fn direct(&self) -> Result<&Control> {
@@ -84,7 +83,10 @@ impl Backend {
     pub async fn delete(&self, id: &JobId) -> Result<()> {
         match self {
             Direct(control) => control.delete(id).await,
-            Remote(client) => client.send(client.request(Method::DELETE, &["jobs", id.as_str()])).await.map(drop),
+            Remote(client) => {
+                client.send(client.request(Method::DELETE, &["jobs", id.as_str()])).await?;
+                Ok(())
+            }
         }
     }
 

@@ -105,17 +105,21 @@ impl JobFlags {
     pub fn changes(&self) -> Result<Changes> {
         let mut given: Map<String, Value> = serde_json::from_value(serde_json::to_value(self)?)?;
         given.retain(|_, value| !value.is_null() && *value != false && *value != json!([]));
-        for (is_off, name) in [(self.no_sitemaps, "sitemaps"), (self.no_follow_links, "follow_links")] {
-            given.extend(is_off.then(|| (name.to_owned(), false.into())));
+        if self.no_sitemaps {
+            given.insert("sitemaps".to_owned(), false.into());
         }
-        for name in ["include", "exclude"].into_iter().filter(|_| self.no_patterns) {
-            given.entry(name).or_insert(json!([]));
+        if self.no_follow_links {
+            given.insert("follow_links".to_owned(), false.into());
+        }
+        if self.no_patterns {
+            given.entry("include").or_insert(json!([]));
+            given.entry("exclude").or_insert(json!([]));
         }
         for header in &self.headers {
             let (name, value) = header.split_once(':').ok_or(Usage("write a header as 'Name: value'".to_owned()))?;
             given.entry("headers").or_insert(json!({}))[name.trim()] = value.trim().into();
         }
-        // JSON has no such numbers.
+        // JSON turns such a number into null, which would pass for no limit.
         if self.min_priority.is_some_and(|least| !least.is_finite()) {
             bail!(Usage("min_priority must be 0 to 1".to_owned()));
         }

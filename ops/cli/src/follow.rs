@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seine_control::{Control, Error};
+use seine_model::failure::is_transient;
 use seine_model::job::{JobId, JobState, JobStatus};
 use tokio::time::{sleep, timeout};
 
 use crate::backend::Backend;
 use crate::commands::status::{count_lines, headline};
 use crate::exit::Exit;
-use crate::progress::Progress;
+use crate::progress::ProgressDisplay;
 use crate::session::Session;
 use crate::words::say;
 
@@ -20,7 +21,7 @@ const SHOW_EVERY: Duration = Duration::from_millis(500);
 
 /// Returns once the job's end is in the archive. Outages are shown, and waited out.
 pub async fn follow(session: &Session, backend: &Backend, id: &JobId) -> Result<Exit> {
-    let mut progress = Progress::new(session.terminal.clone());
+    let mut progress = ProgressDisplay::new(session.terminal.clone());
     let job = loop {
         match backend.status(Some(id.as_str()), Duration::ZERO).await {
             Ok(status) if !status.active => break status.job,
@@ -37,15 +38,22 @@ pub async fn follow(session: &Session, backend: &Backend, id: &JobId) -> Result<
     session.terminal.clear();
     summarise(session, backend, &job).await;
     if session.is_local() && job.options.webhook.is_some() {
-        let_the_webhook_hear(backend.direct()?, id).await;
+        wait_for_webhook(backend.direct()?, id).await;
     }
     Ok(if job.state == JobState::Completed && job.counts.dead == 0 { Exit::Done } else { Exit::Failed })
 }
 
 /// A folder's fetcher, which posts the events, ends with this command.
-async fn let_the_webhook_hear(control: &Control, id: &JobId) {
+async fn wait_for_webhook(control: &Control, id: &JobId) {
     let delivering = async {
-        while control.frontier.owes_webhook(id).await.unwrap_or(true) {
+        loop {
+            match control.frontier.owes_webhook(id).await {
+                Ok(false) => return,
+                Err(error) if !is_transient(&error) => {
+                    return say(&format!("The webhook's events cannot be checked: {error:#}"));
+                }
+                Ok(true) | Err(_) => {}
+            }
             sleep(LOOK_EVERY).await;
         }
     };
@@ -54,16 +62,17 @@ async fn let_the_webhook_hear(control: &Control, id: &JobId) {
     }
 }
 
-/// Only Redis is cheap enough to ask this often.
+/// Returns as soon as the job is over. Only Redis is cheap enough to ask this often, so with a server it never returns.
 async fn until_over(backend: &Backend, id: &JobId) {
     let Backend::Direct(control) = backend else { return std::future::pending().await };
-    while control.is_active(id).await.unwrap_or(true) {
+    // An error is not shown here, since the next look at the job's status meets it and shows it.
+    while !matches!(control.is_active(id).await, Ok(false)) {
         sleep(LOOK_EVERY).await;
     }
 }
 
 /// Saves and shows how far an interrupted job has come.
-pub async fn leave(session: &Session, backend: &Backend, id: &JobId) -> Result<()> {
+pub async fn save_interrupted(session: &Session, backend: &Backend, id: &JobId) -> Result<()> {
     summarise(session, backend, &backend.find(Some(id.as_str())).await?).await;
     if let Backend::Direct(control) = backend {
         control.save_progress(id).await?;
@@ -74,10 +83,14 @@ pub async fn leave(session: &Session, backend: &Backend, id: &JobId) -> Result<(
 pub async fn summarise(session: &Session, backend: &Backend, job: &JobStatus) {
     let mut lines = vec![headline(job)];
     lines.extend(count_lines(job));
-    if let (Backend::Direct(control), 1..) = (backend, job.counts.fetched)
-        && let Ok(archive) = control.archive().await
+    if job.counts.fetched > 0
+        && let Backend::Direct(control) = backend
     {
-        lines.push(format!("  WARCs    {}", archive.locate_warcs(&job.id)));
+        match control.archive().await {
+            Ok(archive) => lines.push(format!("  WARCs    {}", archive.locate_warcs(&job.id))),
+            Err(error) if error.is_transient() => {}
+            Err(error) => say(&format!("The archive cannot be opened: {error}")),
+        }
     }
     lines.push(format!("  Rows     seine export {}{}", job.id, session.target.flags));
     say(&lines.join("\n"));

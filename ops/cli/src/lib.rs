@@ -31,8 +31,7 @@ impl ConfigFile {
 
 /// The whole `main` of a stage. It exits with 2 if the settings are wrong, and with 1 if the stage fails.
 pub fn run_stage<S: StageSettings + 'static>(work: fn(&Context, S) -> StageFuture<'_>) -> ExitCode {
-    let loaded = parse_arguments(S::STAGE).load().and_then(|settings| Ok((settings.of_stage::<S>()?, settings)));
-    let (own_settings, settings) = match loaded {
+    let (own_settings, settings) = match load_settings::<S>() {
         Ok(loaded) => loaded,
         Err(error) => return fail(S::STAGE, &error, 2),
     };
@@ -41,6 +40,11 @@ pub fn run_stage<S: StageSettings + 'static>(work: fn(&Context, S) -> StageFutur
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => fail(S::STAGE, &error, 1),
     }
+}
+
+fn load_settings<S: StageSettings>() -> Result<(S, Settings)> {
+    let settings = parse_arguments(S::STAGE).load()?;
+    Ok((settings.of_stage()?, settings))
 }
 
 fn parse_arguments(stage: Stage) -> ConfigFile {

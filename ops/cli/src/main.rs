@@ -22,7 +22,7 @@ use clap::{Parser, Subcommand};
 use seine::ConfigFile;
 
 use crate::commands::{crawl, export, frontier, jobs, probe, replay, report, serve, status, verify, why};
-use crate::exit::{Exit, Usage};
+use crate::exit::Exit;
 use crate::target::CommandTarget;
 
 /// A polite, distributed web crawler that writes WARC files and accounts for every URL.
@@ -72,10 +72,7 @@ fn main() -> ExitCode {
     let result = local::parent_death::run_if_asked().unwrap_or_else(|| run(Cli::parse()));
     let exit = result.unwrap_or_else(|error| {
         words::say(&format!("seine: {error:#}"));
-        let is_usage = error.is::<Usage>()
-            || matches!(error.downcast_ref(), Some(seine_control::Error::BadInput(_)))
-            || matches!(error.downcast_ref(), Some(seine_reports::Error::BadInput(_)));
-        if is_usage { Exit::Usage } else { Exit::Failed }
+        Exit::of_error(&error)
     });
     ExitCode::from(exit as u8)
 }
@@ -83,9 +80,12 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<Exit> {
     // The variable gives way to a folder that is named, and means nothing to the server itself.
     let by_default = cli.dir.is_none() && !matches!(cli.command, Command::Serve(_) | Command::Probe(_));
-    let server = cli.server.or_else(|| target::variable("SEINE_SERVER").filter(|_| by_default));
+    let mut server = cli.server;
+    if server.is_none() && by_default {
+        server = target::variable("SEINE_SERVER");
+    }
     let target = CommandTarget::new(cli.dir, server.as_deref(), cli.config)?;
-    // One thread, since children are tied to the thread that starts them.
+    // There is one thread, since the kernel kills a child when the thread that started it ends.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match cli.command {
             Command::Crawl(arguments) => crawl::run(target, *arguments).await,

@@ -17,10 +17,8 @@ pub struct Terminal(ProgressBar);
 impl Terminal {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{spinner} [{bar:20}] {prefix}\n  {wide_msg}");
-        Self(
-            ProgressBar::new(1)
-                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ")),
-        )
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
+        Self(ProgressBar::new(1).with_style(style))
     }
 
     pub fn say(&self, text: &str) {
@@ -32,19 +30,20 @@ impl Terminal {
     }
 }
 
-pub struct Progress {
+pub struct ProgressDisplay {
     terminal: Terminal,
     started: Instant,
     next_line: Instant,
 }
 
-impl Progress {
+impl ProgressDisplay {
     pub fn new(terminal: Terminal) -> Self {
         let started = Instant::now();
         Self { terminal, started, next_line: started + FIRST_LINE_AFTER }
     }
 
-    pub fn show(&mut self, Status { job, pages_per_second, waiting_for, .. }: &Status) {
+    pub fn show(&mut self, status: &Status) {
+        let Status { job, pages_per_second, waiting_for, .. } = status;
         let counts = &job.counts;
         let detail = match waiting_for {
             Some(cause) => format!("{}; waiting for {cause}", words::counts(counts)),
@@ -65,7 +64,8 @@ impl Progress {
     }
 
     pub fn draw(&mut self, headline: &str, detail: String) {
-        let (bar, elapsed) = (&self.terminal.0, words::duration(self.started.elapsed()));
+        let bar = &self.terminal.0;
+        let elapsed = words::duration(self.started.elapsed());
         if !bar.is_hidden() {
             bar.set_prefix(format!("{headline}, {elapsed}"));
             bar.set_message(words::plain(&detail));

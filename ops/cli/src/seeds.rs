@@ -78,15 +78,17 @@ fn read_file(path: &Path) -> io::Result<Vec<u8>> {
 
 /// A pipe does not tell its length beforehand.
 fn read_all(source: impl Read, known_length: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if known_length > MAX_FILE_BYTES || source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES
-    {
-        return Err(io::Error::other("it is over the limit of 1 GiB: split it, and give --seeds for each part"));
+    if known_length <= MAX_FILE_BYTES {
+        let mut bytes = Vec::new();
+        source.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 <= MAX_FILE_BYTES {
+            return Ok(bytes);
+        }
     }
-    Ok(bytes)
+    Err(io::Error::other("it is over the limit of 1 GiB: split it, and give --seeds for each part"))
 }
 
-/// Short, and without a password.
+/// The start of a seed, without any password, to quote in a message.
 fn excerpt(text: &str) -> String {
     let has_password = text.split_once('@').is_some_and(|(before, _)| before.matches(':').count() > 1);
     let text = if has_password { seine_model::url::redact(text) } else { text.trim().to_owned() };

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use seine_control::Control;
-use seine_frontier::StoredJob;
 use seine_model::job::{Command, Job, JobId, JobState};
 use seine_model::topology::Stage;
 use seine_runtime::termination;
@@ -12,13 +11,13 @@ use tokio::time::timeout;
 
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
-use crate::local::Pipeline;
+use crate::local::{Pipeline, Schedules};
 use crate::progress::Terminal;
 use crate::target::CommandTarget;
 use crate::words::say;
 
-/// For a last word with the servers, which may be the very trouble.
-const LAST_LOOK: Duration = Duration::from_secs(3);
+/// The time that `after_interrupt` gets. An outage of the servers may be why the user has interrupted the command.
+const AFTER_INTERRUPT_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Session {
     pub target: CommandTarget,
@@ -38,7 +37,8 @@ impl Session {
         work: impl AsyncFnOnce(&mut Self, &Backend) -> Result<Exit>,
         after_interrupt: impl AsyncFnOnce(&Self, &Backend) -> Result<()>,
     ) -> Result<Exit> {
-        let (terminated, mut connected) = (termination()?, None);
+        let terminated = termination()?;
+        let mut connected = None;
         let running = async {
             if let Some(folder) = &self.target.folder {
                 self.target.stages.politeness.read_blocklist().map_err(|error| Usage(format!("{error:#}")))?;
@@ -66,8 +66,12 @@ impl Session {
                 }
                 pipeline.stop_stages(interrupted).await;
             }
-            if let Some(backend) = connected.as_ref().filter(|_| interrupted) {
-                timeout(LAST_LOOK, after_interrupt(&self, backend)).await.ok();
+            if interrupted
+                && let Some(backend) = &connected
+                && let Ok(Err(error)) = timeout(AFTER_INTERRUPT_TIMEOUT, after_interrupt(&self, backend)).await
+                && !error.downcast_ref().is_some_and(seine_control::Error::is_transient)
+            {
+                say(&format!("seine: {error:#}"));
             }
             if let Some(pipeline) = self.pipeline.take() {
                 pipeline.stop_servers().await;
@@ -86,10 +90,14 @@ impl Session {
 
     /// Starts a folder's stages for whatever jobs are not paused, or come later. A deployment's run by themselves.
     pub async fn start_stages_for_all(&mut self, control: &Control) -> Result<()> {
-        let jobs = control.frontier.active_jobs().await?;
-        jobs.iter().filter(|stored| is_under_way(stored)).try_for_each(|stored| self.check_private(&stored.job))?;
-        let Some((pipeline, folder)) = self.pipeline.as_mut().zip(self.target.folder.as_ref()) else { return Ok(()) };
-        pipeline.start_stages(&self.target, None, true)?;
+        for stored in control.frontier.active_jobs().await? {
+            if is_under_way(&stored.job) {
+                self.check_private(&stored.job)?;
+            }
+        }
+        let Some(pipeline) = &mut self.pipeline else { return Ok(()) };
+        let Some(folder) = &self.target.folder else { return Ok(()) };
+        pipeline.start_stages(&self.target, None, Schedules::AsConfigured)?;
         pipeline.share(folder)
     }
 
@@ -103,28 +111,31 @@ impl Session {
         if job.is_some_and(|job| active.iter().all(|stored| stored.job.id != *job)) {
             return Ok(());
         }
-        for stored in active.iter().filter(|stored| is_under_way(stored)) {
-            match Some(&stored.job.id) == job {
-                true => self.check_private(&stored.job)?,
-                false => drop(control.command(&stored.job.id, Command::Pause).await?),
+        for stored in active.iter().filter(|stored| is_under_way(&stored.job)) {
+            if Some(&stored.job.id) == job {
+                self.check_private(&stored.job)?;
+            } else {
+                control.command(&stored.job.id, Command::Pause).await?;
             }
         }
         self.start_stages(None)
     }
 
-    /// With `but` the fetcher, ended jobs are wound up and no other makes a request.
-    pub fn start_stages(&mut self, but: Option<Stage>) -> Result<()> {
-        self.pipeline.as_mut().map_or(Ok(()), |pipeline| pipeline.start_stages(&self.target, but, false))
+    /// With the fetcher `left_out`, ended jobs are wound up and no other job makes a request.
+    pub fn start_stages(&mut self, left_out: Option<Stage>) -> Result<()> {
+        let Some(pipeline) = &mut self.pipeline else { return Ok(()) };
+        pipeline.start_stages(&self.target, left_out, Schedules::Off)
     }
 
-    pub fn check_private(&self, Job { id, began_private, .. }: &Job) -> Result<()> {
-        if *began_private && self.is_local() && !self.target.allows_private() {
+    pub fn check_private(&self, job: &Job) -> Result<()> {
+        let id = &job.id;
+        if job.began_private && self.is_local() && !self.target.allows_private() {
             bail!(Usage(format!("job {id} began with --allow-private: pass it again, or its URLs would be refused")));
         }
         Ok(())
     }
 }
 
-fn is_under_way(StoredJob { job, .. }: &StoredJob) -> bool {
+fn is_under_way(job: &Job) -> bool {
     job.state != JobState::Paused && !job.state.has_ended()
 }

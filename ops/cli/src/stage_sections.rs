@@ -90,7 +90,8 @@ mod tests {
         }
     }
 
-    fn keys((stages, settings): (StageSections, Settings)) -> Map<String, Value> {
+    fn keys(loaded: (StageSections, Settings)) -> Map<String, Value> {
+        let (stages, settings) = loaded;
         let sections = json!({
             "nats": settings.nats,
             "redis": settings.redis,

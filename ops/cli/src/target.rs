@@ -28,6 +28,7 @@ pub struct CommandTarget {
     pub flags: String,
 }
 
+/// An empty variable counts as one that is not set.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
@@ -42,14 +43,18 @@ impl CommandTarget {
             bail!(Usage("--dir names a folder, and nats.url or redis.url a deployment: leave one out".to_owned()));
         }
         let dir = dir.unwrap_or_else(|| "seine-data".into());
-        let flags = [
-            ("--server", server.map(str::to_owned)),
-            ("--dir", is_folder.then(|| dir.display().to_string())),
-            ("--config", config.named().map(|path| path.display().to_string())),
-        ];
-        let flags =
-            flags.into_iter().filter_map(|(flag, value)| Some(format!(" {flag} {}", quoted(&value?)))).collect();
-        let folder = is_folder.then(|| Folder::new(dir));
+        let mut flags = String::new();
+        let mut folder = None;
+        if let Some(server) = server {
+            flags += &format!(" --server {}", quoted(server));
+        }
+        if is_folder {
+            flags += &format!(" --dir {}", quoted(&dir.display().to_string()));
+            folder = Some(Folder::new(dir));
+        }
+        if let Some(path) = config.named() {
+            flags += &format!(" --config {}", quoted(&path.display().to_string()));
+        }
         if let Some(folder) = &folder
             && settings.archive.url.is_none()
         {
@@ -61,7 +66,10 @@ impl CommandTarget {
 
     /// A folder in which `seine serve` runs is a deployment like any other.
     pub fn join_serve(&mut self) {
-        if let Some(addresses) = self.folder.as_ref().and_then(Folder::addresses_if_in_use).filter(|it| it.is_served) {
+        if let Some(folder) = &self.folder
+            && let Some(addresses) = folder.addresses_if_in_use()
+            && addresses.is_served
+        {
             addresses.apply(&mut self.settings);
             self.folder = None;
         }
@@ -104,7 +112,7 @@ impl CommandTarget {
         self.folder.as_ref()?.lack_of_room()
     }
 
-    /// A server has made its own.
+    /// It does nothing with `--server`, since a server has made its own archive.
     pub async fn create_archive(&self) -> Result<()> {
         if self.server.is_none() {
             Archive::create(&self.settings.archive, Default::default()).await?;

@@ -22,21 +22,22 @@ pub fn plain(text: &str) -> String {
     text.chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect()
 }
 
-/// The counts that are not zero.
+/// The fetched URLs, and each other count that is not zero.
 pub fn counts(counts: &Counts) -> String {
-    let named = [
-        (counts.fetched, "fetched"),
+    let others = [
         (counts.failed, "failed"),
         (counts.refused, "refused"),
         (counts.in_flight, "in flight"),
         (counts.queued, "queued"),
         (counts.unvisited, "unvisited"),
     ];
-    list(named.into_iter().filter(|&(number, name)| number > 0 || name == "fetched"))
-}
-
-pub fn list<'a>(named: impl Iterator<Item = (u64, &'a str)>) -> String {
-    named.map(|(number, name)| format!("{} {name}", HumanCount(number))).collect::<Vec<_>>().join(", ")
+    let mut parts = vec![format!("{} fetched", HumanCount(counts.fetched))];
+    for (number, name) in others {
+        if number > 0 {
+            parts.push(format!("{} {name}", HumanCount(number)));
+        }
+    }
+    parts.join(", ")
 }
 
 /// As it must be typed in a shell.

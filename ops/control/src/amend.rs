@@ -1,11 +1,11 @@
 //! New options and new URLs for a job that has not ended.
 
 use seine_frontier::StoredJob;
-use seine_model::job::{Job, JobId, JobStatus, LimitState};
+use seine_model::job::{FieldError, Job, JobId, JobStatus, LimitState};
 use seine_model::url::Seed;
 
 use crate::changes::Changes;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, LocalOperation, Result};
 
 impl Control {
     pub const CHANGEABLE: [&str; 9] = [
@@ -20,51 +20,64 @@ impl Control {
         "exclude",
     ];
 
-    pub async fn amend(&self, id: &JobId, changes: &Changes) -> Result<JobStatus> {
-        if let Some(name) = changes.0.keys().find(|name| !Self::CHANGEABLE.contains(&name.as_str())) {
-            let is_option = name == "seeds" || Changes::schema_of(|_| true).properties.contains_key(name);
-            let fault = if is_option { "cannot be changed once a job has started" } else { "is an unknown field" };
-            return Err(Error::BadInput(format!(
-                "`{name}` {fault}: these can change: {}",
-                Self::CHANGEABLE.join(", ")
-            )));
-        }
-        self.change(id, |stored| amended(stored, changes)).await
+    pub fn amend<'a>(&'a self, id: &'a JobId, changes: &'a Changes) -> LocalOperation<'a, JobStatus> {
+        Box::pin(async move {
+            for name in changes.0.keys() {
+                check_changeable(name)?;
+            }
+            self.change(id, |stored| amended(stored, changes)).await
+        })
     }
 
     /// They are seeds like the first, except that the job's headers do not go to their hosts.
-    pub async fn add_urls(&self, id: &JobId, seeds: &[Seed]) -> Result<JobStatus> {
-        if seeds.is_empty() {
-            return Err(Error::BadInput("there is nothing to add: give at least one URL in `urls`".to_owned()));
-        }
-        let (mut stored, archive) = (self.unended(id).await?, self.archive().await?);
-        // First, so that whatever the job has crawled, a restart has too.
-        let addition = archive.add_seeds(id, seeds).await?;
-        loop {
-            if let Some(changed) = self.frontier.add_seeds(&stored, seeds).await? {
-                return self.announce(&changed).await;
+    pub fn add_urls<'a>(&'a self, id: &'a JobId, seeds: &'a [Seed]) -> LocalOperation<'a, JobStatus> {
+        Box::pin(async move {
+            if seeds.is_empty() {
+                return Err(Error::BadInput("there is nothing to add: give at least one URL in `urls`".to_owned()));
             }
-            stored = match self.unended(id).await {
-                Ok(stored) => stored,
-                Err(error) => return archive.withdraw_seeds(addition).await.map_err(Error::from).and(Err(error)),
-            };
-        }
+            let mut stored = self.unended(id).await?;
+            let archive = self.archive().await?;
+            // The archive gets them first, so that a restart has every seed that the job has crawled.
+            let addition = archive.add_seeds(id, seeds).await?;
+            loop {
+                if let Some(changed) = self.frontier.add_seeds(&stored, seeds).await? {
+                    return self.announce(&changed).await;
+                }
+                stored = match self.unended(id).await {
+                    Ok(stored) => stored,
+                    Err(error) => {
+                        archive.withdraw_seeds(addition).await?;
+                        return Err(error);
+                    }
+                };
+            }
+        })
     }
 }
 
-/// The intake opens again if the limit that closed it is out of the way.
-fn amended(StoredJob { job, pages_used, ran_ms, .. }: &StoredJob, changes: &Changes) -> Result<Job> {
-    let options = changes.apply(&job.options)?;
-    let has_time = options.max_duration.is_none_or(|most| *ran_ms < most.millis());
-    let has_pages = options.max_pages.is_none_or(|most| *pages_used < most);
-    // More time without more pages still lets retries finish. The scheduler closes the intake behind them.
-    let gains = has_time && (has_pages || options.max_duration != job.options.max_duration);
-    Ok(match job.limit_state {
-        LimitState::Closing | LimitState::Stopped if gains => {
-            Job { options, limit_state: LimitState::Open, reason: None, ..job.clone() }
-        }
-        _ => Job { options, ..job.clone() },
-    })
+fn check_changeable(name: &str) -> Result<(), FieldError> {
+    if Control::CHANGEABLE.contains(&name) {
+        return Ok(());
+    }
+    let is_option = name == "seeds" || Changes::schema_of(|_| true).properties.contains_key(name);
+    let mistake = if is_option { "cannot be changed once a job has started" } else { "is an unknown field" };
+    let cause = format!("{mistake}: these can change: {}", Control::CHANGEABLE.join(", "));
+    Err(FieldError::new(name, cause).with_prefix(format!("`{name}` ")))
+}
+
+/// The job with its new options. If they lift the limit that has stopped it, it takes pages again.
+fn amended(stored: &StoredJob, changes: &Changes) -> Result<Job> {
+    let old = &stored.job;
+    let mut job = Job { options: changes.apply(&old.options)?, ..old.clone() };
+    let has_time = job.options.max_duration.is_none_or(|most| stored.ran_ms < most.millis());
+    let has_pages = job.options.max_pages.is_none_or(|most| stored.pages_used < most);
+    // More time without more pages still lets retries finish. After those, the scheduler applies the page limit again.
+    let can_go_on = has_time && (has_pages || job.options.max_duration != old.options.max_duration);
+    if can_go_on && matches!(job.limit_state, LimitState::Closing | LimitState::Stopped) {
+        job.limit_state = LimitState::Open;
+        job.reason = None;
+    }
+    Ok(job)
 }
 
 #[cfg(test)]
@@ -74,7 +87,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_lifting_the_limit_that_was_reached_opens_the_intake() {
+    fn only_lifting_the_limit_that_was_reached_lets_the_job_go_on() {
         let changes = |changes: Value| serde_json::from_value::<Changes>(changes).unwrap();
         let options = changes(json!({ "max_pages": 10, "max_duration": "5s" })).apply(&Default::default()).unwrap();
         for (limit_state, pages_used, ran_ms, change, expected) in [

@@ -9,7 +9,7 @@ use seine_model::job::{JobId, JobState, JobStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Operation, Result};
 
 const DEFAULT_LIMIT: usize = 100;
 pub const MAX_LIMIT: usize = 1000;
@@ -38,32 +38,39 @@ pub struct JobPage {
 }
 
 impl JobQuery {
-    fn admits(&self, job: &JobStatus) -> bool {
-        let is = |wanted: &Option<String>, given: &Option<String>| wanted.is_none() || wanted == given;
+    fn matches(&self, job: &JobStatus) -> bool {
         self.state.is_none_or(|state| state == job.state)
-            && is(&self.owner, &job.options.owner)
-            && is(&self.name, &job.options.name)
+            && (self.owner.is_none() || self.owner == job.options.owner)
+            && (self.name.is_none() || self.name == job.options.name)
     }
 
     /// The archive's jobs, with those that are `active` in place of what it last heard of them.
-    pub async fn run(&self, archive: &Archive, active: Vec<JobStatus>) -> Result<JobPage> {
-        let limit = page_size(self.limit)?;
-        let mut known: BTreeMap<_, _> = archive.job_ids().await?.into_iter().map(|id| (id, None)).collect();
-        known.extend(active.into_iter().map(|job| (job.id.clone(), Some(job))));
-        known.retain(|id, _| self.cursor.as_ref().is_none_or(|cursor| id < cursor));
+    pub fn run<'a>(&'a self, archive: &'a Archive, active: Vec<JobStatus>) -> Operation<'a, JobPage> {
+        Box::pin(async move {
+            let limit = page_size(self.limit)?;
+            let mut known: BTreeMap<_, _> = archive.job_ids().await?.into_iter().map(|id| (id, None)).collect();
+            for job in active {
+                known.insert(job.id.clone(), Some(job));
+            }
+            known.retain(|id, _| self.cursor.as_ref().is_none_or(|cursor| id < cursor));
 
-        let (mut rest, mut jobs) = (known.into_iter().rev(), Vec::new());
-        while jobs.len() <= limit && rest.len() > 0 {
-            let batch: Vec<_> = rest.by_ref().take(READS_AT_ONCE).map(|job| status_of(archive, job)).collect();
-            jobs.extend(try_join_all(batch).await?.into_iter().flatten().filter(|job| self.admits(job)));
-        }
-        let next_cursor = (jobs.len() > limit).then(|| jobs[limit - 1].id.clone());
-        jobs.truncate(limit);
-        Ok(JobPage { jobs, next_cursor })
+            let mut rest = known.into_iter().rev();
+            let mut jobs = Vec::new();
+            while jobs.len() <= limit && rest.len() > 0 {
+                let mut batch = Vec::new();
+                for (id, live) in rest.by_ref().take(READS_AT_ONCE) {
+                    batch.push(status_of(archive, id, live));
+                }
+                jobs.extend(try_join_all(batch).await?.into_iter().flatten().filter(|job| self.matches(job)));
+            }
+            let next_cursor = if jobs.len() > limit { Some(jobs[limit - 1].id.clone()) } else { None };
+            jobs.truncate(limit);
+            Ok(JobPage { jobs, next_cursor })
+        })
     }
 }
 
-async fn status_of(archive: &Archive, (id, live): (JobId, Option<JobStatus>)) -> anyhow::Result<Option<JobStatus>> {
+async fn status_of(archive: &Archive, id: JobId, live: Option<JobStatus>) -> anyhow::Result<Option<JobStatus>> {
     if live.is_some() { Ok(live) } else { archive.status(&id).await }
 }
 
@@ -80,38 +87,44 @@ pub async fn find_archived(archive: &Archive, wanted: Option<&str>) -> Result<Jo
 }
 
 impl Control {
-    pub async fn list(&self, query: &JobQuery) -> Result<JobPage> {
-        let active = self.frontier.active_jobs().await?;
-        let all_counters = self.frontier.counters_of_all(&active).await?;
-        let active = active.iter().zip(all_counters).map(|(stored, tally)| tally.status(stored)).collect();
-        query.run(self.archive().await?, active).await
+    pub fn list<'a>(&'a self, query: &'a JobQuery) -> Operation<'a, JobPage> {
+        Box::pin(async move {
+            let active = self.frontier.active_jobs().await?;
+            let all_counters = self.frontier.counters_of_all(&active).await?;
+            let active = active.iter().zip(all_counters).map(|(stored, counters)| counters.status(stored)).collect();
+            query.run(self.archive().await?, active).await
+        })
     }
 
     /// By id or name. Without either, the newest.
-    pub async fn find(&self, wanted: Option<&str>) -> Result<JobStatus> {
-        match self.find_active(wanted).await? {
-            Some(stored) => self.counted(&stored).await,
-            None => find_archived(self.archive().await?, wanted).await,
-        }
+    pub fn find<'a>(&'a self, wanted: Option<&'a str>) -> Operation<'a, JobStatus> {
+        Box::pin(async move {
+            match self.find_active(wanted).await? {
+                Some(stored) => self.status_with_counts(&stored).await,
+                None => find_archived(self.archive().await?, wanted).await,
+            }
+        })
     }
 
     pub(crate) async fn find_active(&self, wanted: Option<&str>) -> Result<Option<StoredJob>> {
         let stored = match wanted {
             None => self.frontier.newest_job().await?,
-            Some(text) => match self.stored(JobId::try_from(text.to_owned()).ok()).await? {
-                None => self.stored(self.frontier.identify(&Identity::named(text)).await?).await?,
-                by_id => by_id,
-            },
+            Some(id_or_name) => self.stored_job(id_or_name).await?,
         };
         Ok(stored.filter(|stored| stored.active))
     }
 
-    async fn stored(&self, id: Option<JobId>) -> Result<Option<StoredJob>> {
-        let Some(id) = id else { return Ok(None) };
+    async fn stored_job(&self, id_or_name: &str) -> Result<Option<StoredJob>> {
+        if let Ok(id) = JobId::try_from(id_or_name.to_owned())
+            && let Some(stored) = self.frontier.job(&id).await?
+        {
+            return Ok(Some(stored));
+        }
+        let Some(id) = self.frontier.identify(&Identity::named(id_or_name)).await? else { return Ok(None) };
         Ok(self.frontier.job(&id).await?)
     }
 
-    pub(crate) async fn counted(&self, stored: &StoredJob) -> Result<JobStatus> {
+    pub(crate) async fn status_with_counts(&self, stored: &StoredJob) -> Result<JobStatus> {
         Ok(self.frontier.counters(stored).await?.status(stored))
     }
 

@@ -1,12 +1,11 @@
 //! Job options as a request gives them: only those that it wants to be different.
 
-use seine_model::job::JobOptions;
+use seine_model::job::{FieldError, JobOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
 use utoipa::openapi::{Object, RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
-
-use crate::{Error, Result};
 
 /// By option. `null` stands for the built-in default, which for most limits is none.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -16,37 +15,39 @@ pub struct Changes(pub Map<String, Value>);
 impl Changes {
     /// What turns `base` into `options`.
     pub fn between(base: &JobOptions, options: &JobOptions) -> Self {
-        let (base, mut options) = (fields(base), fields(options));
+        let base = fields(base);
+        let mut options = fields(options);
         options.retain(|name, value| name != "seeds" && base.get(name) != Some(value));
         Self(options)
     }
 
     /// Headers join those that there are. Any other option is replaced.
-    pub fn then(mut self, later: &Self) -> Result<Self> {
+    pub fn then(mut self, later: &Self) -> Result<Self, FieldError> {
         for (name, value) in &later.0 {
-            match (name.as_str(), self.0.get_mut(name), value) {
-                ("seeds", ..) => return Err(Error::BadInput("`seeds` cannot be given here".to_owned())),
-                ("headers", Some(Value::Object(headers)), Value::Object(more)) => headers.extend(more.clone()),
-                _ => drop(self.0.insert(name.clone(), value.clone())),
+            if name == "seeds" {
+                return Err(FieldError::new("seeds", "cannot be given here").with_prefix("`seeds` "));
+            }
+            if name == "headers"
+                && let Some(Value::Object(headers)) = self.0.get_mut(name)
+                && let Value::Object(more) = value
+            {
+                headers.extend(more.clone());
+            } else {
+                self.0.insert(name.clone(), value.clone());
             }
         }
         Ok(self)
     }
 
     /// The options with these changes, checked, and without seeds.
-    pub fn apply(&self, base: &JobOptions) -> Result<JobOptions> {
+    pub fn apply(&self, base: &JobOptions) -> Result<JobOptions, FieldError> {
         let known = Self::schema_of(|_| true).properties;
         let Self(mut options) = Self::between(&JobOptions::default(), base).then(self)?;
         // An unknown name stays, to be refused.
         options.retain(|name, value| !value.is_null() || !known.contains_key(name));
-        let options: JobOptions = serde_path_to_error::deserialize(Value::Object(options)).map_err(|error| {
-            Error::BadInput(match error.path().to_string() {
-                // The error would quote what may be a secret.
-                path if path.starts_with("headers") => "`headers` must map each header's name to a string".to_owned(),
-                path => format!("`{path}`: {}", error.inner()),
-            })
-        })?;
-        options.validate().map_err(Error::BadInput)?;
+        let options: JobOptions =
+            serde_path_to_error::deserialize(Value::Object(options)).map_err(unreadable_option)?;
+        options.validate()?;
         Ok(options)
     }
 
@@ -76,6 +77,18 @@ impl PartialSchema for Changes {
 
 impl ToSchema for Changes {}
 
+fn unreadable_option(error: serde_path_to_error::Error<serde_json::Error>) -> FieldError {
+    let option = match error.path().iter().next() {
+        Some(Segment::Map { key }) => key.as_str(),
+        _ => "",
+    };
+    // The error of serde would quote what may be a secret, also under a misspelt name.
+    if option.starts_with("headers") {
+        return FieldError::new("headers", "must map each header's name to a string").with_prefix("`headers` ");
+    }
+    FieldError::new(option, error.inner().to_string()).with_prefix(format!("`{}`: ", error.path()))
+}
+
 fn fields(options: &JobOptions) -> Map<String, Value> {
     match serde_json::to_value(options) {
         Ok(Value::Object(fields)) => fields,
@@ -89,7 +102,7 @@ mod tests {
 
     use super::*;
 
-    fn apply(changes: Value, base: &JobOptions) -> Result<JobOptions> {
+    fn apply(changes: Value, base: &JobOptions) -> Result<JobOptions, FieldError> {
         serde_json::from_value::<Changes>(changes).unwrap().apply(base)
     }
 

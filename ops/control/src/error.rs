@@ -1,4 +1,7 @@
-use seine_model::job::Forbidden;
+//! Why an operation has failed.
+
+use seine_model::failure::is_transient;
+use seine_model::job::{FieldError, Forbidden};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -7,6 +10,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("{0}")]
     BadInput(String),
+    /// Bad input that lies in one field, beside which a form can show it.
+    #[error("{0}")]
+    BadField(FieldError),
     /// The token is wrong.
     #[error("{0}")]
     Denied(String),
@@ -15,9 +21,32 @@ pub enum Error {
     /// The job's state forbids it.
     #[error("{0}")]
     Conflict(String),
+    /// The state of the job that one field names forbids it.
+    #[error("{0}")]
+    FieldConflict(FieldError),
     /// NATS, Redis, the archive or the server has failed.
     #[error("{0:#}")]
     Unavailable(anyhow::Error),
+}
+
+impl Error {
+    /// Whether it is an outage that may end by itself.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Unavailable(error) if is_transient(error))
+    }
+
+    /// For work that goes on without the result. The stages already report an outage, so that is not logged again.
+    pub fn log_if_permanent(&self, what: &str) {
+        if !self.is_transient() {
+            tracing::warn!("cannot {what}: {self}");
+        }
+    }
+}
+
+impl From<FieldError> for Error {
+    fn from(error: FieldError) -> Self {
+        Self::BadField(error)
+    }
 }
 
 impl From<anyhow::Error> for Error {
@@ -34,6 +63,8 @@ impl From<seine_reports::Error> for Error {
         match error {
             seine_reports::Error::BadInput(message) => Self::BadInput(message),
             seine_reports::Error::NotFound(message) => Self::NotFound(message),
+            seine_reports::Error::NoBaseline(_) => Self::NotFound(error.to_string()),
+            seine_reports::Error::NeedlessBaseline => Self::BadInput(error.to_string()),
             seine_reports::Error::Unavailable(error) => Self::Unavailable(error),
         }
     }

@@ -8,7 +8,7 @@ use seine_model::url::{self, Seed};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Operation, Result};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct FrontierStats {
@@ -44,7 +44,7 @@ pub struct Domain {
     #[schema(value_type = BTreeMap<String, u64>)]
     pub jobs: BTreeMap<JobId, u64>,
     #[serde(flatten)]
-    pub standing: DomainStatus,
+    pub status: DomainStatus,
 }
 
 /// The name that the frontier knows a domain by.
@@ -53,12 +53,13 @@ pub fn registrable(text: &str) -> Result<String, String> {
     if url::path_and_query(&url) != "/" {
         return Err("only whole domains can be blocked or dropped: use --exclude for paths".to_owned());
     }
-    match url::domain(&url) {
-        domain if domain == url::site(&url) => Ok(domain.to_owned()),
-        domain => {
-            Err(format!("the frontier knows only whole domains: give {domain}, or put the host in the blocklist file"))
-        }
+    let domain = url::domain(&url);
+    if domain != url::site(&url) {
+        return Err(format!(
+            "the frontier knows only whole domains: give {domain}, or put the host in the blocklist file"
+        ));
     }
+    Ok(domain.to_owned())
 }
 
 impl Control {
@@ -86,10 +87,12 @@ impl Control {
     }
 
     /// Gives the domain with the restriction in force, and the URLs that it applies to.
-    pub async fn restrict(&self, domain: &str, action: Restriction) -> Result<Domain> {
-        let domain =
-            registrable(domain).map_err(|cause| Error::BadInput(format!("the domain is not valid: {cause}")))?;
-        self.restrict_in(self.active_ids().await?, domain, action).await
+    pub fn restrict<'a>(&'a self, domain: &'a str, action: Restriction) -> Operation<'a, Domain> {
+        Box::pin(async move {
+            let domain =
+                registrable(domain).map_err(|cause| Error::BadInput(format!("the domain is not valid: {cause}")))?;
+            self.restrict_in(self.active_ids().await?, domain, action).await
+        })
     }
 
     pub(crate) async fn restrict_in(&self, jobs: Vec<JobId>, domain: String, action: Restriction) -> Result<Domain> {
@@ -97,9 +100,9 @@ impl Control {
         if !matches!(action, Restriction::Look) {
             self.wake_schedulers().await;
         }
-        let standing = self.frontier.domain_statuses(&[&domain]).await?.remove(0);
+        let status = self.frontier.domain_statuses(&[&domain]).await?.remove(0);
         let jobs: BTreeMap<_, _> = jobs.into_iter().zip(queued).filter(|(_, urls)| *urls > 0).collect();
-        Ok(Domain { domain, blocked: standing.block.is_some(), queued: jobs.values().sum(), jobs, standing })
+        Ok(Domain { domain, blocked: status.block.is_some(), queued: jobs.values().sum(), jobs, status })
     }
 
     async fn active_ids(&self) -> Result<Vec<JobId>> {

@@ -10,10 +10,12 @@ mod error;
 pub mod flow;
 pub mod frontier;
 pub mod index;
+pub mod json;
 mod lifecycle;
 mod live_queues;
 mod outages;
 pub mod replay;
+pub mod report_views;
 pub mod rows;
 pub mod schedules;
 pub mod seeds;
@@ -25,7 +27,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, LocalBoxFuture};
 use seine_archive::Archive;
 use seine_bus::{BackpressureLimits, Bus, OutageNotice};
 use seine_frontier::Frontier;
@@ -42,6 +44,9 @@ pub use seine_reports::words;
 /// command and the server are barely optimised. Behind a box, an operation is compiled once, here, and optimised. So
 /// whatever works through many rows, pages or seeds must be reached through a non-generic function that returns one.
 pub type Operation<'a, T> = BoxFuture<'a, Result<T>>;
+
+/// An [`Operation`] that stays on its thread. These can take long, so the server gives each a thread of its own.
+pub type LocalOperation<'a, T> = LocalBoxFuture<'a, Result<T>>;
 
 /// What the operations need to know of the stages' own settings.
 #[derive(Clone, Copy)]
@@ -68,17 +73,19 @@ pub struct Control {
 
 impl Control {
     pub async fn connect(settings: &Settings, limits: StageLimits) -> anyhow::Result<Self> {
-        let (nats, redis) = (&settings.nats, &settings.redis);
-        let (bus, frontier) =
-            match tokio::join!(Bus::connect(nats, Default::default()), Frontier::connect(redis, Default::default())) {
-                (Err(first), Err(second)) => bail!("{first:#}\n{second:#}"),
-                (bus, frontier) => (bus?, frontier?),
-            };
-        let (settings, outages) = (Arc::new(settings.clone()), outages::Outages::listen(&bus).await?);
+        let connected = tokio::join!(
+            Bus::connect(&settings.nats, Default::default()),
+            Frontier::connect(&settings.redis, Default::default())
+        );
+        let (bus, frontier) = match connected {
+            (Err(first), Err(second)) => bail!("{first:#}\n{second:#}"),
+            (bus, frontier) => (bus?, frontier?),
+        };
+        let outages = outages::Outages::listen(&bus).await?;
         Ok(Self {
             bus,
             frontier,
-            settings,
+            settings: Arc::new(settings.clone()),
             limits,
             begins_private: false,
             archive: Arc::default(),

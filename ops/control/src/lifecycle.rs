@@ -8,24 +8,26 @@ use seine_frontier::catalog::Forget;
 use seine_model::job::{Command, Job, JobId, JobState, JobStatus};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Operation, Result};
 
-/// For the visits of a job that was just cancelled, and their pages.
+/// How long to wait for the visits of a job that was just cancelled, and for their pages to be stored.
 const RETIREMENT_PATIENCE: Duration = Duration::from_secs(15);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 const SAVE_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Control {
-    pub async fn command(&self, id: &JobId, command: Command) -> Result<JobStatus> {
-        if command == Command::Cancel && self.frontier.job(id).await?.is_none() {
-            return self.cancel_lost(id).await;
-        }
-        self.change(id, |stored| {
-            let mut job = stored.job.clone();
-            job.apply_command(command);
-            Ok(job)
+    pub fn command<'a>(&'a self, id: &'a JobId, command: Command) -> Operation<'a, JobStatus> {
+        Box::pin(async move {
+            if command == Command::Cancel && self.frontier.job(id).await?.is_none() {
+                return self.cancel_lost(id).await;
+            }
+            self.change(id, |stored| {
+                let mut job = stored.job.clone();
+                job.apply_command(command);
+                Ok(job)
+            })
+            .await
         })
-        .await
     }
 
     /// Makes a change to a job that has not ended, and has it take effect at once.
@@ -39,13 +41,17 @@ impl Control {
         }
     }
 
+    /// Tells the partitions, the schedulers and the archive that a job has changed.
     pub(crate) async fn announce(&self, changed: &StoredJob) -> Result<JobStatus> {
         self.frontier.copy_job(changed).await?;
         self.wake_schedulers().await;
-        let status = self.counted(changed).await?;
+        let status = self.status_with_counts(changed).await?;
         // The change stands even if the archive is down. An end is for the scheduler to store.
         if !status.state.has_ended() {
-            timeout(SAVE_PATIENCE, async { anyhow::Ok(self.archive().await?.save_status(&status).await?) }).await.ok();
+            let saving = async { Result::<()>::Ok(self.archive().await?.save_status(&status).await?) };
+            if let Ok(Err(error)) = timeout(SAVE_PATIENCE, saving).await {
+                error.log_if_permanent("store a job's change in the archive");
+            }
         }
         Ok(status)
     }
@@ -56,18 +62,20 @@ impl Control {
             Some(stored) => stored.job.state,
             None => self.find(Some(id.as_str())).await?.state,
         };
-        Err(Error::Conflict(match state.has_ended() {
-            true => format!("job {id} has ended as {state}, and cannot change: restart it for a new job"),
-            false => format!("Redis does not know job {id}, so it cannot go on: cancel it, and then restart it"),
-        }))
+        let cause = if state.has_ended() {
+            format!("job {id} has ended as {state}, and cannot change: restart it for a new job")
+        } else {
+            format!("Redis does not know job {id}, so it cannot go on: cancel it, and then restart it")
+        };
+        Err(Error::Conflict(cause))
     }
 
     pub(crate) async fn ended(&self, id: &JobId, verb: &str) -> Result<JobStatus> {
         let job = self.find(Some(id.as_str())).await?;
-        match job.state {
-            state if state.has_ended() => Ok(job),
-            state => Err(Error::Conflict(format!("job {id} is {state}, and cannot be {verb}: cancel it first"))),
+        if !job.state.has_ended() {
+            return Err(Error::Conflict(format!("job {id} is {}, and cannot be {verb}: cancel it first", job.state)));
         }
+        Ok(job)
     }
 
     /// No scheduler will end a job whose state in Redis is gone.
@@ -88,31 +96,36 @@ impl Control {
     }
 
     /// Frees all that Redis and NATS hold of an ended job. Its files stay.
-    pub async fn archive_job(&self, id: &JobId) -> Result<JobStatus> {
-        let (mut job, archive) = (self.retired(id, "archived").await?, self.archive().await?);
-        self.bus.purge(id).await?;
-        archive.clear_offloaded_bodies(id).await?;
-        self.frontier.forget(id, Forget::State).await?;
-        if job.archived_at.is_none() {
-            job.archived_at = Some(Timestamp::now());
-            archive.save_status(&job).await?;
-        }
-        Ok(job)
+    pub fn archive_job<'a>(&'a self, id: &'a JobId) -> Operation<'a, JobStatus> {
+        Box::pin(async move {
+            let mut job = self.retired(id, "archived").await?;
+            let archive = self.archive().await?;
+            self.bus.purge(id).await?;
+            archive.clear_offloaded_bodies(id).await?;
+            self.frontier.forget(id, Forget::State).await?;
+            if job.archived_at.is_none() {
+                job.archived_at = Some(Timestamp::now());
+                archive.save_status(&job).await?;
+            }
+            Ok(job)
+        })
     }
 
-    pub async fn delete(&self, id: &JobId) -> Result<()> {
-        self.retired(id, "deleted").await?;
-        let later = self.archive().await?.jobs_after(id).await?;
-        if let Some(JobStatus { id: needy, .. }) =
-            later.iter().find(|it| it.options.since_job.as_deref() == Some(id.as_str()))
-        {
-            let cause =
-                format!("job {needy} recrawled job {id}, whose files hold its unchanged pages: delete it first");
-            return Err(Error::Conflict(cause));
-        }
-        self.bus.purge(id).await?;
-        self.frontier.forget(id, Forget::Everything).await?;
-        Ok(self.archive().await?.delete_job(id).await?)
+    pub fn delete<'a>(&'a self, id: &'a JobId) -> Operation<'a, ()> {
+        Box::pin(async move {
+            self.retired(id, "deleted").await?;
+            for later in self.archive().await?.jobs_after(id).await? {
+                if later.options.since_job.as_deref() == Some(id.as_str()) {
+                    return Err(Error::Conflict(format!(
+                        "job {} recrawled job {id}, whose files hold its unchanged pages: delete it first",
+                        later.id
+                    )));
+                }
+            }
+            self.bus.purge(id).await?;
+            self.frontier.forget(id, Forget::Everything).await?;
+            Ok(self.archive().await?.delete_job(id).await?)
+        })
     }
 
     /// An ended job, once the stages have nothing more to write of it.

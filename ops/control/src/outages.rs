@@ -1,5 +1,6 @@
 //! What the stages say that they are waiting out.
 
+use std::pin::pin;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -7,8 +8,8 @@ use futures_util::StreamExt;
 use seine_bus::{Bus, OutageNotice};
 use tokio::sync::watch;
 
-/// An outage is over once it has not been repeated for this many of its turns.
-const TURNS: u32 = 3;
+/// A stage repeats its notice while an outage lasts. The outage is over once this many repeats have not come.
+const MISSED_REPEATS: u32 = 3;
 
 #[derive(Clone)]
 pub(crate) struct Outages(watch::Receiver<Option<(Instant, OutageNotice)>>);
@@ -16,16 +17,19 @@ pub(crate) struct Outages(watch::Receiver<Option<(Instant, OutageNotice)>>);
 impl Outages {
     /// Listens for as long as any clone lives.
     pub(crate) async fn listen(bus: &Bus) -> Result<Self> {
-        let (outages, (sender, receiver)) = (bus.outage_notices().await?, watch::channel(None));
+        let notices = bus.outage_notices().await?;
+        let (sender, receiver) = watch::channel(None);
         tokio::spawn(async move {
-            let hear = async |outage| drop(sender.send_replace(Some((Instant::now(), outage))));
-            outages.take_until(sender.closed()).for_each(hear).await;
+            let mut notices = pin!(notices.take_until(sender.closed()));
+            while let Some(notice) = notices.next().await {
+                sender.send_replace(Some((Instant::now(), notice)));
+            }
         });
         Ok(Self(receiver))
     }
 
     pub(crate) fn latest(&self) -> Option<OutageNotice> {
         let (heard_at, outage) = self.0.borrow().clone()?;
-        (heard_at.elapsed() < OutageNotice::EVERY * TURNS).then_some(outage)
+        if heard_at.elapsed() < OutageNotice::EVERY * MISSED_REPEATS { Some(outage) } else { None }
     }
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use jiff::Timestamp;
 use seine_frontier::StoredSchedule;
 use seine_model::duration::HumanDuration;
-use seine_model::job::{JobId, JobOptions, Schedule, Timetable};
+use seine_model::job::{FieldError, JobId, JobOptions, Schedule, Timetable};
 use seine_model::url::Seed;
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::{RefOr, Schema};
@@ -15,7 +15,7 @@ use crate::catalog::page_size;
 use crate::changes::Changes;
 use crate::seeds::{self, WrittenSeed};
 use crate::submit::NO_SEEDS;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, Operation, Result};
 
 /// A schedule is one record in Redis, which is read and written whole.
 const MAX_SEEDS: usize = 10_000;
@@ -91,32 +91,59 @@ pub struct SchedulePage {
 }
 
 impl From<StoredSchedule> for ScheduleView {
-    fn from(StoredSchedule { schedule, .. }: StoredSchedule) -> Self {
-        let Schedule { id, timetable, enabled, full_every, job, created_at, next_at, last_job, skipped, .. } = schedule;
-        let (every, cron, timezone) = match timetable {
-            Timetable::Every(interval) => (Some(interval), None, None),
-            Timetable::Cron { expression, timezone } => (None, Some(expression), Some(timezone)),
+    fn from(stored: StoredSchedule) -> Self {
+        let schedule = stored.schedule;
+        // A stored seed has its priority after a tab.
+        let seeds = schedule.job.seeds.iter().filter_map(|line| line.split('\t').next()).map(str::to_owned).collect();
+        let mut view = Self {
+            id: schedule.id,
+            every: None,
+            cron: None,
+            timezone: None,
+            enabled: schedule.enabled,
+            full_every: schedule.full_every,
+            job: JobOptions { seeds, ..schedule.job.public() },
+            created_at: schedule.created_at,
+            next_at: if schedule.enabled { schedule.next_at } else { None },
+            last_job: schedule.last_job,
+            skipped: schedule.skipped,
         };
-        let seeds = job.seeds.iter().filter_map(|line| line.split('\t').next()).map(str::to_owned).collect();
-        let (job, next_at) = (JobOptions { seeds, ..job.public() }, next_at.filter(|_| enabled));
-        Self { id, every, cron, timezone, enabled, full_every, job, created_at, next_at, last_job, skipped }
+        match schedule.timetable {
+            Timetable::Every(interval) => view.every = Some(interval),
+            Timetable::Cron { expression, timezone } => {
+                view.cron = Some(expression);
+                view.timezone = Some(timezone);
+            }
+        }
+        view
     }
 }
 
 impl ScheduleChanges {
-    fn timetable(&self, old: Option<&Timetable>) -> Result<Timetable, String> {
-        let (old_cron, old_zone) = match old {
-            Some(Timetable::Cron { expression, timezone }) => (Some(expression), Some(timezone)),
-            _ => (None, None),
-        };
-        match (self.every, self.cron.as_ref().or(old_cron)) {
-            (Some(_), _) if self.cron.is_some() => Err("give `every` or `cron`, not both".to_owned()),
-            (None, Some(expression)) => {
-                let timezone = self.timezone.as_ref().or(old_zone).map_or("UTC", String::as_str).to_owned();
-                Ok(Timetable::Cron { expression: expression.clone(), timezone })
-            }
-            _ if self.timezone.is_some() => Err("`timezone` goes only with `cron`".to_owned()),
-            (every, _) => every.map(Timetable::Every).or(old.cloned()).ok_or("give `every` or `cron`".to_owned()),
+    fn timetable(&self, old: Option<&Timetable>) -> Result<Timetable> {
+        if self.every.is_some() && self.cron.is_some() {
+            return Err(Error::BadInput("give `every` or `cron`, not both".to_owned()));
+        }
+        let mut cron = self.cron.as_deref();
+        let mut timezone = self.timezone.as_deref();
+        if let Some(Timetable::Cron { expression: old_cron, timezone: old_timezone }) = old {
+            cron = cron.or(Some(old_cron));
+            timezone = timezone.or(Some(old_timezone));
+        }
+        if self.every.is_none()
+            && let Some(expression) = cron
+        {
+            return Ok(Timetable::Cron {
+                expression: expression.to_owned(),
+                timezone: timezone.unwrap_or("UTC").to_owned(),
+            });
+        }
+        if self.timezone.is_some() {
+            return Err(FieldError::new("timezone", "goes only with `cron`").with_prefix("`timezone` ").into());
+        }
+        match self.every {
+            Some(interval) => Ok(Timetable::Every(interval)),
+            None => old.cloned().ok_or_else(|| Error::BadInput("give `every` or `cron`".to_owned())),
         }
     }
 
@@ -130,19 +157,20 @@ impl ScheduleChanges {
     }
 
     fn apply(&self, old: Option<&Schedule>, defaults: &JobOptions, now: Timestamp) -> Result<Schedule> {
-        let timetable = self.timetable(old.map(|old| &old.timetable)).map_err(Error::BadInput)?;
-        let first = timetable.first(now).map_err(Error::BadInput)?;
-        let job = self.job(&old.map_or_else(
-            || JobOptions { seeds: Vec::new(), since_job: None, ..defaults.clone() },
-            |it| it.job.clone(),
-        ))?;
+        let timetable = self.timetable(old.map(|old| &old.timetable))?;
+        let first = timetable.first(now)?;
+        let job = match old {
+            Some(old) => self.job(&old.job)?,
+            None => self.job(&JobOptions { seeds: Vec::new(), since_job: None, ..defaults.clone() })?,
+        };
         if job.since_job.is_some() {
             return Err(Error::BadInput("a schedule sets `since_job` itself: see `full_every`".to_owned()));
         }
-        match job.seeds.len() {
-            0 => return Err(Error::BadInput(format!("`job`: {NO_SEEDS}"))),
-            1..=MAX_SEEDS => {}
-            _ => return Err(Error::BadInput(format!("a schedule can have at most {MAX_SEEDS} seeds"))),
+        if job.seeds.is_empty() {
+            return Err(Error::BadInput(format!("`job`: {NO_SEEDS}")));
+        }
+        if job.seeds.len() > MAX_SEEDS {
+            return Err(Error::BadInput(format!("a schedule can have at most {MAX_SEEDS} seeds")));
         }
         let base = old.cloned().unwrap_or_else(|| Schedule::new(timetable.clone(), job.clone(), now));
         let keeps_its_time = old.is_some_and(|old| old.enabled && old.timetable == timetable);
@@ -154,17 +182,23 @@ impl ScheduleChanges {
 
 impl Control {
     /// Without an id, makes a new one.
-    pub async fn put_schedule(&self, id: Option<&str>, changes: &ScheduleChanges) -> Result<ScheduleView> {
-        loop {
-            let old = match id {
-                Some(id) => Some(self.schedule(id).await?),
-                None => None,
-            };
-            let new = changes.apply(old.as_ref().map(|old| &old.schedule), &self.settings.job, Timestamp::now())?;
-            if let Some(stored) = self.frontier.put_schedule(old.as_ref(), new).await? {
-                return Ok(stored.into());
+    pub fn put_schedule<'a>(
+        &'a self,
+        id: Option<&'a str>,
+        changes: &'a ScheduleChanges,
+    ) -> Operation<'a, ScheduleView> {
+        Box::pin(async move {
+            loop {
+                let old = match id {
+                    Some(id) => Some(self.schedule(id).await?),
+                    None => None,
+                };
+                let new = changes.apply(old.as_ref().map(|old| &old.schedule), &self.settings.job, Timestamp::now())?;
+                if let Some(stored) = self.frontier.put_schedule(old.as_ref(), new).await? {
+                    return Ok(stored.into());
+                }
             }
-        }
+        })
     }
 
     pub async fn schedule(&self, id: &str) -> Result<StoredSchedule> {
@@ -174,14 +208,19 @@ impl Control {
     pub async fn schedules(&self, query: &ScheduleQuery) -> Result<SchedulePage> {
         let limit = page_size(query.limit)?;
         let mut stored = self.frontier.schedules(query.cursor.as_deref().unwrap_or_default(), limit + 1).await?;
-        let next_cursor = (stored.len() > limit).then(|| stored[limit - 1].schedule.id.clone());
+        let next_cursor = if stored.len() > limit { Some(stored[limit - 1].schedule.id.clone()) } else { None };
         stored.truncate(limit);
         Ok(SchedulePage { schedules: stored.into_iter().map(Into::into).collect(), next_cursor })
     }
 
     /// Its jobs stay, and one that is running goes on.
     pub async fn delete_schedule(&self, id: &str) -> Result<()> {
-        while !self.frontier.delete_schedule(&self.schedule(id).await?).await? {}
-        Ok(())
+        // It fails if a scheduler has changed the schedule since it was read.
+        loop {
+            let stored = self.schedule(id).await?;
+            if self.frontier.delete_schedule(&stored).await? {
+                return Ok(());
+            }
+        }
     }
 }

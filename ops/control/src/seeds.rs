@@ -1,13 +1,15 @@
-//! Seeds as JSON, and lists of them that wait for their job.
+//! Seeds as requests give them, and lists of them that wait for their job.
 
 use std::time::Duration;
 
+use seine_model::job::FieldError;
 use seine_model::url::Seed;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use crate::{Control, Error, Result, new_secret};
+use crate::changes::Changes;
+use crate::{Control, Error, LocalOperation, Result, new_secret};
 
 const LIST_LIFETIME: Duration = Duration::from_secs(3600);
 
@@ -26,6 +28,14 @@ pub struct RankedSeed {
     url: String,
     #[schema(minimum = 0, maximum = 1, default = 1)]
     priority: Option<f64>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Urls {
+    #[serde(alias = "seeds")]
+    #[schema(example = json!(["https://example.com/new", { "url": "https://example.com/old", "priority": 0.2 }]))]
+    pub urls: Vec<WrittenSeed>,
 }
 
 /// An untagged enum by itself would not name the field that is wrong.
@@ -51,30 +61,70 @@ impl From<&Seed> for WrittenSeed {
     }
 }
 
+impl WrittenSeed {
+    fn parse(&self) -> Result<Seed, String> {
+        match self {
+            Self::Plain(url) => Seed::parse(url),
+            Self::Ranked(ranked) => Seed::parse(&ranked.url)?.with_priority(ranked.priority.unwrap_or(1.0)),
+        }
+    }
+}
+
 /// An error gives the seed's place in `field`, since its text may hold a password.
-pub fn read(field: &str, written: &[WrittenSeed]) -> Result<Vec<Seed>> {
-    let read = |(index, seed): (usize, &WrittenSeed)| {
-        let seed = match seed {
-            WrittenSeed::Plain(url) => Seed::parse(url),
-            WrittenSeed::Ranked(RankedSeed { url, priority }) => {
-                Seed::parse(url).and_then(|seed| seed.with_priority(priority.unwrap_or(1.0)))
+pub fn read(field: &str, written: &[WrittenSeed]) -> Result<Vec<Seed>, FieldError> {
+    let mut seeds = Vec::with_capacity(written.len());
+    for (index, seed) in written.iter().enumerate() {
+        match seed.parse() {
+            Ok(seed) => seeds.push(seed),
+            Err(cause) => {
+                return Err(FieldError::new(field, cause).with_prefix(format!("cannot crawl `{field}[{index}]`: ")));
             }
-        };
-        seed.map_err(|cause| Error::BadInput(format!("cannot crawl `{field}[{index}]`: {cause}")))
-    };
-    written.iter().enumerate().map(read).collect()
+        }
+    }
+    Ok(seeds)
+}
+
+/// Reads a form's field that has one seed a line. An error gives the line's number, for the same reason.
+pub fn read_lines(field: &str, text: &str) -> Result<Vec<Seed>, FieldError> {
+    let mut seeds = Vec::new();
+    for (index, line) in text.lines().enumerate() {
+        if line.trim().is_empty() {
+            continue;
+        }
+        match Seed::parse(line) {
+            Ok(seed) => seeds.push(seed),
+            Err(cause) => return Err(FieldError::new(field, format!("line {}: {cause}", index + 1))),
+        }
+    }
+    if seeds.is_empty() {
+        return Err(FieldError::new(field, "give a URL or a domain to start from"));
+    }
+    Ok(seeds)
+}
+
+/// The JSON of a request that has the seeds in `field`, beside its `other_fields`.
+pub fn request_body(field: &str, seeds: &[Seed], other_fields: &Changes) -> Vec<u8> {
+    let mut fields = other_fields.0.clone();
+    if !seeds.is_empty() {
+        let written: Vec<_> = seeds.iter().map(WrittenSeed::from).collect();
+        fields.insert(field.to_owned(), json!(written));
+    }
+    Value::Object(fields).to_string().into_bytes()
 }
 
 impl Control {
     /// Keeps a part of the seeds of a job that has too many for one request, and gives its id.
-    pub async fn store_seed_list(&self, seeds: &[Seed]) -> Result<String> {
-        let (id, lines) = (new_secret()?, seeds.iter().map(|seed| format!("{seed}\n")).collect::<String>());
-        self.frontier.write_note(&list_note(&id), &lines, LIST_LIFETIME).await?;
-        Ok(id)
+    pub fn store_seed_list<'a>(&'a self, seeds: &'a [Seed]) -> LocalOperation<'a, String> {
+        Box::pin(async move {
+            let id = new_secret()?;
+            let lines: String = seeds.iter().map(|seed| format!("{seed}\n")).collect();
+            self.frontier.write_note(&list_note(&id), &lines, LIST_LIFETIME).await?;
+            Ok(id)
+        })
     }
 
     /// A list serves one job, so that a small request cannot name a large list many times over.
-    pub async fn take_seed_list(&self, id: &str) -> Result<Vec<Seed>> {
+    pub(crate) async fn take_seed_list(&self, id: &str) -> Result<Vec<Seed>> {
         let gone = || Error::BadInput(format!("there is no seed list `{id}`: a list lasts an hour, and is used once"));
         let lines = self.frontier.read_note(&list_note(id)).await?.ok_or_else(gone)?;
         self.frontier.erase_note(&list_note(id)).await?;

@@ -11,7 +11,7 @@ use seine_model::job::{JobState, LimitState};
 use crate::{Control, words};
 
 /// Schedulers look at each job several times a second, so none is running if a job goes unseen for this long.
-const UNTENDED_MS: u64 = 3000;
+const MAX_SILENCE_MS: u64 = 3000;
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -60,8 +60,8 @@ impl Snapshot {
             return Some(format!("an outage to end, which holds the {stage}: {cause}"));
         }
         let age_ms = Timestamp::now().as_millisecond() - job.created_at.as_millisecond();
-        if self.stored.since_heartbeat_ms.min(earlier.stored.since_heartbeat_ms) > UNTENDED_MS
-            && age_ms > UNTENDED_MS as i64
+        if self.stored.since_heartbeat_ms.min(earlier.stored.since_heartbeat_ms) > MAX_SILENCE_MS
+            && age_ms > MAX_SILENCE_MS as i64
         {
             return Some("a scheduler, since none is running".to_owned());
         }

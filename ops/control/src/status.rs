@@ -120,6 +120,6 @@ impl Control {
     /// Tells the archive how far an active job has come, for when no server runs.
     pub async fn save_progress(&self, id: &JobId) -> Result<()> {
         let Some(stored) = self.frontier.job(id).await?.filter(|stored| stored.active) else { return Ok(()) };
-        Ok(self.archive().await?.save_status(&self.counted(&stored).await?).await?)
+        Ok(self.archive().await?.save_status(&self.status_with_counts(&stored).await?).await?)
     }
 }

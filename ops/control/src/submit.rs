@@ -2,11 +2,16 @@
 
 use jiff::Timestamp;
 use seine_frontier::Identity;
-use seine_model::job::{Command, Job, JobId, JobOptions, JobState, JobStatus};
+use seine_model::job::{Command, FieldError, Job, JobId, JobOptions, JobState, JobStatus};
 use seine_model::url::Seed;
+use serde::Deserialize;
+use utoipa::openapi::{RefOr, Schema};
+use utoipa::{PartialSchema, ToSchema};
 
 use crate::catalog::find_archived;
-use crate::{Control, Error, Result};
+use crate::changes::Changes;
+use crate::seeds::{self, WrittenSeed};
+use crate::{Control, Error, LocalOperation, Result};
 
 pub const NO_SEEDS: &str =
     "there is nothing to crawl: give a URL in `seeds`, or on the command line a URL or --seeds FILE";
@@ -16,46 +21,97 @@ pub struct Submitted {
     pub is_new: bool,
 }
 
+/// A job as the API takes it.
+#[derive(Deserialize)]
+pub struct NewJob {
+    seeds: Option<Vec<WrittenSeed>>,
+    #[serde(default)]
+    seed_lists: Vec<String>,
+    #[serde(flatten)]
+    options: Changes,
+}
+
+impl ToSchema for NewJob {}
+
+impl PartialSchema for NewJob {
+    fn schema() -> RefOr<Schema> {
+        let mut job = Changes::schema_of(|_| true);
+        job.properties.insert("seeds".to_owned(), Vec::<WrittenSeed>::schema());
+        job.properties.insert("seed_lists".to_owned(), Vec::<String>::schema());
+        job.examples = vec![serde_json::json!({ "seeds": ["https://example.com/"], "max_pages": 100 })];
+        job.into()
+    }
+}
+
 impl Control {
+    /// Whatever the request leaves out comes from the `[job]` settings.
+    pub fn submit_request(&self, request: NewJob, resume: bool) -> LocalOperation<'_, Submitted> {
+        Box::pin(async move {
+            let defaults = &self.settings.job;
+            let options = request.options.apply(defaults)?;
+            let written = match request.seeds {
+                Some(written) => written,
+                None if request.seed_lists.is_empty() => {
+                    defaults.seeds.iter().cloned().map(WrittenSeed::Plain).collect()
+                }
+                None => Vec::new(),
+            };
+            let mut seeds = seeds::read("seeds", &written)?;
+            for list in &request.seed_lists {
+                seeds.extend(self.take_seed_list(list).await?);
+            }
+            self.submit(options, &seeds, resume).await
+        })
+    }
+
     /// With `resume`, the job with the same name, or else the same seeds and options, is unpaused if there is one.
-    pub async fn submit(&self, options: JobOptions, seeds: &[Seed], resume: bool) -> Result<Submitted> {
-        let older = if resume { self.same_job(&Identity::of(&options, seeds)?).await? } else { None };
-        // Running a job again after its cause is mended is what anyone tries first.
-        if let Some(job) = older.filter(|job| job.state != JobState::Failed || seeds.is_empty()) {
-            return Ok(Submitted { job: self.take_up(job, &options).await?, is_new: false });
-        }
-        if seeds.is_empty() {
-            return Err(Error::BadInput(NO_SEEDS.to_owned()));
-        }
-        Ok(Submitted { job: self.start(self.new_job(options, seeds), seeds).await?, is_new: true })
+    pub fn submit<'a>(&'a self, options: JobOptions, seeds: &'a [Seed], resume: bool) -> LocalOperation<'a, Submitted> {
+        Box::pin(async move {
+            let older = if resume { self.same_job(&Identity::of(&options, seeds)?).await? } else { None };
+            // A failed job is not resumed but started anew, since people mend the cause and run the same command again.
+            if let Some(job) = older.filter(|job| job.state != JobState::Failed || seeds.is_empty()) {
+                return Ok(Submitted { job: self.resume_existing(job, &options).await?, is_new: false });
+            }
+            if seeds.is_empty() {
+                return Err(Error::BadInput(NO_SEEDS.to_owned()));
+            }
+            Ok(Submitted { job: self.start(self.new_job(options, seeds), seeds).await?, is_new: true })
+        })
     }
 
     /// A new job with the seeds and options of an ended one.
-    pub async fn restart(&self, id: &JobId) -> Result<JobStatus> {
-        let old = self.ended(id, "restarted").await?;
-        let seeds = self.archive().await?.seeds(id).await?;
-        if seeds.is_empty() {
-            return Err(Error::Conflict(format!("job {id} was read from WARC files, and has no seeds to start from")));
-        }
-        let mut job = self.new_job(old.options, &seeds);
-        self.inherit_headers(&mut job, id).await?;
-        self.start(job, &seeds).await
+    pub fn restart<'a>(&'a self, id: &'a JobId) -> LocalOperation<'a, JobStatus> {
+        Box::pin(async move {
+            let old = self.ended(id, "restarted").await?;
+            let seeds = self.archive().await?.seeds(id).await?;
+            if seeds.is_empty() {
+                return Err(Error::Conflict(format!(
+                    "job {id} was read from WARC files, and has no seeds to start from"
+                )));
+            }
+            let mut job = self.new_job(old.options, &seeds);
+            self.inherit_headers(&mut job, id).await?;
+            self.start(job, &seeds).await
+        })
     }
 
     pub(crate) fn new_job(&self, options: JobOptions, seeds: &[Seed]) -> Job {
         Job { began_private: self.begins_private, ..Job::new(options, seeds, Timestamp::now()) }
     }
 
-    /// They go to the same hosts as before, and not to those of URLs that were added. Only Redis holds them.
+    /// The headers go to the same hosts as before, and not to those of URLs that were added. Only Redis holds them.
     pub(crate) async fn inherit_headers(&self, job: &mut Job, from: &JobId) -> Result<()> {
-        if let Some(old) = self.frontier.job(from).await?.filter(|_| job.options.headers.is_empty()) {
-            (job.options.headers, job.header_hosts) = (old.job.options.headers, old.job.header_hosts);
+        if job.options.headers.is_empty()
+            && let Some(old) = self.frontier.job(from).await?
+        {
+            job.options.headers = old.job.options.headers;
+            job.header_hosts = old.job.header_hosts;
         }
         Ok(())
     }
 
     pub(crate) async fn start(&self, mut job: Job, seeds: &[Seed]) -> Result<JobStatus> {
-        // As it was asked for, so that the same command finds it again.
+        // The identity is that of the options as they were given, so that the same command finds it again.
         let identity = Identity::of(&job.options, seeds)?;
         if let Some(since) = &mut job.options.since_job {
             *since = self.job_to_recrawl(since).await?.to_string();
@@ -70,9 +126,10 @@ impl Control {
         match find_archived(self.archive().await?, Some(id_or_name)).await {
             Ok(job) if job.state.has_ended() => Ok(job.id),
             Ok(job) => {
-                Err(Error::Conflict(format!("since_job: job {} has not ended: wait for it, or cancel it", job.id)))
+                let cause = format!("job {} has not ended: wait for it, or cancel it", job.id);
+                Err(Error::FieldConflict(FieldError::new("since_job", cause).with_prefix("since_job: ")))
             }
-            Err(Error::NotFound(cause)) => Err(Error::BadInput(format!("since_job: {cause}"))),
+            Err(Error::NotFound(cause)) => Err(FieldError::new("since_job", cause).with_prefix("since_job: ").into()),
             Err(error) => Err(error),
         }
     }
@@ -86,16 +143,16 @@ impl Control {
                  new job",
                 archive.locate("")
             ))),
-            (_, Some(stored)) if stored.active => self.counted(&stored).await.map(Some),
+            (_, Some(stored)) if stored.active => self.status_with_counts(&stored).await.map(Some),
             (archived, _) => Ok(archived),
         }
     }
 
-    async fn take_up(&self, job: JobStatus, wanted: &JobOptions) -> Result<JobStatus> {
+    async fn resume_existing(&self, job: JobStatus, wanted: &JobOptions) -> Result<JobStatus> {
         let resuming = self.change(&job.id, |stored| {
             let mut job = stored.job.clone();
             job.apply_command(Command::Resume);
-            // A token may have run out since the job began.
+            // A credential in the headers may have expired since the job began.
             if !wanted.headers.is_empty() && !job.options.headers.is_empty() {
                 job.options.headers = wanted.headers.clone();
             }

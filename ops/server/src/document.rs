@@ -22,18 +22,19 @@ struct Base;
 
 pub struct Document {
     pub openapi: OpenApi,
-    routes: HashMap<(Method, String), Takes>,
+    routes: HashMap<(Method, String), RouteInputs>,
 }
 
 /// What a route takes besides its path.
-pub struct Takes {
+pub struct RouteInputs {
     pub query: Vec<String>,
     pub body: bool,
 }
 
 impl Document {
     pub fn complete(resources: OpenApi) -> Self {
-        let (mut openapi, mut routes) = (Base::openapi().merge_from(resources), HashMap::new());
+        let mut openapi = Base::openapi().merge_from(resources);
+        let mut routes = HashMap::new();
         openapi.info.license = None;
         let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
         openapi.components.get_or_insert_default().add_security_scheme("token", bearer);
@@ -48,18 +49,18 @@ impl Document {
             for (method, operation) in operations {
                 let Some(operation) = operation else { continue };
                 add_what_is_shared(operation, &method, path);
-                routes.insert((method, path.clone()), Takes::of(operation));
+                routes.insert((method, path.clone()), RouteInputs::of(operation));
             }
         }
         Self { openapi, routes }
     }
 
-    pub fn takes(&self, method: &Method, route: &str) -> Option<&Takes> {
+    pub fn inputs(&self, method: &Method, route: &str) -> Option<&RouteInputs> {
         self.routes.get(&(method.clone(), route.to_owned()))
     }
 }
 
-impl Takes {
+impl RouteInputs {
     fn of(operation: &Operation) -> Self {
         let query = operation.parameters.iter().flatten().filter_map(|parameter| match parameter {
             RefOr::T(parameter) if parameter.parameter_in == ParameterIn::Query => Some(parameter.name.clone()),
@@ -70,17 +71,23 @@ impl Takes {
 }
 
 fn add_what_is_shared(operation: &mut Operation, method: &Method, path: &str) {
-    let problems = [
-        (true, "400", "A field or parameter is unknown, or its value is wrong."),
-        (true, "401", "The token is missing or wrong."),
-        (path.contains('{'), "404", "There is no such thing."),
-        (!method.is_safe(), "409", "The state forbids it, or the same `Idempotency-Key` is still under way."),
-        (true, "413", "The body is larger than `server.max_body`."),
-        (method == Method::POST, "422", "The `Idempotency-Key` was used for another request."),
-        (true, "429", "Requests come faster than `server.rate`."),
-        (true, "503", "NATS, Redis or the archive does not answer."),
+    let mut problems = vec![
+        ("400", "A field or parameter is unknown, or its value is wrong."),
+        ("401", "The token is missing or wrong."),
+        ("413", "The body is larger than `server.max_body`."),
+        ("429", "Requests come faster than `server.rate`."),
+        ("503", "NATS, Redis or the archive does not answer."),
     ];
-    for (_, status, meaning) in problems.into_iter().filter(|(applies, ..)| *applies) {
+    if path.contains('{') {
+        problems.push(("404", "There is no such thing."));
+    }
+    if !method.is_safe() {
+        problems.push(("409", "The state forbids it, or the same `Idempotency-Key` is still under way."));
+    }
+    if method == Method::POST {
+        problems.push(("422", "The `Idempotency-Key` was used for another request."));
+    }
+    for (status, meaning) in problems {
         let content = Content::new(Some(Ref::from_schema_name("ProblemDetails")));
         let mut response = ResponseBuilder::new().description(meaning).content(problem::MEDIA_TYPE, content);
         if status == "429" {

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use anyhow::Context;
+use aws_lc_rs::digest::{self, SHA256};
 use axum::body::{Bytes, to_bytes};
 use axum::extract::{Request, State};
 use axum::http::response::Parts;
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use seine_control::Control;
+use seine_control::{Control, Error};
 use seine_frontier::Frontier;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio::time::{Instant, sleep};
 
 use crate::problem::{Problem, Result};
@@ -27,7 +27,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct StoredRequest {
     /// A digest, since the request may hold a job's headers.
     request: String,
     reply: Option<Reply>,
@@ -40,24 +40,30 @@ struct Reply {
     body: String,
 }
 
-struct Key<'a> {
+struct IdempotencyKey<'a> {
     frontier: &'a Frontier,
     name: String,
     request: String,
 }
 
-pub async fn once(State(Control { frontier, .. }): State<Control>, request: Request, next: Next) -> Result<Response> {
-    let Some(key) = request.headers().get(HEADER).filter(|_| request.method() == Method::POST) else {
+pub async fn once(State(control): State<Control>, request: Request, next: Next) -> Result<Response> {
+    let frontier = control.frontier;
+    if request.method() != Method::POST {
+        return Ok(next.run(request).await);
+    }
+    let Some(key) = request.headers().get(HEADER) else {
         return Ok(next.run(request).await);
     };
     if !(1..=MAX_KEY_LENGTH).contains(&key.len()) {
         return Err(Problem::bad_input(format!("`{HEADER}` must have 1 to {MAX_KEY_LENGTH} characters")));
     }
-    let name = format!("reply:{}", hex::encode(Sha256::digest(key)));
+    let name = format!("reply:{}", hex::encode(digest::digest(&SHA256, key.as_bytes())));
     let (head, body) = request.into_parts();
     let body = to_bytes(body, usize::MAX).await.context("cannot read the request")?;
-    let digest = Sha256::new().chain_update(format!("{}\n", head.uri)).chain_update(&body).finalize();
-    let key = Key { frontier: &frontier, name, request: hex::encode(digest) };
+    let mut hasher = digest::Context::new(&SHA256);
+    hasher.update(format!("{}\n", head.uri).as_bytes());
+    hasher.update(&body);
+    let key = IdempotencyKey { frontier: &frontier, name, request: hex::encode(hasher.finish()) };
     if let Some(first) = key.claim().await? {
         return Ok(first.repeat()?);
     }
@@ -65,7 +71,9 @@ pub async fn once(State(Control { frontier, .. }): State<Control>, request: Requ
     let renewing = async {
         loop {
             sleep(CLAIM_LIFETIME / 3).await;
-            key.write(None, CLAIM_LIFETIME).await.ok();
+            if let Err(error) = key.write(None, CLAIM_LIFETIME).await {
+                Error::from(error).log_if_permanent("renew the claim on an idempotency key");
+            }
         }
     };
     let response = tokio::select! {
@@ -75,9 +83,10 @@ pub async fn once(State(Control { frontier, .. }): State<Control>, request: Requ
     let (head, body) = response.into_parts();
     let body = to_bytes(body, usize::MAX).await.context("cannot read the reply")?;
     // Our own failure is no answer to repeat.
-    let stored = match head.status.is_server_error() {
-        true => frontier.erase_note(&key.name).await,
-        false => key.write(Some(Reply::of(&head, &body)), REPLY_LIFETIME).await,
+    let stored = if head.status.is_server_error() {
+        frontier.erase_note(&key.name).await
+    } else {
+        key.write(Some(Reply::of(&head, &body)), REPLY_LIFETIME).await
     };
     if let Err(error) = stored {
         tracing::warn!("the reply to an {HEADER} is not stored: {error:#}");
@@ -85,15 +94,17 @@ pub async fn once(State(Control { frontier, .. }): State<Control>, request: Requ
     Ok(Response::from_parts(head, body.into()))
 }
 
-impl Key<'_> {
+impl IdempotencyKey<'_> {
     /// `None` if this request is the first, and else the reply to the one that was.
     async fn claim(&self) -> Result<Option<Reply>> {
-        let (claim, deadline) = (self.note(None)?, Instant::now() + PATIENCE);
+        let claim = self.note(None)?;
+        let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
             let Some(first) = self.frontier.claim_note(&self.name, &claim, CLAIM_LIFETIME).await? else {
                 return Ok(None);
             };
-            let first: Note = serde_json::from_str(&first).context("Redis holds a reply that cannot be read")?;
+            let first: StoredRequest =
+                serde_json::from_str(&first).context("Redis holds a reply that cannot be read")?;
             if first.request != self.request {
                 let detail = format!("this `{HEADER}` was used for another request: give each request its own");
                 return Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, detail));
@@ -111,7 +122,7 @@ impl Key<'_> {
     }
 
     fn note(&self, reply: Option<Reply>) -> anyhow::Result<String> {
-        Ok(serde_json::to_string(&Note { request: self.request.clone(), reply })?)
+        Ok(serde_json::to_string(&StoredRequest { request: self.request.clone(), reply })?)
     }
 }
 
@@ -123,8 +134,10 @@ impl Reply {
     }
 
     fn repeat(self) -> anyhow::Result<Response> {
-        let head = Response::builder().status(self.status).header("Idempotent-Replayed", "true");
-        let head = self.headers.into_iter().fold(head, |head, (name, value)| head.header(name, value));
+        let mut head = Response::builder().status(self.status).header("Idempotent-Replayed", "true");
+        for (name, value) in self.headers {
+            head = head.header(name, value);
+        }
         Ok(head.body(self.body.into())?)
     }
 }

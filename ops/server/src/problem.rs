@@ -28,8 +28,12 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl AsRef<str>) -> Self {
-        let (title, detail) = (status.canonical_reason().unwrap_or_default(), detail.as_ref().chars());
-        Self { r#type: "about:blank", title, status: status.as_u16(), detail: detail.take(MAX_DETAIL_CHARS).collect() }
+        Self {
+            r#type: "about:blank",
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
+            detail: detail.as_ref().chars().take(MAX_DETAIL_CHARS).collect(),
+        }
     }
 
     pub fn bad_input(detail: impl AsRef<str>) -> Self {
@@ -40,10 +44,10 @@ impl Problem {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::BadInput(_) => StatusCode::BAD_REQUEST,
+            Error::BadInput(_) | Error::BadField(_) => StatusCode::BAD_REQUEST,
             Error::Denied(_) => StatusCode::UNAUTHORIZED,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
-            Error::Conflict(_) => StatusCode::CONFLICT,
+            Error::Conflict(_) | Error::FieldConflict(_) => StatusCode::CONFLICT,
             Error::Unavailable(_) => {
                 tracing::warn!("a request has failed: {error}");
                 StatusCode::SERVICE_UNAVAILABLE
@@ -75,8 +79,9 @@ impl IntoResponse for Problem {
 
 /// axum's extractors refuse in plain text.
 pub async fn from_rejection(response: Response) -> Response {
-    let (status, media_type) = (response.status(), response.headers().get(CONTENT_TYPE));
-    if status.as_u16() < 400 || media_type.is_some_and(|it| it == MEDIA_TYPE) {
+    let status = response.status();
+    let is_problem = response.headers().get(CONTENT_TYPE).is_some_and(|media_type| media_type == MEDIA_TYPE);
+    if status.as_u16() < 400 || is_problem {
         return response;
     }
     let text = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();

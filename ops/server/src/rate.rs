@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-pub struct Allowance {
+pub struct RateLimiter {
     cost: Duration,
     /// How far `spent_until` may run ahead of the clock.
     credit: Duration,
     spent_until: Instant,
 }
 
-impl Allowance {
+impl RateLimiter {
     pub fn new(rate: u32, burst: u32, now: Instant) -> Self {
         let cost = Duration::from_secs(1) / rate.max(1);
         Self { cost, credit: cost * burst, spent_until: now }
@@ -33,8 +33,8 @@ mod tests {
     #[test]
     fn a_burst_is_allowed_and_then_the_rate() {
         let start = Instant::now();
-        let mut allowance = Allowance::new(10, 3, start);
-        let mut taken_at = |ms| (0..9).filter(|_| allowance.take(start + Duration::from_millis(ms)).is_ok()).count();
+        let mut rate_limiter = RateLimiter::new(10, 3, start);
+        let mut taken_at = |ms| (0..9).filter(|_| rate_limiter.take(start + Duration::from_millis(ms)).is_ok()).count();
         assert_eq!([0, 99, 100, 300, 60_000].map(&mut taken_at), [3, 0, 1, 2, 3]);
     }
 }

@@ -1,5 +1,7 @@
 //! Why a question about a job has no answer.
 
+use seine_model::job::JobId;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -8,6 +10,11 @@ pub enum Error {
     BadInput(String),
     #[error("{0}")]
     NotFound(String),
+    /// The report `changes` has found no job to compare this one with.
+    #[error("no job before {0} has the same name or seeds: name the job to compare it with in `against`")]
+    NoBaseline(JobId),
+    #[error("`against` is only for the report `changes`")]
+    NeedlessBaseline,
     /// The archive, or the frontier of a running job, cannot be read.
     #[error("{0:#}")]
     Unavailable(anyhow::Error),

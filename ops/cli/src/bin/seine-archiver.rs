@@ -1,3 +1,5 @@
+//! The archiver stage, as a program.
+
 fn main() -> std::process::ExitCode {
     seine::run_stage(seine_archiver::run)
 }

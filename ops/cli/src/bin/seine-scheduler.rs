@@ -1,3 +1,5 @@
+//! The scheduler stage, as a program.
+
 fn main() -> std::process::ExitCode {
     seine::run_stage(seine_scheduler::run)
 }

@@ -3,18 +3,18 @@
 use std::io::Write;
 
 use anyhow::Context;
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, Response, StatusCode};
 use seine_control::catalog::{JobPage, JobQuery};
 use seine_control::changes::Changes;
 use seine_control::replay::{ReplayRequest, Replayed};
-use seine_control::seeds::WrittenSeed;
+use seine_control::seeds::request_body;
 use seine_control::status::Status;
 use seine_control::submit::Submitted;
 use seine_control::{Error, Result};
 use seine_export::{Filter, Format, Verification};
 use seine_model::job::JobId;
 use seine_model::url::Seed;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Client;
@@ -26,30 +26,43 @@ struct SeedList {
     id: String,
 }
 
+fn to_json(body: &impl Serialize) -> Result<Vec<u8>> {
+    Ok(serde_json::to_vec(body).context("cannot write the request")?)
+}
+
 impl Client {
     /// The job starts only once the server has all its seeds, so an upload that breaks off leaves no part of one.
-    pub async fn submit(&self, Changes(options): &Changes, seeds: &[Seed], resume: bool) -> Result<Submitted> {
-        let seeds: Vec<WrittenSeed> = seeds.iter().map(WrittenSeed::from).collect();
-        let create = async |field: &str, value| {
-            let mut job = options.clone();
-            job.extend((!seeds.is_empty()).then(|| (field.to_owned(), value)));
-            self.exchange(self.posting(&["jobs"], &job)?.query(&[("resume", resume)])).await
-        };
-        let at_once = if seeds.len() <= SEEDS_A_REQUEST { Some(create("seeds", json!(seeds)).await?) } else { None };
-        let response = match at_once.filter(|response| response.status() != StatusCode::PAYLOAD_TOO_LARGE) {
-            Some(response) => response,
-            None => create("seed_lists", json!(self.upload(&seeds).await?)).await?,
-        };
+    pub async fn submit(&self, options: &Changes, seeds: &[Seed], resume: bool) -> Result<Submitted> {
+        if seeds.len() <= SEEDS_A_REQUEST {
+            let response = self.post_job(request_body("seeds", seeds, options), resume).await?;
+            if response.status() != StatusCode::PAYLOAD_TOO_LARGE {
+                return self.read_submitted(response).await;
+            }
+        }
+        let mut job = options.0.clone();
+        if !seeds.is_empty() {
+            job.insert("seed_lists".to_owned(), json!(self.upload(seeds).await?));
+        }
+        self.read_submitted(self.post_job(to_json(&job)?, resume).await?).await
+    }
+
+    async fn post_job(&self, body: Vec<u8>, resume: bool) -> Result<Response> {
+        self.exchange(self.json_request(&["jobs"], body).query(&[("resume", resume)])).await
+    }
+
+    async fn read_submitted(&self, response: Response) -> Result<Submitted> {
         let is_new = response.status() == StatusCode::CREATED;
         Ok(Submitted { job: self.read(self.accept(response).await?).await?, is_new })
     }
 
-    /// In parts that shrink until the server takes them.
-    async fn upload(&self, mut seeds: &[WrittenSeed]) -> Result<Vec<String>> {
-        let (mut lists, mut most) = (Vec::new(), SEEDS_A_REQUEST);
+    /// Sends the seeds in parts that shrink until the server takes them, and gives the ids of their lists.
+    async fn upload(&self, mut seeds: &[Seed]) -> Result<Vec<String>> {
+        let mut lists = Vec::new();
+        let mut most = SEEDS_A_REQUEST;
         while !seeds.is_empty() {
             let (part, rest) = seeds.split_at(most.min(seeds.len()));
-            let response = self.exchange(self.posting(&["seed-lists"], &json!({ "urls": part }))?).await?;
+            let body = request_body("urls", part, &Changes::default());
+            let response = self.exchange(self.json_request(&["seed-lists"], body)).await?;
             if response.status() == StatusCode::PAYLOAD_TOO_LARGE && part.len() > 1 {
                 most = part.len() / 2;
             } else {
@@ -66,12 +79,15 @@ impl Client {
             return self.get(&["jobs", wanted], &()).await;
         }
         let JobPage { jobs, .. } = self.get(&["jobs"], &JobQuery { limit: Some(1), ..Default::default() }).await?;
-        let none = || Error::NotFound(format!("{} has no job: start one with `seine crawl URL`", self.server));
-        self.get(&["jobs", jobs.first().ok_or_else(none)?.id.as_str()], &()).await
+        let Some(newest) = jobs.first() else {
+            return Err(Error::NotFound(format!("{} has no job: start one with `seine crawl URL`", self.server)));
+        };
+        self.get(&["jobs", newest.id.as_str()], &()).await
     }
 
     pub async fn replay(&self, id: &JobId, request: &ReplayRequest) -> Result<Replayed> {
-        self.read(self.send(self.posting(&["jobs", id.as_str(), "replay"], request)?).await?).await
+        let request = self.json_request(&["jobs", id.as_str(), "replay"], to_json(request)?);
+        self.read(self.send(request).await?).await
     }
 
     /// Gives the number of bytes.
@@ -83,7 +99,8 @@ impl Client {
         mut out: impl Write,
     ) -> anyhow::Result<u64> {
         let request = self.request(Method::GET, &["jobs", id.as_str(), "export"]);
-        let (mut response, mut bytes) = (self.send(request.query(&[("format", format)]).query(filter)).await?, 0);
+        let mut response = self.send(request.query(&[("format", format)]).query(filter)).await?;
+        let mut bytes = 0;
         let broken = "the export broke off: see the server's log, or run `seine verify`";
         while let Some(chunk) = response.chunk().await.ok().context(broken)? {
             out.write_all(&chunk).and_then(|()| out.flush()).context("cannot write the export")?;

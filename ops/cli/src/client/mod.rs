@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::exit::Usage;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// For questions. A change or an export takes as long as it is large.
+/// Only for reading. A change or an export takes as long as it is large.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_WAIT_SECONDS: u64 = 60;
 
@@ -63,9 +63,8 @@ impl Client {
         self.http.request(method, url).bearer_auth(&self.token)
     }
 
-    fn posting(&self, path: &[&str], body: &impl Serialize) -> Result<RequestBuilder> {
-        let body = serde_json::to_vec(body).context("cannot write the request")?;
-        Ok(self.request(Method::POST, path).header(CONTENT_TYPE, "application/json").body(body))
+    fn json_request(&self, path: &[&str], body: Vec<u8>) -> RequestBuilder {
+        self.request(Method::POST, path).header(CONTENT_TYPE, "application/json").body(body)
     }
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
@@ -87,7 +86,8 @@ impl Client {
 
     /// Turns a refusal into the error that the server had.
     async fn accept(&self, response: Response) -> Result<Response> {
-        let (status, server) = (response.status(), &self.server);
+        let status = response.status();
+        let server = &self.server;
         if status.is_success() {
             return Ok(response);
         }

@@ -11,7 +11,7 @@ use seine_model::url::Seed;
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::{AllowPrivate, JobFlags};
-use crate::follow::{follow, leave};
+use crate::follow::{follow, save_interrupted};
 use crate::seeds::SeedFlags;
 use crate::session::Session;
 use crate::target::CommandTarget;
@@ -65,7 +65,7 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
     };
     let after_interrupt = async |session: &Session, backend: &Backend| {
         let Some(id) = followed.get() else { return Ok(()) };
-        leave(session, backend, id).await?;
+        save_interrupted(session, backend, id).await?;
         let goes_on = if session.is_local() { "resumes the job" } else { "follows the job, which goes on" };
         say(&format!("Interrupted. The same command, without any --again, {goes_on}."));
         Ok(())
@@ -73,12 +73,16 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
     Session::new(target).run(crawl, after_interrupt).await
 }
 
-fn introduce(Submitted { job, is_new }: &Submitted, changes: &Changes, seeds: &[Seed]) {
+fn introduce(submitted: &Submitted, changes: &Changes, seeds: &[Seed]) {
+    let job = &submitted.job;
     let id = &job.id;
-    if *is_new {
-        return say(&format!("Job {id} starts from {}.", words::count(job.seeds, "seed")));
-    } else if job.state.has_ended() {
-        return say(&format!("Job {id} has already finished, so nothing is fetched. Add --again for a new one."));
+    if submitted.is_new {
+        say(&format!("Job {id} starts from {}.", words::count(job.seeds, "seed")));
+        return;
+    }
+    if job.state.has_ended() {
+        say(&format!("Job {id} has already finished, so nothing is fetched. Add --again for a new one."));
+        return;
     }
     say(&format!("Resuming job {id}."));
     let has_options = changes.apply(&job.options).is_ok_and(|wanted| wanted.is_same_as(&job.options));

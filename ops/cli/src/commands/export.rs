@@ -11,7 +11,7 @@ use seine_control::status::Status;
 use seine_export::{Filter, Format, export};
 use tempfile::NamedTempFile;
 
-use crate::exit::{Exit, Usage};
+use crate::exit::{Exit, Usage, is_broken_pipe};
 use crate::target::CommandTarget;
 use crate::words::{self, say};
 
@@ -41,8 +41,7 @@ pub struct Arguments {
 
 pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     let Arguments { job, format, output, outcome, status, kind, url } = arguments;
-    let [outcome, status, kind] = [outcome, status, kind].map(|lists| (!lists.is_empty()).then(|| lists.join(",")));
-    let filter = Filter { outcome, status, kind, url };
+    let filter = Filter { outcome: join_lists(&outcome), status: join_lists(&status), kind: join_lists(&kind), url };
     let selection = filter.parse().map_err(Usage)?;
     let path = output.filter(|path| path != "-");
     let format = format.or_else(|| Format::of_file(path.as_ref()?)).unwrap_or_default();
@@ -52,20 +51,20 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
         bail!(Usage(format!("{format} is not text: write it to a file with -o FILE.{format}")));
     }
 
-    let (id, is_whole, written) = if let Some(client) = &target.server {
+    let is_whole;
+    let (id, written) = if let Some(client) = &target.server {
         let Status { job, active, .. } = client.status(job.as_deref()).await?;
         let bytes = client.export(&job.id, format, &filter, output.writer()).await;
-        (job.id, job.state.has_ended() && !active, bytes.map(|bytes| HumanBytes(bytes).to_string()))
+        is_whole = job.state.has_ended() && !active;
+        (job.id, bytes.map(|bytes| HumanBytes(bytes).to_string()))
     } else {
         let (archive, job) = target.archived_job(job.as_deref()).await?;
         let rows = export(&archive, &job, format, &selection, output.writer()).await;
-        (job.id, job.state.has_ended(), rows.map(|rows| words::count(rows, "row")))
+        is_whole = job.state.has_ended();
+        (job.id, rows.map(|rows| words::count(rows, "row")))
     };
     let amount = match written {
-        // The reader, such as `head`, has all that it wants.
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe) => {
-            return Ok(Exit::Done);
-        }
+        Err(error) if is_broken_pipe(&error) => return Ok(Exit::Done),
         result => result?,
     };
     output.keep().with_context(unwritable)?;
@@ -78,12 +77,17 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// A flag may be given several times, each with a list.
+fn join_lists(lists: &[String]) -> Option<String> {
+    if lists.is_empty() { None } else { Some(lists.join(",")) }
+}
+
 enum Output {
     Standard(io::Stdout),
     /// Such as a named pipe.
     Device(File),
     /// It gets the file's name only once it is whole.
-    Draft(NamedTempFile, PathBuf),
+    Partial(NamedTempFile, PathBuf),
 }
 
 impl Output {
@@ -96,16 +100,16 @@ impl Output {
         };
         // A symbolic link stays one.
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut draft = tempfile::Builder::new();
-        draft.prefix("seine-export-").suffix(".partial").permissions(permissions);
-        Ok(Self::Draft(draft.tempfile_in(path.parent().unwrap_or(&path))?, path))
+        let mut partial = tempfile::Builder::new();
+        partial.prefix("seine-export-").suffix(".partial").permissions(permissions);
+        Ok(Self::Partial(partial.tempfile_in(path.parent().unwrap_or(&path))?, path))
     }
 
     fn is_terminal(&self) -> bool {
         match self {
             Self::Standard(out) => out.is_terminal(),
             Self::Device(file) => file.is_terminal(),
-            Self::Draft(..) => false,
+            Self::Partial(..) => false,
         }
     }
 
@@ -113,14 +117,14 @@ impl Output {
         match self {
             Self::Standard(out) => out,
             Self::Device(file) => file,
-            Self::Draft(draft, _) => draft.as_file_mut(),
+            Self::Partial(partial, _) => partial.as_file_mut(),
         }
     }
 
     fn keep(self) -> io::Result<()> {
-        if let Self::Draft(draft, path) = self {
-            draft.as_file().sync_all()?;
-            draft.persist(path)?;
+        if let Self::Partial(partial, path) = self {
+            partial.as_file().sync_all()?;
+            partial.persist(path)?;
         }
         Ok(())
     }

@@ -66,17 +66,21 @@ async fn act(backend: &Backend, command: &Command) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn stats(stats @ FrontierStats { partitions, filters }: &FrontierStats, as_json: bool) -> Result<String> {
+fn stats(stats: &FrontierStats, as_json: bool) -> Result<String> {
     if as_json {
         return Ok(serde_json::to_string_pretty(stats)?);
     }
     let mut lines =
         vec![format!("{:>9}{:>10}{:>10}{:>10}{:>10}", "partition", "ready", "waiting", "leases", "retries")];
-    for (number, it) in partitions.iter().enumerate() {
-        lines.push(format!("{number:>9}{:>10}{:>10}{:>10}{:>10}", it.ready, it.waiting, it.leases, it.retries));
+    for (number, partition) in stats.partitions.iter().enumerate() {
+        lines.push(format!(
+            "{number:>9}{:>10}{:>10}{:>10}{:>10}",
+            partition.ready, partition.waiting, partition.leases, partition.retries
+        ));
     }
-    for (job, filter) in filters {
-        let (full, size) = (filter.entries * 100 / filter.capacity.max(1), HumanBytes(filter.bytes));
+    for (job, filter) in &stats.filters {
+        let full = filter.entries * 100 / filter.capacity.max(1);
+        let size = HumanBytes(filter.bytes);
         lines.push(format!("Bloom filter of {job}: {} entries, {full}% full, {size}", filter.entries));
     }
     Ok(lines.join("\n"))
@@ -86,16 +90,21 @@ fn top(queues: &[Queue], as_json: bool) -> Result<String> {
     if as_json {
         return Ok(serde_json::to_string_pretty(queues)?);
     }
-    let rows = queues.iter().map(|Queue { queued, domain, job }| format!("\n{queued:>10}  {job}  {domain}"));
-    Ok(format!("{:>10}  {:<23}  domain{}", "queued", "job", rows.collect::<String>()))
+    let mut lines = vec![format!("{:>10}  {:<23}  domain", "queued", "job")];
+    for Queue { queued, domain, job } in queues {
+        lines.push(format!("{queued:>10}  {job}  {domain}"));
+    }
+    Ok(lines.join("\n"))
 }
 
-async fn restrict(backend: &Backend, action: Restriction, Change { domain, dry_run }: &Change) -> Result<String> {
+async fn restrict(backend: &Backend, action: Restriction, change: &Change) -> Result<String> {
+    let Change { domain, dry_run } = change;
     let before = backend.restrict(domain, Restriction::Look).await?;
     if !dry_run {
         backend.restrict(domain, action).await?;
     }
-    let (urls, is) = (words::count(before.queued, "queued URL"), if *dry_run { "would be" } else { "is" });
+    let urls = words::count(before.queued, "queued URL");
+    let is = if *dry_run { "would be" } else { "is" };
     Ok(match action {
         Restriction::Block => format!("{domain} {is} blocked: {urls} and all later ones to be refused."),
         Restriction::Unblock if before.blocked => format!("{domain} {is} unblocked."),

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use seine_control::catalog::{JobPage, JobQuery, MAX_LIMIT};
-use seine_model::job::{Command, JobState, JobStatus};
+use seine_model::job::{Command, JobId, JobState, JobStatus};
 use seine_model::topology::Stage;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
@@ -72,18 +72,11 @@ pub async fn run(target: CommandTarget, arguments: Arguments) -> Result<Exit> {
 
 /// `idle` is the session of a folder in which nothing else runs.
 async fn act(backend: &Backend, mut idle: Option<&mut Session>, arguments: &Arguments) -> Result<Exit> {
-    let (action, found) = (arguments.action, backend.find(arguments.job.as_deref()).await?);
+    let action = arguments.action;
+    let found = backend.find(arguments.job.as_deref()).await?;
     let id = &found.id;
-    let mut wind_up = async || {
-        if let Some(session) = &mut idle
-            && backend.direct()?.is_active(id).await?
-        {
-            session.start_stages(Some(Stage::Fetcher))?;
-        }
-        anyhow::Ok(())
-    };
     if found.state.has_ended() && matches!(action, Action::Archive | Action::Delete) {
-        wind_up().await?;
+        start_winding_up(idle.as_deref_mut(), backend, id).await?;
     }
     let mut job = match action {
         Action::List => found.clone(),
@@ -92,10 +85,13 @@ async fn act(backend: &Backend, mut idle: Option<&mut Session>, arguments: &Argu
         Action::Cancel => backend.command(id, Command::Cancel).await?,
         Action::Restart => backend.restart(id).await?,
         Action::Archive => backend.archive(id).await?,
-        Action::Delete => backend.delete(id).await.map(|()| found.clone())?,
+        Action::Delete => {
+            backend.delete(id).await?;
+            found.clone()
+        }
     };
     if action == Action::Cancel {
-        wind_up().await?;
+        start_winding_up(idle.as_deref_mut(), backend, id).await?;
         if idle.is_some() {
             job = backend.direct()?.retired(id, "wound up").await?;
         }
@@ -118,17 +114,31 @@ async fn act(backend: &Backend, mut idle: Option<&mut Session>, arguments: &Argu
     Ok(Exit::Done)
 }
 
-async fn list(target: &CommandTarget, Arguments { job, json, state, owner, .. }: Arguments) -> Result<Exit> {
-    let (backend, mut jobs) = (target.running().await?, Vec::new());
+/// In an idle folder, starts the stages that store an ended job's last pages. Without a fetcher, no request is made.
+async fn start_winding_up(idle: Option<&mut Session>, backend: &Backend, id: &JobId) -> Result<()> {
+    if let Some(session) = idle
+        && backend.direct()?.is_active(id).await?
+    {
+        session.start_stages(Some(Stage::Fetcher))?;
+    }
+    Ok(())
+}
+
+async fn list(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
+    let Arguments { job: wanted, json, state, owner, .. } = arguments;
+    let backend = target.running().await?;
+    let mut jobs = Vec::new();
     let mut query = JobQuery { state, owner, limit: Some(MAX_LIMIT), ..Default::default() };
     loop {
         let JobPage { jobs: page, next_cursor } = match &backend {
             Some(backend) => backend.list(&query).await?,
             None => query.run(&target.open_archive().await?, Vec::new()).await?,
         };
-        let is_wanted =
-            |it: &JobStatus| job.is_none() || job == it.options.name || job.as_deref() == Some(it.id.as_str());
-        jobs.extend(page.into_iter().filter(is_wanted));
+        for job in page {
+            if wanted.is_none() || wanted == job.options.name || wanted.as_deref() == Some(job.id.as_str()) {
+                jobs.push(job);
+            }
+        }
         query.cursor = next_cursor;
         if query.cursor.is_none() {
             break;
@@ -139,13 +149,19 @@ async fn list(target: &CommandTarget, Arguments { job, json, state, owner, .. }:
 }
 
 fn table(jobs: &[JobStatus]) -> String {
-    let line = |[id, state, pages, queued, owner, name]: [&str; 6]| {
-        format!("{id:<25}{state:<21}{pages:>9}{queued:>10}  {owner:<12}  {name}").trim_end().to_owned()
-    };
-    let rows = jobs.iter().map(|JobStatus { id, state, counts, options, archived_at, .. }| {
-        let state = format!("{state}{}", if archived_at.is_some() { ", archived" } else { "" });
-        let [owner, name] = [&options.owner, &options.name].map(|text| text.as_deref().unwrap_or("-"));
-        line([id.as_str(), &state, &counts.pages.to_string(), &counts.queued.to_string(), owner, name])
-    });
-    [line(["job", "state", "pages", "queued", "owner", "name"])].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
+    let mut lines = vec![table_line(["job", "state", "pages", "queued", "owner", "name"])];
+    for job in jobs {
+        let state = format!("{}{}", job.state, if job.archived_at.is_some() { ", archived" } else { "" });
+        let pages = job.counts.pages.to_string();
+        let queued = job.counts.queued.to_string();
+        let owner = job.options.owner.as_deref().unwrap_or("-");
+        let name = job.options.name.as_deref().unwrap_or("-");
+        lines.push(table_line([job.id.as_str(), &state, &pages, &queued, owner, name]));
+    }
+    lines.join("\n")
+}
+
+fn table_line(cells: [&str; 6]) -> String {
+    let [id, state, pages, queued, owner, name] = cells;
+    format!("{id:<25}{state:<21}{pages:>9}{queued:>10}  {owner:<12}  {name}").trim_end().to_owned()
 }

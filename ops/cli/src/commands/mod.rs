@@ -1,3 +1,5 @@
+//! The subcommands, one file each.
+
 pub mod crawl;
 pub mod export;
 pub mod frontier;

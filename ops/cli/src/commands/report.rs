@@ -10,7 +10,7 @@ use seine_reports::{Crawl, Format, Name};
 use serde::Serialize;
 
 use crate::client::Client;
-use crate::exit::Exit;
+use crate::exit::{Exit, is_broken_pipe};
 use crate::target::CommandTarget;
 use crate::words::say;
 
@@ -39,8 +39,7 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
         None => from_archive(target, &arguments, out).await,
     };
     match result {
-        // The reader, such as `head`, has all that it wants.
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::BrokenPipe) => {}
+        Err(error) if is_broken_pipe(&error) => {}
         Err(error) => return Err(error),
         Ok(job) if job.state.has_ended() => {}
         Ok(job) => say(&format!("Job {} has not ended, so this covers only what is archived so far.", job.id)),

@@ -36,7 +36,8 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
     }
 
     let serve = async |session: &mut Session, backend: &Backend| {
-        let control @ Control { bus, frontier, .. } = backend.direct()?;
+        let control = backend.direct()?;
+        let Control { bus, frontier, .. } = control;
         // In a deployment it starts beside the store, which may answer before it can take a write.
         let archive = control.archive().await?;
         retry_transient(|| archive.mark()).await?;
@@ -61,8 +62,9 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
         axum::serve(listener, seine_server::routes(control.clone(), &token, hosting, open)).await?;
         Ok(Exit::Done)
     };
-    // A signal is how a server is meant to end.
-    Session::new(target).run(serve, async |_, _| Ok(())).await.map(|_| Exit::Done)
+    Session::new(target).run(serve, async |_, _| Ok(())).await?;
+    // A signal is how a server is meant to end, so it does not count as an interruption.
+    Ok(Exit::Done)
 }
 
 /// No browser can go to the address that stands for every interface.

@@ -18,7 +18,8 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(target: &CommandTarget, Arguments { job, json }: Arguments) -> Result<Exit> {
+pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
+    let Arguments { job, json } = arguments;
     let verification = match &target.server {
         Some(client) => client.verify(job.as_deref()).await?,
         None => verify(&target.open_archive().await?, job.as_deref()).await?,
@@ -27,10 +28,13 @@ pub async fn run(target: &CommandTarget, Arguments { job, json }: Arguments) -> 
     Ok(if verification.ok { Exit::Done } else { Exit::Failed })
 }
 
-fn describe(Verification { job, ended, rows, records, segments, flaws, .. }: &Verification) -> String {
+fn describe(verification: &Verification) -> String {
+    let Verification { job, ended, flaws, .. } = verification;
     let mut lines: Vec<String> = flaws.iter().map(|flaw| flaw.detail.clone()).collect();
     let verdict = if flaws.is_empty() { "no flaw".to_owned() } else { count(flaws.len() as u64, "flaw") };
-    let (rows, records, segments) = (count(*rows, "row"), count(*records, "record"), count(*segments, "segment"));
+    let rows = count(verification.rows, "row");
+    let records = count(verification.records, "record");
+    let segments = count(verification.segments, "segment");
     lines.push(format!("Job {job} has {verdict}: checked {rows}, and {records} in {segments}."));
     if !ended {
         lines.push("By its manifests it has not ended, so its rows were not compared with its counts.".to_owned());

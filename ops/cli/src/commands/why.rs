@@ -24,13 +24,15 @@ pub struct Arguments {
     json: bool,
 }
 
-pub async fn run(target: &CommandTarget, Arguments { url, job, json }: Arguments) -> Result<Exit> {
+pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
+    let Arguments { url, job, json } = arguments;
     let question = Question::parse(&url)?;
     let why = match &target.server {
         Some(client) => from_server(client, &url, job.as_deref()).await?,
         None => from_archive(target, &question, job.as_deref()).await?,
     };
-    print(if json { safe::json_line(&why)? } else { why.to_string() }.trim_end());
+    let text = if json { safe::json_line(&why)? } else { why.to_string() };
+    print(text.trim_end());
     Ok(Exit::Done)
 }
 

@@ -40,6 +40,7 @@ impl ProcessSpec {
     }
 }
 
+/// Starts children, and keeps them running.
 #[derive(Clone)]
 pub struct Launcher {
     seine: PathBuf,
@@ -49,6 +50,7 @@ pub struct Launcher {
     failure: watch::Sender<Option<String>>,
 }
 
+/// The fields that are read of a stage's JSON log.
 #[derive(serde::Deserialize)]
 struct LogLine {
     level: String,
@@ -73,7 +75,8 @@ impl Launcher {
     }
 
     pub fn start(&self, spec: ProcessSpec) -> Child {
-        let (launcher, stop) = (self.clone(), CancellationToken::new());
+        let launcher = self.clone();
+        let stop = CancellationToken::new();
         let stopped = stop.clone();
         let supervisor = tokio::spawn(async move {
             if let Err(error) = launcher.supervise(&spec, &stopped).await {
@@ -84,10 +87,12 @@ impl Launcher {
     }
 
     async fn supervise(&self, spec: &ProcessSpec, stop: &CancellationToken) -> Result<()> {
-        let (name, log_path) = (spec.name, self.logs.join(format!("{}.log", spec.name)));
+        let name = spec.name;
+        let log_path = self.logs.join(format!("{name}.log"));
         let opened = File::options().append(true).create(true).open(&log_path);
         let mut log = opened.with_context(|| format!("cannot write {}", log_path.display()))?;
-        let (mut false_starts, mut has_run) = (0, false);
+        let mut false_starts = 0;
+        let mut has_run = false;
         while !stop.is_cancelled() {
             let started = Instant::now();
             let (output, process) = self.spawn(spec).with_context(|| format!("cannot start {name}"))?;
@@ -97,8 +102,12 @@ impl Launcher {
             }
             let status = status?;
             // A signal comes from outside, and says nothing of the next start.
-            false_starts = if started.elapsed() < SHORT_LIFE && status.code().is_some() { false_starts + 1 } else { 0 };
-            has_run |= false_starts == 0;
+            if started.elapsed() < SHORT_LIFE && status.code().is_some() {
+                false_starts += 1;
+            } else {
+                false_starts = 0;
+                has_run = true;
+            }
             if false_starts == MAX_FALSE_STARTS && has_run {
                 self.terminal.say(&format!("{name} cannot start yet, and is tried until it can: {last_line}"));
             } else if false_starts == MAX_FALSE_STARTS {
@@ -116,7 +125,7 @@ impl Launcher {
         let mut command = Command::new(&self.seine);
         command.args(parent_death::arguments(&spec.program)).args(&spec.arguments).envs(spec.variables.clone());
         command.stdin(Stdio::from(self.lock.try_clone()?)).stdout(writer.try_clone()?).stderr(writer);
-        // Its own group, so that Ctrl-C reaches only us, and we can stop the children in order.
+        // The child gets its own process group, so that Ctrl-C reaches only us, and we can stop the children in order.
         command.process_group(0).kill_on_drop(true);
         if let Some(home) = &spec.home {
             command.current_dir(home);
@@ -126,7 +135,8 @@ impl Launcher {
 
     /// Copies the child's output to its log, and a stage's warnings to the screen. Returns the last line.
     async fn relay(&self, name: &str, output: Receiver, log: &mut File) -> String {
-        let (mut lines, mut last) = (BufReader::new(output).split(b'\n'), String::new());
+        let mut lines = BufReader::new(output).split(b'\n');
+        let mut last = String::new();
         while let Ok(Some(line)) = lines.next_segment().await {
             last = String::from_utf8_lossy(&line).into_owned();
             writeln!(log, "{last}").ok();

@@ -82,7 +82,10 @@ impl Folder {
 
     pub fn addresses_if_in_use(&self) -> Option<Addresses> {
         let is_in_use = File::open(self.lock_path()).ok()?.try_lock_shared().is_err();
-        serde_json::from_slice(&fs::read(self.addresses_path()).ok().filter(|_| is_in_use)?).ok()
+        if !is_in_use {
+            return None;
+        }
+        serde_json::from_slice(&fs::read(self.addresses_path()).ok()?).ok()
     }
 
     fn lock_path(&self) -> PathBuf {

@@ -21,21 +21,32 @@ use self::servers::Addresses;
 use crate::progress::Terminal;
 use crate::target::CommandTarget;
 
+/// Whether the scheduler starts the jobs of the folder's schedules.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Schedules {
+    /// As the settings say.
+    AsConfigured,
+    /// A command on a folder runs only what it was asked to.
+    Off,
+}
+
 pub struct Pipeline {
     launcher: Launcher,
     addresses: Addresses,
     failure: watch::Receiver<Option<String>>,
     servers: Vec<Child>,
+    /// In groups, in the order of stopping.
     stages: Vec<Vec<Child>>,
 }
 
 impl Pipeline {
     /// Takes the folder, starts its NATS and Redis, and points `settings` at them.
     pub async fn start_servers(folder: &Folder, settings: &mut Settings, terminal: Terminal) -> Result<Self> {
-        let programs = (programs::nats_server()?, programs::redis_server()?);
+        let nats = programs::nats_server()?;
+        let redis = programs::redis_server()?;
         let (sender, failure) = watch::channel(None);
         let launcher = Launcher::new(folder.lock().await?, folder.logs(), terminal, sender)?;
-        let (addresses, specs) = servers::prepare(folder, programs, settings)?;
+        let (addresses, specs) = servers::prepare(folder, nats, redis, settings)?;
         let servers = specs.into_iter().map(|spec| launcher.start(spec)).collect();
         let pipeline = Self { launcher, addresses, failure, servers, stages: Vec::new() };
         tokio::select! {
@@ -53,36 +64,22 @@ impl Pipeline {
         folder.publish(&self.addresses)
     }
 
+    /// Starts every stage, but for one that is `left_out`.
     pub fn start_stages(
         &mut self,
-        CommandTarget { settings, stages, config, .. }: &CommandTarget,
-        but: Option<Stage>,
-        schedules: bool,
+        target: &CommandTarget,
+        left_out: Option<Stage>,
+        schedules: Schedules,
     ) -> Result<()> {
-        // The stages read the same file and variables as we did. These are what we have changed since.
-        let variables = [
-            ("SEINE_CONFIG", config.path.as_ref().map(|path| path.display().to_string())),
-            ("SEINE_NATS__URL", settings.nats.url.clone()),
-            ("SEINE_NATS__REPLAY_WINDOW", Some(settings.nats.replay_window.as_u64().to_string())),
-            ("SEINE_REDIS__URL", settings.redis.url.clone()),
-            ("SEINE_ARCHIVE__URL", settings.archive.url.clone()),
-            // The stages cannot share one port.
-            ("SEINE_TELEMETRY__LISTEN", settings.telemetry.listen.map(|_| "127.0.0.1:0".to_owned())),
-            // A command on a folder runs only what it was asked to.
-            ("SEINE_SCHEDULER__SCHEDULES", (!schedules).then(|| "false".to_owned())),
-            ("SEINE_LOG__FORMAT", Some("json".to_owned())),
-            ("SEINE_FETCHER__ALLOW_PRIVATE", Some(stages.fetcher.allow_private.to_string())),
-        ];
-        let variables: Vec<_> = variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let variables = stage_variables(target, schedules);
         for group in topology::stop_order() {
-            let start = |&stage: &Stage| {
-                let spec = ProcessSpec {
-                    variables: variables.clone(),
-                    ..ProcessSpec::new(stage.name(), programs::stage(stage)?)
-                };
-                Ok(self.launcher.start(spec))
-            };
-            let children = group.iter().filter(|&&stage| Some(stage) != but).map(start).collect::<Result<_>>()?;
+            let mut children = Vec::new();
+            for stage in group {
+                if Some(stage) != left_out {
+                    let spec = ProcessSpec::new(stage.name(), programs::stage(stage)?);
+                    children.push(self.launcher.start(ProcessSpec { variables: variables.clone(), ..spec }));
+                }
+            }
             self.stages.push(children);
         }
         Ok(())
@@ -99,8 +96,11 @@ impl Pipeline {
 
     /// `in_order` matters only while there is work in the pipeline.
     pub async fn stop_stages(&mut self, in_order: bool) {
-        let groups = std::mem::take(&mut self.stages);
-        for group in if in_order { groups } else { vec![groups.into_iter().flatten().collect()] } {
+        let mut groups = std::mem::take(&mut self.stages);
+        if !in_order {
+            groups = vec![groups.into_iter().flatten().collect()];
+        }
+        for group in groups {
             join_all(group.into_iter().map(Child::stop)).await;
         }
     }
@@ -108,4 +108,35 @@ impl Pipeline {
     pub async fn stop_servers(self) {
         join_all(self.servers.into_iter().map(Child::stop)).await;
     }
+}
+
+/// The stages read the same file and variables as this process did. These variables are what it has changed since.
+fn stage_variables(target: &CommandTarget, schedules: Schedules) -> Vec<(&'static str, String)> {
+    let settings = &target.settings;
+    let mut variables = vec![
+        ("SEINE_NATS__REPLAY_WINDOW", settings.nats.replay_window.as_u64().to_string()),
+        ("SEINE_LOG__FORMAT", "json".to_owned()),
+        ("SEINE_FETCHER__ALLOW_PRIVATE", target.stages.fetcher.allow_private.to_string()),
+    ];
+    if let Some(path) = &target.config.path {
+        variables.push(("SEINE_CONFIG", path.display().to_string()));
+    }
+    let urls = [
+        ("SEINE_NATS__URL", &settings.nats.url),
+        ("SEINE_REDIS__URL", &settings.redis.url),
+        ("SEINE_ARCHIVE__URL", &settings.archive.url),
+    ];
+    for (name, url) in urls {
+        if let Some(url) = url {
+            variables.push((name, url.clone()));
+        }
+    }
+    // The stages cannot share one port.
+    if settings.telemetry.listen.is_some() {
+        variables.push(("SEINE_TELEMETRY__LISTEN", "127.0.0.1:0".to_owned()));
+    }
+    if schedules == Schedules::Off {
+        variables.push(("SEINE_SCHEDULER__SCHEDULES", "false".to_owned()));
+    }
+    variables
 }

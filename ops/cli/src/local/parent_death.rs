@@ -13,18 +13,19 @@ use anyhow::{Context, Result, ensure};
 
 use crate::exit::Exit;
 
-const MARK: &str = "--tethered-to";
+/// A hidden first argument. The parent's process id, the real program and its arguments follow it.
+const FLAG: &str = "--tethered-to";
 
 /// The arguments that make `seine` become `program`.
 pub fn arguments(program: &Path) -> [OsString; 3] {
-    [MARK.into(), std::process::id().to_string().into(), program.into()]
+    [FLAG.into(), std::process::id().to_string().into(), program.into()]
 }
 
 /// `None` unless this process was started with those arguments. Then it returns only on failure.
 pub fn run_if_asked() -> Option<Result<Exit>> {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     match &arguments[..] {
-        [mark, parent, program, rest @ ..] if mark == MARK => Some(become_program(parent, program, rest)),
+        [mark, parent, program, rest @ ..] if mark == FLAG => Some(become_program(parent, program, rest)),
         _ => None,
     }
 }
@@ -33,7 +34,7 @@ fn become_program(parent: &OsString, program: &OsString, arguments: &[OsString])
     #[cfg(target_os = "linux")]
     rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
     #[cfg(target_os = "linux")]
-    super::preemption::forgo();
+    super::preemption::use_batch_scheduling();
     ensure!(*parent == *parent_id().to_string(), "the parent is gone");
     Err(Command::new(program).args(arguments).exec()).with_context(|| format!("cannot run {}", program.display()))
 }

@@ -5,7 +5,7 @@
 
 /// For this process, and the program that it becomes. A policy that the user has chosen stays, and a refusal is harmless.
 #[expect(unsafe_code, reason = "rustix lacks the call, and `thread-priority` also resets the niceness")]
-pub fn forgo() {
+pub fn use_batch_scheduling() {
     // SAFETY: `sched_param` holds only integers, and is only read during the call.
     unsafe {
         if libc::sched_getscheduler(0) == libc::SCHED_OTHER {

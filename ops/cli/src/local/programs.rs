@@ -26,10 +26,19 @@ pub fn stage(stage: Stage) -> Result<PathBuf> {
 
 /// Looks beside this program, then where `ops/install` puts servers, then on PATH, then in the system's `sbin`.
 fn find(name: &str) -> Option<PathBuf> {
-    let beside = env::current_exe().ok().and_then(|exe| exe.parent().map(Path::to_owned));
-    let data = env::var_os("XDG_DATA_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".local/share")));
-    let path = env::var_os("PATH").unwrap_or_default();
-    let folders = beside.into_iter().chain(data.map(|data| data.join("seine/bin"))).chain(env::split_paths(&path));
-    let found = folders.chain(["/usr/sbin".into()]).map(|folder| folder.join(name)).find(|file| file.is_file())?;
+    let mut folders = Vec::new();
+    if let Ok(this_program) = env::current_exe()
+        && let Some(beside) = this_program.parent()
+    {
+        folders.push(beside.to_owned());
+    }
+    if let Some(data) = env::var_os("XDG_DATA_HOME") {
+        folders.push(Path::new(&data).join("seine/bin"));
+    } else if let Some(home) = env::home_dir() {
+        folders.push(home.join(".local/share/seine/bin"));
+    }
+    folders.extend(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    folders.push("/usr/sbin".into());
+    let found = folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file())?;
     std::path::absolute(found).ok()
 }

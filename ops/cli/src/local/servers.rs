@@ -36,7 +36,7 @@ impl Addresses {
     pub fn apply(&self, settings: &mut Settings) {
         settings.nats.url = Some(format!("nats://seine:{}@127.0.0.1:{}", self.secret, self.nats_port));
         settings.redis.url = Some(self.redis_url());
-        // The WARCs are on the same disk.
+        // NATS need not keep pages for a replay, since the WARCs are on the same disk.
         settings.nats.replay_window.0 = 0;
     }
 
@@ -53,7 +53,8 @@ impl Addresses {
 /// Writes the servers' configuration. It holds the secret, which a command line would show to every user.
 pub fn prepare(
     folder: &Folder,
-    (nats, redis): (PathBuf, PathBuf),
+    nats: PathBuf,
+    redis: PathBuf,
     settings: &Settings,
 ) -> Result<(Addresses, [ProcessSpec; 2])> {
     let [nats_port, redis_port] = free_ports().context("cannot listen on 127.0.0.1")?;
@@ -69,17 +70,28 @@ pub fn prepare(
         "bind 127.0.0.1\nport {redis_port}\nrequirepass {secret}\n\
          dir .\nsave \"\"\nappendonly yes\nappendfsync always\nmaxmemory-policy noeviction\n"
     );
-    let spec = |name: &'static str, program: PathBuf, arguments: &[&'static str], config: String| {
-        let home = folder.state().join(name);
-        let written = fs::create_dir_all(&home).and_then(|()| fs::write(home.join("server.conf"), config));
-        written.with_context(|| format!("cannot write in {}", home.display()))?;
-        anyhow::Ok(ProcessSpec { arguments: arguments.to_vec(), home: Some(home), ..ProcessSpec::new(name, program) })
-    };
     let specs = [
-        ProcessSpec { variables: nats_variables(settings), ..spec("nats", nats, &["-c", "server.conf"], nats_config)? },
-        spec("redis", redis, &["./server.conf"], redis_config)?,
+        ProcessSpec {
+            arguments: vec!["-c", "server.conf"],
+            variables: nats_variables(settings),
+            home: Some(write_config(folder, "nats", &nats_config)?),
+            ..ProcessSpec::new("nats", nats)
+        },
+        ProcessSpec {
+            arguments: vec!["./server.conf"],
+            home: Some(write_config(folder, "redis", &redis_config)?),
+            ..ProcessSpec::new("redis", redis)
+        },
     ];
     Ok((Addresses { nats_port, redis_port, secret, is_served: false }, specs))
+}
+
+/// Gives the server's own folder, which then holds `server.conf`.
+fn write_config(folder: &Folder, server: &str, config: &str) -> Result<PathBuf> {
+    let home = folder.state().join(server);
+    let written = fs::create_dir_all(&home).and_then(|()| fs::write(home.join("server.conf"), config));
+    written.with_context(|| format!("cannot write in {}", home.display()))?;
+    Ok(home)
 }
 
 /// Go lets its heap grow to twice what is in use, unless it is given a soft limit.
@@ -89,7 +101,8 @@ fn nats_variables(settings: &Settings) -> Vec<(&'static str, String)> {
 }
 
 fn free_ports() -> std::io::Result<[u16; 2]> {
-    let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
-    let (first, second) = (listen()?, listen()?);
+    // Both are open at once, so that the ports differ.
+    let first = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let second = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     Ok([first.local_addr()?.port(), second.local_addr()?.port()])
 }

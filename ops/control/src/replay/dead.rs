@@ -12,18 +12,20 @@ const MAX_SHOWN: usize = 10;
 
 impl Replay {
     pub(super) async fn dead(&self, mut job: JobStatus) -> Result<Replayed> {
-        let (Control { bus, frontier, .. }, id) = (&self.control, &job.id);
+        let Control { bus, frontier, .. } = &self.control;
+        let id = &job.id;
         let letters = bus.dead_letters(id).await?;
         if letters.is_empty() {
-            return Ok(self.outcome(id, true, vec![format!("Job {id} has no dead letters.")]));
+            return Ok(self.replayed(id, true, vec![format!("Job {id} has no dead letters.")]));
         }
-        let admits = self.hold(id).await?;
-        let (mut revived, mut links_are_missed) = (HashSet::new(), false);
+        let admits_links = self.pause_and_drain(id).await?;
+        let mut requeued = HashSet::new();
+        let mut links_are_missed = false;
         for letter in &letters {
             // An ended job would drop these unread, and `replay links` finds them again in the archive.
-            if !admits && [LINKS.name, SEEDS.name].contains(&letter.stream) {
+            if !admits_links && [LINKS.name, SEEDS.name].contains(&letter.stream) {
                 links_are_missed = true;
-            } else if revived.insert(letter.original()) {
+            } else if requeued.insert(letter.original()) {
                 bus.requeue(id, letter).await?;
             }
             frontier.count_dead_letter(id, &letter.name, false).await?;
@@ -43,10 +45,12 @@ impl Replay {
         }
         let retried = words::count(letters.len() as u64, "dead letter");
         let mut summary = vec![format!("Retried {retried} of job {id}; {} left.", left.len())];
-        summary.extend(left.iter().take(MAX_SHOWN).map(|letter| format!("  {}: {}", letter.name, letter.cause)));
+        for letter in left.iter().take(MAX_SHOWN) {
+            summary.push(format!("  {}: {}", letter.name, letter.cause));
+        }
         if links_are_missed || job.state.has_ended() {
             summary.push("An ended job admits no links. `seine replay links` crawls any that it missed.".to_owned());
         }
-        Ok(self.outcome(id, left.is_empty() && !links_are_missed, summary))
+        Ok(self.replayed(id, left.is_empty() && !links_are_missed, summary))
     }
 }

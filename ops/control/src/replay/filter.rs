@@ -2,49 +2,56 @@
 
 use jiff::Timestamp;
 use seine_model::duration::HumanDuration;
+use seine_model::job::FieldError;
 use seine_model::row::Row;
 use seine_model::url::{self, Seed};
 
-use crate::{Error, Result};
-
-pub struct Filter {
+pub struct PageFilter {
     since: Option<Timestamp>,
     domain: Option<String>,
 }
 
-impl Filter {
-    pub fn new(since: Option<&str>, domain: Option<&str>) -> Result<Self> {
-        let bad = |name: &'static str| move |cause| Error::BadInput(format!("`{name}` is not valid: {cause}"));
-        let since = since.map(time).transpose().map_err(bad("since"))?;
-        Ok(Self { since, domain: domain.map(host).transpose().map_err(bad("domain"))? })
+impl PageFilter {
+    pub fn new(since: Option<&str>, domain: Option<&str>) -> Result<Self, FieldError> {
+        Ok(Self { since: since.map(parse_since).transpose()?, domain: domain.map(parse_domain).transpose()? })
     }
 
-    pub fn admits(&self, url: &str, fetched_at: Option<Timestamp>) -> bool {
-        let is_within = |domain: &String| {
-            let rest = url::parse(url).and_then(|url| Some(url.host_str()?.strip_suffix(domain)?.to_owned()));
-            rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-        };
-        fetched_at >= self.since && self.domain.iter().all(is_within)
+    pub(super) fn matches(&self, url: &str, fetched_at: Option<Timestamp>) -> bool {
+        fetched_at >= self.since && self.domain.as_deref().is_none_or(|domain| is_within(url, domain))
     }
 
-    pub(super) fn admits_row(&self, row: &Row) -> bool {
-        self.admits(&row.url, row.fetched_at)
+    pub(super) fn matches_row(&self, row: &Row) -> bool {
+        self.matches(&row.url, row.fetched_at)
     }
 }
 
-fn time(text: &str) -> Result<Timestamp, String> {
-    let ago = || {
-        Timestamp::from_millisecond(
-            Timestamp::now().as_millisecond() - text.parse::<HumanDuration>().ok()?.millis() as i64,
-        )
-        .ok()
-    };
-    let written = ["", "Z", "T00:00:00Z"].iter().find_map(|end| format!("{text}{end}").parse().ok());
-    written
-        .or_else(ago)
-        .ok_or_else(|| "write a date, a time such as 2026-01-31T12:00:00Z, or a duration such as 2h".to_owned())
+/// Whether the URL's host is `domain`, or lies below it.
+fn is_within(url: &str, domain: &str) -> bool {
+    let Some(url) = url::parse(url) else { return false };
+    let subdomain = url.host_str().and_then(|host| host.strip_suffix(domain));
+    subdomain.is_some_and(|subdomain| subdomain.is_empty() || subdomain.ends_with('.'))
 }
 
-fn host(text: &str) -> Result<String, String> {
-    Ok(Seed::parse(text)?.url.host_str().unwrap_or_default().to_owned())
+fn parse_since(text: &str) -> Result<Timestamp, FieldError> {
+    // A time without a zone is in UTC, and a date stands for its midnight.
+    for ending in ["", "Z", "T00:00:00Z"] {
+        if let Ok(time) = format!("{text}{ending}").parse() {
+            return Ok(time);
+        }
+    }
+    if let Ok(ago) = text.parse::<HumanDuration>()
+        && let Ok(time) = Timestamp::from_millisecond(Timestamp::now().as_millisecond() - ago.millis() as i64)
+    {
+        return Ok(time);
+    }
+    Err(not_valid("since", "write a date, a time such as 2026-01-31T12:00:00Z, or a duration such as 2h"))
+}
+
+fn parse_domain(text: &str) -> Result<String, FieldError> {
+    let seed = Seed::parse(text).map_err(|cause| not_valid("domain", &cause))?;
+    Ok(seed.url.host_str().unwrap_or_default().to_owned())
+}
+
+fn not_valid(field: &str, cause: &str) -> FieldError {
+    FieldError::new(field, format!("is not valid: {cause}")).with_prefix(format!("`{field}` "))
 }

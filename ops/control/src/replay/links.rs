@@ -11,8 +11,8 @@ use seine_model::url::{self, Kind, Seed, Source, Url};
 use seine_rules::{identity, ignored_parameters};
 use tokio::time::sleep;
 
-use super::feed::{Feed, Selection};
-use super::{Filter, Replay, Replayed};
+use super::page_sender::{PageSender, SelectedPages};
+use super::{PageFilter, Replay, Replayed};
 use crate::changes::Changes;
 use crate::{Error, Result, words};
 
@@ -20,18 +20,19 @@ const AREAS_A_CHUNK: usize = 1000;
 
 /// What the job's rows tell.
 #[derive(Default)]
-struct Past {
-    selection: Selection,
-    /// Each URL that has a row, with its domain.
+struct CrawlHistory {
+    selection: SelectedPages,
+    /// Each name under which the Bloom filter knows a URL that has a row, with the URL's domain.
     urls: Vec<(String, String)>,
     /// Where seeds' redirects ended.
-    homes: Vec<Url>,
+    redirected_seeds: Vec<Url>,
 }
 
 impl Replay {
-    pub(super) async fn links(&self, mut old: JobStatus, filter: &Filter, changes: &Changes) -> Result<Replayed> {
+    pub(super) async fn links(&self, mut old: JobStatus, filter: &PageFilter, changes: &Changes) -> Result<Replayed> {
         let Self { control, progress, .. } = self;
-        let (archive, mut summary) = (control.archive().await?, Vec::new());
+        let archive = control.archive().await?;
+        let mut summary = Vec::new();
         // An earlier job in the chain would not know what was fetched since.
         for later in archive.jobs_after(&old.id).await? {
             if later.continues.as_ref() == Some(&old.id) && later.state != JobState::Cancelled {
@@ -45,31 +46,31 @@ impl Replay {
             return Err(Error::BadInput("a replay can only widen the scope: prefix, host, domain, any".to_owned()));
         }
 
-        let goes_on = self.hold(&old.id).await?;
-        let (seeds, past) = (archive.seeds(&old.id).await?, read_past(archive, &old, filter).await?);
-        let id = match goes_on {
-            true => self.widen(&old.id, &options).await?,
-            false => self.succeed(&old.id, options, &seeds, &past.urls).await?,
+        let goes_on = self.pause_and_drain(&old.id).await?;
+        let seeds = archive.seeds(&old.id).await?;
+        let history = read_history(archive, &old, filter).await?;
+        let id = if goes_on {
+            self.widen(&old.id, &options).await?
+        } else {
+            self.start_successor(&old.id, options, &seeds, &history.urls).await?
         };
-        let areas: Vec<_> = seeds
-            .iter()
-            .map(|seed| &seed.url)
-            .chain(&past.homes)
-            .map(|url| seine_rules::scope::area(scope, url))
-            .collect();
+        let starts = seeds.iter().map(|seed| &seed.url).chain(&history.redirected_seeds);
+        let areas: Vec<_> = starts.map(|url| seine_rules::scope::area(scope, url)).collect();
         for areas in areas.chunks(AREAS_A_CHUNK) {
             control.frontier.extend_scope(&id, areas).await?;
         }
 
-        let admitted = async || control.find(Some(id.as_str())).await.map(|job| job.counts.admitted);
-        let (before, name) = (admitted().await?, JobId::generate(Timestamp::now()));
-        let feed = Feed { control, progress, archive, from: &old.id, to: &id, name, links_only: true, extract: None };
-        summary.push(format!("Replayed the links of {}.", feed.replay(past.selection).await?));
-        summary.push(format!("Job {id} has {}.", words::count(admitted().await?.saturating_sub(before), "new URL")));
+        let admitted_before = control.find(Some(id.as_str())).await?.counts.admitted;
+        let name = JobId::generate(Timestamp::now());
+        let sender =
+            PageSender { control, progress, archive, from: &old.id, to: &id, name, links_only: true, extract: None };
+        summary.push(format!("Replayed the links of {}.", sender.replay(history.selection).await?));
+        let admitted = control.find(Some(id.as_str())).await?.counts.admitted;
+        summary.push(format!("Job {id} has {}.", words::count(admitted.saturating_sub(admitted_before), "new URL")));
         if !goes_on {
-            self.owed.replace(vec![(id.clone(), Command::Resume)]);
+            self.undo_commands.replace(vec![(id.clone(), Command::Resume)]);
         }
-        Ok(self.outcome(&id, true, summary))
+        Ok(self.replayed(&id, true, summary))
     }
 
     /// Gives a paused job its new rules.
@@ -94,12 +95,13 @@ impl Replay {
             Ok(Job { options, ..stored.job.clone() })
         });
         widening.await?;
+        // The stages keep a job's options for this long, and must not judge the links by the old ones.
         sleep(JobCache::FRESH_FOR).await;
         Ok(id.clone())
     }
 
     /// Submits a paused job that knows which URLs the ended one has dealt with.
-    async fn succeed(
+    async fn start_successor(
         &self,
         old: &JobId,
         options: JobOptions,
@@ -112,7 +114,7 @@ impl Replay {
         control.inherit_headers(&mut job, old).await?;
         let id = control.start(job, seeds).await?.id;
         // With only some of the links, it must not pass for complete.
-        self.owed.replace(vec![(id.clone(), Command::Cancel)]);
+        self.undo_commands.replace(vec![(id.clone(), Command::Cancel)]);
         control.announce(&control.frontier.known_job(&id).await?).await?;
         let seen: Vec<_> = seen.iter().map(|(url, domain)| SeenUrl { url, domain }).collect();
         control.frontier.remember(&id, &seen).await?;
@@ -120,33 +122,37 @@ impl Replay {
     }
 }
 
-/// Of the job, and of the jobs that it continues.
-async fn read_past(archive: &Archive, job: &JobStatus, filter: &Filter) -> Result<Past> {
-    let (mut past, mut next) = (Past::default(), Some(job.clone()));
-    while let Some(this) = next {
+/// Reads the rows of the job, and of the jobs that it continues.
+async fn read_history(archive: &Archive, job: &JobStatus, filter: &PageFilter) -> Result<CrawlHistory> {
+    let mut history = CrawlHistory::default();
+    let mut next = Some(job.clone());
+    while let Some(current) = next {
         let mut each_row = |row: Row| {
-            let Some(url) = url::parse(&row.url).filter(|_| row.kind == Kind::Page) else { return Ok(()) };
-            if filter.admits_row(&row) {
-                past.selection.add(&row);
+            if row.kind != Kind::Page {
+                return Ok(());
             }
-            if let Cow::Owned(key) = ignored_parameters::key(&row.url, &this.options.ignore_params) {
-                past.urls.push((key, url::domain(&url).to_owned()));
+            let Some(url) = url::parse(&row.url) else { return Ok(()) };
+            if filter.matches_row(&row) {
+                history.selection.add(&row);
+            }
+            if let Cow::Owned(key) = ignored_parameters::key(&row.url, &current.options.ignore_params) {
+                history.urls.push((key, url::domain(&url).to_owned()));
             }
             if row.source == Source::Redirect {
-                past.urls.push((identity::name_when_taken(&row.url), url::domain(&url).to_owned()));
+                history.urls.push((identity::name_when_taken(&row.url), url::domain(&url).to_owned()));
             }
-            past.urls.push((row.url, url::domain(&url).to_owned()));
+            history.urls.push((row.url, url::domain(&url).to_owned()));
             // A job that was read from WARC files has no seeds but its pages.
-            if row.depth == 0 && row.redirect_to.is_none() && (row.source == Source::Redirect || this.seeds == 0) {
-                past.homes.push(url);
+            if row.depth == 0 && row.redirect_to.is_none() && (row.source == Source::Redirect || current.seeds == 0) {
+                history.redirected_seeds.push(url);
             }
             Ok(())
         };
-        archive.read_rows(&this, &mut each_row).await?;
-        next = match this.continues.filter(|earlier| *earlier < this.id) {
+        archive.read_rows(&current, &mut each_row).await?;
+        next = match current.continues.filter(|earlier| *earlier < current.id) {
             Some(earlier) => archive.status(&earlier).await?,
             None => None,
         };
     }
-    Ok(past)
+    Ok(history)
 }

@@ -1,9 +1,10 @@
 //! Stored pages, their links, or dead letters, through the pipeline once more.
 
 mod dead;
-mod feed;
 mod filter;
+mod import;
 mod links;
+mod page_sender;
 mod pages;
 
 use std::cell::{Cell, RefCell};
@@ -14,15 +15,16 @@ use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use utoipa::ToSchema;
 
-pub use self::filter::Filter;
+pub use self::filter::PageFilter;
+pub use self::import::{Import, Imported, check_warc};
 use crate::changes::Changes;
-use crate::{Control, Error, Result};
+use crate::{Control, Error, LocalOperation, Result};
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum What {
+pub enum ReplayKind {
     Pages,
     Links,
     Dead,
@@ -32,7 +34,7 @@ pub enum What {
 #[serde(deny_unknown_fields)]
 pub struct ReplayRequest {
     #[schema(inline)]
-    pub what: What,
+    pub what: ReplayKind,
     /// Only pages fetched since a date, a time, or a duration ago.
     #[schema(example = "2h")]
     pub since: Option<String>,
@@ -59,19 +61,19 @@ pub struct Replayed {
 /// One replay. It needs running stages.
 pub struct Replay {
     control: Control,
-    pub progress: Progress,
+    pub progress: ReplayProgress,
     /// Commands that put things back if the replay breaks off.
-    owed: RefCell<Vec<(JobId, Command)>>,
+    undo_commands: RefCell<Vec<(JobId, Command)>>,
 }
 
-/// In pages or dead letters.
+/// It counts pages or dead letters.
 #[derive(Default)]
-pub struct Progress {
+pub struct ReplayProgress {
     pub sent: Cell<u64>,
     pub total: Cell<Option<u64>>,
 }
 
-impl Progress {
+impl ReplayProgress {
     pub fn advance(&self) {
         self.sent.set(self.sent.get() + 1);
     }
@@ -79,26 +81,34 @@ impl Progress {
 
 impl Replay {
     pub fn new(control: &Control) -> Self {
-        Self { control: control.clone(), progress: Progress::default(), owed: RefCell::default() }
+        Self { control: control.clone(), progress: ReplayProgress::default(), undo_commands: RefCell::default() }
     }
 
     /// Returns once all that follows from the replay is stored. New URLs are crawled after that.
-    pub async fn run(&self, job: JobStatus, request: &ReplayRequest) -> Result<Replayed> {
-        let ReplayRequest { what, since, domain, options } = request;
-        let filter = Filter::new(since.as_deref(), domain.as_deref())?;
-        let replayed = match what {
-            What::Pages => self.pages(&job, &filter, options).await,
-            What::Links => self.links(job, &filter, options).await,
-            What::Dead if since.is_none() && domain.is_none() && options.0.is_empty() => self.dead(job).await,
-            What::Dead => Err(Error::BadInput("a replay of dead letters takes no since, domain or job options".into())),
-        };
-        let released = self.release().await;
-        replayed.and_then(|replayed| released.map(|()| replayed))
+    pub fn run<'a>(&'a self, job: JobStatus, request: &'a ReplayRequest) -> LocalOperation<'a, Replayed> {
+        Box::pin(self.run_and_release(job, request))
     }
 
-    /// Lets go of the jobs that the replay holds. For whoever drops `run` before its end.
+    async fn run_and_release(&self, job: JobStatus, request: &ReplayRequest) -> Result<Replayed> {
+        let ReplayRequest { what, since, domain, options } = request;
+        let filter = PageFilter::new(since.as_deref(), domain.as_deref())?;
+        let replayed = match what {
+            ReplayKind::Pages => self.pages(&job, &filter, options).await,
+            ReplayKind::Links => self.links(job, &filter, options).await,
+            ReplayKind::Dead if since.is_none() && domain.is_none() && options.0.is_empty() => self.dead(job).await,
+            ReplayKind::Dead => {
+                Err(Error::BadInput("a replay of dead letters takes no since, domain or job options".into()))
+            }
+        };
+        let released = self.release().await;
+        let replayed = replayed?;
+        released?;
+        Ok(replayed)
+    }
+
+    /// Lets go of the jobs that the replay has paused. Whoever drops `run` before its end must call this.
     pub async fn release(&self) -> Result<()> {
-        for (job, command) in self.owed.take() {
+        for (job, command) in self.undo_commands.take() {
             match self.control.command(&job, command).await {
                 // The next replay of links must see this, even if no scheduler runs until then.
                 Ok(_) if command == Command::Cancel => self.control.save_progress(&job).await?,
@@ -111,24 +121,25 @@ impl Replay {
 
     /// Pauses a job, which keeps it from ending, and waits until all that it has fetched is in the archive.
     /// False if it has ended, or Redis does not know it.
-    async fn hold(&self, id: &JobId) -> Result<bool> {
+    async fn pause_and_drain(&self, id: &JobId) -> Result<bool> {
         let frontier = &self.control.frontier;
         let Some(stored) = frontier.job(id).await? else { return Ok(false) };
         if stored.job.state != JobState::Paused {
-            self.owed.borrow_mut().push((id.clone(), Command::Resume));
+            self.undo_commands.borrow_mut().push((id.clone(), Command::Resume));
         }
-        let is_held = match self.control.command(id, Command::Pause).await {
+        let is_paused = match self.control.command(id, Command::Pause).await {
+            Ok(_) => true,
             Err(Error::Conflict(_)) => false,
-            paused => paused.map(|_| true)?,
+            Err(error) => return Err(error),
         };
         while frontier.counters(&stored).await?.leases > 0 {
             sleep(LOOK_EVERY).await;
         }
         self.control.drain(id).await?;
-        Ok(is_held)
+        Ok(is_paused)
     }
 
-    fn outcome(&self, job: &JobId, complete: bool, summary: Vec<String>) -> Replayed {
+    fn replayed(&self, job: &JobId, complete: bool, summary: Vec<String>) -> Replayed {
         Replayed { job: job.clone(), sent: self.progress.sent.get(), complete, summary }
     }
 }

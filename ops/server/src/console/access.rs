@@ -15,7 +15,7 @@ use super::{Console, links};
 use crate::problem::{Problem, Result};
 
 const COOKIE: &str = "seine";
-const PASS_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
+const SESSION_LIFETIME: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
@@ -28,20 +28,38 @@ pub fn routes() -> Router<Console> {
     Router::new().route("/sign-in", get(show_form).post(sign_in)).route("/sign-out", post(sign_out))
 }
 
-pub async fn require_pass(State(console): State<Console>, request: Request, next: Next) -> Result<Response> {
-    let (uri, headers, is_safe) = (request.uri(), request.headers(), request.method().is_safe());
-    if let Some(given) = parameter(uri.query().unwrap_or_default().as_bytes(), "token").filter(|_| is_safe) {
+pub async fn require_session(State(console): State<Console>, request: Request, next: Next) -> Result<Response> {
+    let uri = request.uri();
+    let headers = request.headers();
+    let is_safe = request.method().is_safe();
+    if is_safe && let Some(given) = parameter(uri.query().unwrap_or_default().as_bytes(), "token") {
         // A base64 token has plus signs, and people paste it as it is.
         let given = if console.token.is(&given) { given } else { given.replace(' ', "+") };
-        return admit(&console, headers, &given, uri.path());
+        return sign_in_with(&console, headers, &given, uri.path());
     }
-    let cookies = headers.get_all(header::COOKIE).iter().filter_map(|list| list.to_str().ok());
-    let mut passes = cookies.flat_map(|list| list.split(';')).filter_map(|cookie| cookie.trim().split_once('='));
-    if passes.any(|(name, pass)| name.starts_with(COOKIE) && console.token.honours(pass, Timestamp::now())) {
+    if has_session(&console, headers) {
         return Ok(next.run(request).await);
     }
-    let wanted = uri.path_and_query().map(|it| it.as_str()).filter(|wanted| is_safe && *wanted != "/");
-    Ok(Redirect::to(&links::with_query("/sign-in", [("next", wanted.unwrap_or_default())])).into_response())
+    let mut wanted = uri.path_and_query().map_or("", |wanted| wanted.as_str());
+    // Signing in leads to the front page by default, and cannot lead to a POST.
+    if !is_safe || wanted == "/" {
+        wanted = "";
+    }
+    Ok(Redirect::to(&links::with_query("/sign-in", [("next", wanted)])).into_response())
+}
+
+fn has_session(console: &Console, headers: &HeaderMap) -> bool {
+    for list in headers.get_all(header::COOKIE) {
+        for cookie in list.to_str().unwrap_or_default().split(';') {
+            if let Some((name, session)) = cookie.trim().split_once('=')
+                && name.starts_with(COOKIE)
+                && console.token.accepts_session(session, Timestamp::now())
+            {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 pub async fn refuse_other_sites(request: Request, next: Next) -> Result<Response> {
@@ -68,8 +86,9 @@ async fn show_form(RawQuery(query): RawQuery) -> Result<Response> {
 }
 
 async fn sign_in(State(console): State<Console>, headers: HeaderMap, body: Bytes) -> Result<Response> {
-    let field = |name| parameter(&body, name).unwrap_or_default();
-    admit(&console, &headers, &field("token"), &field("next"))
+    let given = parameter(&body, "token").unwrap_or_default();
+    let next = parameter(&body, "next").unwrap_or_default();
+    sign_in_with(&console, &headers, &given, &next)
 }
 
 async fn sign_out(headers: HeaderMap) -> impl IntoResponse {
@@ -77,21 +96,21 @@ async fn sign_out(headers: HeaderMap) -> impl IntoResponse {
 }
 
 /// The redirect also takes the token out of the address bar.
-fn admit(console: &Console, headers: &HeaderMap, given: &str, next: &str) -> Result<Response> {
+fn sign_in_with(console: &Console, headers: &HeaderMap, given: &str, next: &str) -> Result<Response> {
     if !console.token.is(given) {
         return page_as(StatusCode::UNAUTHORIZED, &SignIn { next: next.to_owned(), was_refused: true });
     }
-    let pass = console.token.pass(Timestamp::now() + PASS_LIFETIME);
+    let session = console.token.session(Timestamp::now() + SESSION_LIFETIME);
     let next = if is_own_path(next) { next } else { "/" };
-    Ok(([(header::SET_COOKIE, cookie(headers, &pass, PASS_LIFETIME))], Redirect::to(next)).into_response())
+    Ok(([(header::SET_COOKIE, cookie(headers, &session, SESSION_LIFETIME))], Redirect::to(next)).into_response())
 }
 
 /// A browser shares cookies between ports, so each port's console has its own name.
-fn cookie(headers: &HeaderMap, pass: &str, lifetime: SignedDuration) -> String {
+fn cookie(headers: &HeaderMap, session: &str, lifetime: SignedDuration) -> String {
     let port = headers.get(header::HOST).and_then(|host| host.to_str().ok()?.rsplit_once(':')?.1.parse::<u16>().ok());
     let suffix = port.map(|port| format!("-{port}")).unwrap_or_default();
     let secure = if headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https") { "; Secure" } else { "" };
-    format!("{COOKIE}{suffix}={pass}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}", lifetime.as_secs())
+    format!("{COOKIE}{suffix}={session}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}", lifetime.as_secs())
 }
 
 /// Browsers take `//host` and `/\host` for another site, and drop tabs and line breaks first.

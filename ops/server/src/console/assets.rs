@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
-use sha2::{Digest, Sha256};
 
 use super::Console;
 
@@ -16,22 +16,36 @@ const STYLES: &str = concat!(
     include_str!("../../assets/pipeline.css"),
 );
 
-const FILES: [(&str, &str, &str); 3] = [
-    ("/assets/console.css", "text/css; charset=utf-8", STYLES),
-    ("/assets/console.js", "text/javascript; charset=utf-8", include_str!("../../assets/console.js")),
-    ("/assets/icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
+struct Asset {
+    path: &'static str,
+    media_type: &'static str,
+    text: &'static str,
+}
+
+const ASSETS: [Asset; 3] = [
+    Asset { path: "/assets/console.css", media_type: "text/css; charset=utf-8", text: STYLES },
+    Asset {
+        path: "/assets/console.js",
+        media_type: "text/javascript; charset=utf-8",
+        text: include_str!("../../assets/console.js"),
+    },
+    Asset { path: "/assets/icon.svg", media_type: "image/svg+xml", text: include_str!("../../assets/icon.svg") },
 ];
 
 /// Pages put it in each asset's query, so a browser may keep the asset for good.
 pub fn version() -> &'static str {
-    static VERSION: LazyLock<String> =
-        LazyLock::new(|| hex::encode(&Sha256::digest(FILES.map(|(.., text)| text).concat())[..6]));
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        let all_text = ASSETS.map(|asset| asset.text).concat();
+        hex::encode(&digest(&SHA256, all_text.as_bytes()).as_ref()[..6])
+    });
     &VERSION
 }
 
 pub fn routes() -> Router<Console> {
-    FILES.into_iter().fold(Router::new(), |routes, (path, media_type, text)| {
+    let mut routes = Router::new();
+    for Asset { path, media_type, text } in ASSETS {
         let headers = [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=31536000, immutable")];
-        routes.route(path, get(async move || (headers, text)))
-    })
+        routes = routes.route(path, get(async move || (headers, text)));
+    }
+    routes
 }

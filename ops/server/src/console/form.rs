@@ -4,17 +4,18 @@ use std::collections::HashMap;
 
 use axum::http::StatusCode;
 use seine_control::{Error, Result};
+use seine_model::job::FieldError;
 
 pub struct Field {
     pub name: &'static str,
     pub label: &'static str,
-    pub kind: Kind,
+    pub kind: FieldKind,
     pub placeholder: &'static str,
     pub hint: &'static str,
 }
 
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum FieldKind {
     Text,
     Number,
     /// One item a line.
@@ -25,11 +26,11 @@ pub enum Kind {
 }
 
 impl Field {
-    pub const fn new(name: &'static str, label: &'static str, kind: Kind) -> Self {
+    pub const fn new(name: &'static str, label: &'static str, kind: FieldKind) -> Self {
         Self { name, label, kind, placeholder: "", hint: "" }
     }
 
-    pub const fn like(self, placeholder: &'static str) -> Self {
+    pub const fn placeholder(self, placeholder: &'static str) -> Self {
         Self { placeholder, ..self }
     }
 
@@ -40,8 +41,8 @@ impl Field {
     /// A value as the form shows it.
     pub fn describe(&self, value: &str) -> String {
         let labels = match self.kind {
-            Kind::Choice(choices) => choices,
-            Kind::Switch => &[("true", "Yes"), ("false", "No")],
+            FieldKind::Choice(choices) => choices,
+            FieldKind::Switch => &[("true", "Yes"), ("false", "No")],
             _ => &[],
         };
         labels.iter().find(|(choice, _)| *choice == value).map_or(value, |(_, label)| label).to_owned()
@@ -53,7 +54,7 @@ pub struct Form {
     pub(super) values: HashMap<String, String>,
     errors: HashMap<&'static str, String>,
     /// What is wrong, where no one field is.
-    pub problem: Option<String>,
+    pub general_error: Option<String>,
 }
 
 impl Form {
@@ -78,44 +79,43 @@ impl Form {
         fields.iter().any(|field| self.errors.contains_key(field.name))
     }
 
-    pub fn is_sound(&self) -> bool {
-        self.errors.is_empty() && self.problem.is_none()
+    pub fn is_valid(&self) -> bool {
+        self.errors.is_empty() && self.general_error.is_none()
     }
 
     pub fn status(&self) -> StatusCode {
-        if self.is_sound() { StatusCode::OK } else { StatusCode::BAD_REQUEST }
+        if self.is_valid() { StatusCode::OK } else { StatusCode::BAD_REQUEST }
     }
 
-    pub fn refuse(&mut self, field: &Field, cause: impl Into<String>) {
+    /// A field shows only its first error.
+    pub fn set_error(&mut self, field: &Field, cause: impl Into<String>) {
         self.errors.entry(field.name).or_insert(cause.into());
     }
 
-    /// Puts a message beside the field that it names, and gives that field unless it already had one.
-    pub fn blame<'a>(&mut self, fields: &[&'a Field], message: &str) -> Option<&'a Field> {
-        let message = message.replace("--delay 0", "a delay of 0").replace("--contact with", "a contact:");
-        let first_word = message.trim_start_matches('`').split(['`', ':', ' ', '[']).next().unwrap_or_default();
-        let name = match first_word {
-            "scope" if message.contains("contact") => "contact",
-            "a" | "the" if message.contains("header") => "headers",
-            name => name,
-        };
-        let Some(field) = fields.iter().find(|field| field.name == name) else {
-            self.problem = Some(message);
+    /// Puts an error beside its field, or above the form if it is none of `fields`.
+    /// Gives the field if this is its first error.
+    pub fn place_error<'a>(&mut self, fields: &[&'a Field], error: &FieldError) -> Option<&'a Field> {
+        let Some(field) = fields.iter().find(|field| field.name == error.field) else {
+            self.general_error = Some(error.without_field());
             return None;
         };
-        // Its label stands right above it.
-        let rest = message.trim_start_matches('`').strip_prefix(name).and_then(|rest| Some(rest.split_once(' ')?.1));
-        let is_new = self.error(field).is_none();
-        self.refuse(field, rest.unwrap_or(&message));
-        is_new.then_some(field)
+        if self.error(field).is_some() {
+            return None;
+        }
+        self.set_error(field, error.beside_field());
+        Some(field)
     }
 
     /// Keeps an error that the user can mend for the form, and passes any other on.
-    pub fn absorb<T>(&mut self, fields: &[&Field], result: Result<T>) -> Result<Option<T>> {
+    pub fn keep_input_error<T>(&mut self, fields: &[&Field], result: Result<T>) -> Result<Option<T>> {
         match result {
             Ok(value) => Ok(Some(value)),
+            Err(Error::BadField(error) | Error::FieldConflict(error)) => {
+                self.place_error(fields, &error);
+                Ok(None)
+            }
             Err(Error::BadInput(message) | Error::Conflict(message)) => {
-                self.blame(fields, &message);
+                self.general_error = Some(message);
                 Ok(None)
             }
             Err(error) => Err(error),

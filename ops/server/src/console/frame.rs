@@ -11,7 +11,7 @@ use crate::problem::{self, Problem, Result};
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-/// Unless the response has its own.
+/// Each is added unless the response has its own.
 const HEADERS: [(HeaderName, &str); 4] = [
     (header::CONTENT_SECURITY_POLICY, POLICY),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -38,11 +38,14 @@ pub fn page_as(status: StatusCode, template: &impl Template) -> Result<Response>
 
 pub async fn finish(response: Response) -> Response {
     let media_type = response.headers().get(header::CONTENT_TYPE);
-    if media_type.is_some_and(|it| it.as_bytes().starts_with(b"text/html")) {
-        return confine(response);
+    if media_type.is_some_and(|media_type| media_type.as_bytes().starts_with(b"text/html")) {
+        return add_security_headers(response);
     }
     let response = problem::from_rejection(response).await;
-    confine(response.extensions().get().and_then(|problem| error_page(problem).ok()).unwrap_or(response))
+    match response.extensions().get().map(error_page) {
+        Some(Ok(page)) => add_security_headers(page),
+        _ => add_security_headers(response),
+    }
 }
 
 /// Whether a person has asked for a page, and not a program for a route.
@@ -52,22 +55,25 @@ pub fn is_browsing(uri: &Uri, headers: &HeaderMap) -> bool {
 }
 
 pub fn not_found() -> Response {
-    confine(error_page(&Problem::new(StatusCode::NOT_FOUND, "the console has no page at this address")).into_response())
+    add_security_headers(
+        error_page(&Problem::new(StatusCode::NOT_FOUND, "the console has no page at this address")).into_response(),
+    )
 }
 
-fn error_page(Problem { status, detail, .. }: &Problem) -> Result<Response> {
-    let status = StatusCode::from_u16(*status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+fn error_page(problem: &Problem) -> Result<Response> {
+    let detail = &problem.detail;
+    let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let title = match status {
         StatusCode::NOT_FOUND => "Not found",
         StatusCode::CONFLICT => "That cannot be done now",
         StatusCode::SERVICE_UNAVAILABLE => "Something does not answer",
-        _ if status.is_client_error() => "That did not work",
+        other if other.is_client_error() => "That did not work",
         _ => "Something went wrong",
     };
     page_as(status, &ErrorPage { title, detail, is_outage: status == StatusCode::SERVICE_UNAVAILABLE })
 }
 
-fn confine(mut response: Response) -> Response {
+fn add_security_headers(mut response: Response) -> Response {
     for (name, value) in HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }

@@ -9,10 +9,12 @@ pub const PAGE_SIZE: usize = 50;
 /// Leaves out the parameters that are empty.
 pub fn with_query<'a>(path: &str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let given = parameters.into_iter().filter(|(_, value)| !value.is_empty());
-    match Serializer::new(String::new()).extend_pairs(given).finish() {
-        query if query.is_empty() => path.to_owned(),
-        query => format!("{path}{}{query}", if path.contains('?') { '&' } else { '?' }),
+    let query = Serializer::new(String::new()).extend_pairs(given).finish();
+    if query.is_empty() {
+        return path.to_owned();
     }
+    let separator = if path.contains('?') { '&' } else { '?' };
+    format!("{path}{separator}{query}")
 }
 
 pub fn domain(name: impl AsRef<str>) -> String {
@@ -41,10 +43,18 @@ impl Pager {
 
     /// Each step's name, and its address unless it leads nowhere.
     pub fn steps(&self) -> [(&'static str, Option<String>); 4] {
-        let to = |page: usize| {
-            let leads_on = page != self.page && (1..=self.pages).contains(&page);
-            leads_on.then(|| with_query(&self.address, [("page", &*page.to_string())]))
-        };
-        [("First", to(1)), ("Previous", to(self.page - 1)), ("Next", to(self.page + 1)), ("Last", to(self.pages))]
+        [
+            ("First", self.link_to(1)),
+            ("Previous", self.link_to(self.page - 1)),
+            ("Next", self.link_to(self.page + 1)),
+            ("Last", self.link_to(self.pages)),
+        ]
+    }
+
+    fn link_to(&self, page: usize) -> Option<String> {
+        if page == self.page || !(1..=self.pages).contains(&page) {
+            return None;
+        }
+        Some(with_query(&self.address, [("page", &*page.to_string())]))
     }
 }

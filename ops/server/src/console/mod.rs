@@ -4,13 +4,13 @@
 //! Templates escape all that they print, and none marks anything as safe.
 
 mod access;
-mod answers;
+mod answer_cache;
 mod assets;
 mod chart;
+mod early_flush;
 mod form;
 mod frame;
 mod links;
-mod nudges;
 mod options;
 mod pages;
 mod words;
@@ -24,10 +24,10 @@ use seine_control::Control;
 use seine_control::flow::{self, Flow};
 use seine_control::index::Indexes;
 
+use self::early_flush::EarlyFlushes;
 pub use self::frame::{is_browsing, not_found};
-use self::nudges::Nudges;
-use crate::gate;
-use crate::token::Token;
+use crate::request_checks;
+use crate::token::ApiToken;
 
 /// What runs the stages, which decides how they are scaled.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,12 +39,12 @@ pub enum Hosting {
 #[derive(Clone)]
 struct Console {
     control: Control,
-    token: Token,
+    token: ApiToken,
     hosting: Hosting,
     flow: Arc<Mutex<Flow>>,
     indexes: Indexes,
-    nudges: Arc<Nudges>,
-    memory: Arc<pages::Memory>,
+    early_flushes: Arc<EarlyFlushes>,
+    caches: Arc<pages::PageCaches>,
 }
 
 impl FromRef<Console> for Control {
@@ -53,19 +53,27 @@ impl FromRef<Console> for Control {
     }
 }
 
-/// Also starts to watch the pipeline, so that its page has a past to show.
-pub fn routes(control: Control, token: Token, hosting: Hosting) -> Router {
+/// Also starts to watch the pipeline, so that its page has a history to show.
+pub fn routes(control: Control, token: ApiToken, hosting: Hosting) -> Router {
     let flow = Arc::<Mutex<Flow>>::default();
-    let (bus, watched) = (control.bus.clone(), flow.clone());
+    let bus = control.bus.clone();
+    let watched = flow.clone();
     tokio::spawn(async move { flow::watch(&bus, &watched).await });
 
     let max_body = control.settings.server.max_body.as_u64() as usize;
-    let (indexes, nudges, memory) = Default::default();
-    let console = Console { control, token, hosting, flow, indexes, nudges, memory };
+    let console = Console {
+        control,
+        token,
+        hosting,
+        flow,
+        indexes: Default::default(),
+        early_flushes: Arc::default(),
+        caches: Arc::default(),
+    };
     pages::routes()
-        .route_layer(from_fn(gate::run_whole))
+        .route_layer(from_fn(request_checks::run_to_completion))
         .route_layer(DefaultBodyLimit::max(max_body))
-        .route_layer(from_fn_with_state(console.clone(), access::require_pass))
+        .route_layer(from_fn_with_state(console.clone(), access::require_session))
         .merge(access::routes())
         .merge(assets::routes())
         .route_layer(from_fn(access::refuse_other_sites))

@@ -88,13 +88,19 @@ pub trait Prose: Display {
     /// One of Seine's messages as a sentence, in pieces. Those that stood between backticks are code.
     fn pieces(&self) -> Vec<(bool, String)> {
         let text = self.to_string();
-        let mut pieces: Vec<_> = text.split('`').enumerate().map(|(n, it)| (n % 2 == 1, it.to_owned())).collect();
+        let mut pieces = Vec::new();
+        for (index, piece) in text.split('`').enumerate() {
+            let is_code = index % 2 == 1;
+            pieces.push((is_code, piece.to_owned()));
+        }
         // A word with more than letters is a name, which has its own spelling.
         let starts_plain = text.split([' ', ',']).next().is_some_and(|word| word.chars().all(char::is_alphabetic));
-        if let Some((_, first)) = pieces.first_mut().filter(|_| starts_plain) {
+        if starts_plain && let Some((_, first)) = pieces.first_mut() {
             *first = first.capitalised();
         }
-        pieces.extend((!text.ends_with(['.', '?'])).then(|| (false, ".".to_owned())));
+        if !text.ends_with(['.', '?']) {
+            pieces.push((false, ".".to_owned()));
+        }
         pieces
     }
 

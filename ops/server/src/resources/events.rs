@@ -14,7 +14,7 @@ use tokio::time::sleep;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{JobPath, Named, Routes};
+use super::{JobPath, NamedJob, Routes};
 use crate::problem::Result;
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -31,7 +31,7 @@ pub fn routes() -> Routes {
         (status = 204, description = "`Last-Event-ID` is that of the job's end."),
     ),
 )]
-async fn follow_events(State(control): State<Control>, Named(job): Named, headers: HeaderMap) -> Response {
+async fn follow_events(State(control): State<Control>, NamedJob(job): NamedJob, headers: HeaderMap) -> Response {
     let last = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok()).unwrap_or(0);
     // Any other status would make a browser connect again for ever.
     if last >= END {
@@ -49,22 +49,32 @@ async fn follow_events(State(control): State<Control>, Named(job): Named, header
 
 /// Waits for some, through any outage. Gives none if the job has been deleted.
 async fn next_events(control: &Control, id: &JobId, after: u8) -> Vec<Event> {
+    let mut has_logged = false;
     loop {
-        let looking = async {
-            // In this order, since a job is active until after its last event is stored.
-            let (is_active, events) = (control.is_active(id).await?, control.frontier.events(id, after).await?);
-            if is_active || !events.is_empty() {
-                return Ok(events);
-            }
-            let job = control.find(Some(id.as_str())).await?;
-            Ok(Vec::from_iter(job.state.has_ended().then(|| Event::new(END, &job))))
-        };
-        match looking.await {
+        match events_so_far(control, id, after).await {
             Ok(events) if !events.is_empty() => return events,
+            Ok(_) => {}
             Err(Error::NotFound(_)) => return Vec::new(),
-            _ => sleep(LOOK_EVERY).await,
+            // One line is enough for an error that comes again at every look.
+            Err(error) if !has_logged && !error.is_transient() => {
+                error.log_if_permanent("read a job's events");
+                has_logged = true;
+            }
+            Err(_) => {}
         }
+        sleep(LOOK_EVERY).await;
     }
+}
+
+async fn events_so_far(control: &Control, id: &JobId, after: u8) -> Result<Vec<Event>, Error> {
+    // The order of these two matters, since a job is active until after its last event is stored.
+    let is_active = control.is_active(id).await?;
+    let events = control.frontier.events(id, after).await?;
+    if is_active || !events.is_empty() {
+        return Ok(events);
+    }
+    let job = control.find(Some(id.as_str())).await?;
+    Ok(if job.state.has_ended() { vec![Event::new(END, &job)] } else { Vec::new() })
 }
 
 #[derive(Serialize, ToSchema)]

@@ -8,17 +8,18 @@ use axum::http::StatusCode;
 use seine_control::Control;
 use seine_control::catalog::{JobPage, JobQuery};
 use seine_control::changes::Changes;
-use seine_control::seeds::{self, WrittenSeed};
+use seine_control::json::FromJson;
 use seine_control::status::Status;
+use seine_control::submit::NewJob;
 use seine_model::job::JobStatus;
 use serde::Deserialize;
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 use utoipa_axum::routes;
 
-use super::{JobPath, Located, Named, Routes, located};
-use crate::apart::apart;
+use super::{JobPath, Located, NamedJob, Routes, located};
 use crate::json::Body;
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 /// Only for a job that nobody has asked about in the last seconds.
@@ -28,30 +29,13 @@ pub fn routes() -> Routes {
     Routes::new().routes(routes!(create_job, list_jobs)).routes(routes!(get_job, change_job, delete_job))
 }
 
-#[derive(Deserialize)]
-struct NewJob {
-    seeds: Option<Vec<WrittenSeed>>,
-    #[serde(default)]
-    seed_lists: Vec<String>,
-    #[serde(flatten)]
-    options: Changes,
-}
+struct JobChanges(Changes);
 
-impl ToSchema for NewJob {}
-
-impl PartialSchema for NewJob {
-    fn schema() -> RefOr<Schema> {
-        let mut job = Changes::schema_of(|_| true);
-        job.properties.insert("seeds".to_owned(), Vec::<WrittenSeed>::schema());
-        job.properties.insert("seed_lists".to_owned(), Vec::<String>::schema());
-        job.examples = vec![serde_json::json!({ "seeds": ["https://example.com/"], "max_pages": 100 })];
-        job.into()
+impl FromJson for JobChanges {
+    fn from_json(bytes: &[u8]) -> seine_control::Result<Self> {
+        Changes::from_json(bytes).map(Self)
     }
 }
-
-#[derive(Deserialize)]
-#[serde(transparent)]
-struct JobChanges(Changes);
 
 impl ToSchema for JobChanges {}
 
@@ -78,21 +62,10 @@ struct Submission {
 ))]
 async fn create_job(
     State(control): State<Control>,
-    Query(Submission { resume }): Query<Submission>,
+    Query(submission): Query<Submission>,
     Body(new): Body<NewJob>,
 ) -> Result<Located> {
-    let submitting = apart(async move || {
-        let defaults = &control.settings.job;
-        let options = new.options.apply(defaults)?;
-        let by_default = || defaults.seeds.iter().filter(|_| new.seed_lists.is_empty()).cloned();
-        let written = new.seeds.unwrap_or_else(|| by_default().map(WrittenSeed::Plain).collect());
-        let mut seeds = seeds::read("seeds", &written)?;
-        for list in &new.seed_lists {
-            seeds.extend(control.take_seed_list(list).await?);
-        }
-        control.submit(options, &seeds, resume).await
-    });
-    let submitted = submitting.await?;
+    let submitted = on_own_thread(async move || control.submit_request(new, submission.resume).await).await?;
     Ok(located(if submitted.is_new { StatusCode::CREATED } else { StatusCode::OK }, submitted.job))
 }
 
@@ -108,8 +81,8 @@ async fn list_jobs(State(control): State<Control>, Query(query): Query<JobQuery>
 #[utoipa::path(get, path = "/v1/jobs/{id}", tag = "jobs", params(JobPath), responses(
     (status = 200, description = "The job.", body = Status),
 ))]
-async fn get_job(State(control): State<Control>, Path(JobPath { id }): Path<JobPath>) -> Result<Json<Status>> {
-    Ok(Json(control.status(Some(&id), SAMPLE).await?))
+async fn get_job(State(control): State<Control>, Path(path): Path<JobPath>) -> Result<Json<Status>> {
+    Ok(Json(control.status(Some(&path.id), SAMPLE).await?))
 }
 
 /// Change the limits, pace or patterns of a job that has not ended
@@ -120,17 +93,17 @@ async fn get_job(State(control): State<Control>, Path(JobPath { id }): Path<JobP
 ))]
 async fn change_job(
     State(control): State<Control>,
-    Named(job): Named,
-    Body(JobChanges(changes)): Body<JobChanges>,
+    NamedJob(job): NamedJob,
+    Body(changes): Body<JobChanges>,
 ) -> Result<Json<JobStatus>> {
-    Ok(Json(apart(async move || control.amend(&job.id, &changes).await).await?))
+    Ok(Json(on_own_thread(async move || control.amend(&job.id, &changes.0).await).await?))
 }
 
 /// Delete an ended job and its files
 #[utoipa::path(delete, path = "/v1/jobs/{id}", tag = "jobs", params(JobPath), responses(
     (status = 204, description = "It is gone."),
 ))]
-async fn delete_job(State(control): State<Control>, Named(job): Named) -> Result<StatusCode> {
+async fn delete_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<StatusCode> {
     control.delete(&job.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -7,8 +7,8 @@ use seine_control::Control;
 use seine_model::job::{Command, JobStatus};
 use utoipa_axum::routes;
 
-use super::{JobPath, Located, Named, Routes, located};
-use crate::apart::apart;
+use super::{JobPath, Located, NamedJob, Routes, located};
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 pub fn routes() -> Routes {
@@ -24,7 +24,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(post, path = "/v1/jobs/{id}/pause", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn pause_job(State(control): State<Control>, Named(job): Named) -> Result<Json<JobStatus>> {
+async fn pause_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.command(&job.id, Command::Pause).await?))
 }
 
@@ -32,7 +32,7 @@ async fn pause_job(State(control): State<Control>, Named(job): Named) -> Result<
 #[utoipa::path(post, path = "/v1/jobs/{id}/resume", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn resume_job(State(control): State<Control>, Named(job): Named) -> Result<Json<JobStatus>> {
+async fn resume_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.command(&job.id, Command::Resume).await?))
 }
 
@@ -40,7 +40,7 @@ async fn resume_job(State(control): State<Control>, Named(job): Named) -> Result
 #[utoipa::path(post, path = "/v1/jobs/{id}/cancel", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn cancel_job(State(control): State<Control>, Named(job): Named) -> Result<Json<JobStatus>> {
+async fn cancel_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.command(&job.id, Command::Cancel).await?))
 }
 
@@ -48,7 +48,7 @@ async fn cancel_job(State(control): State<Control>, Named(job): Named) -> Result
 #[utoipa::path(post, path = "/v1/jobs/{id}/archive", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn archive_job(State(control): State<Control>, Named(job): Named) -> Result<Json<JobStatus>> {
+async fn archive_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.archive_job(&job.id).await?))
 }
 
@@ -56,6 +56,6 @@ async fn archive_job(State(control): State<Control>, Named(job): Named) -> Resul
 #[utoipa::path(post, path = "/v1/jobs/{id}/restart", tag = "lifecycle", params(JobPath), responses(
     (status = 201, description = "The new job.", body = JobStatus, headers(("Location" = String))),
 ))]
-async fn restart_job(State(control): State<Control>, Named(job): Named) -> Result<Located> {
-    Ok(located(StatusCode::CREATED, apart(async move || control.restart(&job.id).await).await?))
+async fn restart_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Located> {
+    Ok(located(StatusCode::CREATED, on_own_thread(async move || control.restart(&job.id).await).await?))
 }

@@ -53,9 +53,9 @@ pub struct JobPath {
 }
 
 /// The job that the path names. A route that takes it says `params(JobPath)`.
-struct Named(JobStatus);
+struct NamedJob(JobStatus);
 
-impl FromRequestParts<Control> for Named {
+impl FromRequestParts<Control> for NamedJob {
     type Rejection = Problem;
 
     async fn from_request_parts(head: &mut Parts, control: &Control) -> Result<Self> {

@@ -6,9 +6,9 @@ use seine_control::Control;
 use seine_control::replay::{Replay, ReplayRequest, Replayed};
 use utoipa_axum::routes;
 
-use super::{JobPath, Named, Routes};
-use crate::apart::apart;
+use super::{JobPath, NamedJob, Routes};
 use crate::json::Body;
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 pub fn routes() -> Routes {
@@ -23,8 +23,8 @@ pub fn routes() -> Routes {
 )]
 async fn replay_job(
     State(control): State<Control>,
-    Named(job): Named,
+    NamedJob(job): NamedJob,
     Body(request): Body<ReplayRequest>,
 ) -> Result<Json<Replayed>> {
-    Ok(Json(apart(async move || Replay::new(&control).run(job, &request).await).await?))
+    Ok(Json(on_own_thread(async move || Replay::new(&control).run(job, &request).await).await?))
 }

@@ -13,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{JobPath, Routes};
-use crate::apart::apart;
+use crate::own_thread::on_own_thread;
 use crate::problem::{Problem, Result};
 
 pub fn routes() -> Routes {
@@ -35,7 +35,7 @@ pub struct ReportQuery {
     /// `json` gives one page. The others give the whole report, as `seine report` does.
     #[serde(default)]
     #[param(inline)]
-    format: Shape,
+    format: ReportFormat,
     /// The `next_cursor` of the page before.
     #[param(pattern = "^([0-9a-f]{2})*$")]
     cursor: Option<String>,
@@ -48,7 +48,7 @@ pub struct ReportQuery {
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-enum Shape {
+enum ReportFormat {
     #[default]
     Json,
     Jsonl,
@@ -75,22 +75,25 @@ struct WhyQuery {
 ))]
 pub async fn get_report(
     State(control): State<Control>,
-    Query(ReportQuery { format, cursor, limit, against }): Query<ReportQuery>,
-    Path(ReportPath { id, name }): Path<ReportPath>,
+    Query(query): Query<ReportQuery>,
+    Path(path): Path<ReportPath>,
 ) -> Result<Response> {
+    let ReportQuery { format, cursor, limit, against } = query;
+    let ReportPath { id, name } = path;
     let whole = match format {
-        Shape::Json => None,
-        Shape::Jsonl => Some((Format::Jsonl, "application/x-ndjson")),
-        Shape::Csv => Some((Format::Csv, "text/csv; charset=utf-8")),
-        Shape::Table => Some((Format::Table, "text/plain; charset=utf-8")),
+        ReportFormat::Json => None,
+        ReportFormat::Jsonl => Some((Format::Jsonl, "application/x-ndjson")),
+        ReportFormat::Csv => Some((Format::Csv, "text/csv; charset=utf-8")),
+        ReportFormat::Table => Some((Format::Table, "text/plain; charset=utf-8")),
     };
     // A whole report may have any number of rows.
     let page_size = page_size(limit.filter(|&limit| whole.is_none() || limit == 0))?;
     if whole.is_some() && cursor.is_some() {
         return Err(Problem::bad_input("`cursor` is only for the format `json`: the others are not paged"));
     }
-    let (cursor, job) = (Cursor::parse(cursor.as_deref())?, control.as_archived(&id).await?);
-    let answering = apart(async move || {
+    let cursor = Cursor::parse(cursor.as_deref())?;
+    let job = control.as_archived(&id).await?;
+    let answering = on_own_thread(async move || {
         let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
         let table = crawl.report(name, against.as_deref()).await?;
         let Some((format, media_type)) = whole else {
@@ -111,11 +114,12 @@ pub async fn get_report(
 ))]
 async fn explain_url(
     State(control): State<Control>,
-    Path(JobPath { id }): Path<JobPath>,
-    Query(WhyQuery { url }): Query<WhyQuery>,
+    Path(path): Path<JobPath>,
+    Query(query): Query<WhyQuery>,
 ) -> Result<Json<Why>> {
-    let (question, job) = (Question::parse(&url)?, control.as_archived(&id).await?);
-    let answering = apart(async move || {
+    let question = Question::parse(&query.url)?;
+    let job = control.as_archived(&path.id).await?;
+    let answering = on_own_thread(async move || {
         let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
         seine_control::Result::Ok(crawl.why(&question, Some(&control)).await?)
     });

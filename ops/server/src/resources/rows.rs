@@ -20,11 +20,11 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::{JobPath, Routes};
-use crate::apart::apart;
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 const CHUNK_BYTES: usize = 64 * 1024;
-/// Between the join and a slow reader.
+/// How many chunks the export may be ahead of a slow reader.
 const CHUNKS_AHEAD: usize = 4;
 
 pub fn routes() -> Routes {
@@ -47,13 +47,14 @@ pub struct Export {
 ))]
 async fn list_rows(
     State(control): State<Control>,
-    Path(JobPath { id }): Path<JobPath>,
+    Path(path): Path<JobPath>,
     Query(query): Query<RowQuery>,
     Query(filter): Query<Filter>,
-) -> Result<Json<RowPage>> {
+) -> Result<impl IntoResponse> {
     let selection = filter.parse().map_err(Error::BadInput)?;
-    let job = control.as_archived(&id).await?;
-    Ok(Json(apart(async move || control.rows(&job, &query, &selection).await).await?))
+    let job = control.as_archived(&path.id).await?;
+    let listing = on_own_thread(async move || Ok(control.rows(&job, &query, &selection).await?.to_json()?));
+    Ok(([(CONTENT_TYPE, "application/json")], listing.await?))
 }
 
 /// Stream a job's rows, an index of its records, or the records themselves
@@ -68,15 +69,16 @@ async fn list_rows(
 ))]
 pub async fn export_job(
     State(control): State<Control>,
-    Path(JobPath { id }): Path<JobPath>,
-    Query(Export { format }): Query<Export>,
+    Path(path): Path<JobPath>,
+    Query(query): Query<Export>,
     Query(filter): Query<Filter>,
 ) -> Result<impl IntoResponse> {
+    let format = query.format;
     let selection = filter.parse().map_err(Error::BadInput)?;
-    let job = control.as_archived(&id).await?;
+    let job = control.as_archived(&path.id).await?;
     let attachment = format!("attachment; filename=\"{}.{format}\"", job.id);
     let (sender, receiver) = sync_channel(CHUNKS_AHEAD);
-    let writing = Box::pin(apart(async move || {
+    let writing = Box::pin(on_own_thread(async move || {
         let mut chunks = Chunks { sender, held: Vec::new() };
         export(control.archive().await?, &job, format, &selection, &mut chunks).await?;
         Ok(chunks.send().map_err(anyhow::Error::from)?)
@@ -92,7 +94,7 @@ pub async fn export_job(
     // Most errors come before the first row, while they can still be told.
     let first = chunks.next().await.transpose()?;
     let headers = [(CONTENT_TYPE, format.media_type().to_owned()), (CONTENT_DISPOSITION, attachment)];
-    let rest = chunks.inspect_err(move |error| tracing::warn!("the export of {id} has broken off: {error}"));
+    let rest = chunks.inspect_err(move |error| tracing::warn!("the export of {} has broken off: {error}", path.id));
     Ok((headers, Body::from_stream(stream::iter(first.map(Ok)).chain(rest))))
 }
 
@@ -102,8 +104,8 @@ pub async fn export_job(
 #[utoipa::path(get, path = "/v1/jobs/{id}/verify", tag = "rows", params(JobPath), responses(
     (status = 200, description = "What was checked, and what is wrong.", body = Verification),
 ))]
-async fn verify_job(State(control): State<Control>, Path(JobPath { id }): Path<JobPath>) -> Result<Json<Verification>> {
-    Ok(Json(apart(async move || verify(control.archive().await?, Some(&id)).await).await?))
+async fn verify_job(State(control): State<Control>, Path(path): Path<JobPath>) -> Result<Json<Verification>> {
+    Ok(Json(on_own_thread(async move || verify(control.archive().await?, Some(&path.id)).await).await?))
 }
 
 /// Ignores flushes, so that a small export which fails has sent nothing, and its cause can be told.
@@ -120,7 +122,7 @@ impl Chunks {
 
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.held.extend(bytes);
+        self.held.extend_from_slice(bytes);
         if self.held.len() >= CHUNK_BYTES {
             self.send()?;
         }

@@ -9,8 +9,8 @@ use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, Sch
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::apart::apart;
 use crate::json::Body;
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 pub fn routes() -> Routes {
@@ -29,7 +29,7 @@ async fn create_schedule(
     State(control): State<Control>,
     Body(new): Body<ScheduleChanges>,
 ) -> Result<impl IntoResponse> {
-    let schedule = apart(async move || control.put_schedule(None, &new).await).await?;
+    let schedule = on_own_thread(async move || control.put_schedule(None, &new).await).await?;
     Ok((StatusCode::CREATED, [(header::LOCATION, format!("/v1/schedules/{}", schedule.id))], Json(schedule)))
 }
 
@@ -61,7 +61,7 @@ async fn change_schedule(
     Path(id): Path<String>,
     Body(changes): Body<ScheduleChanges>,
 ) -> Result<Json<ScheduleView>> {
-    Ok(Json(apart(async move || control.put_schedule(Some(&id), &changes).await).await?))
+    Ok(Json(on_own_thread(async move || control.put_schedule(Some(&id), &changes).await).await?))
 }
 
 /// Delete a schedule, but not its jobs

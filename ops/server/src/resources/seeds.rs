@@ -4,27 +4,19 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use seine_control::Control;
-use seine_control::seeds::{self, WrittenSeed};
+use seine_control::seeds::{self, Urls};
 use seine_model::job::JobStatus;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{JobPath, Named, Routes};
-use crate::apart::apart;
+use super::{JobPath, NamedJob, Routes};
 use crate::json::Body;
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(add_urls)).routes(routes!(create_seed_list))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Urls {
-    #[serde(alias = "seeds")]
-    #[schema(example = json!(["https://example.com/new", { "url": "https://example.com/old", "priority": 0.2 }]))]
-    urls: Vec<WrittenSeed>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -37,8 +29,12 @@ struct SeedList {
 #[utoipa::path(post, path = "/v1/jobs/{id}/urls", tag = "seeds", params(JobPath), request_body = Urls, responses(
     (status = 200, description = "The job, which cannot complete without them.", body = JobStatus),
 ))]
-async fn add_urls(State(control): State<Control>, Named(job): Named, Body(new): Body<Urls>) -> Result<Json<JobStatus>> {
-    Ok(Json(apart(async move || control.add_urls(&job.id, &seeds::read("urls", &new.urls)?).await).await?))
+async fn add_urls(
+    State(control): State<Control>,
+    NamedJob(job): NamedJob,
+    Body(new): Body<Urls>,
+) -> Result<Json<JobStatus>> {
+    Ok(Json(on_own_thread(async move || control.add_urls(&job.id, &seeds::read("urls", &new.urls)?).await).await?))
 }
 
 /// Send a part of the seeds of a job that has too many for one request
@@ -49,6 +45,6 @@ async fn create_seed_list(
     State(control): State<Control>,
     Body(new): Body<Urls>,
 ) -> Result<(StatusCode, Json<SeedList>)> {
-    let id = apart(async move || control.store_seed_list(&seeds::read("urls", &new.urls)?).await).await?;
+    let id = on_own_thread(async move || control.store_seed_list(&seeds::read("urls", &new.urls)?).await).await?;
     Ok((StatusCode::CREATED, Json(SeedList { id })))
 }

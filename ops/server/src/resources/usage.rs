@@ -54,15 +54,18 @@ async fn get_usage(State(control): State<Control>, Query(query): Query<UsageQuer
     if query.days_ago > MAX_DAYS_AGO {
         return Err(Problem::bad_input(format!("`days_ago` must be at most {MAX_DAYS_AGO}")));
     }
-    let (mut day, quotas) = (control.frontier.usage(query.days_ago).await?, &control.settings.quota);
+    let mut day = control.frontier.usage(query.days_ago).await?;
+    let quotas = &control.settings.quota;
     let wanted = query.owner.map(|owner| owner.trim().to_lowercase());
     for account in quotas.owners.keys().chain(&wanted) {
         day.owners.entry(account.to_lowercase()).or_default();
     }
     day.owners.retain(|account, _| wanted.as_ref().is_none_or(|wanted| wanted == account));
-    let owners = day.owners.into_iter().map(|(account, pages)| {
-        let (quota, owner) = (quotas.of(&account), Some(account).filter(|account| !account.is_empty()));
-        OwnerUsage { owner, pages, quota, remaining: quota.map(|quota| quota.saturating_sub(pages)) }
-    });
-    Ok(Json(Usage { day: day.from.strftime("%F").to_string(), resets_at: day.until, owners: owners.collect() }))
+    let mut owners = Vec::new();
+    for (account, pages) in day.owners {
+        let quota = quotas.of(&account);
+        let owner = if account.is_empty() { None } else { Some(account) };
+        owners.push(OwnerUsage { owner, pages, quota, remaining: quota.map(|quota| quota.saturating_sub(pages)) });
+    }
+    Ok(Json(Usage { day: day.from.strftime("%F").to_string(), resets_at: day.until, owners }))
 }

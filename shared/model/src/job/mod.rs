@@ -3,6 +3,7 @@
 mod counts;
 mod drop_reason;
 mod event;
+mod field_error;
 mod id;
 mod options;
 mod record;
@@ -13,6 +14,7 @@ mod state;
 pub use self::counts::Counts;
 pub use self::drop_reason::DropReason;
 pub use self::event::{END, Event, EventKind, percent};
+pub use self::field_error::FieldError;
 pub use self::id::JobId;
 pub use self::options::{Extract, JobOptions};
 pub use self::record::{Job, JobLimit, JobStatus, LimitState};

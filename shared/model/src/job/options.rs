@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::duration::HumanDuration;
-use crate::job::ScopeKind;
+use crate::job::{FieldError, ScopeKind};
 use crate::url::{Pattern, SITEMAP_URL_PRIORITY, Seed};
 use crate::{AGENT, VERSION};
 
@@ -15,6 +15,7 @@ const IGNORED_BY_DEFAULT: &str = "utm_* gclid dclid gbraid wbraid fbclid msclkid
     phpsessid jsessionid aspsessionid* cfid cftoken oscsid zenid sessid sessionid session_id session sess sid";
 const MAX_CONCURRENCY: u32 = 100;
 const MAX_PATTERNS: usize = 1000;
+const MAX_LINE_BYTES: usize = 200;
 /// Lua counts in doubles, which are exact below this.
 const MAX_COUNT: u64 = 1 << 53;
 /// Headers that politeness or the archive's format depend on.
@@ -122,44 +123,97 @@ impl Default for JobOptions {
 }
 
 impl JobOptions {
-    pub fn validate(&self) -> Result<(), String> {
-        let require = |holds: bool, mend: &str| if holds { Ok(()) } else { Err(mend.to_owned()) };
-        let is_count = |limit: Option<u64>| limit.is_none_or(|limit| (1..MAX_COUNT).contains(&limit));
-        let is_line = |text: &String| !text.trim().is_empty() && text.len() <= 200 && !text.contains(char::is_control);
-
-        require((1..=MAX_CONCURRENCY).contains(&self.concurrency), "concurrency must be from 1 to 100")?;
-        require(
-            self.concurrency == 1 || self.delay.millis() == 0,
-            "concurrency above 1 needs --delay 0, since a delay means one request at a time",
-        )?;
-        require(is_count(self.max_pages), "max_pages must be at least 1: leave it out for no limit")?;
-        require(is_count(self.max_pages_per_domain), "max_pages_per_domain must be at least 1, or left out")?;
-        require(self.max_duration != Some(HumanDuration::default()), "max_duration must be above 0, or left out")?;
-        require(self.min_priority.is_none_or(|least| (0.0..=1.0).contains(&least)), "min_priority must be 0 to 1")?;
-        require(
-            self.scope != ScopeKind::Any || self.contact.is_some(),
-            "scope `any` reaches other people's sites: give --contact with an e-mail address or URL",
-        )?;
-        require(
-            self.contact.iter().all(|it| is_line(it) && it.is_ascii() && it.contains(['@', '.'])),
-            "contact must be an e-mail address or a URL, in at most 200 ASCII characters",
-        )?;
-        require(self.name.iter().all(is_line), "name must be one line of at most 200 characters")?;
-        require(self.owner.iter().all(is_line), "owner must be one line of at most 200 characters")?;
-        require(
-            self.webhook.iter().all(|url| Seed::parse(url).is_ok_and(|seed| !seed.bare)),
-            "webhook must be an http:// or https:// URL, without a password",
-        )?;
-        require(
-            self.ignore_params.len() <= MAX_PATTERNS
-                && self.ignore_params.iter().all(|name| !name.trim_end_matches('*').contains(['*', '=', '&', '?'])),
-            "ignore_params takes at most 1000 names, such as `sort` or `utm_*`, with a `*` only at the end",
-        )?;
-        for (name, patterns) in [("include", &self.include), ("exclude", &self.exclude)] {
-            require(patterns.len() <= MAX_PATTERNS, &format!("{name} can have at most {MAX_PATTERNS} patterns"))?;
-            patterns.iter().try_for_each(|it| it.check().map(drop)).map_err(|cause| format!("{name}: {cause}"))?;
+    /// Gives the first mistake.
+    pub fn validate(&self) -> Result<(), FieldError> {
+        self.validate_pace()?;
+        self.validate_limits()?;
+        self.validate_contact()?;
+        self.validate_labels()?;
+        self.validate_link_rules()?;
+        for (name, value) in &self.headers {
+            validate_header(name, value)?;
         }
-        self.headers.iter().try_for_each(|(name, value)| validate_header(name, value))
+        Ok(())
+    }
+
+    fn validate_pace(&self) -> Result<(), FieldError> {
+        if !(1..=MAX_CONCURRENCY).contains(&self.concurrency) {
+            return Err(FieldError::breaks_rule("concurrency", format!("must be from 1 to {MAX_CONCURRENCY}")));
+        }
+        if self.concurrency > 1 && self.delay.millis() > 0 {
+            let rule = "above 1 needs --delay 0, since a delay means one request at a time";
+            let rule_in_form = "above 1 needs a delay of 0, since a delay means one request at a time";
+            return Err(FieldError::breaks_rule("concurrency", rule).with_cause_in_form(rule_in_form));
+        }
+        Ok(())
+    }
+
+    fn validate_limits(&self) -> Result<(), FieldError> {
+        if !self.max_pages.is_none_or(is_count) {
+            return Err(FieldError::breaks_rule("max_pages", "must be at least 1: leave it out for no limit"));
+        }
+        if !self.max_pages_per_domain.is_none_or(is_count) {
+            return Err(FieldError::breaks_rule("max_pages_per_domain", "must be at least 1, or left out"));
+        }
+        if self.max_duration == Some(HumanDuration::default()) {
+            return Err(FieldError::breaks_rule("max_duration", "must be above 0, or left out"));
+        }
+        if self.min_priority.is_some_and(|least| !(0.0..=1.0).contains(&least)) {
+            return Err(FieldError::breaks_rule("min_priority", "must be 0 to 1"));
+        }
+        Ok(())
+    }
+
+    fn validate_contact(&self) -> Result<(), FieldError> {
+        if self.scope == ScopeKind::Any && self.contact.is_none() {
+            let cause = "scope `any` reaches other people's sites: give --contact with an e-mail address or URL";
+            let cause_in_form = "scope `any` reaches other people's sites: give a contact: an e-mail address or URL";
+            return Err(FieldError::new("contact", cause).with_cause_in_form(cause_in_form));
+        }
+        if let Some(contact) = &self.contact
+            && !(is_one_line(contact) && contact.is_ascii() && contact.contains(['@', '.']))
+        {
+            let rule = format!("must be an e-mail address or a URL, in at most {MAX_LINE_BYTES} ASCII characters");
+            return Err(FieldError::breaks_rule("contact", rule));
+        }
+        Ok(())
+    }
+
+    /// The options that say whose job it is, and who hears of it.
+    fn validate_labels(&self) -> Result<(), FieldError> {
+        for (field, text) in [("name", &self.name), ("owner", &self.owner)] {
+            if !text.as_deref().is_none_or(is_one_line) {
+                let rule = format!("must be one line of at most {MAX_LINE_BYTES} characters");
+                return Err(FieldError::breaks_rule(field, rule));
+            }
+        }
+        if let Some(url) = &self.webhook
+            && !Seed::parse(url).is_ok_and(|seed| !seed.bare)
+        {
+            return Err(FieldError::breaks_rule("webhook", "must be an http:// or https:// URL, without a password"));
+        }
+        Ok(())
+    }
+
+    fn validate_link_rules(&self) -> Result<(), FieldError> {
+        let has_bad_name =
+            self.ignore_params.iter().any(|name| name.trim_end_matches('*').contains(['*', '=', '&', '?']));
+        if self.ignore_params.len() > MAX_PATTERNS || has_bad_name {
+            let rule =
+                format!("takes at most {MAX_PATTERNS} names, such as `sort` or `utm_*`, with a `*` only at the end");
+            return Err(FieldError::breaks_rule("ignore_params", rule));
+        }
+        for (field, patterns) in [("include", &self.include), ("exclude", &self.exclude)] {
+            if patterns.len() > MAX_PATTERNS {
+                return Err(FieldError::breaks_rule(field, format!("can have at most {MAX_PATTERNS} patterns")));
+            }
+            for pattern in patterns {
+                if let Err(cause) = pattern.check() {
+                    return Err(FieldError::new(field, cause).with_prefix(format!("{field}: ")));
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn user_agent(&self) -> String {
@@ -179,7 +233,7 @@ impl JobOptions {
         self.owner.as_deref().unwrap_or_default().trim().to_lowercase()
     }
 
-    /// Headers aside.
+    /// Whether all options but the headers are equal.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.public() == other.public()
     }
@@ -190,13 +244,25 @@ impl JobOptions {
     }
 }
 
+fn is_count(limit: u64) -> bool {
+    (1..MAX_COUNT).contains(&limit)
+}
+
+fn is_one_line(text: &str) -> bool {
+    !text.trim().is_empty() && text.len() <= MAX_LINE_BYTES && !text.contains(char::is_control)
+}
+
 /// The value may be a secret, so no message quotes it.
-fn validate_header(name: &str, value: &str) -> Result<(), String> {
-    let parsed = http::HeaderName::try_from(name).map_err(|_| "a header's name is not valid: write `Name: value`")?;
+fn validate_header(name: &str, value: &str) -> Result<(), FieldError> {
+    let Ok(parsed) = http::HeaderName::try_from(name) else {
+        return Err(FieldError::new("headers", "a header's name is not valid: write `Name: value`"));
+    };
     if RESERVED_HEADERS.contains(&parsed.as_str()) {
-        return Err(format!("the header `{name}` is set by Seine and cannot be changed"));
+        return Err(FieldError::new("headers", format!("the header `{name}` is set by Seine and cannot be changed")));
     }
-    http::HeaderValue::try_from(value).map_err(|_| format!("the header `{name}` has a control character"))?;
+    if http::HeaderValue::try_from(value).is_err() {
+        return Err(FieldError::new("headers", format!("the header `{name}` has a control character")));
+    }
     Ok(())
 }
 
@@ -219,7 +285,7 @@ mod tests {
             (header("User-Agent", "other"), "User-Agent"),
             (header("X-Key", "a\nb"), "X-Key"),
         ] {
-            assert!(options.validate().unwrap_err().contains(named), "{named}");
+            assert!(options.validate().unwrap_err().to_string().contains(named), "{named}");
         }
     }
 }

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::duration::HumanDuration;
-use crate::job::{JobId, JobOptions};
+use crate::job::{FieldError, JobId, JobOptions};
 
 /// A job needs the files of those that it recrawls, so an endless chain could never be deleted.
 const FULL_EVERY: u32 = 30;
@@ -32,7 +32,7 @@ pub struct Schedule {
     pub takeovers: u64,
     /// Every so many jobs, one fetches all pages in full. The others recrawl the one before.
     pub full_every: u32,
-    /// Jobs since the last that did.
+    /// How many jobs have started since the last one that fetched all pages in full.
     pub recrawls: u32,
     /// What `last_job` recrawls.
     pub since_job: Option<JobId>,
@@ -49,9 +49,9 @@ pub enum Timetable {
 
 impl Schedule {
     pub fn new(timetable: Timetable, job: JobOptions, now: Timestamp) -> Self {
-        let (id, next_at) = (JobId::generate(now), timetable.first(now).ok());
+        let next_at = timetable.first(now).ok();
         Self {
-            id,
+            id: JobId::generate(now),
             timetable,
             enabled: true,
             job,
@@ -69,30 +69,40 @@ impl Schedule {
 }
 
 impl Timetable {
-    /// An interval starts at once. The error says what is wrong with the timetable.
-    pub fn first(&self, now: Timestamp) -> Result<Timestamp, String> {
+    /// The first time to start a job. An interval starts at once.
+    pub fn first(&self, now: Timestamp) -> Result<Timestamp, FieldError> {
         match self {
             Self::Every(interval) if *interval < SHORTEST_INTERVAL => {
-                Err(format!("every must be at least {SHORTEST_INTERVAL}"))
+                Err(FieldError::breaks_rule("every", format!("must be at least {SHORTEST_INTERVAL}")))
             }
             Self::Every(_) => Ok(now),
             Self::Cron { expression, timezone } => {
-                let zone = TimeZone::get(timezone)
-                    .map_err(|_| format!("`{timezone}` is not a time zone: write it like Europe/Paris"))?;
+                let zone = Self::time_zone(timezone)?;
                 let cron = Cron::from_str(expression).map_err(|error| {
-                    format!("`{expression}` is not a cron expression such as `30 2 * * *`: {error}")
+                    let cause = format!("`{expression}` is not a cron expression such as `30 2 * * *`: {error}");
+                    FieldError::new("cron", cause)
                 })?;
-                let next = cron.find_next_occurrence(&now.to_zoned_datetime(zone), false);
-                next.map(|next| next.timestamp()).map_err(|_| format!("the cron expression `{expression}` never fires"))
+                match cron.find_next_occurrence(&now.to_zoned_datetime(zone), false) {
+                    Ok(next) => Ok(next.timestamp()),
+                    Err(_) => Err(FieldError::new("cron", format!("the cron expression `{expression}` never fires"))),
+                }
             }
         }
+    }
+
+    pub fn time_zone(name: &str) -> Result<TimeZone, FieldError> {
+        TimeZone::get(name).map_err(|_| {
+            FieldError::new("timezone", format!("`{name}` is not a time zone: write it like Europe/Paris"))
+        })
     }
 
     /// The first time after `now`, given the one that was `due`. Times that were missed are not made up for.
     pub fn next(&self, due: Timestamp, now: Timestamp) -> Option<Timestamp> {
         let Self::Every(interval) = self else { return self.first(now.max(due)).ok() };
-        let (due, interval) = (due.as_millisecond(), interval.millis().max(1) as i64);
-        Timestamp::from_millisecond(due + ((now.as_millisecond() - due).max(0) / interval + 1) * interval).ok()
+        let due_ms = due.as_millisecond();
+        let interval_ms = interval.millis().max(1) as i64;
+        let missed = (now.as_millisecond() - due_ms).max(0) / interval_ms;
+        Timestamp::from_millisecond(due_ms + (missed + 1) * interval_ms).ok()
     }
 }
 
@@ -130,7 +140,7 @@ mod tests {
             (cron("0 0 30 2 *", "UTC"), "never fires"),
             (cron("* * * * *", "Mars/Olympus"), "not a time zone"),
         ] {
-            assert!(timetable.first(Timestamp::now()).unwrap_err().contains(words), "{timetable:?}");
+            assert!(timetable.first(Timestamp::now()).unwrap_err().to_string().contains(words), "{timetable:?}");
         }
     }
 }

@@ -199,10 +199,7 @@ pub async fn baseline<'a>(crawl: &Crawl<'a>, against: Option<&str>) -> Result<Cr
     let job = match against.or(options.since_job.as_deref()) {
         // Its own name would stand for itself.
         Some(wanted) if options.name.as_deref() != Some(wanted) => find_archived(crawl.archive, Some(wanted)).await?,
-        _ => predecessor(crawl).await?.ok_or_else(|| {
-            let advice = "name the job to compare it with in `against`";
-            Error::NotFound(format!("no job before {} has the same name or seeds: {advice}", crawl.job.id))
-        })?,
+        _ => predecessor(crawl).await?.ok_or_else(|| Error::NoBaseline(crawl.job.id.clone()))?,
     };
     Ok(crawl.beside(job).await?)
 }

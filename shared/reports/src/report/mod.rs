@@ -76,7 +76,7 @@ impl Crawl<'_> {
 
     async fn fill_table(&self, name: Name, against: Option<&str>) -> Result<Table> {
         if against.is_some() && name != Name::Changes {
-            return Err(Error::BadInput("`against` is only for the report `changes`".to_owned()));
+            return Err(Error::NeedlessBaseline);
         }
         let mut table = Table::new(name);
         match name {

@@ -1,14 +1,16 @@
 //! `seine replay`: stored pages, their links, or dead letters, through the pipeline once more.
 
-mod import;
+mod warc;
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use seine_bus::Lag;
 use seine_control::Control;
-use seine_control::replay::{self, Filter, Replay, ReplayRequest, What};
+use seine_control::replay::{PageFilter, Replay, ReplayKind, ReplayProgress, ReplayRequest};
+use seine_model::failure::is_transient;
 use seine_model::job::Command;
 use seine_model::topology::Stage;
 use tokio::time::sleep;
@@ -16,8 +18,8 @@ use tokio::time::sleep;
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::{AllowPrivate, JobFlags};
-use crate::follow::{follow, leave};
-use crate::progress::Progress;
+use crate::follow::{follow, save_interrupted};
+use crate::progress::ProgressDisplay;
 use crate::session::Session;
 use crate::target::CommandTarget;
 use crate::words::say;
@@ -27,7 +29,7 @@ const SHOW_EVERY: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(value_enum)]
-    what: Stored,
+    what: ReplayArgument,
     /// A job's id or name [default: the newest]
     job: Option<String>,
     /// Only pages fetched since: 2026-01-31, 2026-01-31T12:00:00Z, or a duration such as 2h
@@ -46,7 +48,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Stored {
+enum ReplayArgument {
     /// Parse the job's pages again, for instance with --extract; no request is made
     Pages,
     /// Apply wider job options to the links on its pages, and crawl only what is new
@@ -57,22 +59,29 @@ enum Stored {
 
 pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit> {
     let Arguments { what, job, since, domain, warc, allow_private, options } = arguments;
-    let (filter, options) = (Filter::new(since.as_deref(), domain.as_deref())?, options.changes()?);
+    let filter = PageFilter::new(since.as_deref(), domain.as_deref())?;
+    let options = options.changes()?;
     target.join_serve();
     allow_private.apply(&mut target);
-    let what = match (what, warc.is_empty()) {
-        (Stored::Pages, false) => return import::run(target, &warc, &filter, &options).await,
-        (_, false) => bail!(Usage("--warc goes only with `seine replay pages`".to_owned())),
-        (Stored::Pages, _) => What::Pages,
-        (Stored::Links, _) => What::Links,
-        (Stored::Dead, _) => What::Dead,
+    if !warc.is_empty() {
+        if what != ReplayArgument::Pages {
+            bail!(Usage("--warc goes only with `seine replay pages`".to_owned()));
+        }
+        return warc::run(target, &warc, &filter, &options).await;
+    }
+    let what = match what {
+        ReplayArgument::Pages => ReplayKind::Pages,
+        ReplayArgument::Links => ReplayKind::Links,
+        ReplayArgument::Dead => ReplayKind::Dead,
     };
     // So that a mistyped folder is not made.
     if target.folder.is_some() {
         target.archived_job(job.as_deref()).await?;
     }
     let request = ReplayRequest { what, since, domain, options };
-    let (begun, followed) = (OnceCell::new(), OnceCell::new());
+    // These tell `after_interrupt` how far the command has come.
+    let begun = OnceCell::new();
+    let followed = OnceCell::new();
 
     let replay = async |session: &mut Session, backend: &Backend| {
         let job = backend.find(job.as_deref()).await?;
@@ -82,7 +91,9 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
                 client.replay(&job.id, &request).await?
             }
             Backend::Direct(control) => {
-                if let Some(stored) = control.frontier.job(&job.id).await?.filter(|_| what == What::Links) {
+                if what == ReplayKind::Links
+                    && let Some(stored) = control.frontier.job(&job.id).await?
+                {
                     session.check_private(&stored.job)?;
                 }
                 session.start_stages_for(backend, None).await?;
@@ -91,7 +102,7 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
             }
         };
         session.terminal.say(&replayed.summary.join("\n"));
-        if what != What::Links {
+        if what != ReplayKind::Links {
             return Ok(if replayed.complete { Exit::Done } else { Exit::Failed });
         }
         let id = followed.get_or_init(|| replayed.job);
@@ -103,7 +114,7 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
     };
     let after_interrupt = async |session: &Session, backend: &Backend| {
         if let Some(id) = followed.get() {
-            leave(session, backend, id).await?;
+            save_interrupted(session, backend, id).await?;
             say("`seine crawl --name NAME`, or the job's first command, goes on with it.");
         } else if let Some(replay) = begun.get() {
             replay.release().await?;
@@ -117,19 +128,17 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
 async fn with_progress<T>(
     session: &Session,
     control: &Control,
-    replay::Progress { sent, total }: &replay::Progress,
+    progress: &ReplayProgress,
     work: impl Future<Output = T>,
 ) -> T {
-    let mut progress = Progress::new(session.terminal.clone());
+    let mut display = ProgressDisplay::new(session.terminal.clone());
     let showing = async {
         loop {
-            let lags = control.bus.lags().await.unwrap_or_default();
-            let left = |stage| lags.iter().filter(|lag| lag.stage == stage).map(|lag| lag.waiting + lag.working).sum();
-            let (parser, archiver): (u64, u64) = (left(Stage::Parser), left(Stage::Archiver));
-            progress.fill(sent.get().saturating_sub(parser), total.get().unwrap_or(sent.get()));
-            let of = total.get().map(|total| format!(" of {total}")).unwrap_or_default();
-            let headline = format!("{}{of} pages sent", sent.get());
-            progress.draw(&headline, format!("the parser has {parser} messages left, and the archiver {archiver}"));
+            match control.bus.lags().await {
+                Ok(lags) => show_progress(&mut display, progress, &lags),
+                Err(error) if is_transient(&error) => show_progress(&mut display, progress, &[]),
+                Err(error) => display.show_outage(&format!("{error:#}")),
+            }
             sleep(SHOW_EVERY).await;
         }
     };
@@ -137,4 +146,21 @@ async fn with_progress<T>(
         result = work => result,
         never = showing => never,
     }
+}
+
+fn show_progress(display: &mut ProgressDisplay, progress: &ReplayProgress, lags: &[Lag]) {
+    let parser = messages_left(lags, Stage::Parser);
+    let archiver = messages_left(lags, Stage::Archiver);
+    let sent = progress.sent.get();
+    let total = progress.total.get();
+    display.fill(sent.saturating_sub(parser), total.unwrap_or(sent));
+    let headline = match total {
+        Some(total) => format!("{sent} of {total} pages sent"),
+        None => format!("{sent} pages sent"),
+    };
+    display.draw(&headline, format!("the parser has {parser} messages left, and the archiver {archiver}"));
+}
+
+fn messages_left(lags: &[Lag], stage: Stage) -> u64 {
+    lags.iter().filter(|lag| lag.stage == stage).map(|lag| lag.waiting + lag.working).sum()
 }

@@ -6,7 +6,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use seine_control::Control;
-use seine_control::domains::{Detail, Pacer, Portrait};
+use seine_control::domains::{DelayCause, DomainDetails, RobotsDetail};
 use seine_frontier::{BlockedDomains, Restriction};
 use seine_model::url::{self, Seed};
 use seine_rules::robots::{RobotsPolicy, RobotsRules, Rule};
@@ -31,8 +31,8 @@ pub struct Lookup {
 #[derive(Template)]
 #[template(path = "domains.html")]
 struct Domains {
-    queued: Vec<Portrait>,
-    blocked: Vec<Portrait>,
+    queued: Vec<DomainDetails>,
+    blocked: Vec<DomainDetails>,
     blocked_count: u64,
     asked: String,
     error: Option<String>,
@@ -41,19 +41,19 @@ struct Domains {
 #[derive(Template)]
 #[template(path = "domain.html")]
 struct DomainPage<'a> {
-    portrait: &'a Portrait,
+    details: &'a DomainDetails,
 }
 
 trait Explained {
     fn explained(&self) -> &'static str;
 }
 
-impl Explained for Pacer {
+impl Explained for DelayCause {
     fn explained(&self) -> &'static str {
         match self {
             Self::Job => "The job's delay",
             Self::CrawlDelay => "Crawl-delay in robots.txt",
-            Self::Strain => "Slowed, since the site showed strain",
+            Self::Overload => "Slowed, since the site showed strain",
         }
     }
 }
@@ -69,29 +69,34 @@ fn as_url(text: &str) -> String {
     if is_a_label { format!("http://{text}/") } else { text.to_owned() }
 }
 
-pub async fn list(State(control): State<Control>, Query(Lookup { domain }): Query<Lookup>) -> Result<Response> {
-    let error = match Some(&domain).filter(|asked| !asked.is_empty()).map(|asked| domain_in(asked)) {
-        Some(Ok(name)) => return Ok(Redirect::to(&links::domain(name)).into_response()),
-        other => other.and_then(Result::err),
-    };
+pub async fn list(State(control): State<Control>, Query(lookup): Query<Lookup>) -> Result<Response> {
+    let mut error = None;
+    if !lookup.domain.is_empty() {
+        match domain_in(&lookup.domain) {
+            Ok(name) => return Ok(Redirect::to(&links::domain(name)).into_response()),
+            Err(cause) => error = Some(cause),
+        }
+    }
     let BlockedDomains { count: blocked_count, names } = control.frontier.blocked_domains(MAX_BLOCKED).await?;
-    let (queued, blocked) = tokio::try_join!(longest_queues(&control), control.portraits(&names, Detail::Pace))?;
+    let (queued, blocked) =
+        tokio::try_join!(longest_queues(&control), control.domain_details(&names, RobotsDetail::Pace))?;
     let status = if error.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
-    page_as(status, &Domains { queued, blocked, blocked_count, asked: domain, error })
+    page_as(status, &Domains { queued, blocked, blocked_count, asked: lookup.domain, error })
 }
 
-async fn longest_queues(control: &Control) -> seine_control::Result<Vec<Portrait>> {
-    let mut names: Vec<_> = control.largest_queues(MAX_QUEUES).await?.queues.into_iter().map(|it| it.domain).collect();
+async fn longest_queues(control: &Control) -> seine_control::Result<Vec<DomainDetails>> {
+    let largest = control.largest_queues(MAX_QUEUES).await?;
+    let mut names: Vec<_> = largest.queues.into_iter().map(|queue| queue.domain).collect();
     names.sort();
     names.dedup();
-    let mut portraits = control.portraits(&names, Detail::Pace).await?;
-    portraits.sort_by_key(|portrait| std::cmp::Reverse(portrait.domain.queued));
-    Ok(portraits)
+    let mut domains = control.domain_details(&names, RobotsDetail::Pace).await?;
+    domains.sort_by_key(|details| std::cmp::Reverse(details.domain.queued));
+    Ok(domains)
 }
 
 pub async fn show(State(control): State<Control>, Path(domain): Path<String>) -> Result<Response> {
     let name = domain_in(&domain).map_err(|cause| Problem::bad_input(format!("the domain is not valid: {cause}")))?;
-    page(&DomainPage { portrait: &control.portraits(&[name], Detail::Rules).await?[0] })
+    page(&DomainPage { details: &control.domain_details(&[name], RobotsDetail::Rules).await?[0] })
 }
 
 pub async fn restrict(State(control): State<Control>, Path(domain): Path<String>, body: Bytes) -> Result<Redirect> {

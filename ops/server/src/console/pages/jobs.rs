@@ -10,11 +10,11 @@ use seine_model::job::{JobId, JobStatus};
 use serde::Deserialize;
 
 use super::progress::Progress;
-use crate::apart::apart;
-use crate::console::form::{Field, Form, Kind};
+use crate::console::form::{Field, FieldKind, Form};
 use crate::console::frame::page_as;
 use crate::console::words::{Amount, Badged, Moment, Prose};
 use crate::console::{Console, options};
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 const PAGE_SIZE: usize = 20;
@@ -23,20 +23,20 @@ const OWN_FIELDS: &[Field] = &[options::SINCE_JOB];
 #[derive(Template)]
 #[template(path = "jobs.html")]
 struct Jobs {
-    jobs: Vec<Listed>,
+    jobs: Vec<ListedJob>,
     older: Option<JobId>,
     is_first_page: bool,
     form: Form,
 }
 
-struct Listed {
+struct ListedJob {
     job: JobStatus,
     label: String,
     progress: Progress,
 }
 
 #[derive(Deserialize)]
-pub struct Place {
+pub struct JobsQuery {
     before: Option<JobId>,
 }
 
@@ -47,20 +47,23 @@ impl Jobs {
     }
 }
 
-pub async fn show(State(console): State<Console>, Query(Place { before }): Query<Place>) -> Result<Response> {
-    render(&console, before, Form::showing(&console.control.settings.job)).await
+pub async fn show(State(console): State<Console>, Query(query): Query<JobsQuery>) -> Result<Response> {
+    render(&console, query.before, Form::showing(&console.control.settings.job)).await
 }
 
 pub async fn start(State(console): State<Console>, body: Bytes) -> Result<Response> {
     let control = console.control.clone();
-    let submitting = apart(async move || {
-        let (mut form, fields, defaults) = (Form::posted(&body), options::all_and(OWN_FIELDS), &control.settings.job);
-        let (seeds, changes) = (form.seeds(), form.changes(&fields, defaults));
-        if !form.is_sound() {
+    let submitting = on_own_thread(async move || {
+        let mut form = Form::posted(&body);
+        let fields = options::shared_fields_and(OWN_FIELDS);
+        let defaults = &control.settings.job;
+        let seeds = form.seeds();
+        let changes = form.changes(&fields, defaults);
+        if !form.is_valid() {
             return Ok((None, form));
         }
         let submitted = control.submit(changes.apply(defaults)?, &seeds, false).await;
-        Ok((form.absorb(&fields, submitted)?, form))
+        Ok((form.keep_input_error(&fields, submitted)?, form))
     });
     match submitting.await? {
         (Some(submitted), _) => Ok(Redirect::to(&format!("/jobs/{}", submitted.job.id)).into_response()),
@@ -68,10 +71,12 @@ pub async fn start(State(console): State<Console>, body: Bytes) -> Result<Respon
     }
 }
 
-async fn render(Console { control, memory, .. }: &Console, before: Option<JobId>, form: Form) -> Result<Response> {
+async fn render(console: &Console, before: Option<JobId>, form: Form) -> Result<Response> {
+    let Console { control, caches, .. } = console;
     let is_first_page = before.is_none();
     let found = control.list(&JobQuery { cursor: before, limit: Some(PAGE_SIZE), ..Default::default() }).await?;
-    let list = async |job| Listed { label: memory.labels.of(control, &job).await, progress: Progress::of(&job), job };
+    let list =
+        async |job| ListedJob { label: caches.labels.of(control, &job).await, progress: Progress::of(&job), job };
     let jobs = join_all(found.jobs.into_iter().map(list)).await;
     page_as(form.status(), &Jobs { jobs, older: found.next_cursor, is_first_page, form })
 }

@@ -2,7 +2,8 @@
 
 mod broken;
 mod domains;
-mod head;
+mod job_actions;
+mod job_header;
 mod jobs;
 mod overview;
 mod pipeline;
@@ -11,32 +12,32 @@ mod replay;
 mod reports;
 mod rows;
 mod schedules;
-mod steering;
-mod stored;
+mod stored_response;
 mod url;
 
 use axum::Router;
 use axum::routing::{get, post};
+use seine_control::report_views::{BrokenUrls, ReportLines};
 
 use super::Console;
-use super::answers::Answers;
+use super::answer_cache::AnswerCache;
 use crate::problem::Problem;
 use crate::resources::export_job;
 
 /// What pages keep from one request to the next. Each part is bounded.
 #[derive(Default)]
-pub struct Memory {
-    labels: head::Labels,
-    breakages: Answers<broken::Breakages>,
-    sheets: Answers<reports::Sheet>,
-    stories: Answers<url::Story>,
+pub struct PageCaches {
+    labels: job_header::Labels,
+    broken_urls: AnswerCache<BrokenUrls>,
+    reports: AnswerCache<ReportLines>,
+    url_details: AnswerCache<url::UrlDetails>,
 }
 
 pub fn routes() -> Router<Console> {
     Router::new()
         .route("/", get(jobs::show))
         .route("/jobs", get(jobs::show).post(jobs::start))
-        .route("/jobs/{id}", get(overview::show).post(steering::steer))
+        .route("/jobs/{id}", get(overview::show).post(job_actions::act))
         .route("/jobs/{id}/rows", get(rows::show))
         .route("/jobs/{id}/broken", get(broken::show))
         .route("/jobs/{id}/reports/{name}", get(reports::show))

@@ -1,4 +1,4 @@
-//! The six stages as they run, and the dead letters.
+//! The stages as they run, and the dead letters.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +6,7 @@ use askama::Template;
 use axum::extract::State;
 use axum::response::Response;
 use seine_bus::{DeadLetterSummary, OutageNotice};
+use seine_control::Control;
 use seine_control::flow::{self, STEP, StageFlow};
 use seine_model::job::{JobId, JobState};
 use seine_model::topology::Stage;
@@ -18,7 +19,7 @@ use crate::problem::Result;
 
 const MAX_LETTERS: usize = 100;
 const MAX_CAUSES: usize = 3;
-/// A server that has just started has a short past, which should not be stretched.
+/// A server that has just started has a short history, which should not be stretched.
 const LEAST_STEPS: usize = 30;
 
 #[derive(Template)]
@@ -27,38 +28,46 @@ struct Pipeline {
     stages: [StageFlow; Stage::ALL.len()],
     page_rates: Vec<f64>,
     hosting: Hosting,
-    trouble: Option<OutageNotice>,
+    outage: Option<OutageNotice>,
     running_jobs: usize,
     dead: u64,
-    graves: BTreeMap<Option<JobId>, Grave>,
+    dead_letter_groups: BTreeMap<Option<JobId>, DeadLetterGroup>,
 }
 
 /// One job's dead letters, among the oldest of all.
 #[derive(Default)]
-struct Grave {
+struct DeadLetterGroup {
     letters: usize,
     /// Stages, and what they said.
     causes: Vec<(String, String)>,
 }
 
-pub async fn show(State(Console { control, flow, hosting, .. }): State<Console>) -> Result<Response> {
-    let (bus, frontier) = (&control.bus, &control.frontier);
+pub async fn show(State(console): State<Console>) -> Result<Response> {
+    let Console { control, flow, hosting, .. } = console;
+    let Control { bus, frontier, .. } = &control;
     let (jobs, (dead, letters), ()) =
         tokio::try_join!(frontier.active_jobs(), bus.dead_letter_summaries(MAX_LETTERS), flow::sample(bus, &flow))?;
     let running_jobs = jobs.iter().filter(|stored| stored.job.state == JobState::Running).count();
-    let mut graves = BTreeMap::<_, Grave>::new();
+    let mut dead_letter_groups = BTreeMap::<_, DeadLetterGroup>::new();
     for DeadLetterSummary { job, stage, cause } in letters {
-        let (grave, cause) = (graves.entry(job).or_default(), (stage, cause));
-        grave.letters += 1;
-        if grave.causes.len() < MAX_CAUSES && !grave.causes.contains(&cause) {
-            grave.causes.push(cause);
+        let group = dead_letter_groups.entry(job).or_default();
+        let cause = (stage, cause);
+        group.letters += 1;
+        if group.causes.len() < MAX_CAUSES && !group.causes.contains(&cause) {
+            group.causes.push(cause);
         }
     }
     let flow = flow::lock(&flow);
-    let (mut stages, page_rates, trouble) = (flow.stages(), flow.page_rates(), control.outage());
+    let mut stages = flow.stages();
+    let page_rates = flow.page_rates();
+    let outage = control.outage();
     // No further replica would clear a queue that an outage causes.
-    stages.iter_mut().for_each(|it| it.holds_back &= trouble.is_none() || it.replicas == Some(0));
-    page(&Pipeline { stages, page_rates, hosting, trouble, running_jobs, dead, graves })
+    for stage in &mut stages {
+        if outage.is_some() && stage.replicas != Some(0) {
+            stage.holds_back = false;
+        }
+    }
+    page(&Pipeline { stages, page_rates, hosting, outage, running_jobs, dead, dead_letter_groups })
 }
 
 impl Pipeline {
@@ -72,11 +81,15 @@ impl Pipeline {
     }
 
     /// Why the stage is marked.
-    fn mark(&self, it: &StageFlow) -> Option<&'static str> {
-        match it.holds_back {
-            true if it.replicas == Some(0) => Some("not running"),
-            true => Some("holds back"),
-            false => self.trouble.as_ref().filter(|trouble| trouble.stage == it.stage).map(|_| "outage"),
+    fn mark(&self, flow: &StageFlow) -> Option<&'static str> {
+        if flow.holds_back && flow.replicas == Some(0) {
+            Some("not running")
+        } else if flow.holds_back {
+            Some("holds back")
+        } else if self.outage.as_ref().is_some_and(|outage| outage.stage == flow.stage) {
+            Some("outage")
+        } else {
+            None
         }
     }
 
@@ -86,17 +99,28 @@ impl Pipeline {
 
     /// It names each stage that has several replicas too, since Compose would set those back.
     fn scaling_command(&self) -> String {
-        let wanted = |it: &StageFlow| (it.stage, it.replicas.unwrap_or(1) + usize::from(it.holds_back), it.holds_back);
-        let named = self.stages.iter().map(wanted).filter(|(_, replicas, holds_back)| *holds_back || *replicas > 1);
-        named.fold("docker compose up -d".to_owned(), |line, (stage, n, _)| format!("{line} --scale {stage}={n}"))
+        let mut command = "docker compose up -d".to_owned();
+        for flow in &self.stages {
+            let replicas = flow.replicas.unwrap_or(1);
+            if flow.holds_back {
+                command += &format!(" --scale {}={}", flow.stage, replicas + 1);
+            } else if replicas > 1 {
+                command += &format!(" --scale {}={replicas}", flow.stage);
+            }
+        }
+        command
     }
 
     fn chart(&self) -> Chart {
-        let (steps, step_ms) = (self.page_rates.len().max(LEAST_STEPS), STEP.as_millis() as usize);
-        let ago = |steps: usize| format!("{} ago", (steps * step_ms).in_time());
-        let rates = std::iter::repeat_n(&0.0, steps - self.page_rates.len()).chain(&self.page_rates).enumerate();
-        let values = rates.map(|(n, &rate)| (rate, format!("{}: {} a second", ago(steps - n), words::rate(rate))));
-        Chart::new(values.collect(), vec![ago(steps), "now".to_owned()])
+        let steps = self.page_rates.len().max(LEAST_STEPS);
+        let ago = |steps: usize| format!("{} ago", (steps * STEP.as_millis() as usize).in_time());
+        let mut rates = vec![0.0; steps - self.page_rates.len()];
+        rates.extend(&self.page_rates);
+        let mut values = Vec::new();
+        for (index, rate) in rates.into_iter().enumerate() {
+            values.push((rate, format!("{}: {} a second", ago(steps - index), words::rate(rate))));
+        }
+        Chart::new(values, vec![ago(steps), "now".to_owned()])
     }
 }
 
@@ -107,10 +131,19 @@ mod tests {
     #[test]
     fn the_command_adds_a_replica_and_keeps_the_others() {
         let mut stages = flow::Flow::default().stages();
-        (stages[3].replicas, stages[4].replicas, stages[4].holds_back) = (Some(3), Some(1), true);
-        let (page_rates, trouble, dead, graves) = Default::default();
-        let pipeline =
-            Pipeline { stages, page_rates, hosting: Hosting::Deployment, trouble, running_jobs: 1, dead, graves };
+        for flow in &mut stages {
+            flow.replicas = Some(if flow.stage == Stage::Fetcher { 3 } else { 1 });
+            flow.holds_back = flow.stage == Stage::Parser;
+        }
+        let pipeline = Pipeline {
+            stages,
+            page_rates: Vec::new(),
+            hosting: Hosting::Deployment,
+            outage: None,
+            running_jobs: 1,
+            dead: 0,
+            dead_letter_groups: BTreeMap::new(),
+        };
         let html = pipeline.render().unwrap();
         assert!(html.contains(">docker compose up -d --scale fetcher=3 --scale parser=2<"), "{html}");
         assert!(html.contains("The parser holds the crawl back"), "{html}");

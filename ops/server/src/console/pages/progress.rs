@@ -12,7 +12,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn of(JobStatus { counts, options, state, .. }: &JobStatus) -> Self {
+    pub fn of(job: &JobStatus) -> Self {
+        let JobStatus { counts, options, state, .. } = job;
         let allowed = options.max_pages.map_or(u64::MAX, |most| most.saturating_sub(counts.pages));
         let left = match state {
             JobState::Completed => 0,
@@ -27,10 +28,11 @@ impl Progress {
     }
 
     /// At the present rate, if no more links are found.
-    pub fn left_ms(&self, Status { job, pages_per_second, .. }: &Status) -> Option<u64> {
+    pub fn left_ms(&self, status: &Status) -> Option<u64> {
+        let Status { job, pages_per_second, .. } = status;
         let at_this_rate = ((self.total - self.done) as f64 / pages_per_second).ceil() as u64;
         let allowed = job.options.max_duration.map_or(u64::MAX, |most| most.millis().saturating_sub(job.ran_ms));
         let is_moving = job.state == JobState::Running && *pages_per_second > 0.0;
-        is_moving.then(|| at_this_rate.saturating_mul(1000).min(allowed).max(1000))
+        if is_moving { Some(at_this_rate.saturating_mul(1000).min(allowed).max(1000)) } else { None }
     }
 }

@@ -6,42 +6,67 @@ use axum::handler::Handler;
 use axum::http::HeaderValue;
 use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::Response;
-use seine_control::index::StatusClass;
-use seine_reports::{Name, Table};
+use seine_control::Error;
+use seine_control::report_views::ReportLines;
+use seine_reports::Name;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::timeout;
 
-use super::head::Head;
+use super::job_header::JobHeader;
 use crate::console::Console;
-use crate::console::answers::{Basis, PATIENCE};
+use crate::console::answer_cache::{DependsOn, PATIENCE};
+use crate::console::early_flush::Needs;
 use crate::console::frame::page;
 use crate::console::links::{self, Pager};
-use crate::console::nudges::Needs;
 use crate::console::words::{Amount, Badge, Badged, Moment, Prose, text};
 use crate::problem::Result;
 use crate::resources::get_report;
 
-const MAX_LINES: usize = 10_000;
-
-/// Each with what it shows, and what it means if it is empty.
-const REPORTS: [(Name, &str, &str); 10] = [
-    (Name::Summary, "The job in figures.", "There are no figures yet."),
-    (Name::Broken, "Each link that leads to an error.", "No link is broken."),
-    (Name::Redirects, "Chains of redirects, and loops.", "Nothing redirects."),
-    (Name::Slow, "Pages by their time, slowest first.", "No page has answered."),
-    (Name::Duplicates, "Pages that have the same body.", "No two pages are the same."),
-    (Name::Orphans, "URLs in a sitemap that no page links to.", "No sitemap lists a URL that lacks a link."),
-    (Name::Changes, "Pages that are new, changed or gone since another job.", "Nothing has changed."),
-    (Name::Technologies, "What each domain is built with.", "No technology was recognised."),
-    (Name::Cache, "How often each domain's cache had the answer.", "No response came through a cache."),
-    (Name::Politeness, "Each domain's shortest gap between requests, against its delay.", "No request was made."),
-];
-
-pub struct Sheet {
-    lines: Vec<Vec<Value>>,
-    is_partial: bool,
+struct ReportTab {
+    name: Name,
+    /// What the report shows.
+    about: &'static str,
+    /// What it means if the report has no line.
+    if_empty: &'static str,
 }
+
+const REPORTS: [ReportTab; 10] = [
+    ReportTab { name: Name::Summary, about: "The job in figures.", if_empty: "There are no figures yet." },
+    ReportTab { name: Name::Broken, about: "Each link that leads to an error.", if_empty: "No link is broken." },
+    ReportTab { name: Name::Redirects, about: "Chains of redirects, and loops.", if_empty: "Nothing redirects." },
+    ReportTab { name: Name::Slow, about: "Pages by their time, slowest first.", if_empty: "No page has answered." },
+    ReportTab {
+        name: Name::Duplicates,
+        about: "Pages that have the same body.",
+        if_empty: "No two pages are the same.",
+    },
+    ReportTab {
+        name: Name::Orphans,
+        about: "URLs in a sitemap that no page links to.",
+        if_empty: "No sitemap lists a URL that lacks a link.",
+    },
+    ReportTab {
+        name: Name::Changes,
+        about: "Pages that are new, changed or gone since another job.",
+        if_empty: "Nothing has changed.",
+    },
+    ReportTab {
+        name: Name::Technologies,
+        about: "What each domain is built with.",
+        if_empty: "No technology was recognised.",
+    },
+    ReportTab {
+        name: Name::Cache,
+        about: "How often each domain's cache had the answer.",
+        if_empty: "No response came through a cache.",
+    },
+    ReportTab {
+        name: Name::Politeness,
+        about: "Each domain's shortest gap between requests, against its delay.",
+        if_empty: "No request was made.",
+    },
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -53,7 +78,7 @@ pub struct View {
 #[derive(Template)]
 #[template(path = "job/report.html")]
 struct Report<'a> {
-    head: &'a Head,
+    head: &'a JobHeader,
     name: Name,
     against: &'a str,
     all: &'a [Vec<Value>],
@@ -76,27 +101,44 @@ enum Cell {
 pub async fn show(
     State(console): State<Console>,
     Path((_, name)): Path<(String, Name)>,
-    head: Head,
+    head: JobHeader,
     Query(view): Query<View>,
 ) -> Result<Response> {
-    let Console { control, memory, nudges, .. } = &console;
-    nudges.send(control, &head.status, Needs::Bodies).await;
+    let Console { control, caches, early_flushes, .. } = &console;
+    early_flushes.request(control, &head.status, Needs::Bodies).await;
     let against = Some(view.against.trim().to_owned()).filter(|against| !against.is_empty());
-    let question = (format!("{name} {}", view.against), Basis::Archive);
-    let asking = memory.sheets.ask(control, &head.job().id, question, async move |crawl, _| {
-        Ok(Sheet::of(crawl.report(name, against.as_deref()).await?)?)
+    let question = format!("{name} {}", view.against);
+    let asking = caches.reports.ask(control, &head.job().id, question, DependsOn::Archive, async move |crawl, _| {
+        Ok(ReportLines::of(crawl.report(name, against.as_deref()).await.map_err(in_words_of_page)?)?)
     });
-    let Ok(sheet) = timeout(PATIENCE, asking.await?).await else { return head.working("reports") };
-    let (all, is_partial, problem) = match &sheet {
-        Ok(sheet) => (&sheet.lines[..], sheet.is_partial, None),
-        Err(problem) if problem.status < 500 => (&[][..], false, Some(problem.detail.as_str())),
+    let Ok(report) = timeout(PATIENCE, asking.await?).await else { return head.working("reports") };
+    let problem = match &report {
+        Ok(_) => None,
+        Err(problem) if problem.status < 500 => Some(problem.detail.as_str()),
         Err(problem) => return Err(problem.clone()),
     };
+    let all = report.as_ref().map_or(&[][..], |report| &report.lines);
+    let is_partial = report.as_ref().is_ok_and(|report| report.is_partial);
     let address = links::with_query(&format!("{}/reports/{name}", head.path), [("against", &*view.against)]);
     let pager = Pager::new(address, view.page, all.len());
-    let cells = |line: &Vec<Value>| name.columns().iter().zip(line).map(|(it, value)| cell(&head, it, value)).collect();
-    let lines = all[pager.range()].iter().map(cells).collect();
+    let mut lines = Vec::new();
+    for line in &all[pager.range()] {
+        lines.push(name.columns().iter().zip(line).map(|(column, value)| cell(&head, column, value)).collect());
+    }
     page(&Report { head: &head, name, against: &view.against, all, lines, pager, is_partial, problem })
+}
+
+/// The page has a box where the API has the parameter `against`.
+fn in_words_of_page(error: seine_reports::Error) -> Error {
+    match error {
+        seine_reports::Error::NoBaseline(job) => Error::NotFound(format!(
+            "no job before {job} has the same name or seeds: name the job to compare it with in the box above"
+        )),
+        seine_reports::Error::NeedlessBaseline => {
+            Error::BadInput("the box above is only for the report `changes`".to_owned())
+        }
+        other => other.into(),
+    }
 }
 
 /// As the API gives it, but as a file.
@@ -111,14 +153,6 @@ pub async fn download(
     Ok(response)
 }
 
-impl Sheet {
-    fn of(table: Table) -> anyhow::Result<Self> {
-        let mut cells = table.cells()?;
-        let lines = cells.by_ref().take(MAX_LINES).collect::<anyhow::Result<_>>()?;
-        Ok(Self { lines, is_partial: cells.next().is_some() })
-    }
-}
-
 impl Report<'_> {
     fn download(&self) -> String {
         let path = format!("{}/reports/{}/download", self.head.path, self.name);
@@ -127,22 +161,12 @@ impl Report<'_> {
 
     /// The summary's lines, which are a section, a name and a value, by section.
     fn sections(&self) -> Vec<(String, Vec<(String, String)>)> {
-        let section = |lines: &[Vec<Value>]| {
-            let name = lines.first()?.first()?.as_str()?;
-            let fact = |line: &Vec<Value>| {
-                let (label, value) = (line.get(1)?.as_str()?, line.get(2)?);
-                let column = if name.ends_with("_ms") { name } else { label };
-                let value = match value.as_u64() {
-                    Some(millis) if column.ends_with("_ms") => millis.in_time(),
-                    Some(bytes) if column == "bytes" => bytes.in_bytes(),
-                    Some(number) => number.grouped(),
-                    None => text(value),
-                };
-                Some((heading(label), value))
-            };
-            Some((heading(name), lines.iter().filter_map(fact).collect()))
-        };
-        self.all.chunk_by(|a, b| a.first() == b.first()).filter_map(section).collect()
+        let mut sections = Vec::new();
+        for lines in self.all.chunk_by(|a, b| a.first() == b.first()) {
+            let Some(name) = lines[0].first().and_then(Value::as_str) else { continue };
+            sections.push((heading(name), lines.iter().filter_map(|line| summary_fact(name, line)).collect()));
+        }
+        sections
     }
 
     /// Each with whether it holds numbers.
@@ -150,6 +174,20 @@ impl Report<'_> {
         let has_numbers = |n: usize| self.lines.iter().any(|cells| matches!(cells.get(n), Some(Cell::Number(_))));
         self.name.columns().iter().enumerate().map(|(n, column)| (heading(column), has_numbers(n))).collect()
     }
+}
+
+/// The label and the value of a line of the summary.
+fn summary_fact(section: &str, line: &[Value]) -> Option<(String, String)> {
+    let label = line.get(1)?.as_str()?;
+    let value = line.get(2)?;
+    let column = if section.ends_with("_ms") { section } else { label };
+    let value = match value.as_u64() {
+        Some(millis) if column.ends_with("_ms") => millis.in_time(),
+        Some(bytes) if column == "bytes" => bytes.in_bytes(),
+        Some(number) => number.grouped(),
+        None => text(value),
+    };
+    Some((heading(label), value))
 }
 
 fn heading(column: &str) -> String {
@@ -160,25 +198,44 @@ fn heading(column: &str) -> String {
     }
 }
 
-fn cell(head: &Head, column: &str, value: &Value) -> Cell {
+fn cell(head: &JobHeader, column: &str, value: &Value) -> Cell {
     let link = |url: &Value| (text(url), head.link_to(text(url)));
     let is_url = column.ends_with("url") || ["sitemap", "canonical", "chain"].contains(&column);
-    match (value, value.as_u64()) {
-        (Value::Null, _) => Cell::Text(String::new()),
-        (Value::Array(urls), _) if is_url => Cell::Links(urls.iter().map(link).collect()),
-        (Value::Array(items), _) => Cell::Text(items.iter().map(text).collect::<Vec<_>>().join(" → ")),
-        _ if is_url => Cell::Links(vec![link(value)]),
-        _ if column == "domain" => Cell::Links(vec![(text(value), links::domain(text(value)))]),
-        // Enough of it to tell the groups apart.
-        _ if column == "digest" => Cell::Text(text(value).chars().take(15).collect()),
-        (Value::Number(share), _) if column == "hit_rate" => {
+    if value.is_null() {
+        return Cell::Text(String::new());
+    }
+    if let Value::Array(items) = value {
+        if is_url {
+            return Cell::Links(items.iter().map(link).collect());
+        }
+        return Cell::Text(items.iter().map(text).collect::<Vec<_>>().join(" → "));
+    }
+    if is_url {
+        return Cell::Links(vec![link(value)]);
+    }
+    match (column, value) {
+        ("domain", _) => Cell::Links(vec![(text(value), links::domain(text(value)))]),
+        // This much of a digest tells the groups apart.
+        ("digest", _) => Cell::Text(text(value).chars().take(15).collect()),
+        ("hit_rate", Value::Number(share)) => {
             Cell::Number(format!("{:.0}%", share.as_f64().unwrap_or_default() * 100.0))
         }
-        (_, Some(status)) if column.ends_with("status") => Cell::Status(StatusClass::Status(status as u16).badge()),
-        (_, Some(millis)) if column.ends_with("_ms") => Cell::Number(format!("{} ms", millis.grouped())),
-        (_, Some(bytes)) if column == "bytes" => Cell::Number(bytes.in_bytes()),
-        (_, Some(number)) => Cell::Number(number.grouped()),
-        (Value::Number(number), _) => Cell::Number(number.to_string()),
+        (_, Value::Number(number)) => match number.as_u64() {
+            Some(whole) => whole_number_cell(column, whole),
+            None => Cell::Number(number.to_string()),
+        },
         _ => Cell::Text(text(value)),
+    }
+}
+
+fn whole_number_cell(column: &str, number: u64) -> Cell {
+    if column.ends_with("status") {
+        Cell::Status(Some(number as u16).badge())
+    } else if column.ends_with("_ms") {
+        Cell::Number(format!("{} ms", number.grouped()))
+    } else if column == "bytes" {
+        Cell::Number(number.in_bytes())
+    } else {
+        Cell::Number(number.grouped())
     }
 }

@@ -7,13 +7,13 @@ use seine_control::index::{Index, IndexedRow, Order, Search};
 use seine_export::Filter;
 use serde::Deserialize;
 
-use super::head::Head;
-use crate::apart::apart;
+use super::job_header::JobHeader;
 use crate::console::Console;
+use crate::console::early_flush::Needs;
 use crate::console::frame::page;
 use crate::console::links::{self, PAGE_SIZE, Pager};
-use crate::console::nudges::Needs;
 use crate::console::words::{self, Amount, Badged, Moment};
+use crate::own_thread::on_own_thread;
 use crate::problem::{Problem, Result};
 
 const STATUSES: [(&str, &str); 7] = [
@@ -51,7 +51,7 @@ pub struct View {
 #[derive(Template)]
 #[template(path = "job/rows.html")]
 struct Rows<'a> {
-    head: &'a Head,
+    head: &'a JobHeader,
     view: &'a View,
     lines: Vec<IndexedRow<'a>>,
     pager: Pager,
@@ -66,10 +66,10 @@ struct Heading {
     direction: &'static str,
 }
 
-pub async fn show(State(console): State<Console>, head: Head, Query(view): Query<View>) -> Result<Response> {
+pub async fn show(State(console): State<Console>, head: JobHeader, Query(view): Query<View>) -> Result<Response> {
     let search = view.search().map_err(Problem::bad_input)?;
-    console.nudges.send(&console.control, &head.status, Needs::Rows).await;
-    let rendering = apart(async move || {
+    console.early_flushes.request(&console.control, &head.status, Needs::Rows).await;
+    let rendering = on_own_thread(async move || {
         let render = |index: &Index| {
             let wanted = view.page.unwrap_or(1).saturating_sub(1).saturating_mul(PAGE_SIZE);
             let mut found = index.search(&search, wanted, PAGE_SIZE);
@@ -99,8 +99,9 @@ impl View {
         [&self.q, &self.status, &self.kind].iter().any(|value| !value.is_empty())
     }
 
-    fn link(&self, head: &Head, sort: Order, descending: bool) -> String {
-        let (sort, descending) = (words::name(sort), if descending { "true" } else { "" });
+    fn link(&self, head: &JobHeader, sort: Order, descending: bool) -> String {
+        let sort = words::name(sort);
+        let descending = if descending { "true" } else { "" };
         let filters = [("q", &*self.q), ("status", &self.status), ("kind", &self.kind)];
         let order = [("sort", &*sort), ("descending", descending)];
         links::with_query(&format!("{}/rows", head.path), filters.into_iter().chain(order))
@@ -111,7 +112,11 @@ impl Rows<'_> {
     /// With the one status that a link has asked for.
     fn statuses(&self) -> Vec<(&str, &str)> {
         let asked = self.view.status.as_str();
-        STATUSES.into_iter().chain(STATUSES.iter().all(|(it, _)| *it != asked).then_some((asked, asked))).collect()
+        let mut statuses = STATUSES.to_vec();
+        if statuses.iter().all(|(value, _)| *value != asked) {
+            statuses.push((asked, asked));
+        }
+        statuses
     }
 
     fn headings(&self) -> [Heading; 6] {

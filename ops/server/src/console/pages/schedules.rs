@@ -5,23 +5,22 @@ use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use seine_control::Control;
 use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, ScheduleView, ScheduledJob};
 use seine_model::job::Timetable;
 
-use super::{action, head, unknown_action};
-use crate::apart::apart;
-use crate::console::form::{Field, Form, Kind};
+use super::{action, job_header, unknown_action};
+use crate::console::form::{Field, FieldKind, Form};
 use crate::console::frame::page_as;
 use crate::console::options;
 use crate::console::words::{Amount, Moment, Prose};
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 const WHEN: Field =
-    Field::new("when", "How often", Kind::Text).like("1d").hint("Such as 6h or 7d, or cron: 30 2 * * *");
+    Field::new("when", "How often", FieldKind::Text).placeholder("1d").hint("Such as 6h or 7d, or cron: 30 2 * * *");
 const TIMEZONE: Field =
-    Field::new("timezone", "Time zone", Kind::Text).like("UTC").hint("For cron, such as Europe/Paris.");
+    Field::new("timezone", "Time zone", FieldKind::Text).placeholder("UTC").hint("For cron, such as Europe/Paris.");
 /// A schedule decides by itself which job to recrawl.
 const OWN_FIELDS: &[Field] = &[];
 
@@ -33,8 +32,9 @@ struct Schedules {
 }
 
 impl Schedules {
-    fn label(&self, ScheduleView { job, .. }: &ScheduleView) -> String {
-        let by_seeds = || head::label(job.seeds.first().map_or("", String::as_str), job.seeds.len() as u64);
+    fn label(&self, schedule: &ScheduleView) -> String {
+        let job = &schedule.job;
+        let by_seeds = || job_header::label(job.seeds.first().map_or("", String::as_str), job.seeds.len() as u64);
         job.name.clone().unwrap_or_else(by_seeds)
     }
 }
@@ -45,20 +45,22 @@ pub async fn show(State(control): State<Control>, Query(query): Query<ScheduleQu
 
 pub async fn add(State(control): State<Control>, body: Bytes) -> Result<Response> {
     let adder = control.clone();
-    let adding = apart(async move || {
-        let (mut form, fields) = (Form::posted(&body), options::all_and(OWN_FIELDS));
+    let adding = on_own_thread(async move || {
+        let mut form = Form::posted(&body);
+        let fields = options::shared_fields_and(OWN_FIELDS);
         let seeds = Some(form.seeds().iter().map(Into::into).collect());
         let job = Some(ScheduledJob { seeds, options: form.changes(&fields, &adder.settings.job) });
         let new = ScheduleChanges { job, ..timetable(&mut form) };
-        if form.is_sound() {
-            form.absorb(&fields, adder.put_schedule(None, &new).await)?;
+        if form.is_valid() {
+            form.keep_input_error(&fields, adder.put_schedule(None, &new).await)?;
         }
         Ok(form)
     });
-    match adding.await? {
-        form if form.is_sound() => Ok(Redirect::to("/schedules").into_response()),
-        form => render(&control, &ScheduleQuery::default(), form).await,
+    let form = adding.await?;
+    if form.is_valid() {
+        return Ok(Redirect::to("/schedules").into_response());
     }
+    render(&control, &ScheduleQuery::default(), form).await
 }
 
 pub async fn change(State(control): State<Control>, Path(id): Path<String>, body: Bytes) -> Result<Redirect> {
@@ -75,24 +77,37 @@ pub async fn change(State(control): State<Control>, Path(id): Path<String>, body
 
 /// One field takes both kinds, since only a cron expression has five parts or starts with `@`.
 fn timetable(form: &mut Form) -> ScheduleChanges {
-    let (when, zone) = (form.given(&WHEN).unwrap_or_default(), form.given(&TIMEZONE));
-    let is_cron = when.split_whitespace().count() >= 5 || when.contains(['*', '@']);
-    let mut timezone = zone.clone().unwrap_or_else(|| "UTC".to_owned());
-    if TimeZone::get(&timezone).is_err() {
-        form.refuse(&TIMEZONE, format!("`{timezone}` is not a time zone: write it like Europe/Paris"));
-        timezone = "UTC".to_owned();
+    let when = form.given(&WHEN).unwrap_or_default();
+    let given_zone = form.given(&TIMEZONE);
+    let mut timezone = given_zone.as_deref().unwrap_or("UTC");
+    if let Err(error) = Timetable::time_zone(timezone) {
+        form.set_error(&TIMEZONE, error.beside_field());
+        // The other field is still checked, so that both mistakes show at once.
+        timezone = "UTC";
     }
-    let timetable = match is_cron {
-        true => Ok(Timetable::Cron { expression: when.clone(), timezone }),
-        false if when.is_empty() => Err("say how often, such as 1d".to_owned()),
-        false => when.parse().map(Timetable::Every),
-    };
-    if let Err(cause) = timetable.and_then(|timetable| timetable.first(Timestamp::now())) {
-        form.refuse(&WHEN, cause);
+    if when.split_whitespace().count() >= 5 || when.contains(['*', '@']) {
+        check_timetable(form, &Timetable::Cron { expression: when.clone(), timezone: timezone.to_owned() });
+        return ScheduleChanges { cron: Some(when), timezone: given_zone, ..Default::default() };
     }
-    match is_cron {
-        true => ScheduleChanges { cron: Some(when), timezone: zone, ..Default::default() },
-        false => ScheduleChanges { every: when.parse().ok(), ..Default::default() },
+    if when.is_empty() {
+        form.set_error(&WHEN, "say how often, such as 1d");
+        return ScheduleChanges::default();
+    }
+    match when.parse() {
+        Ok(interval) => {
+            check_timetable(form, &Timetable::Every(interval));
+            ScheduleChanges { every: Some(interval), ..Default::default() }
+        }
+        Err(cause) => {
+            form.set_error(&WHEN, cause);
+            ScheduleChanges::default()
+        }
+    }
+}
+
+fn check_timetable(form: &mut Form, timetable: &Timetable) {
+    if let Err(error) = timetable.first(Timestamp::now()) {
+        form.set_error(&WHEN, error.without_field());
     }
 }
 

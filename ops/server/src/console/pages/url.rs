@@ -12,20 +12,20 @@ use seine_reports::why::{self, Question, Why};
 use serde::Deserialize;
 use tokio::time::timeout;
 
-use super::head::{Head, MAX_SEEDS_TO_READ};
-use super::stored::{self, Stored};
-use crate::apart::apart;
-use crate::console::answers::{Answer, Basis, PATIENCE};
+use super::job_header::{JobHeader, MAX_SEEDS_TO_READ, first_seed};
+use super::stored_response::{self, StoredResponse};
+use crate::console::answer_cache::{Answer, DependsOn, PATIENCE};
+use crate::console::early_flush::Needs;
 use crate::console::frame::page;
-use crate::console::nudges::Needs;
 use crate::console::words::{self, Amount, Badge, Badged, Moment, Prose};
 use crate::console::{Console, links};
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
-pub struct Story {
+pub struct UrlDetails {
     why: Why,
     /// `Err` says why its record cannot be read.
-    stored: Result<Option<Stored>, String>,
+    stored: Result<Option<StoredResponse>, String>,
 }
 
 #[derive(Deserialize)]
@@ -36,24 +36,27 @@ pub struct Asked {
 #[derive(Template)]
 #[template(path = "job/url.html")]
 struct UrlPage<'a> {
-    head: &'a Head,
+    head: &'a JobHeader,
     why: &'a Why,
-    stored: &'a Result<Option<Stored>, String>,
+    stored: &'a Result<Option<StoredResponse>, String>,
 }
 
-pub async fn show(State(console): State<Console>, head: Head, Query(asked): Query<Asked>) -> Result<Response> {
-    let Ok(story) = timeout(PATIENCE, ask(&console, &head, &asked.url).await?).await else { return head.working("") };
-    let Story { why, stored } = &*story?;
+pub async fn show(State(console): State<Console>, head: JobHeader, Query(asked): Query<Asked>) -> Result<Response> {
+    let Ok(details) = timeout(PATIENCE, ask(&console, &head, &asked.url).await?).await else { return head.working("") };
+    let UrlDetails { why, stored } = &*details?;
     page(&UrlPage { head: &head, why, stored })
 }
 
 /// Whatever it holds, no browser will render it, and one that did would give it an origin of its own.
-pub async fn download(State(console): State<Console>, head: Head, Query(asked): Query<Asked>) -> Result<Response> {
-    let (story, control) = (ask(&console, &head, &asked.url).await?.await?, console.control);
-    let reading = apart(async move || {
+pub async fn download(State(console): State<Console>, head: JobHeader, Query(asked): Query<Asked>) -> Result<Response> {
+    let answer = ask(&console, &head, &asked.url).await?;
+    let details = answer.await?;
+    let control = console.control;
+    let reading = on_own_thread(async move || {
         let missing = || Error::NotFound("the archive has no response for this URL".to_owned());
-        let page = stored::page_of(&control, story.why.row.as_ref().ok_or_else(missing)?).await?.ok_or_else(missing)?;
-        Ok(stored::body_of(&page, stored::max_decoded(&control)).into_owned())
+        let row = details.why.row.as_ref().ok_or_else(missing)?;
+        let page = stored_response::page_of(&control, row).await?.ok_or_else(missing)?;
+        Ok(stored_response::body_of(&page, control.limits.max_decoded).into_owned())
     });
     let headers = [
         (CONTENT_TYPE, "application/octet-stream"),
@@ -63,23 +66,32 @@ pub async fn download(State(console): State<Console>, head: Head, Query(asked): 
     Ok((headers, reading.await?).into_response())
 }
 
-async fn ask(Console { control, memory, nudges, .. }: &Console, head: &Head, url: &str) -> Result<Answer<Story>> {
-    let (job, url) = (head.job(), url.trim());
+async fn ask(console: &Console, head: &JobHeader, url: &str) -> Result<Answer<UrlDetails>> {
+    let Console { control, caches, early_flushes, .. } = console;
+    let job = head.job();
+    let mut url = url.trim().to_owned();
     // A path is taken to be on the site that the job starts from.
-    let is_a_path = url.starts_with('/') && job.seeds <= MAX_SEEDS_TO_READ;
-    let seeds = if is_a_path { control.archive().await?.seeds(&job.id).await? } else { Vec::new() };
-    let url = seeds.first().and_then(|seed| seed.url.join(url).ok()).map_or_else(|| url.to_owned(), String::from);
-    let (question, extract) = (Question::parse(&url)?, job.options.extract);
-    nudges.send(control, &head.status, Needs::Bodies).await;
-    let asking = memory.stories.ask(control, &job.id, (url, Basis::ArchiveAndFrontier), async move |crawl, control| {
-        let why = crawl.why(&question, Some(control)).await?;
-        let page = match &why.row {
-            Some(row) => stored::page_of(control, row).await.map_err(|error| error.to_string()),
-            None => Ok(None),
-        };
-        let stored = page.map(|page| page.map(|page| Stored::of(page, extract, stored::max_decoded(control))));
-        Ok(Story { why, stored })
-    });
+    if url.starts_with('/')
+        && job.seeds <= MAX_SEEDS_TO_READ
+        && let Some(seed) = first_seed(control, &job.id).await?
+        && let Ok(joined) = seed.url.join(&url)
+    {
+        url = joined.into();
+    }
+    let question = Question::parse(&url)?;
+    let extract = job.options.extract;
+    early_flushes.request(control, &head.status, Needs::Bodies).await;
+    let asking =
+        caches.url_details.ask(control, &job.id, url, DependsOn::ArchiveAndFrontier, async move |crawl, control| {
+            let why = crawl.why(&question, Some(control)).await?;
+            let page = match &why.row {
+                Some(row) => stored_response::page_of(control, row).await.map_err(|error| error.to_string()),
+                None => Ok(None),
+            };
+            let stored =
+                page.map(|page| page.map(|page| StoredResponse::of(page, extract, control.limits.max_decoded)));
+            Ok(UrlDetails { why, stored })
+        });
     asking.await
 }
 
@@ -100,7 +112,10 @@ impl UrlPage<'_> {
 
     fn sources_link(&self) -> Option<String> {
         let is_broken = self.why.state == why::State::Failed || self.why.row.as_ref()?.status >= Some(400);
-        is_broken.then(|| links::with_query(&format!("{}/broken", self.head.path), [("url", &*self.why.url)]))
+        if !is_broken {
+            return None;
+        }
+        Some(links::with_query(&format!("{}/broken", self.head.path), [("url", &*self.why.url)]))
     }
 
     fn body_link(&self) -> String {
@@ -113,7 +128,7 @@ impl UrlPage<'_> {
             Some(status) => format!("{}, {status}", millis.in_time()),
             None => millis.in_time(),
         });
-        let place = |it: &why::RecordLocation| format!("{}, at offset {}", it.location, it.offset);
+        let place = |record: &why::RecordLocation| format!("{}, at offset {}", record.location, record.offset);
         let facts = [
             ("Fetched", row.fetched_at.map(|at| at.in_full())),
             ("First byte", row.ttfb_ms.map(Amount::in_time)),

@@ -6,10 +6,11 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 /// Starts `work` on a thread of its own. Dropping the future stops it at its next wait.
-pub fn apart<T: Send + 'static>(
+pub fn on_own_thread<T: Send + 'static>(
     work: impl AsyncFnOnce() -> Result<T> + Send + 'static,
 ) -> impl Future<Output = Result<T>> + Send {
-    let ((mut sender, receiver), runtime) = (oneshot::channel(), Handle::current());
+    let (mut sender, receiver) = oneshot::channel();
+    let runtime = Handle::current();
     tokio::task::spawn_blocking(move || {
         let result = runtime.block_on(async {
             tokio::select! {
@@ -18,7 +19,10 @@ pub fn apart<T: Send + 'static>(
                 result = work() => Some(result),
             }
         });
-        result.and_then(|result| sender.send(result).ok());
+        if let Some(result) = result {
+            // It fails only if nobody waits for the result any more.
+            sender.send(result).ok();
+        }
     });
     async { receiver.await.map_err(|_| anyhow!("the work on this request broke off: see the server's log"))? }
 }

@@ -10,27 +10,27 @@ use seine_control::Control;
 use seine_model::job::{JobId, JobStatus};
 use seine_reports::Crawl;
 
-use crate::apart::apart;
+use crate::own_thread::on_own_thread;
 use crate::problem::{Problem, Result};
 
-const MAX_KEPT: usize = 8;
+const MAX_CACHED: usize = 8;
 /// After this, a page says that it is at work, and looks again.
 pub const PATIENCE: Duration = Duration::from_millis(700);
 
 pub type Answer<T> = Shared<BoxFuture<'static, Result<Arc<T>>>>;
 
 /// The last few, newest first. Dropping one stops the work on it.
-pub struct Answers<T>(Mutex<VecDeque<Kept<T>>>);
+pub struct AnswerCache<T>(Mutex<VecDeque<CachedAnswer<T>>>);
 
-struct Kept<T> {
+struct CachedAnswer<T> {
     question: (JobId, String),
-    edition: Edition,
+    version: ArchiveVersion,
     answer: Answer<T>,
 }
 
 /// Changes with a job's files.
 #[derive(PartialEq)]
-struct Edition {
+struct ArchiveVersion {
     row_files: usize,
     segments: usize,
     has_ended: bool,
@@ -38,53 +38,60 @@ struct Edition {
 
 /// What an answer is made from.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Basis {
+pub enum DependsOn {
     Archive,
     /// This can change at any time, until the job has ended.
     ArchiveAndFrontier,
 }
 
-impl<T> Default for Answers<T> {
+impl<T> Default for AnswerCache<T> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<T: Send + Sync + 'static> Answers<T> {
+impl<T: Send + Sync + 'static> AnswerCache<T> {
     pub async fn ask(
         &self,
         control: &Control,
         id: &JobId,
-        (question, basis): (String, Basis),
+        question: String,
+        depends_on: DependsOn,
         work: impl AsyncFnOnce(&Crawl, &Control) -> seine_control::Result<T> + Send + 'static,
     ) -> Result<Answer<T>> {
-        let (job, question) = (control.as_archived(id.as_str()).await?, (id.clone(), question));
-        let edition = Edition::of(control, &job).await?;
-        let may_keep = edition.has_ended || basis == Basis::Archive;
-        let holds = |kept: &Kept<T>| match kept.answer.peek() {
-            // Whatever its age, or else a growing job would never get any.
-            None if !edition.has_ended => true,
-            seen => seen.is_none_or(Result::is_ok) && may_keep && kept.edition == edition,
-        };
+        let job = control.as_archived(id.as_str()).await?;
+        let question = (id.clone(), question);
+        let version = ArchiveVersion::of(control, &job).await?;
 
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let old = all.iter().position(|kept| kept.question == question).and_then(|place| all.remove(place));
-        let kept = old.filter(holds).unwrap_or_else(|| {
+        let old = all.iter().position(|cached| cached.question == question).and_then(|place| all.remove(place));
+        let cached = old.filter(|old| old.is_good_for(&version, depends_on)).unwrap_or_else(|| {
             let control = control.clone();
-            let working = apart(async move || {
+            let working = on_own_thread(async move || {
                 let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
                 work(&crawl, &control).await.map(Arc::new)
             });
-            Kept { question, edition, answer: working.map_err(Problem::from).boxed().shared() }
+            CachedAnswer { question, version, answer: working.map_err(Problem::from).boxed().shared() }
         });
-        let answer = kept.answer.clone();
-        all.push_front(kept);
-        all.truncate(MAX_KEPT);
+        let answer = cached.answer.clone();
+        all.push_front(cached);
+        all.truncate(MAX_CACHED);
         Ok(answer)
     }
 }
 
-impl Edition {
+impl<T> CachedAnswer<T> {
+    fn is_good_for(&self, version: &ArchiveVersion, depends_on: DependsOn) -> bool {
+        match self.answer.peek() {
+            Some(Err(_)) => false,
+            // Work under way is kept whatever its age, or else a growing job would never get any answer.
+            None if !version.has_ended => true,
+            _ => self.version == *version && (version.has_ended || depends_on == DependsOn::Archive),
+        }
+    }
+}
+
+impl ArchiveVersion {
     async fn of(control: &Control, job: &JobStatus) -> Result<Self> {
         let archive = control.archive().await?;
         let (rows, segments) = tokio::try_join!(archive.row_files(&job.id), archive.segments(&job.id))?;

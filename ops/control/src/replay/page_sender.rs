@@ -13,61 +13,66 @@ use seine_model::topology::REPLAY;
 use seine_model::url::{Kind, Lineage};
 use seine_runtime::retry_transient;
 
-use super::Progress;
+use super::ReplayProgress;
 use crate::{Control, words};
 
 const RECORDS_AT_ONCE: usize = 16;
 
 /// The captures to replay, by name.
 #[derive(Default)]
-pub struct Selection(HashMap<String, Stored>);
+pub struct SelectedPages(HashMap<String, SelectedPage>);
 
-struct Stored {
+struct SelectedPage {
     lineage: Lineage,
     payload: WarcLocation,
 }
 
-impl Selection {
+impl SelectedPages {
     /// False for a row that has no stored page.
     pub fn add(&mut self, row: &Row) -> bool {
-        let (Kind::Page, Some(capture), Some(payload)) = (row.kind, &row.capture, row.payload()) else { return false };
-        self.0.insert(capture.clone(), Stored { lineage: row.lineage(), payload });
+        if row.kind != Kind::Page {
+            return false;
+        }
+        let Some(capture) = &row.capture else { return false };
+        let Some(payload) = row.payload() else { return false };
+        self.0.insert(capture.clone(), SelectedPage { lineage: row.lineage(), payload });
         true
     }
 }
 
-pub struct Feed<'a> {
+pub struct PageSender<'a> {
     pub control: &'a Control,
-    pub progress: &'a Progress,
+    pub progress: &'a ReplayProgress,
     pub archive: &'a Archive,
     pub from: &'a JobId,
-    /// The job that gets the readings or the links.
+    /// The job that gets the parse results or the links.
     pub to: &'a JobId,
-    /// Names this replay. It is the run of the new readings, if there are any.
+    /// Names this replay. It is the run of the new parse results, if there are any.
     pub name: JobId,
     pub links_only: bool,
     pub extract: Option<Extract>,
 }
 
-impl Feed<'_> {
+impl PageSender<'_> {
     /// Returns once all that follows from the pages is stored, with a line on where they came from.
-    pub async fn replay(&self, mut selection: Selection) -> Result<String> {
+    pub async fn replay(&self, mut selection: SelectedPages) -> Result<String> {
         let total = selection.0.len() as u64;
         self.progress.total.set(Some(total));
         self.send_from_window(&mut selection).await?;
         let from_warcs = selection.0.len() as u64;
         self.send_from_warcs(selection).await?;
         retry_transient(|| self.control.drain(self.to)).await?;
-        let (pages, from_window) = (words::count(total, "page"), total - from_warcs);
+        let pages = words::count(total, "page");
+        let from_window = total - from_warcs;
         Ok(format!("{pages} of job {}: {from_window} from the stream, {from_warcs} from the WARCs", self.from))
     }
 
-    async fn send_from_window(&self, selection: &mut Selection) -> Result<()> {
+    async fn send_from_window(&self, selection: &mut SelectedPages) -> Result<()> {
         let window = self.control.bus.open_window(self.from).await?;
         while !selection.0.is_empty()
             && let Some(mut pages) = window.next_batch().await
         {
-            // A parked body is gone once its job has ended.
+            // An offloaded body is gone once its job has ended.
             pages.retain(|page| !page.body.offloaded && selection.0.remove(&page.capture).is_some());
             self.send(pages).await?;
         }
@@ -75,12 +80,13 @@ impl Feed<'_> {
         Ok(())
     }
 
-    async fn send_from_warcs(&self, selection: Selection) -> Result<()> {
-        let (mut rest, mut records) = (Vec::from_iter(selection.0), self.archive.record_reader());
+    async fn send_from_warcs(&self, selection: SelectedPages) -> Result<()> {
+        let mut rest: Vec<_> = selection.0.into_iter().collect();
+        let mut records = self.archive.record_reader();
         rest.sort_by(|(_, a), (_, b)| a.payload.cmp(&b.payload));
         for batch in rest.chunks(RECORDS_AT_ONCE) {
             let mut pages = Vec::new();
-            for (capture, Stored { lineage, payload }) in batch {
+            for (capture, SelectedPage { lineage, payload }) in batch {
                 let page = records.page(self.to, payload).await?;
                 pages.push(Page { capture: capture.clone(), lineage: lineage.clone(), ..page });
             }
@@ -101,6 +107,7 @@ impl Feed<'_> {
             self.progress.advance();
             anyhow::Ok(())
         });
-        try_join_all(sending).await.map(drop)
+        try_join_all(sending).await?;
+        Ok(())
     }
 }

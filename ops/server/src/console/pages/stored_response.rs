@@ -14,7 +14,7 @@ const MAX_SHOWN_BYTES: usize = 200_000;
 /// As far as browsers look for signs of a binary file.
 const SNIFF_BYTES: usize = 1445;
 
-pub struct Stored {
+pub struct StoredResponse {
     pub headers: Vec<(String, String)>,
     /// The main content, whether or not the job has kept it.
     pub text: Option<Excerpt>,
@@ -28,13 +28,9 @@ pub struct Excerpt {
 }
 
 pub async fn page_of(control: &Control, row: &Row) -> seine_control::Result<Option<Page>> {
-    let Some(pointer) = row.payload() else { return Ok(None) };
-    let page = control.archive().await?.read_page(&row.job, &pointer).await?;
+    let Some(location) = row.payload() else { return Ok(None) };
+    let page = control.archive().await?.read_page(&row.job, &location).await?;
     Ok(Some(Page { lineage: row.lineage(), ..page }))
-}
-
-pub fn max_decoded(control: &Control) -> usize {
-    control.limits.max_decoded
 }
 
 /// A coding that we cannot undo is left on.
@@ -43,18 +39,18 @@ pub fn body_of(page: &Page, max_decoded: usize) -> Cow<'_, [u8]> {
     decoded.or_else(|_| decode(&page.body, std::iter::empty(), max_decoded)).unwrap_or_default()
 }
 
-impl Stored {
+impl StoredResponse {
     pub fn of(page: Page, extract: Option<Extract>, max_decoded: usize) -> Self {
         let page = Page { extract: extract.or(Some(Extract::Text)), ..page };
-        let (reading, _) = read(&page, ParseOptions::new(None, max_decoded));
+        let (parsed, _) = read(&page, ParseOptions::new(None, max_decoded));
         let body = body_of(&page, max_decoded);
         let (source, ..) = detect_charset(&body, page.facts.content_type.as_deref()).decode(&body);
         let is_binary = source.bytes().take(SNIFF_BYTES).any(|byte| byte <= 8);
         let headers = page.headers.iter().map(|(name, value)| (name.clone(), String::from_utf8_lossy(value).into()));
         Self {
             headers: headers.collect(),
-            text: reading.text.as_deref().and_then(Excerpt::of),
-            source: Excerpt::of(&source).filter(|_| !is_binary),
+            text: parsed.text.as_deref().and_then(Excerpt::of),
+            source: if is_binary { None } else { Excerpt::of(&source) },
         }
     }
 }
@@ -62,6 +58,9 @@ impl Stored {
 impl Excerpt {
     fn of(whole: &str) -> Option<Self> {
         let text = whole[..whole.floor_char_boundary(MAX_SHOWN_BYTES)].to_owned();
-        (!text.trim().is_empty()).then_some(Self { is_cut: text.len() < whole.len(), text })
+        if text.trim().is_empty() {
+            return None;
+        }
+        Some(Self { is_cut: text.len() < whole.len(), text })
     }
 }

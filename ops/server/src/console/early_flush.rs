@@ -21,14 +21,15 @@ pub enum Needs {
     Bodies,
 }
 
-/// When each may be sent again.
+/// When each job's flush may be requested again.
 #[derive(Default)]
-pub struct Nudges(Mutex<HashMap<(JobId, Needs), Instant>>);
+pub struct EarlyFlushes(Mutex<HashMap<(JobId, Needs), Instant>>);
 
-impl Nudges {
-    pub async fn send(&self, control: &Control, Status { job, active, .. }: &Status, needs: Needs) {
+impl EarlyFlushes {
+    pub async fn request(&self, control: &Control, status: &Status, needs: Needs) {
+        let job = &status.job;
         let gap = (Duration::from_millis(job.ran_ms) / GAPS_AN_AGE).max(LEAST_GAP);
-        if *active && gap < control.limits.segment_age && self.is_due(&job.id, needs, gap) {
+        if status.active && gap < control.limits.segment_age && self.is_due(&job.id, needs, gap) {
             let pages_through = if needs == Needs::Bodies { u64::MAX } else { 0 };
             control.bus.flush(&Flush { pages_through, rows_of: Some(job.id.clone()) }).await;
             tokio::time::sleep(TIME_TO_WRITE).await;
@@ -36,10 +37,14 @@ impl Nudges {
     }
 
     fn is_due(&self, job: &JobId, needs: Needs, gap: Duration) -> bool {
-        let (mut all, now) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        all.retain(|_, due| *due > now);
-        let before = all.len();
-        all.entry((job.clone(), needs)).or_insert(now + gap);
-        all.len() > before
+        let now = Instant::now();
+        let mut next_due = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        next_due.retain(|_, due| *due > now);
+        let key = (job.clone(), needs);
+        if next_due.contains_key(&key) {
+            return false;
+        }
+        next_due.insert(key, now + gap);
+        true
     }
 }

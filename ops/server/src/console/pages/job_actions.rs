@@ -7,17 +7,20 @@ use seine_control::Control;
 use seine_model::job::Command;
 
 use super::{action, unknown_action};
-use crate::apart::apart;
+use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
-pub async fn steer(State(control): State<Control>, Path(id): Path<String>, body: Bytes) -> Result<Redirect> {
+pub async fn act(State(control): State<Control>, Path(id): Path<String>, body: Bytes) -> Result<Redirect> {
     let id = control.find(Some(&id)).await?.id;
     let job = match action(&body).as_str() {
         "pause" => control.command(&id, Command::Pause).await?,
         "resume" => control.command(&id, Command::Resume).await?,
         "cancel" => control.command(&id, Command::Cancel).await?,
-        "restart" => apart(async move || control.restart(&id).await).await?,
-        "delete" => return Ok(control.delete(&id).await.map(|()| Redirect::to("/"))?),
+        "restart" => on_own_thread(async move || control.restart(&id).await).await?,
+        "delete" => {
+            control.delete(&id).await?;
+            return Ok(Redirect::to("/"));
+        }
         _ => return Err(unknown_action("pause, resume, cancel, restart or delete")),
     };
     Ok(Redirect::to(&format!("/jobs/{}", job.id)))

@@ -10,6 +10,7 @@ use quick_cache::sync::Cache;
 use seine_control::status::Status;
 use seine_control::{Control, Error};
 use seine_model::job::{JobId, JobState, JobStatus};
+use seine_model::url::Seed;
 use serde::Deserialize;
 
 use super::progress::Progress;
@@ -23,7 +24,7 @@ const SAMPLE: Duration = Duration::from_millis(100);
 pub const MAX_SEEDS_TO_READ: u64 = 10_000;
 const MAX_LABELS: usize = 1024;
 
-pub struct Head {
+pub struct JobHeader {
     pub status: Status,
     pub label: String,
     /// Of the job's first page.
@@ -36,7 +37,7 @@ struct JobPath {
     id: String,
 }
 
-impl FromRequestParts<Console> for Head {
+impl FromRequestParts<Console> for JobHeader {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, console: &Console) -> Result<Self> {
@@ -46,7 +47,8 @@ impl FromRequestParts<Console> for Head {
             Error::NotFound(_) => Error::NotFound(format!("there is no job `{id}`: it may have been deleted")),
             error => error,
         })?;
-        let (job, label) = (&status.job, console.memory.labels.of(&console.control, &status.job).await);
+        let job = &status.job;
+        let label = console.caches.labels.of(&console.control, job).await;
         Ok(Self { label, path: format!("/jobs/{}", job.id), progress: Progress::of(job), status })
     }
 }
@@ -54,11 +56,11 @@ impl FromRequestParts<Console> for Head {
 #[derive(Template)]
 #[template(path = "job/working.html")]
 struct Working<'a> {
-    head: &'a Head,
+    head: &'a JobHeader,
     tab: &'a str,
 }
 
-impl Head {
+impl JobHeader {
     pub fn job(&self) -> &JobStatus {
         &self.status.job
     }
@@ -91,14 +93,24 @@ impl Labels {
         if let Some(label) = job.options.name.clone().or_else(|| self.0.get(&job.id)) {
             return label;
         }
-        let reading = async { control.archive().await.ok()?.seeds(&job.id).await.ok()?.into_iter().next() };
-        let Some(first) = (if job.seeds <= MAX_SEEDS_TO_READ { reading.await } else { None }) else {
+        let mut first = None;
+        if job.seeds <= MAX_SEEDS_TO_READ {
+            match first_seed(control, &job.id).await {
+                Ok(seed) => first = seed,
+                Err(error) => error.log_if_permanent("read a job's seeds"),
+            }
+        }
+        let Some(first) = first else {
             return if job.seeds == 0 { "Imported pages".to_owned() } else { job.seeds.of("seed") };
         };
         let label = label(first.url.as_str(), job.seeds);
         self.0.insert(job.id.clone(), label.clone());
         label
     }
+}
+
+pub async fn first_seed(control: &Control, job: &JobId) -> seine_control::Result<Option<Seed>> {
+    Ok(control.archive().await?.seeds(job).await?.into_iter().next())
 }
 
 pub fn label(first_seed: &str, seeds: u64) -> String {
