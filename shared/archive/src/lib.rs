@@ -19,6 +19,10 @@ use anyhow::{Context, Result, ensure};
 use seine_telemetry::Activity;
 use serde::{Deserialize, Serialize};
 
+// An async function is compiled again in every crate that polls it, and with it all that it awaits. This attribute boxes
+// its future, so that it is compiled once, here.
+use async_recursion::async_recursion as boxed;
+
 pub use crate::error::MissingOrDamaged;
 pub use crate::recrawl::{PreviousCaptureChunk, PreviousCaptureIndex};
 pub use crate::rows::{DamagedFiles, PartsFile, RowFile};
@@ -63,6 +67,7 @@ struct Marker {
 
 impl Archive {
     /// Opens an archive to read it. One that does not exist yet has no jobs.
+    #[boxed]
     pub async fn open(settings: &ArchiveSettings, activity: Activity) -> Result<Self> {
         let archive = Self { store: Store::open(settings, activity).await? };
         archive.is_marked().await?;
@@ -70,6 +75,7 @@ impl Archive {
     }
 
     /// Opens an archive to write to it, and makes it if it is new.
+    #[boxed]
     pub async fn create(settings: &ArchiveSettings, activity: Activity) -> Result<Self> {
         let archive = Self { store: Store::open(settings, activity).await? };
         archive.mark().await?;
@@ -77,6 +83,7 @@ impl Archive {
     }
 
     /// Writes the marker file, unless it is there.
+    #[boxed]
     pub async fn mark(&self) -> Result<()> {
         if !self.is_marked().await? {
             self.store.put(paths::MARKER, serde_json::to_vec(&Marker { format: FORMAT })?.into()).await?;

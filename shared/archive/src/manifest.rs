@@ -4,15 +4,17 @@ use anyhow::{Context, Result};
 use seine_model::job::{JobId, JobStatus};
 use seine_model::url::Seed;
 
-use crate::{Archive, paths};
+use crate::{Archive, boxed, paths};
 
 impl Archive {
+    #[boxed]
     pub async fn start_job(&self, status: &JobStatus, seeds: &[Seed]) -> Result<()> {
         self.put_seeds(&paths::in_job(&status.id, paths::SEEDS), seeds).await?;
         self.put_manifest(status, paths::START).await
     }
 
     /// The manifests go last, so that a job which is only partly deleted can be found and deleted again.
+    #[boxed]
     pub async fn delete_job(&self, job: &JobId) -> Result<()> {
         let root = paths::job(job);
         for folder in self.store.list(&root).await?.folders {
@@ -21,6 +23,7 @@ impl Archive {
         self.store.clear(&root).await
     }
 
+    #[boxed]
     pub async fn save_status(&self, status: &JobStatus) -> Result<()> {
         self.put_manifest(status, if status.state.has_ended() { paths::END } else { paths::PROGRESS }).await
     }
@@ -30,6 +33,7 @@ impl Archive {
     }
 
     /// The job as it was last saved.
+    #[boxed]
     pub async fn status(&self, job: &JobId) -> Result<Option<JobStatus>> {
         for name in paths::MANIFESTS {
             let path = paths::in_job(job, name);
@@ -42,6 +46,7 @@ impl Archive {
     }
 
     /// The paths of a job's manifests, latest first, each with what it says or with what is wrong with it.
+    #[boxed]
     pub async fn manifests(&self, job: &JobId) -> Result<Vec<(String, Result<JobStatus, String>)>> {
         let mut manifests = Vec::new();
         for name in paths::MANIFESTS {
@@ -57,6 +62,7 @@ impl Archive {
     }
 
     /// The job with this id, or else the newest with this name. Without either, the newest of all.
+    #[boxed]
     pub async fn find_job(&self, id_or_name: Option<&str>) -> Result<Option<JobStatus>> {
         if let Some(id) = id_or_name.and_then(|text| JobId::try_from(text.to_owned()).ok())
             && let Some(status) = self.status(&id).await?
@@ -74,6 +80,7 @@ impl Archive {
     }
 
     /// The jobs that were started after this one, oldest first.
+    #[boxed]
     pub async fn jobs_after(&self, job: &JobId) -> Result<Vec<JobStatus>> {
         let mut jobs = Vec::new();
         for later in self.job_ids().await?.iter().filter(|other| *other > job) {
@@ -83,6 +90,7 @@ impl Archive {
     }
 
     /// Oldest first.
+    #[boxed]
     pub async fn job_ids(&self) -> Result<Vec<JobId>> {
         Ok(self.store.list(paths::JOBS).await?.folders.into_iter().filter_map(|name| name.try_into().ok()).collect())
     }

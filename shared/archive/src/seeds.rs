@@ -5,7 +5,7 @@ use bytes::Bytes;
 use seine_model::job::JobId;
 use seine_model::url::Seed;
 
-use crate::{Archive, paths};
+use crate::{Archive, boxed, paths};
 
 /// A file of seeds that were added to a job.
 pub struct AddedSeeds {
@@ -13,6 +13,7 @@ pub struct AddedSeeds {
 }
 
 impl Archive {
+    #[boxed]
     pub async fn add_seeds(&self, job: &JobId, seeds: &[Seed]) -> Result<AddedSeeds> {
         let path = paths::added_seeds(job, &paths::new_stem());
         self.put_seeds(&path, seeds).await?;
@@ -29,6 +30,7 @@ impl Archive {
     }
 
     /// The seeds that the job started with, and then those that were added.
+    #[boxed]
     pub async fn seeds(&self, job: &JobId) -> Result<Vec<Seed>> {
         let mut files = vec![paths::in_job(job, paths::SEEDS)];
         files.extend(self.store.files_in(&paths::in_job(job, paths::ADDED_SEEDS)).await?);

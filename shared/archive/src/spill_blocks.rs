@@ -8,10 +8,11 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use seine_model::job::JobId;
 
-use crate::{Archive, paths};
+use crate::{Archive, boxed, paths};
 
 impl Archive {
     /// Gives the file's name, and each block's offset and length in it.
+    #[boxed]
     pub async fn store_spill_blocks(&self, job: &JobId, blocks: &[Vec<u8>]) -> Result<(String, Vec<(u64, u64)>)> {
         let name = format!("{:016x}", fastrand::u64(..));
         let mut file = Vec::new();
@@ -28,6 +29,7 @@ impl Archive {
     }
 
     /// A block that is missing or damaged comes back empty, and the caller must report its URLs as lost.
+    #[boxed]
     pub async fn read_spill_block(&self, job: &JobId, name: &str, offset: u64, length: u64) -> Result<Vec<u8>> {
         let member = self.store.get_range(&paths::spill_blocks(job, name), offset, length).await?.unwrap_or_default();
         let mut block = Vec::new();

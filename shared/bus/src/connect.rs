@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use async_nats::{ConnectOptions, ServerAddr, jetstream};
-use futures_util::future::BoxFuture;
 use percent_encoding::percent_decode_str;
 use seine_model::url::redact;
 use seine_telemetry::Activity;
 
-use crate::{Bus, NatsSettings, names};
+use crate::{Bus, NatsSettings, boxed, names};
 
 /// Earlier servers ignore consumer settings that we depend on.
 const OLDEST_SERVER: (i64, i64, i64) = (2, 10, 23);
@@ -19,42 +18,35 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Bus {
-    /// Boxed, so that it is compiled here once and not in each binary.
-    pub fn connect<'a>(settings: &'a NatsSettings, activity: Activity) -> BoxFuture<'a, Result<Self>> {
-        Box::pin(async move {
-            let url = settings.url.as_deref().context("no NATS server is set: set nats.url or SEINE_NATS__URL")?;
-            let shown = redact(url);
-            let client = open(url, settings).await.map_err(|error| {
-                anyhow!("cannot reach NATS at {shown}: {error:#}. Start it with `nats-server -js`, or correct nats.url")
-            })?;
+    #[boxed]
+    pub async fn connect(settings: &NatsSettings, activity: Activity) -> Result<Bus> {
+        let url = settings.url.as_deref().context("no NATS server is set: set nats.url or SEINE_NATS__URL")?;
+        let shown = redact(url);
+        let client = open(url, settings).await.map_err(|error| {
+            anyhow!("cannot reach NATS at {shown}: {error:#}. Start it with `nats-server -js`, or correct nats.url")
+        })?;
 
-            let server = client.server_info();
-            let (major, minor, patch) = OLDEST_SERVER;
-            ensure!(
-                is_at_least(&server.version, OLDEST_SERVER),
-                "NATS at {shown} is version {}: install nats-server {major}.{minor}.{patch} or later",
-                server.version
-            );
-            ensure!(server.jetstream, "NATS at {shown} has JetStream turned off: start it with `nats-server -js`");
-            ensure!(
-                server.max_payload >= 1 << 20,
-                "NATS at {shown} takes only small messages: set its max_payload to 1MB"
-            );
+        let server = client.server_info();
+        let (major, minor, patch) = OLDEST_SERVER;
+        ensure!(
+            is_at_least(&server.version, OLDEST_SERVER),
+            "NATS at {shown} is version {}: install nats-server {major}.{minor}.{patch} or later",
+            server.version
+        );
+        ensure!(server.jetstream, "NATS at {shown} has JetStream turned off: start it with `nats-server -js`");
+        ensure!(server.max_payload >= 1 << 20, "NATS at {shown} takes only small messages: set its max_payload to 1MB");
 
-            let bus = Self {
-                jetstream: jetstream::new(client.clone()),
-                client,
-                activity,
-                settings: Arc::new(settings.clone()),
-                publish_gates: Arc::new(
-                    names::all_streams().into_iter().map(|name| (name, Default::default())).collect(),
-                ),
-            };
-            let needs = "room for nats.pages_size and nats.stream_size, and as many servers as nats.replicas";
-            let refusal = || format!("NATS at {shown} cannot hold Seine's streams (it needs {needs})");
-            bus.create_streams().await.with_context(refusal)?;
-            Ok(bus)
-        })
+        let bus = Self {
+            jetstream: jetstream::new(client.clone()),
+            client,
+            activity,
+            settings: Arc::new(settings.clone()),
+            publish_gates: Arc::new(names::all_streams().into_iter().map(|name| (name, Default::default())).collect()),
+        };
+        let needs = "room for nats.pages_size and nats.stream_size, and as many servers as nats.replicas";
+        let refusal = || format!("NATS at {shown} cannot hold Seine's streams (it needs {needs})");
+        bus.create_streams().await.with_context(refusal)?;
+        Ok(bus)
     }
 }
 

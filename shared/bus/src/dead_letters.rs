@@ -10,7 +10,7 @@ use seine_model::failure::TransientError;
 use seine_model::job::JobId;
 use seine_model::topology;
 
-use crate::{Bus, Delivery, MAX_MESSAGE_BYTES, names};
+use crate::{Bus, Delivery, MAX_MESSAGE_BYTES, boxed, names};
 
 const SUBJECT: &str = "Seine-Subject";
 const CAUSE: &str = "Seine-Cause";
@@ -52,6 +52,7 @@ impl Bus {
         self.store(names::DEAD, delivery.consumer.stage.name(), letter).await
     }
 
+    #[boxed]
     pub async fn dead_letters(&self, job: &JobId) -> Result<Vec<DeadLetter>> {
         let streams = topology::streams();
         let mut letters = Vec::new();
@@ -73,6 +74,7 @@ impl Bus {
     }
 
     /// How many dead letters all jobs have together, and the oldest of them.
+    #[boxed]
     pub async fn dead_letter_summaries(&self, most: usize) -> Result<(u64, Vec<DeadLetterSummary>)> {
         let count = self.call(self.stream(names::DEAD).await?.get_info()).await?.state.messages;
         let mut oldest = Vec::new();
@@ -95,12 +97,14 @@ impl Bus {
         self.store(letter.stream, job.as_str(), PublishMessage::build().payload(letter.payload.clone())).await
     }
 
+    #[boxed]
     pub async fn discard(&self, letter: &DeadLetter) -> Result<()> {
         self.call(self.stream(names::DEAD).await?.delete_message(letter.sequence)).await?;
         Ok(())
     }
 
     /// Removes all that the streams hold of an ended job: its pages in the replay window, and its dead letters.
+    #[boxed]
     pub async fn purge(&self, job: &JobId) -> Result<()> {
         for stream in topology::streams() {
             let purging = self.stream(stream).await?.purge().filter(names::subject(stream, job.as_str()));

@@ -11,13 +11,14 @@ use seine_model::job::JobId;
 use seine_model::topology::{self, Consumer, PAGES};
 use tokio::time::sleep;
 
-use crate::{Bus, Flush, names};
+use crate::{Bus, Flush, boxed, names};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 impl Bus {
     /// Waits for everything that could still admit a URL or make a part of a row.
+    #[boxed]
     pub async fn drain_discovery(&self, job: &JobId) -> Result<()> {
         for consumer in topology::discovery_order() {
             let through = self.last_sequence(consumer.stream).await?;
@@ -27,6 +28,7 @@ impl Bus {
     }
 
     /// Has the job's open files written to the archive, and waits for that.
+    #[boxed]
     pub async fn flush_and_drain(&self, job: &JobId) -> Result<()> {
         for consumer in topology::flushed_consumers() {
             let through = self.last_sequence(consumer.stream).await?;

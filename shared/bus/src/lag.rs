@@ -6,7 +6,7 @@ use futures_util::future::try_join_all;
 use seine_model::topology::{self, Backpressure, Consumer, Stage};
 use serde::Serialize;
 
-use crate::Bus;
+use crate::{Bus, boxed};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Lag {
@@ -45,10 +45,12 @@ impl Lag {
 
 impl Bus {
     /// In the order of [`topology::consumers`].
+    #[boxed]
     pub async fn lags(&self) -> Result<Vec<Lag>> {
         try_join_all(topology::consumers().into_iter().map(|consumer| self.lag(consumer))).await
     }
 
+    #[boxed]
     pub async fn lag(&self, consumer: Consumer) -> Result<Lag> {
         let info = self.consumer_info(consumer).await?;
         Ok(Lag {

@@ -28,6 +28,10 @@ use seine_model::failure::TransientError;
 use seine_telemetry::{Activity, Dependency};
 use tokio::sync::Mutex;
 
+// An async function is compiled again in every crate that polls it, and with it all that it awaits. This attribute boxes
+// its future, so that it is compiled once, here.
+use async_recursion::async_recursion as boxed;
+
 pub use batching::Batching;
 pub use dead_letters::{DeadLetter, DeadLetterSummary};
 pub use lag::{BackpressureLimits, Lag};
@@ -54,6 +58,7 @@ impl Bus {
     }
 
     /// Succeeds if JetStream answers.
+    #[boxed]
     pub async fn check(&self) -> Result<()> {
         self.call(self.jetstream.query_account()).await?;
         Ok(())

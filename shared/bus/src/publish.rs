@@ -14,7 +14,7 @@ use seine_model::topology::Stream;
 use seine_telemetry::Dependency;
 use serde::Serialize;
 
-use crate::{Bus, names};
+use crate::{Bus, boxed, names};
 
 /// NATS's default limit, less room for the headers of a dead letter.
 pub const MAX_MESSAGE_BYTES: usize = (1 << 20) - 8192;
@@ -63,6 +63,7 @@ impl Bus {
     }
 
     /// Waits for as long as the stream is full. `last` ends the subject.
+    #[boxed]
     pub(crate) async fn store(&self, stream: &'static str, last: &str, message: PublishMessage) -> Result<()> {
         let gate = self.publish_gates.get(stream).with_context(|| format!("no stage reads the stream `{stream}`"))?;
         let subject = names::subject(stream, last);

@@ -15,7 +15,7 @@ use seine_model::job::JobId;
 use seine_model::topology::Consumer;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use crate::{Batching, Bus, names};
+use crate::{Batching, Bus, boxed, names};
 
 const PULL_EXPIRY: Duration = Duration::from_secs(2);
 /// How long after its expiry a silent pull is taken for lost, as happens when the server restarts.
@@ -74,6 +74,7 @@ struct Pull {
 }
 
 impl Bus {
+    #[boxed]
     pub async fn puller(&self, consumer: Consumer, batching: Batching) -> Result<Puller> {
         let prefix = self.client.new_inbox();
         let subscriber = self.call(self.client.subscribe(format!("{prefix}.*"))).await?;
@@ -103,7 +104,7 @@ impl Bus {
 
     async fn answer(&self, acks: impl IntoIterator<Item = &AckHandle>, answer: &'static [u8]) {
         for ack in acks {
-            self.client.publish(ack.reply.clone(), Bytes::from_static(answer)).await.ok();
+            self.send_unconfirmed(ack.reply.clone(), Bytes::from_static(answer)).await;
         }
     }
 
@@ -116,6 +117,7 @@ impl Bus {
 
 impl Puller {
     /// Waits for a message, and returns all that one pull brings. Safe to cancel. Every error is transient.
+    #[boxed]
     pub async fn next_batch(&mut self) -> Result<Vec<Delivery>> {
         self.gather().await.map_err(TransientError::mark)
     }
@@ -149,6 +151,7 @@ impl Puller {
     }
 
     /// Stops pulling, and returns what was already on its way.
+    #[boxed]
     pub async fn close(mut self) -> Vec<Delivery> {
         self.bus.finish().await;
         if self.subscriber.drain().await.is_ok() {

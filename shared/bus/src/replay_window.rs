@@ -9,7 +9,7 @@ use seine_model::job::JobId;
 use seine_model::message::{Page, wire};
 use seine_model::topology::PAGES;
 
-use crate::{Batching, Bus, names};
+use crate::{Batching, Bus, boxed, names};
 
 const READ_AT_ONCE: usize = 256;
 /// A reader keeps the stream from being trimmed, like any consumer. So it must not outlast a process that died.
@@ -29,6 +29,7 @@ fn is_nearly_full(bytes: u64, max_bytes: i64) -> bool {
 
 impl Bus {
     /// Purges pages that every consumer has acknowledged, a user's own included, down to the replay window.
+    #[boxed]
     pub async fn trim_pages(&self) -> Result<PagesUsage> {
         let stream = self.stream(PAGES.name).await?;
         let info = self.call(stream.get_info()).await?;
@@ -52,6 +53,7 @@ impl Bus {
     }
 
     /// If the stream of pages is too full for new visits, the consumer that is furthest behind on it.
+    #[boxed]
     pub async fn holder_of_pages(&self) -> Result<Option<String>> {
         let info = self.call(self.stream(PAGES.name).await?.get_info()).await?;
         if !is_nearly_full(info.state.bytes, info.config.max_bytes) {
@@ -62,6 +64,7 @@ impl Bus {
         Ok(slowest.map(|consumer| consumer.name))
     }
 
+    #[boxed]
     pub async fn open_window(&self, job: &JobId) -> Result<WindowReader> {
         let config = pull::Config {
             filter_subject: names::subject(PAGES.name, job.as_str()),
@@ -75,6 +78,7 @@ impl Bus {
     }
 
     /// A reader that cannot be deleted expires by itself.
+    #[boxed]
     pub async fn close_window(&self, reader: WindowReader) {
         self.jetstream.delete_consumer_from_stream(&reader.0.cached_info().name, names::in_nats(PAGES.name)).await.ok();
     }
@@ -86,6 +90,7 @@ impl Bus {
 
 impl WindowReader {
     /// `None` at the end, and after any error: the archive has whatever this does not give.
+    #[boxed]
     pub async fn next_batch(&self) -> Option<Vec<Page>> {
         let request = self.0.fetch().max_messages(READ_AT_ONCE).max_bytes(Batching::MAX_BYTES);
         let mut batch = request.messages().await.ok()?;

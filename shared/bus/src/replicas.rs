@@ -3,12 +3,13 @@
 use std::convert::Infallible;
 
 use anyhow::Result;
-use futures_util::{Stream, StreamExt, future};
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, future};
 use seine_model::topology::Stage;
 use serde::{Deserialize, Serialize};
 
 use crate::signals::decoded;
-use crate::{Bus, names};
+use crate::{Bus, boxed, names};
 
 #[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Replica {
@@ -22,10 +23,12 @@ impl Bus {
         self.signal(names::PING, &()).await;
     }
 
-    pub async fn replicas(&self) -> Result<impl Stream<Item = Replica> + Unpin + use<>> {
+    #[boxed]
+    pub async fn replicas(&self) -> Result<BoxStream<'static, Replica>> {
         Ok(decoded(self.call(self.client.subscribe(names::PONG)).await?))
     }
 
+    #[boxed]
     pub async fn answer_pings(&self, stage: Stage) -> Infallible {
         // An inbox's name is unique, and this one is used for nothing else.
         let replica = Replica { stage, name: self.client.new_inbox() };

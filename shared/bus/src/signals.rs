@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::{Stream, StreamExt, future};
+use async_nats::Subject;
+use bytes::Bytes;
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, future};
 use seine_model::job::JobId;
 use seine_model::message::wire;
 use seine_model::topology::Stage;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bus, names};
+use crate::{Bus, boxed, names};
 
 /// Asks every archiver to write out what it holds.
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,7 +48,8 @@ impl Bus {
         self.wake(&(0..partitions).collect::<Vec<_>>()).await;
     }
 
-    pub async fn wakes(&self) -> Result<impl Stream<Item = Vec<u16>> + Unpin + use<>> {
+    #[boxed]
+    pub async fn wakes(&self) -> Result<BoxStream<'static, Vec<u16>>> {
         Ok(decoded(self.call(self.client.queue_subscribe(names::WAKE, "scheduler".into())).await?))
     }
 
@@ -53,7 +57,8 @@ impl Bus {
         self.signal(names::FLUSH, flush).await;
     }
 
-    pub async fn flushes(&self) -> Result<impl Stream<Item = Flush> + Unpin + use<>> {
+    #[boxed]
+    pub async fn flushes(&self) -> Result<BoxStream<'static, Flush>> {
         Ok(decoded(self.call(self.client.subscribe(names::FLUSH)).await?))
     }
 
@@ -61,17 +66,26 @@ impl Bus {
         self.signal(names::OUTAGE, notice).await;
     }
 
-    pub async fn outage_notices(&self) -> Result<impl Stream<Item = OutageNotice> + Unpin + use<>> {
+    #[boxed]
+    pub async fn outage_notices(&self) -> Result<BoxStream<'static, OutageNotice>> {
         Ok(decoded(self.call(self.client.subscribe(names::OUTAGE)).await?))
     }
 
     pub(crate) async fn signal(&self, subject: &'static str, message: &impl Serialize) {
         if let Ok(payload) = wire::encode(message) {
-            self.client.publish(subject, payload).await.ok();
+            self.send_unconfirmed(subject.into(), payload).await;
         }
+    }
+
+    /// It fails only once the client is closed, and whatever is sent this way may be lost anyway.
+    #[boxed]
+    pub(crate) async fn send_unconfirmed(&self, subject: Subject, payload: Bytes) {
+        self.client.publish(subject, payload).await.ok();
     }
 }
 
-pub(crate) fn decoded<M: DeserializeOwned>(subscriber: async_nats::Subscriber) -> impl Stream<Item = M> + Unpin {
-    subscriber.filter_map(|message| future::ready(wire::decode(&message.payload).ok()))
+pub(crate) fn decoded<M: DeserializeOwned + Send + 'static>(
+    subscriber: async_nats::Subscriber,
+) -> BoxStream<'static, M> {
+    subscriber.filter_map(|message| future::ready(wire::decode(&message.payload).ok())).boxed()
 }

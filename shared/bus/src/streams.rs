@@ -9,7 +9,7 @@ use futures_util::future::try_join_all;
 use seine_model::topology::{self, Consumer, PAGES, SEEDS};
 use tokio::time::{Instant, sleep};
 
-use crate::{Bus, names};
+use crate::{Bus, boxed, names};
 
 /// Unacknowledged messages on one consumer. Archivers hold the most: whole segments.
 const MAX_ACK_PENDING: i64 = 200_000;
@@ -41,6 +41,7 @@ impl Bus {
 
     /// Brings existing streams in line with the settings. Only schedulers do, so that a command run with
     /// other settings cannot shrink a stream.
+    #[boxed]
     pub async fn apply_settings(&self) -> Result<()> {
         for name in names::all_streams() {
             let stream::Config { max_bytes, num_replicas, .. } = self.stream_config(name);

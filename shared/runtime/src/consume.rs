@@ -21,7 +21,7 @@ use crate::crash::crash_if_poisoned;
 use crate::handler::AckAtOnce;
 use crate::poison_messages::may_be_poison;
 use crate::retry::Backoff;
-use crate::{Context, DeferredHandler, Handler, crash_point, retry_transient};
+use crate::{Context, DeferredHandler, Handler, boxed, crash_point, retry_transient};
 
 pub(crate) struct ConsumeMeters {
     messages: Labelled<Counter>,
@@ -135,6 +135,7 @@ impl Context {
     }
 
     /// Moves a message to the dead letters, counts it on its job, and acknowledges it.
+    #[boxed(?Send)]
     async fn dead_letter(&self, delivery: &Delivery, error: &PermanentError) -> Result<()> {
         let job = delivery.job();
         let what = format!("a message on {} is now a dead letter", delivery.subject);
@@ -160,6 +161,7 @@ pub async fn keep_alive(bus: &Bus, acks: &[AckHandle]) -> Infallible {
 }
 
 /// The next batch, however long NATS is away. Safe to cancel.
+#[boxed(?Send)]
 async fn receive(puller: &mut Puller) -> Result<Vec<Delivery>, PermanentError> {
     let mut backoff = Backoff::default();
     loop {

@@ -14,6 +14,10 @@ pub mod settings;
 mod stage;
 mod watchdog;
 
+// An async function is compiled again in every crate that polls it, and with it all that it awaits. This attribute boxes
+// its future, so that it is compiled once, here.
+use async_recursion::async_recursion as boxed;
+
 pub use consume::keep_alive;
 pub use crash::crash_point;
 pub use failures::Failures;

@@ -6,7 +6,7 @@
 use seine_bus::Delivery;
 use seine_model::failure::PermanentError;
 
-use crate::Context;
+use crate::{Context, boxed};
 
 const ISOLATE_FROM_DELIVERY: i64 = 3;
 const MAX_CRASHES: u32 = 3;
@@ -17,6 +17,7 @@ pub(crate) fn may_be_poison(delivery: &Delivery) -> bool {
 
 impl Context {
     /// Fails if the stage has died on this message too often.
+    #[boxed(?Send)]
     pub(crate) async fn begin_isolated_attempt(&self, delivery: &Delivery) -> Result<(), PermanentError> {
         let name = delivery.name();
         let attempt = delivery.deliveries.to_string();
@@ -30,6 +31,7 @@ impl Context {
         }
     }
 
+    #[boxed(?Send)]
     pub(crate) async fn end_isolated_attempt(&self, delivery: &Delivery) {
         let name = delivery.name();
         let clear = || self.frontier.clear_attempts(&name);

@@ -7,6 +7,8 @@ use anyhow::Result;
 use seine_model::failure::{PermanentError, is_transient};
 use tokio::time::Instant;
 
+use crate::boxed;
+
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -50,6 +52,7 @@ pub(crate) struct Backoff {
 }
 
 impl Backoff {
+    #[boxed]
     pub(crate) async fn wait_if_transient(&mut self, error: anyhow::Error) -> Result<(), PermanentError> {
         if !is_transient(&error) {
             return Err(PermanentError(format!("{error:#}")));

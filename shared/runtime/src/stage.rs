@@ -17,7 +17,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::consume::ConsumeMeters;
-use crate::{Failures, Settings, health, logs, retry, retry_transient, watchdog};
+use crate::{Failures, Settings, boxed, health, logs, retry, retry_transient, watchdog};
 
 /// Under the ten seconds after which Docker kills.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(9);
@@ -45,14 +45,11 @@ pub struct Context {
 
 impl Context {
     /// Connects to the archive, and makes it if it is new. A store that can be read is the right one, and is waited for.
-    ///
-    /// It is boxed so that it is compiled here once, and not in each stage.
-    pub fn archive(&self) -> LocalBoxFuture<'_, Result<Archive>> {
-        Box::pin(async {
-            let archive = Archive::open(&self.settings.archive, self.metrics.activity.clone()).await?;
-            retry_transient(|| archive.mark()).await?;
-            Ok(archive)
-        })
+    #[boxed(?Send)]
+    pub async fn archive(&self) -> Result<Archive> {
+        let archive = Archive::open(&self.settings.archive, self.metrics.activity.clone()).await?;
+        retry_transient(|| archive.mark()).await?;
+        Ok(archive)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::StreamExt;
-use futures_util::stream::LocalBoxStream;
+use futures_util::stream::BoxStream;
 use seine_archive::{Archive, FinishedFile};
 use seine_bus::{AckHandle, Batching, Delivery, Flush};
 use seine_model::failure::PermanentError;
@@ -35,7 +35,7 @@ struct Packer<'a, B> {
     stream: &'static str,
     files: OpenFiles<B, AckHandle>,
     uploads: JoinSet<Result<(), PermanentError>>,
-    flushes: LocalBoxStream<'static, Flush>,
+    flushes: BoxStream<'static, Flush>,
     age_checks: Interval,
     ack_extensions: Interval,
 }
@@ -62,7 +62,7 @@ pub async fn run<B: FileBuilder>(
         stream: stream.name,
         files: OpenFiles::new(limits),
         uploads: JoinSet::new(),
-        flushes: context.bus.flushes().await?.boxed_local(),
+        flushes: context.bus.flushes().await?,
         age_checks: interval(CHECK_AGES_EVERY),
         ack_extensions: interval(context.settings.nats.ack_wait.duration() / 3),
     };

@@ -13,7 +13,7 @@ use seine_model::job::JobId;
 use seine_model::row::{PreviousCapture, Row};
 use seine_model::url::Kind;
 
-use crate::{Archive, BoxedWork, MissingOrDamaged, Sorter, paths};
+use crate::{Archive, BoxedWork, MissingOrDamaged, Sorter, boxed, paths};
 
 const URLS_PER_CHUNK: usize = 1000;
 
@@ -119,12 +119,14 @@ impl Archive {
     }
 
     /// An index that is missing or damaged costs only downloads, so it counts as empty.
+    #[boxed]
     pub async fn previous_capture_index(&self, job: &JobId) -> Result<PreviousCaptureIndex> {
         let file = self.store.get(&paths::previous_capture_index(job)).await?.unwrap_or_default();
         Ok(PreviousCaptureIndex { first_urls: serde_json::from_slice(&file).unwrap_or_default() })
     }
 
     /// A chunk that is missing or damaged costs only downloads, so it counts as having what can be read of it.
+    #[boxed]
     pub async fn previous_capture_chunk(&self, job: &JobId, number: usize) -> Result<PreviousCaptureChunk> {
         let file = self.store.get(&paths::previous_capture_chunk(job, number)).await?.unwrap_or_default();
         let mut text = String::new();

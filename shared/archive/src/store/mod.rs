@@ -11,7 +11,7 @@ use seine_telemetry::{Activity, Dependency};
 
 use self::bucket::Bucket;
 use self::folder::Folder;
-use crate::ArchiveSettings;
+use crate::{ArchiveSettings, boxed};
 
 /// File systems and S3 services count bytes in a signed number, and reject a larger offset as malformed.
 const MAX_OFFSET: u64 = i64::MAX as u64;
@@ -36,6 +36,7 @@ pub(crate) struct Listing {
 }
 
 impl Store {
+    #[boxed]
     pub(crate) async fn open(settings: &ArchiveSettings, activity: Activity) -> Result<Self> {
         let url = settings.url.as_deref().context("no archive is set: set archive.url to a folder or s3://bucket")?;
         let backend = match url.split_once("://") {
@@ -63,6 +64,7 @@ impl Store {
     }
 
     /// Returns once the object is durable.
+    #[boxed]
     pub(crate) async fn put(&self, path: &str, bytes: Bytes) -> Result<()> {
         match &self.backend {
             Backend::Folder(folder) => self.call("write", path, Box::pin(folder.put(path, bytes))).await,
@@ -74,6 +76,7 @@ impl Store {
         }
     }
 
+    #[boxed]
     pub(crate) async fn get(&self, path: &str) -> Result<Option<Bytes>> {
         match &self.backend {
             Backend::Folder(folder) => self.call("read", path, Box::pin(folder.get(path))).await,
@@ -82,6 +85,7 @@ impl Store {
     }
 
     /// Gives fewer bytes, or none, if the object ends before them.
+    #[boxed]
     pub(crate) async fn get_range(&self, path: &str, offset: u64, length: u64) -> Result<Option<Bytes>> {
         match &self.backend {
             Backend::Folder(folder) => self.call("read", path, Box::pin(folder.get_range(path, offset, length))).await,
@@ -94,6 +98,7 @@ impl Store {
     }
 
     /// Sorted by name.
+    #[boxed]
     pub(crate) async fn list(&self, path: &str) -> Result<Listing> {
         let mut listing = match &self.backend {
             Backend::Folder(folder) => self.call("list", path, Box::pin(folder.list(path))).await?,
@@ -111,6 +116,7 @@ impl Store {
     }
 
     /// Deletes the files directly in a folder.
+    #[boxed]
     pub(crate) async fn clear(&self, path: &str) -> Result<()> {
         match &self.backend {
             Backend::Folder(folder) => self.call("delete", path, Box::pin(folder.clear(path))).await,

@@ -8,7 +8,7 @@ use seine_model::job::{JobId, JobStatus};
 use seine_model::message::Page;
 use seine_model::row::{Row, WarcLocation};
 
-use crate::{Archive, BoxedWork, Sorter, WarcReader, paths};
+use crate::{Archive, BoxedWork, Sorter, WarcReader, boxed, paths};
 
 /// Reads many records. If they are asked for in the order of `WarcLocation::key`, it downloads each segment once.
 pub struct RecordReader<'a> {
@@ -80,6 +80,7 @@ impl Archive {
     }
 
     /// Reads one response, without the rest of its segment.
+    #[boxed]
     pub async fn read_page(&self, job: &JobId, location: &WarcLocation) -> Result<Page> {
         let record = self.store.get_range(&location.file, location.offset, location.length).await?;
         let record = record.ok_or_else(|| self.missing_file(&location.file))?;
