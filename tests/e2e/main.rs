@@ -38,6 +38,7 @@ mod replay;
 mod reports;
 mod schedules;
 mod scope;
+mod script_errors;
 mod sitemaps;
 mod spill;
 mod surface;

@@ -102,7 +102,7 @@ mod tests {
                 Job { limit_state, reason: Some("why".into()), ..Job::new(options.clone(), &[], Default::default()) };
             let stored = json!({
                 "record": serde_json::to_string(&job).unwrap(), "pages_used": pages_used, "ran_ms": ran_ms,
-                "version": 1, "copied": 1, "seed_chunks": 0, "seed_chunks_sent": 0, "untended_ms": 0,
+                "version": 1, "copied": 1, "seed_chunks": 0, "seed_chunks_sent": 0, "since_heartbeat_ms": 0,
                 "mark_ms": 0, "mark_pages": 0, "dead": 0, "active": true,
             });
             let job = amended(&serde_json::from_value(stored).unwrap(), &changes(change.clone())).unwrap();

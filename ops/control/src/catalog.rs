@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::try_join_all;
 use seine_archive::Archive;
-use seine_frontier::{Identity, StoredJob};
+use seine_frontier::{Identity, StoredJob, UnreadableJob};
 use seine_model::job::{JobId, JobState, JobStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -99,11 +99,23 @@ impl Control {
     /// By id or name. Without either, the newest.
     pub fn find<'a>(&'a self, wanted: Option<&'a str>) -> Operation<'a, JobStatus> {
         Box::pin(async move {
-            match self.find_active(wanted).await? {
+            let found = self.find_active(wanted).await;
+            if let Err(Error::Unavailable(error)) = &found
+                && let Some(unreadable) = error.downcast_ref::<UnreadableJob>()
+            {
+                return self.find_unreadable(unreadable).await;
+            }
+            match found? {
                 Some(stored) => self.status_with_counts(&stored).await,
                 None => find_archived(self.archive().await?, wanted).await,
             }
         })
+    }
+
+    /// A job whose record in Redis is damaged is given as the archive last heard, with its errors.
+    pub(crate) async fn find_unreadable(&self, unreadable: &UnreadableJob) -> Result<JobStatus> {
+        let archived = find_archived(self.archive().await?, Some(unreadable.id.as_str())).await?;
+        Ok(unreadable.errors.add_to(archived))
     }
 
     pub(crate) async fn find_active(&self, wanted: Option<&str>) -> Result<Option<StoredJob>> {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use seine_frontier::StoredJob;
 use seine_frontier::catalog::Forget;
+use seine_frontier::{StoredJob, UnreadableJob};
 use seine_model::job::{Command, Job, JobId, JobState, JobStatus};
 use tokio::time::{Instant, sleep, timeout};
 
@@ -18,8 +18,13 @@ const SAVE_PATIENCE: Duration = Duration::from_secs(1);
 impl Control {
     pub fn command<'a>(&'a self, id: &'a JobId, command: Command) -> Operation<'a, JobStatus> {
         Box::pin(async move {
-            if command == Command::Cancel && self.frontier.job(id).await?.is_none() {
-                return self.cancel_lost(id).await;
+            if command == Command::Cancel {
+                match self.frontier.job(id).await {
+                    Ok(Some(_)) => {}
+                    Ok(None) => return self.cancel_lost(id).await,
+                    Err(error) if error.is::<UnreadableJob>() => return self.cancel_unreadable(id).await,
+                    Err(error) => return Err(error.into()),
+                }
             }
             self.change(id, |stored| {
                 let mut job = stored.job.clone();
@@ -76,6 +81,23 @@ impl Control {
             return Err(Error::Conflict(format!("job {id} is {}, and cannot be {verb}: cancel it first", job.state)));
         }
         Ok(job)
+    }
+
+    /// Rebuilds a damaged record from what the archive last heard, so that a scheduler can end the job as usual.
+    async fn cancel_unreadable(&self, id: &JobId) -> Result<JobStatus> {
+        let archived = self.find(Some(id.as_str())).await?;
+        if archived.state.has_ended() {
+            return Err(Error::Conflict(format!("job {id} has already ended as {}", archived.state)));
+        }
+        let mut job = Job {
+            id: id.clone(),
+            seeds: archived.seeds,
+            continues: archived.continues,
+            ended_at: Some(Timestamp::now()),
+            ..Job::new(archived.options, &[], archived.created_at)
+        };
+        job.apply_command(Command::Cancel);
+        self.announce(&self.frontier.replace_unreadable_job(&job, archived.ran_ms).await?).await
     }
 
     /// No scheduler will end a job whose state in Redis is gone.

@@ -22,6 +22,8 @@ pub struct Snapshot {
     /// The name of a consumer that keeps the stream of pages full, if there is one.
     holder_of_pages: Option<String>,
     outage: Option<OutageNotice>,
+    /// A recent permanent error that is no one job's.
+    shared_error: Option<String>,
 }
 
 impl Snapshot {
@@ -29,7 +31,16 @@ impl Snapshot {
         let reading_lags = async { control.bus.lags().await.context("NATS") };
         let (counters, lags) = tokio::try_join!(control.frontier.counters(&stored), reading_lags)?;
         let holder_of_pages = control.bus.holder_of_pages().await.context("NATS")?;
-        Ok(Self { stored, counters, lags, taken_at: Instant::now(), holder_of_pages, outage: control.outage() })
+        let shared_error = control.frontier.shared_error().await?;
+        Ok(Self {
+            stored,
+            counters,
+            lags,
+            taken_at: Instant::now(),
+            holder_of_pages,
+            outage: control.outage(),
+            shared_error,
+        })
     }
 
     pub fn pages_a_second(&self) -> f64 {
@@ -59,6 +70,9 @@ impl Snapshot {
         if let Some(OutageNotice { stage, cause }) = &self.outage {
             return Some(format!("an outage to end, which holds the {stage}: {cause}"));
         }
+        if let Some(error) = self.lasting_error() {
+            return Some(waiting_for_mending(&error));
+        }
         let age_ms = Timestamp::now().as_millisecond() - job.created_at.as_millisecond();
         if self.stored.since_heartbeat_ms.min(earlier.stored.since_heartbeat_ms) > MAX_SILENCE_MS
             && age_ms > MAX_SILENCE_MS as i64
@@ -85,6 +99,20 @@ impl Snapshot {
         None
     }
 
+    /// A permanent error that keeps coming. The job's own goes before one that all jobs share.
+    fn lasting_error(&self) -> Option<String> {
+        let errors = &self.stored.errors;
+        if errors.is_recurring
+            && let Some(last) = errors.last()
+        {
+            return Some(last.message);
+        }
+        if let Some(damage) = &self.counters.damage {
+            return Some(format!("cannot read the counters: {damage}"));
+        }
+        self.shared_error.clone()
+    }
+
     /// What must happen next to a job that has not moved, although nothing holds it back.
     fn next_event(&self) -> String {
         let job = &self.stored.job;
@@ -106,4 +134,8 @@ impl Snapshot {
         }
         "the scheduler".to_owned()
     }
+}
+
+pub(crate) fn waiting_for_mending(error: &str) -> String {
+    format!("an error to be mended: {error}")
 }

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use seine_bus::Lag;
+use seine_frontier::UnreadableJob;
 use seine_model::job::{JobId, JobState, JobStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::catalog::find_archived;
-use crate::snapshot::Snapshot;
-use crate::{Control, Operation, Result};
+use crate::snapshot::{Snapshot, waiting_for_mending};
+use crate::{Control, Error, Operation, Result};
 
 /// What is moving is judged against a snapshot that is one to two times this old, if the job is watched.
 const SPAN: Duration = Duration::from_secs(1);
@@ -91,7 +92,13 @@ impl Control {
     }
 
     async fn read_status(&self, wanted: Option<&str>, sample: Duration) -> Result<Status> {
-        let Some(stored) = self.find_active(wanted).await? else {
+        let found = self.find_active(wanted).await;
+        if let Err(Error::Unavailable(error)) = &found
+            && let Some(unreadable) = error.downcast_ref::<UnreadableJob>()
+        {
+            return self.status_of_unreadable(unreadable).await;
+        }
+        let Some(stored) = found? else {
             return Ok(Status::from_archive(find_archived(self.archive().await?, wanted).await?));
         };
         let mut now = Snapshot::take(self, stored).await?;
@@ -111,6 +118,15 @@ impl Control {
             waiting_for: now.waiting_for(&earlier, self.limits.backpressure),
             stages: now.lags.iter().map(StageLag::from).collect(),
         })
+    }
+
+    async fn status_of_unreadable(&self, unreadable: &UnreadableJob) -> Result<Status> {
+        let mut status = Status::from_archive(self.find_unreadable(unreadable).await?);
+        if !status.job.state.has_ended() {
+            status.active = true;
+            status.waiting_for = Some(waiting_for_mending(&unreadable.to_string()));
+        }
+        Ok(status)
     }
 
     pub async fn lags(&self) -> Result<Vec<StageLag>> {

@@ -19,7 +19,15 @@ const OLDEST_SERVER: (u32, u32) = (6, 2);
 const DURABLE_CONFIG: [(&str, &str); 3] =
     [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
 
-static LAYOUT: Script = script!("jobs": "layout");
+static LAYOUT: Script<Layout, Layout> = script!("jobs/layout");
+
+/// The fields are optional, since a newer format need keep nothing but its number.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Layout {
+    format: Option<u32>,
+    partitions: Option<u32>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,14 +53,16 @@ impl Frontier {
             anyhow!("cannot reach Redis at {shown}: {error:#}. Start it with `redis-server`, or correct redis.url")
         })?;
         let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
-        let found = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
-        ensure!(found >= OLDEST_SERVER, "Redis at {shown} is version {version}: install 6.2 or later");
+        let major = numbers.next().unwrap_or(0);
+        let minor = numbers.next().unwrap_or(0);
+        ensure!((major, minor) >= OLDEST_SERVER, "Redis at {shown} is version {version}: install 6.2 or later");
 
-        let mut frontier = Self { redis, activity, partitions: settings.partitions };
-        // A list, since a newer format need keep nothing but its number.
-        let layout: Vec<u32> = frontier.on_jobs(&LAYOUT, &(FORMAT, settings.partitions)).await?;
+        let mut frontier =
+            Self { redis, activity, partitions: settings.partitions, error_listener: Default::default() };
+        let wanted = Layout { format: Some(FORMAT), partitions: Some(settings.partitions.into()) };
+        let layout = frontier.on_jobs(&LAYOUT, &wanted).await?;
         let damaged = || format!("Redis at {shown} holds a frontier whose layout is damaged");
-        let format = *layout.first().with_context(damaged)?;
+        let format = layout.format.with_context(damaged)?;
         ensure!(
             format <= FORMAT,
             PermanentError(format!(
@@ -60,7 +70,7 @@ impl Frontier {
             ))
         );
         // Domains would change their partition, so the first number stays.
-        let partitions = layout.get(1).and_then(|&partitions| u16::try_from(partitions).ok());
+        let partitions = layout.partitions.and_then(|partitions| u16::try_from(partitions).ok());
         frontier.partitions = partitions.filter(|&partitions| partitions > 0).with_context(damaged)?;
         Ok(frontier)
     }
@@ -72,19 +82,21 @@ impl Frontier {
     }
 
     pub async fn ping(&self) -> Result<()> {
-        self.partition_stats().await.map(drop)
+        self.partition_stats().await?;
+        Ok(())
     }
 
     /// The settings to change so that Redis loses nothing. Empty also where a host forbids CONFIG.
     pub async fn unsafe_config(&self) -> Vec<String> {
-        let mut mends = Vec::new();
+        let mut changes = Vec::new();
         for (name, wanted) in DURABLE_CONFIG {
             let asked = redis::cmd("CONFIG").arg("GET").arg(name).query_async(&mut self.redis.clone()).await;
+            // Many hosted servers forbid CONFIG, so an error here is no failure.
             let config: HashMap<String, String> = asked.unwrap_or_default();
             if config.get(name).is_some_and(|value| value != wanted) {
-                mends.push(format!("{name} {wanted}"));
+                changes.push(format!("{name} {wanted}"));
             }
         }
-        mends
+        changes
     }
 }

@@ -25,21 +25,28 @@ pub(crate) enum Connection {
 /// The manager replaces a connection that breaks, but not one that goes silent, as behind a firewall that forgot it.
 pub(crate) struct Single {
     client: Client,
-    /// With the number of replacements so far.
-    manager: Mutex<(u64, ConnectionManager)>,
+    current: Mutex<Generation>,
+}
+
+#[derive(Clone)]
+struct Generation {
+    /// How many managers have been replaced before this one.
+    number: u64,
+    manager: ConnectionManager,
 }
 
 impl Single {
-    fn manager(&self) -> MutexGuard<'_, (u64, ConnectionManager)> {
-        self.manager.lock().unwrap_or_else(PoisonError::into_inner)
+    fn current(&self) -> MutexGuard<'_, Generation> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn replace_if_silent<T>(&self, used: u64, result: RedisResult<T>) -> RedisResult<T> {
         if result.as_ref().is_err_and(|error| error.is_timeout())
-            && let mut manager = self.manager()
-            && manager.0 == used
+            && let mut current = self.current()
+            && current.number == used
         {
-            *manager = (used + 1, ConnectionManager::new_lazy_with_config(self.client.clone(), config())?);
+            let manager = ConnectionManager::new_lazy_with_config(self.client.clone(), config())?;
+            *current = Generation { number: used + 1, manager };
         }
         result
     }
@@ -50,8 +57,8 @@ impl Connection {
     /// Boxed, so that it is compiled here once and not in each binary.
     pub(crate) fn open<'a>(urls: &'a str, settings: &'a RedisSettings) -> BoxFuture<'a, Result<(Self, String)>> {
         Box::pin(async move {
-            let (urls, certificates): (Vec<&str>, _) =
-                (urls.split(',').map(str::trim).collect(), certificates(settings)?);
+            let urls: Vec<&str> = urls.split(',').map(str::trim).collect();
+            let certificates = certificates(settings)?;
             let mut first = Err(anyhow!("no URL is given"));
             for url in &urls {
                 let answer = tokio::time::timeout(CONNECT_TIMEOUT, open_single(url, certificates.clone())).await;
@@ -65,20 +72,27 @@ impl Connection {
             if info.get::<String>("redis_mode").or_else(|| info.get("server_mode")).as_deref() != Some("cluster") {
                 return Ok((Self::Single(single.into()), version));
             }
-            let builder =
-                ClusterClient::builder(urls).connection_timeout(CONNECT_TIMEOUT).response_timeout(RESPONSE_TIMEOUT);
-            let builder = certificates.into_iter().fold(builder.retries(3), |builder, it| builder.certs(it));
+            let mut builder = ClusterClient::builder(urls)
+                .connection_timeout(CONNECT_TIMEOUT)
+                .response_timeout(RESPONSE_TIMEOUT)
+                .retries(3);
+            if let Some(certificates) = certificates {
+                builder = builder.certs(certificates);
+            }
             Ok((Self::Cluster(builder.build()?.get_async_connection().await?), version))
         })
     }
 }
 
 async fn open_single(url: &str, certificates: Option<TlsCertificates>) -> Result<(Single, InfoDict)> {
-    let client = certificates.map_or_else(|| Client::open(url), |it| Client::build_with_tls(url, it))?;
+    let client = match certificates {
+        Some(certificates) => Client::build_with_tls(url, certificates)?,
+        None => Client::open(url)?,
+    };
     let mut redis =
         ConnectionManager::new_with_config(client.clone(), config()).await.map_err(|error| anyhow!("{error}"))?;
     let info = redis::cmd("INFO").arg("server").query_async(&mut redis).await?;
-    Ok((Single { client, manager: Mutex::new((0, redis)) }, info))
+    Ok((Single { client, current: Mutex::new(Generation { number: 0, manager: redis }) }, info))
 }
 
 /// Callers wait outages out themselves, and each of their calls reconnects.
@@ -89,25 +103,29 @@ fn config() -> ConnectionManagerConfig {
         .set_response_timeout(Some(RESPONSE_TIMEOUT))
 }
 
-fn certificates(RedisSettings { ca_file, cert_file, key_file, .. }: &RedisSettings) -> Result<Option<TlsCertificates>> {
-    let read = |path: &Option<PathBuf>| {
-        path.as_ref()
-            .map(|path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display())))
-            .transpose()
+fn certificates(settings: &RedisSettings) -> Result<Option<TlsCertificates>> {
+    let client_tls = match (read_if_set(&settings.cert_file)?, read_if_set(&settings.key_file)?) {
+        (Some(client_cert), Some(client_key)) => Some(ClientTlsConfig { client_cert, client_key }),
+        _ => None,
     };
-    let client_tls = read(cert_file)?
-        .zip(read(key_file)?)
-        .map(|(client_cert, client_key)| ClientTlsConfig { client_cert, client_key });
-    let root_cert = read(ca_file)?;
-    Ok((client_tls.is_some() || root_cert.is_some()).then_some(TlsCertificates { client_tls, root_cert }))
+    let root_cert = read_if_set(&settings.ca_file)?;
+    if client_tls.is_none() && root_cert.is_none() {
+        return Ok(None);
+    }
+    Ok(Some(TlsCertificates { client_tls, root_cert }))
+}
+
+fn read_if_set(path: &Option<PathBuf>) -> Result<Option<Vec<u8>>> {
+    let Some(path) = path else { return Ok(None) };
+    Ok(Some(std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?))
 }
 
 impl ConnectionLike for Connection {
     fn req_packed_command<'a>(&'a mut self, command: &'a Cmd) -> RedisFuture<'a, Value> {
         match self {
             Self::Single(single) => Box::pin(async {
-                let (number, mut redis) = single.manager().clone();
-                single.replace_if_silent(number, redis.req_packed_command(command).await)
+                let mut used = single.current().clone();
+                single.replace_if_silent(used.number, used.manager.req_packed_command(command).await)
             }),
             Self::Cluster(redis) => redis.req_packed_command(command),
         }
@@ -121,8 +139,8 @@ impl ConnectionLike for Connection {
     ) -> RedisFuture<'a, Vec<Value>> {
         match self {
             Self::Single(single) => Box::pin(async move {
-                let (number, mut redis) = single.manager().clone();
-                single.replace_if_silent(number, redis.req_packed_commands(commands, offset, count).await)
+                let mut used = single.current().clone();
+                single.replace_if_silent(used.number, used.manager.req_packed_commands(commands, offset, count).await)
             }),
             Self::Cluster(redis) => redis.req_packed_commands(commands, offset, count),
         }
@@ -130,7 +148,7 @@ impl ConnectionLike for Connection {
 
     fn get_db(&self) -> i64 {
         match self {
-            Self::Single(single) => single.manager().1.get_db(),
+            Self::Single(single) => single.current().manager.get_db(),
             Self::Cluster(redis) => redis.get_db(),
         }
     }

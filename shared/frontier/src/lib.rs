@@ -1,51 +1,51 @@
 //! The frontier and the job store, in Redis. Every change is one Lua script on one hash slot.
 //!
-//! `lua/partition/common.lua` and `lua/jobs/common.lua` list the keys.
+//! `lua/README.md` lists the keys, and says how the scripts are put together.
 //! Internal to Seine: this crate's API may change in any release.
 
-mod admit;
-mod budget;
-mod cache;
-pub mod catalog;
 mod connect;
 mod connection;
-mod entry;
-mod events;
 mod failure;
-mod inspect;
 mod jobs;
 mod lease;
+mod queue;
 mod robots;
-mod schedules;
 mod script;
-mod secrets;
-mod settle;
 pub mod spill;
-mod submit;
-mod tally;
-mod url_status;
 
-pub use admit::{Admission, Admitted, Conditions, Drops, SeenUrl, UrlId};
-pub use budget::{DayUsage, Reservation, Usage};
-pub use cache::JobCache;
-pub use connect::RedisSettings;
-pub use events::{Delivered, Hook};
-pub use inspect::{BlockedDomains, DomainStatus, FilterStats, PartitionStats, QueueLength, Restriction};
-pub use jobs::StoredJob;
-pub use lease::{LeaseTerms, LeaseToRenew, LeaseToReport, Offers, Renewal};
-pub use robots::{KnownRobots, RobotsHop, RobotsQuery, RobotsUpdate, StoredRobots};
-pub use schedules::StoredSchedule;
-pub use secrets::new_secret;
-pub use settle::{AdaptiveDelayBounds, Disposition, DomainBlock, HostSignals, Overload, Settlement, UrlResult};
-pub use submit::Identity;
-pub use tally::JobCounters;
-pub use url_status::{QueueState, UrlStatus};
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::mpsc;
+
+pub use crate::connect::RedisSettings;
+pub use crate::jobs::cache::JobCache;
+pub use crate::jobs::catalog;
+pub use crate::jobs::counters::JobCounters;
+pub use crate::jobs::errors::{CaughtError, ErrorReport, JobErrors};
+pub use crate::jobs::events::{Delivered, Hook};
+pub use crate::jobs::read::{ActiveJobs, StoredJob, UnreadableJob};
+pub use crate::jobs::schedules::StoredSchedule;
+pub use crate::jobs::secrets::new_secret;
+pub use crate::jobs::submit::Identity;
+pub use crate::lease::budget::{DayUsage, Reservation, Usage};
+pub use crate::lease::offer::{LeaseTerms, Offers};
+pub use crate::lease::settle::{
+    AdaptiveDelayBounds, Disposition, DomainBlock, HostSignals, Overload, Settlement, UrlResult,
+};
+pub use crate::lease::{LeaseToRenew, LeaseToReport, Renewal};
+pub use crate::queue::admit::{Admission, Admitted, Conditions, Drops, SeenUrl};
+pub use crate::queue::inspect::{BlockedDomains, DomainStatus, FilterStats, PartitionStats, QueueLength, Restriction};
+pub use crate::queue::url_id::UrlId;
+pub use crate::queue::url_status::{QueueState, UrlStatus};
+pub use crate::robots::{KnownRobots, RobotsHop, RobotsQuery, RobotsUpdate, StoredRobots};
 
 #[derive(Clone)]
 pub struct Frontier {
     redis: connection::Connection,
     activity: seine_telemetry::Activity,
     partitions: u16,
+    /// Set by `caught_errors`.
+    error_listener: Arc<OnceLock<mpsc::Sender<CaughtError>>>,
 }
 
 impl Frontier {

@@ -88,6 +88,7 @@ async fn serve(stage: Stage, settings: Settings, work: Work) -> Result<()> {
         result = working => result,
         never = log_summaries(&context) => match never {},
         never = announce_outages(&context) => match never {},
+        never = context.failures.report_caught_errors() => match never {},
         never = watchdog::note_idleness(&context) => match never {},
         never = context.bus.answer_pings(stage) => match never {},
         () = overdue => bail!("stopped with work in hand, which will be delivered again"),
@@ -100,13 +101,14 @@ async fn connect(stage: Stage, settings: Settings) -> Result<Context> {
         Bus::connect(&settings.nats, metrics.activity.clone()),
         Frontier::connect(&settings.redis, metrics.activity.clone()),
     )?;
+    let failures = Failures::new(&metrics, frontier.clone());
     Ok(Context {
         stage,
         settings,
         bus,
         frontier,
         meters: ConsumeMeters::new(&metrics, stage),
-        failures: Failures::new(&metrics),
+        failures,
         metrics,
         shutdown: CancellationToken::new(),
     })

@@ -16,11 +16,11 @@ pub struct Gauges {
 
 impl Gauges {
     pub fn new(metrics: &Metrics) -> Self {
-        let feeds = topology::consumers()
+        let consumers = topology::consumers()
             .into_iter()
-            .map(|feed| vec![("consumer", feed.stage.to_string()), ("subject", feed.stream.to_owned())]);
+            .map(|consumer| vec![("consumer", consumer.stage.to_string()), ("subject", consumer.stream.to_owned())]);
         Self {
-            lags: metrics.family("seine_lag_messages", "Messages that wait for a stage", feeds),
+            lags: metrics.family("seine_lag_messages", "Messages that wait for a stage", consumers),
             urls: metrics.labelled("seine_urls", "URLs of active jobs", "state", &["queued", "in_flight"]),
             domains: metrics.labelled("seine_domains", "Domains that have work", "state", &["ready", "waiting"]),
             jobs: metrics.single("seine_jobs_active", "Jobs that have not ended"),
@@ -28,7 +28,7 @@ impl Gauges {
         }
     }
 
-    pub fn set_pressure(&self, lags: &[Lag], holding_back: bool) {
+    pub fn set_lags(&self, lags: &[Lag], holding_back: bool) {
         for (gauge, lag) in self.lags.iter().zip(lags) {
             gauge.set(lag.waiting as i64);
         }
@@ -37,8 +37,8 @@ impl Gauges {
 
     pub fn set_jobs(&self, all_counters: &[JobCounters]) {
         self.jobs.set(all_counters.len() as i64);
-        self.urls.set("queued", all_counters.iter().map(|tally| tally.counts.queued).sum());
-        self.urls.set("in_flight", all_counters.iter().map(|tally| tally.counts.in_flight).sum());
+        self.urls.set("queued", all_counters.iter().map(|counters| counters.counts.queued).sum());
+        self.urls.set("in_flight", all_counters.iter().map(|counters| counters.counts.in_flight).sum());
     }
 
     pub fn set_domains(&self, partitions: &[PartitionStats]) {

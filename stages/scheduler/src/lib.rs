@@ -2,73 +2,90 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
-mod chores;
+mod backpressure;
 mod dispatch;
 mod gauges;
-mod herald;
-mod pressure;
+mod job_lifecycle;
+mod maintenance;
+mod progress_events;
 mod schedules;
 mod settings;
 mod spill;
-mod step;
-mod steward;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use seine_model::job::JobId;
 use seine_runtime::{Context, StageFuture};
 use tokio::sync::watch;
+use tracing::Span;
 
+use crate::gauges::Gauges;
 pub use crate::settings::SchedulerSettings;
 
+/// Work that has met a permanent error is tried again after this long, since an operator may mend the cause.
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(2);
+
 /// What the scheduler's loops tell each other.
-struct Board {
+struct SharedState {
     settings: SchedulerSettings,
-    gauges: gauges::Gauges,
+    gauges: Gauges,
     has_jobs: watch::Sender<bool>,
+    /// A later stage lags, so no visits are offered.
     holding_back: watch::Sender<bool>,
-    spills: Cell<Vec<spill::Task>>,
+    /// Jobs that are offered no visits, since their state in Redis is damaged.
+    suspended_jobs: RefCell<Vec<JobId>>,
+    spill_plan: Cell<Vec<spill::SpillTask>>,
 }
 
-impl Board {
+impl SharedState {
     fn has_jobs(&self) -> bool {
         *self.has_jobs.borrow()
     }
 
     /// A loop that waits here costs an idle deployment nothing.
     async fn until_there_are_jobs(&self) {
-        self.has_jobs.subscribe().wait_for(|has_jobs| *has_jobs).await.ok();
+        // This fails only without a sender, and we hold that.
+        let _ = self.has_jobs.subscribe().wait_for(|has_jobs| *has_jobs).await;
     }
+}
+
+/// The span around work for one job. It has the level `error` so that no setting of `log.level` turns it off.
+fn job_span(job: &JobId) -> Span {
+    tracing::error_span!("job", job = job.as_str())
 }
 
 pub fn run(context: &Context, settings: SchedulerSettings) -> StageFuture<'_> {
-    Box::pin(async move { work(context, &settings).await })
+    Box::pin(work(context, settings))
 }
 
-async fn work(context: &Context, settings: &SchedulerSettings) -> Result<()> {
+async fn work(context: &Context, settings: SchedulerSettings) -> Result<()> {
     let archive = context.archive().await?;
-    for mend in context.frontier.unsafe_config().await {
-        tracing::warn!("Redis can lose URLs as it is set up: set `{mend}` in its configuration");
+    for change in context.frontier.unsafe_config().await {
+        tracing::warn!("Redis can lose URLs as it is set up: set `{change}` in its configuration");
     }
     context.bus.apply_settings().await.context("NATS did not take the streams' settings")?;
-    let board = Board {
-        settings: settings.clone(),
-        gauges: gauges::Gauges::new(&context.metrics),
-        // Until the steward has looked, so that a crawl is resumed at once.
+    let shared = SharedState {
+        settings,
+        gauges: Gauges::new(&context.metrics),
+        // It is true until the jobs have first been read, so that a crawl is resumed at once.
         has_jobs: watch::Sender::new(true),
         holding_back: watch::Sender::new(false),
-        spills: Cell::default(),
+        suspended_jobs: RefCell::default(),
+        spill_plan: Cell::default(),
     };
     // Dispatching ends by itself at shutdown, once its visits are published. The rest can stop at any point.
     tokio::select! {
-        result = dispatch::run(context, &board) => result,
-        never = steward::run(context, &archive, &board) => match never {},
-        never = herald::run(context, &board) => match never {},
-        never = schedules::run(context, &archive, settings) => match never {},
-        never = spill::run(context, &archive, &board) => match never {},
-        never = pressure::run(context, &board) => match never {},
-        never = chores::sweep_budgets(context, &board) => match never {},
-        never = chores::count_domains(context, &board) => match never {},
-        never = chores::save_progress(context, &archive) => match never {},
+        result = dispatch::run(context, &shared) => result,
+        never = job_lifecycle::run(context, &archive, &shared) => match never {},
+        never = progress_events::run(context, &shared) => match never {},
+        never = schedules::run(context, &archive, &shared.settings) => match never {},
+        never = spill::run(context, &archive, &shared) => match never {},
+        never = backpressure::run(context, &shared) => match never {},
+        never = maintenance::sweep_budgets(context, &shared) => match never {},
+        never = maintenance::retry_stalled_work(context, &shared) => match never {},
+        never = maintenance::count_domains(context, &shared) => match never {},
+        never = maintenance::save_progress(context, &archive) => match never {},
     }
 }

@@ -12,33 +12,35 @@ use seine_archive::Archive;
 use seine_frontier::{Frontier, Identity, StoredSchedule};
 use seine_model::job::{Job, JobId, JobOptions, JobState, Schedule};
 use seine_model::url::Seed;
-use seine_runtime::{Context, retry_transient};
+use seine_runtime::Context;
 use tokio::time::sleep;
 
 use crate::SchedulerSettings;
 
 const EVERY: Duration = Duration::from_millis(500);
 
-pub async fn run(Context { frontier, .. }: &Context, archive: &Archive, settings: &SchedulerSettings) -> Infallible {
+pub async fn run(context: &Context, archive: &Archive, settings: &SchedulerSettings) -> Infallible {
     if !settings.schedules {
         return std::future::pending().await;
     }
+    let Context { frontier, failures, .. } = context;
     loop {
         sleep(EVERY).await;
-        let round = || async {
-            for stored in frontier.due_schedules().await? {
-                fire(frontier, archive, &stored).await?;
-            }
-            Ok(())
+        let Some(due) = failures.attempt(None, "cannot read the schedules", || frontier.due_schedules()).await else {
+            continue;
         };
-        retry_transient(round).await.ok();
+        for stored in due {
+            let what = format!("cannot start the job of schedule {}", stored.schedule.id);
+            failures.attempt(None, &what, || start_job(frontier, archive, &stored)).await;
+        }
     }
 }
 
-async fn fire(frontier: &Frontier, archive: &Archive, stored: &StoredSchedule) -> Result<()> {
+/// Does nothing if the schedule has changed since it was read, as by an earlier try.
+async fn start_job(frontier: &Frontier, archive: &Archive, stored: &StoredSchedule) -> Result<()> {
     let last = match &stored.schedule.last_job {
         Some(id) => last_job(frontier, archive, id).await?,
-        None => Last::Missing,
+        None => LastJob::Missing,
     };
     let decided = decide(stored.schedule.clone(), last, Timestamp::now());
     let Some(stored) = frontier.put_schedule(Some(stored), decided).await? else { return Ok(()) };
@@ -51,13 +53,14 @@ async fn fire(frontier: &Frontier, archive: &Archive, stored: &StoredSchedule) -
     let job = Job { id: id.clone(), ..Job::new(JobOptions { since_job, ..options.clone() }, &seeds, Timestamp::now()) };
     archive.start_job(&job.status(Default::default(), 0, job.created_at), &seeds).await?;
     frontier.submit(&job, &seeds, &Identity::of(options, &seeds)?).await?;
-    tracing::info!("schedule {schedule} has started job {id}");
-    frontier.put_schedule(Some(&stored), Schedule { starting: false, ..stored.schedule.clone() }).await.map(drop)
+    tracing::info!(job = id.as_str(), "schedule {schedule} has started job {id}");
+    frontier.put_schedule(Some(&stored), Schedule { starting: false, ..stored.schedule.clone() }).await?;
+    Ok(())
 }
 
 /// How a schedule's last job stands.
 #[derive(Clone, Copy, PartialEq)]
-enum Last {
+enum LastJob {
     Missing,
     Active,
     Completed,
@@ -65,28 +68,33 @@ enum Last {
     Broken,
 }
 
-async fn last_job(frontier: &Frontier, archive: &Archive, id: &JobId) -> Result<Last> {
+async fn last_job(frontier: &Frontier, archive: &Archive, id: &JobId) -> Result<LastJob> {
     let state = match frontier.job(id).await? {
-        Some(stored) if stored.active => return Ok(Last::Active),
+        Some(stored) if stored.active => return Ok(LastJob::Active),
         Some(stored) => Some(stored.job.state),
         None => archive.status(id).await?.map(|job| job.state).filter(|state| state.has_ended()),
     };
-    Ok(state.map_or(Last::Missing, |state| if state == JobState::Completed { Last::Completed } else { Last::Broken }))
+    Ok(match state {
+        None => LastJob::Missing,
+        Some(JobState::Completed) => LastJob::Completed,
+        Some(_) => LastJob::Broken,
+    })
 }
 
-fn decide(schedule: Schedule, last: Last, now: Timestamp) -> Schedule {
+/// The schedule as it should be stored now that it is due. `starting` says whether a job is to be started.
+fn decide(schedule: Schedule, last: LastJob, now: Timestamp) -> Schedule {
     if schedule.starting {
         // Counted, since the record must change for the compare-and-set to have one winner.
-        return Schedule { starting: last == Last::Missing, takeovers: schedule.takeovers + 1, ..schedule };
+        return Schedule { starting: last == LastJob::Missing, takeovers: schedule.takeovers + 1, ..schedule };
     }
     let next_at = schedule.timetable.next(schedule.next_at.unwrap_or(now), now);
+    // A conditional request need not fill a cache, so a job that warms one fetches in full.
+    let is_full_run = schedule.job.warm_cache || schedule.recrawls + 1 >= schedule.full_every;
     let since_job = match last {
-        Last::Active => return Schedule { next_at, skipped: schedule.skipped + 1, ..schedule },
-        // A conditional request need not fill a cache.
-        _ if schedule.job.warm_cache || schedule.recrawls + 1 >= schedule.full_every => None,
-        Last::Completed => schedule.last_job.clone(),
-        Last::Broken => schedule.since_job.clone(),
-        Last::Missing => None,
+        LastJob::Active => return Schedule { next_at, skipped: schedule.skipped + 1, ..schedule },
+        LastJob::Completed if !is_full_run => schedule.last_job.clone(),
+        LastJob::Broken if !is_full_run => schedule.since_job.clone(),
+        LastJob::Completed | LastJob::Broken | LastJob::Missing => None,
     };
     let recrawls = if since_job.is_some() { schedule.recrawls + 1 } else { 0 };
     Schedule { next_at, starting: true, last_job: Some(JobId::generate(now)), since_job, recrawls, ..schedule }

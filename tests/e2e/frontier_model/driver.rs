@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use jiff::Timestamp;
-use seine_frontier::spill::{Place, Sealed, Wanted};
+use seine_frontier::spill::{BlockLocation, SealedBlock, StoredBlock, WantedBlock};
 use seine_frontier::{
     AdaptiveDelayBounds, Admission, Disposition, Frontier, Identity, LeaseTerms, LeaseToRenew, LeaseToReport,
     RobotsUpdate, Settlement, StoredJob, UrlId, UrlResult,
@@ -16,8 +16,8 @@ use seine_model::url::{self, Kind, Lineage};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::model::{Model, Phase, Shelf, origin_of};
-use super::steps::{JOBS, Link, ORIGINS, Step, Terms};
+use super::model::{BlockState, Model, Phase, origin_of};
+use super::steps::{JOBS, JobTerms, Link, ORIGINS, Operation};
 use crate::harness::{PATIENCE, ms};
 
 const FOR_EVER_MS: u64 = 86_400_000;
@@ -30,13 +30,13 @@ pub struct Driver<'a> {
     /// What schedulers have stored, or are about to.
     files: Vec<File>,
     /// Blocks that schedulers are reading back, each with its file.
-    wanted: Vec<(usize, Wanted)>,
+    wanted: Vec<(usize, WantedBlock)>,
 }
 
 struct File {
     job: usize,
     block: usize,
-    placed: [(Sealed, Place); 1],
+    stored: [StoredBlock; 1],
 }
 
 fn lease_time(is_brief: bool) -> Duration {
@@ -48,9 +48,9 @@ fn picked<T>(items: &[T], pick: usize) -> Option<usize> {
 }
 
 impl<'a> Driver<'a> {
-    pub async fn new(frontier: &'a Frontier, terms: &[Terms]) -> Self {
+    pub async fn new(frontier: &'a Frontier, terms: &[JobTerms]) -> Self {
         let mut jobs = Vec::new();
-        for (number, &Terms { delay_ms, concurrency, domain_cap }) in terms.iter().enumerate() {
+        for (number, &JobTerms { delay_ms, concurrency, domain_cap }) in terms.iter().enumerate() {
             let delay = HumanDuration::from_millis(delay_ms);
             let options = JobOptions { delay, concurrency, max_pages_per_domain: domain_cap, ..Default::default() };
             // A fixed id, since it seeds the ids of URLs.
@@ -67,38 +67,44 @@ impl<'a> Driver<'a> {
         driver
     }
 
-    pub async fn take(&mut self, step: &Step) {
+    pub async fn take(&mut self, step: &Operation) {
         let lease = |pick: usize| picked(&self.model.leases, pick);
         match *step {
-            Step::Admit { job, ref links } => self.admit(job, links).await,
-            Step::Flood { job, origin, from } => {
+            Operation::Admit { job, ref links } => self.admit(job, links).await,
+            Operation::Flood { job, origin, from } => {
                 self.admit(job, &Vec::from_iter((from..from + FLOOD_URLS).map(|page| (origin, page, page as u8 % 3))))
                     .await;
             }
-            Step::Lease { brief, max_offered, urls } => drop(self.lease(brief, max_offered, urls).await),
-            Step::Claim { pick, holder, brief } if let Some(it) = lease(pick) => self.claim(it, holder, brief).await,
-            Step::Renew { pick, brief } if let Some(it) = lease(pick) => self.renew(it, brief).await,
-            Step::Report { pick, claimed } if let Some(it) = lease(pick) => self.report(it, claimed).await,
-            Step::Settle { pick, ref dispositions } if let Some(it) = lease(pick) => {
-                self.settle(it, dispositions).await
+            Operation::Lease { brief, max_offered, urls } => {
+                self.lease(brief, max_offered, urls).await;
             }
-            Step::Forfeit { pick } if let Some(it) = lease(pick) => {
-                self.model.forfeit(it, SystemTime::now());
-                self.frontier.forfeit(&self.model.leases[it].visit.lease).await.unwrap();
+            Operation::Claim { pick, holder, brief } if let Some(number) = lease(pick) => {
+                self.claim(number, holder, brief).await
             }
-            Step::Work => {
+            Operation::Renew { pick, brief } if let Some(number) = lease(pick) => self.renew(number, brief).await,
+            Operation::Report { pick, claimed } if let Some(number) = lease(pick) => self.report(number, claimed).await,
+            Operation::Settle { pick, ref dispositions } if let Some(number) = lease(pick) => {
+                self.settle(number, dispositions).await
+            }
+            Operation::Forfeit { pick } if let Some(number) = lease(pick) => {
+                self.model.forfeit(number, SystemTime::now());
+                self.frontier.forfeit(&self.model.leases[number].visit.lease).await.unwrap();
+            }
+            Operation::Work => {
                 self.finish_visits().await;
                 self.lease(false, 9, 50).await;
             }
-            Step::Pause { job, paused } => self.pause(job, paused).await,
-            Step::Seal { job } => self.seal(job, 0.5).await,
-            Step::Store { pick } if let Some(file) = picked(&self.files, pick) => self.store(file).await,
-            Step::Want { job } => self.want(job).await,
-            Step::Refill { pick } if let Some(it) = picked(&self.wanted, pick) => self.refill(it).await,
+            Operation::Pause { job, paused } => self.pause(job, paused).await,
+            Operation::Seal { job } => self.seal(job, 0.5).await,
+            Operation::Store { pick } if let Some(file) = picked(&self.files, pick) => self.store(file).await,
+            Operation::Want { job } => self.want(job).await,
+            Operation::Refill { pick } if let Some(number) = picked(&self.wanted, pick) => self.refill(number).await,
             _ => return,
         }
         let all_counters = self.frontier.counters_of_all(&self.jobs).await.unwrap();
-        all_counters.iter().enumerate().for_each(|(job, tally)| self.model.check_counts(job, tally));
+        for (job, counters) in all_counters.iter().enumerate() {
+            self.model.check_counts(job, counters);
+        }
     }
 
     /// Works as healthy stages would, until the frontier says that nothing is due.
@@ -130,9 +136,9 @@ impl<'a> Driver<'a> {
                 tokio::time::sleep(wait).await;
             }
         }
-        for (job, tally) in self.frontier.counters_of_all(&self.jobs).await.unwrap().iter().enumerate() {
-            self.model.check_counts(job, tally);
-            self.model.check_end(job, tally);
+        for (job, counters) in self.frontier.counters_of_all(&self.jobs).await.unwrap().iter().enumerate() {
+            self.model.check_counts(job, counters);
+            self.model.check_end(job, counters);
         }
     }
 
@@ -160,19 +166,23 @@ impl<'a> Driver<'a> {
     /// Gives the time until anything is next due.
     async fn lease(&mut self, is_brief: bool, max_offered: u64, visit_urls: u32) -> Option<Duration> {
         let lease_ms = lease_time(is_brief).as_millis() as u64;
-        let (terms, mut next_due) = (LeaseTerms { max_offered, lease_ms, visit_ms: 5000, visit_urls }, Vec::new());
+        let terms = LeaseTerms { max_offered, lease_ms, visit_ms: 5000, visit_urls };
+        let mut next_due = Vec::new();
         self.model.expire(SystemTime::now());
         for partition in 0..self.frontier.partitions() {
-            let is_here = |token| self.frontier.partition_of_lease(token) == partition;
-            let open = self.model.leases.iter().filter(|it| it.phase == Phase::Offered && is_here(&it.visit.lease));
+            let is_here = |id| self.frontier.partition_of_lease(id) == partition;
+            let open =
+                self.model.leases.iter().filter(|lease| lease.phase == Phase::Offered && is_here(&lease.visit.lease));
             let room = max_offered.saturating_sub(open.count() as u64);
-            let offers = self.frontier.lease(partition, terms).await.unwrap();
+            let offers = self.frontier.lease(partition, terms, &[]).await.unwrap();
             assert!(offers.visits.len() as u64 <= room, "too many leases are offered");
             next_due.extend(offers.next_due);
             let now = SystemTime::now();
             for mut visit in offers.visits {
                 assert!(visit.targets.len() <= visit_urls as usize);
-                visit.targets.iter_mut().for_each(|target| target.permission = Permission::Granted);
+                for target in &mut visit.targets {
+                    target.permission = Permission::Granted;
+                }
                 let job = self.jobs.iter().position(|stored| stored.job.id == visit.job).unwrap();
                 self.model.offer(job, visit, is_brief, now);
             }
@@ -268,34 +278,39 @@ impl<'a> Driver<'a> {
 
     async fn seal(&mut self, job: usize, share: f64) {
         let sealed = self.frontier.seal(&self.jobs[job].job.id, share).await.unwrap();
-        let urls_in = |sealed: &Sealed| {
+        let urls_in = |sealed: &SealedBlock| {
             let queued: Vec<(IgnoredAny, f64, Vec<Value>)> = rmp_serde::from_slice(&sealed.encode().unwrap()).unwrap();
             queued.iter().map(|(.., entry)| entry[0].as_str().unwrap().to_owned()).collect()
         };
         for (block, sealed) in self.model.seal(job, &Vec::from_iter(sealed.iter().map(urls_in))).into_iter().zip(sealed)
         {
-            let place = Place { file: self.files.len().to_string(), offset: 0, length: 0, urls: sealed.urls() };
-            self.files.push(File { job, block, placed: [(sealed, place)] });
+            let location =
+                BlockLocation { file: self.files.len().to_string(), offset: 0, length: 0, urls: sealed.urls() };
+            self.files.push(File { job, block, stored: [StoredBlock { block: sealed, location }] });
         }
     }
 
     async fn store(&mut self, file: usize) {
-        let File { job, block, placed } = &self.files[file];
-        self.frontier.note_stored(&self.jobs[*job].job.id, placed).await.unwrap();
+        let File { job, block, stored } = &self.files[file];
+        self.frontier.note_stored(&self.jobs[*job].job.id, stored).await.unwrap();
         self.model.store(*block, file);
     }
 
     async fn want(&mut self, job: usize) {
         for wanted in self.frontier.wanted_blocks(&self.jobs[job].job.id).await.unwrap() {
-            let file: usize = wanted.place.file.parse().unwrap();
-            assert_eq!(self.model.blocks[self.files[file].block].shelf, Shelf::Stored { file }, "a block is wanted");
+            let file: usize = wanted.location.file.parse().unwrap();
+            assert_eq!(
+                self.model.blocks[self.files[file].block].state,
+                BlockState::Stored { file },
+                "a block is wanted"
+            );
             self.wanted.push((file, wanted));
         }
     }
 
     async fn refill(&mut self, number: usize) {
         let (file, wanted) = &self.wanted[number];
-        let File { job, block, placed: [(sealed, _)] } = &self.files[*file];
+        let File { job, block, stored: [StoredBlock { block: sealed, .. }] } = &self.files[*file];
         assert!(self.frontier.refill(&self.jobs[*job].job.id, wanted, &sealed.encode().unwrap()).await.unwrap());
         self.model.refill(*block);
     }

@@ -8,14 +8,14 @@ use seine_model::message::Visit;
 use seine_model::row::Outcome;
 use seine_model::url::{self, Kind};
 
-use super::steps::{ORIGINS, Terms};
+use super::steps::{JobTerms, ORIGINS};
 use crate::harness::ms;
 
 /// The lowest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Robots,
-    Owed,
+    ExemptFromLimit,
     Ordinary { below_best: u8, arrival: usize },
 }
 
@@ -36,15 +36,15 @@ struct Url {
     quarters: u8,
     attempts: u32,
     is_charged: bool,
-    goes_alone: bool,
+    isolate: bool,
 }
 
 pub struct Job {
-    terms: Terms,
+    terms: JobTerms,
     pub is_paused: bool,
     pub version: u64,
     urls: BTreeMap<String, Url>,
-    /// Origins of which no URL can be parked, awaiting robots.txt.
+    /// Origins of which no URL can be awaiting robots.txt.
     cleared: BTreeSet<&'static str>,
 }
 
@@ -66,7 +66,7 @@ pub struct Lease {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shelf {
+pub enum BlockState {
     Sealed,
     Stored { file: usize },
     Back,
@@ -75,7 +75,7 @@ pub enum Shelf {
 pub struct Block {
     job: usize,
     urls: Vec<String>,
-    pub shelf: Shelf,
+    pub state: BlockState,
 }
 
 pub struct Model {
@@ -93,7 +93,7 @@ pub fn origin_of(url: &str) -> (&'static str, u64, bool) {
 impl Url {
     fn new(url: &str, rank: Rank, quarters: u8) -> Self {
         let (origin, domain) = (origin_of(url).0, url::domain(&url::parse(url).unwrap()).to_owned());
-        Self { origin, domain, place: Place::Head, rank, quarters, attempts: 0, is_charged: false, goes_alone: false }
+        Self { origin, domain, place: Place::Head, rank, quarters, attempts: 0, is_charged: false, isolate: false }
     }
 }
 
@@ -115,7 +115,7 @@ impl Job {
 }
 
 impl Model {
-    pub fn new(terms: &[Terms]) -> Self {
+    pub fn new(terms: &[JobTerms]) -> Self {
         let cleared = || ORIGINS.iter().filter(|(.., is_known)| *is_known).map(|(origin, ..)| *origin).collect();
         let job = |&terms| Job { terms, is_paused: false, version: 1, urls: BTreeMap::new(), cleared: cleared() };
         Self { jobs: terms.iter().map(job).collect(), leases: Vec::new(), blocks: Vec::new(), ends: BTreeMap::new() }
@@ -164,7 +164,7 @@ impl Model {
             assert_eq!((url.place, &url.domain), (Place::Head, &visit.domain), "{} is leased again", target.url);
             assert_eq!((target.attempts, target.charged), (url.attempts, url.is_charged), "{}", target.url);
             assert!(is_robots || target.lineage.priority == f64::from(url.quarters) / 4.0, "{target:?} is {url:?}");
-            assert!(visit.targets.len() == 1 || !(url.goes_alone || is_robots), "{} must go alone", target.url);
+            assert!(visit.targets.len() == 1 || !(url.isolate || is_robots), "{} must go alone", target.url);
             url.place = Place::Leased;
             let rank = url.rank;
             assert!(job.head(&visit.domain).all(|other| other >= rank), "{} goes before a better URL", target.url);
@@ -176,7 +176,8 @@ impl Model {
         let Job { terms, is_paused, .. } = &self.jobs[job];
         assert!(!is_paused && !visit.targets.is_empty() && visit.delay_ms >= terms.delay_ms, "{visit:?}");
         assert!(self.leases.iter().all(|lease| lease.visit.lease != visit.lease));
-        let others = self.leases.iter().filter(|it| it.phase != Phase::Over && it.visit.domain == visit.domain);
+        let others =
+            self.leases.iter().filter(|lease| lease.phase != Phase::Over && lease.visit.domain == visit.domain);
         let delays: Vec<u64> = others.map(|lease| lease.visit.delay_ms).collect();
         assert!(delays.len() < terms.concurrency as usize, "{} has too many leases", visit.domain);
         assert!(delays.iter().all(|delay| delay + visit.delay_ms == 0), "{} has a delay and two leases", visit.domain);
@@ -220,7 +221,7 @@ impl Model {
             match disposition {
                 Disposition::Done(outcome) => url.place = Place::Done(*outcome),
                 Disposition::Retry { spent, .. } => {
-                    (url.attempts, url.rank) = (url.attempts + u32::from(*spent), url.rank.min(Rank::Owed));
+                    (url.attempts, url.rank) = (url.attempts + u32::from(*spent), url.rank.min(Rank::ExemptFromLimit));
                 }
                 _ => {}
             }
@@ -234,12 +235,12 @@ impl Model {
         }
         self.end(number, reported_at.or(Some(now)), |_, url| {
             url.is_charged |= phase != Phase::Reported { claimed: false } && url.rank != Rank::Robots;
-            (url.attempts, url.goes_alone) = (url.attempts + 1, true);
-            url.rank = if url.is_charged { Rank::Owed } else { url.rank };
+            (url.attempts, url.isolate) = (url.attempts + 1, true);
+            url.rank = if url.is_charged { Rank::ExemptFromLimit } else { url.rank };
         });
     }
 
-    /// Puts the lease's URLs back, and then gives each its fate. Only the first end counts.
+    /// Puts the lease's URLs back, and then gives each its disposition. Only the first end counts.
     fn end(&mut self, number: usize, asked_until: Option<SystemTime>, disposition: impl Fn(usize, &mut Url)) {
         let Lease { job, visit, phase, .. } = &mut self.leases[number];
         if std::mem::replace(phase, Phase::Over) == Phase::Over {
@@ -256,18 +257,21 @@ impl Model {
     /// Judges all the blocks that a job has sealed, and gives their numbers.
     pub fn seal(&mut self, job: usize, sealed: &[Vec<String>]) -> Vec<usize> {
         let (mut numbers, mut tails) = (Vec::new(), Vec::new());
-        let is_sealed = |block: &Block| block.job == job && block.shelf == Shelf::Sealed;
+        let is_sealed = |block: &Block| block.job == job && block.state == BlockState::Sealed;
         for urls in sealed {
             let known = self.blocks.iter().position(|block| is_sealed(block) && block.urls == *urls);
             numbers.push(known.unwrap_or(self.blocks.len()));
             if known.is_none() {
                 for link in urls {
                     let url = self.jobs[job].urls.get_mut(link).unwrap();
-                    assert!(url.place == Place::Head && url.rank > Rank::Owed, "{link} is sealed, and was {url:?}");
+                    assert!(
+                        url.place == Place::Head && url.rank > Rank::ExemptFromLimit,
+                        "{link} is sealed, and was {url:?}"
+                    );
                     url.place = Place::Spilled;
                     tails.push((url.domain.clone(), url.rank));
                 }
-                self.blocks.push(Block { job, urls: urls.clone(), shelf: Shelf::Sealed });
+                self.blocks.push(Block { job, urls: urls.clone(), state: BlockState::Sealed });
             }
         }
         for (domain, ranks) in seine_model::group(tails) {
@@ -278,40 +282,49 @@ impl Model {
     }
 
     pub fn store(&mut self, block: usize, file: usize) {
-        if self.blocks[block].shelf == Shelf::Sealed {
-            self.blocks[block].shelf = Shelf::Stored { file };
+        if self.blocks[block].state == BlockState::Sealed {
+            self.blocks[block].state = BlockState::Stored { file };
         }
     }
 
     pub fn refill(&mut self, block: usize) {
-        let Block { job, urls, shelf } = &mut self.blocks[block];
-        if std::mem::replace(shelf, Shelf::Back) != Shelf::Back {
+        let Block { job, urls, state } = &mut self.blocks[block];
+        if std::mem::replace(state, BlockState::Back) != BlockState::Back {
             urls.iter().for_each(|url| self.jobs[*job].urls.get_mut(url).unwrap().place = Place::Head);
         }
     }
 
-    pub fn check_counts(&self, number: usize, tally: &JobCounters) {
-        let (job, counts) = (&self.jobs[number], &tally.counts);
+    pub fn check_counts(&self, number: usize, counters: &JobCounters) {
+        let (job, counts) = (&self.jobs[number], &counters.counts);
         let at = |place| job.count(|url| url.place == place);
         let done = [Outcome::Fetched, Outcome::Failed, Outcome::Refused].map(|outcome| at(Place::Done(outcome)));
         assert_eq!([counts.fetched, counts.failed, counts.refused], done, "fetched, failed and refused");
-        assert_eq!((counts.in_flight, tally.spilled), (at(Place::Leased), at(Place::Spilled)), "leased and spilled");
+        assert_eq!((counts.in_flight, counters.spilled), (at(Place::Leased), at(Place::Spilled)), "leased and spilled");
         // A robots.txt is queued some time before the model sees it offered.
-        let unseen = ORIGINS.iter().filter(|it| !it.2).count() as u64 - job.count(|url| url.rank == Rank::Robots);
+        let unseen = ORIGINS.iter().filter(|(.., is_known)| !is_known).count() as u64
+            - job.count(|url| url.rank == Rank::Robots);
         let known = job.urls.len() as u64;
         assert!((known..=known + unseen).contains(&counts.admitted), "{} admitted, and {known} known", counts.admitted);
-        assert_eq!(tally.unfinished + counts.done() + counts.unvisited, counts.admitted, "the entries do not add up");
+        assert_eq!(
+            counters.unfinished + counts.done() + counts.unvisited,
+            counts.admitted,
+            "the entries do not add up"
+        );
 
         let leases = self.leases.iter().filter(|lease| lease.job == number && lease.phase != Phase::Over);
-        let sealed = self.blocks.iter().filter(|block| block.job == number && block.shelf == Shelf::Sealed);
-        assert_eq!((tally.leases, tally.sealed), (leases.count() as u64, sealed.count() as u64), "leases and blocks");
-        assert_eq!(tally.charged_done, job.count(|url| url.is_charged && matches!(url.place, Place::Done(_))));
+        let sealed = self.blocks.iter().filter(|block| block.job == number && block.state == BlockState::Sealed);
+        assert_eq!(
+            (counters.leases, counters.sealed),
+            (leases.count() as u64, sealed.count() as u64),
+            "leases and blocks"
+        );
+        assert_eq!(counters.charged_done, job.count(|url| url.is_charged && matches!(url.place, Place::Done(_))));
     }
 
     /// Once the frontier has nothing left to offer, every URL has its verdict or lies beyond a cap that is used up.
-    pub fn check_end(&self, number: usize, tally: &JobCounters) {
+    pub fn check_end(&self, number: usize, counters: &JobCounters) {
         let job = &self.jobs[number];
-        assert_eq!((tally.unfinished, tally.counts.admitted), (0, job.urls.len() as u64), "URLs are stranded");
+        assert_eq!((counters.unfinished, counters.counts.admitted), (0, job.urls.len() as u64), "URLs are stranded");
         for (domain, urls) in seine_model::group(job.urls.values().map(|url| (&url.domain, url))) {
             let (charged, cap) = (job.charged_on(domain), job.terms.domain_cap.unwrap_or(u64::MAX));
             let is_done = |url: &&Url| matches!(url.place, Place::Done(_)) || (charged == cap && !url.is_charged);

@@ -117,5 +117,8 @@ pub fn count_lines(job: &JobStatus) -> Vec<String> {
     if counts.dead > 0 {
         lines.push(format!("  Dead     {}, whose causes are in the stages' logs", words::count(counts.dead, "letter")));
     }
+    if let Some(last) = &job.last_error {
+        lines.push(format!("  Errors   {}, the last at {:.0}: {}", HumanCount(job.errors), last.at, last.message));
+    }
     lines
 }

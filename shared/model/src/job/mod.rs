@@ -17,7 +17,7 @@ pub use self::event::{END, Event, EventKind, percent};
 pub use self::field_error::FieldError;
 pub use self::id::JobId;
 pub use self::options::{Extract, JobOptions};
-pub use self::record::{Job, JobLimit, JobStatus, LimitState};
+pub use self::record::{Job, JobLimit, JobStatus, LastError, LimitState};
 pub use self::schedule::{Schedule, Timetable};
 pub use self::scope_kind::ScopeKind;
 pub use self::state::{Command, Forbidden, JobState};

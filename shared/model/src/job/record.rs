@@ -83,6 +83,18 @@ pub struct JobStatus {
     pub archived_at: Option<Timestamp>,
     /// Time spent running, without pauses and interruptions.
     pub ran_ms: u64,
+    /// Errors of Seine's own that trying again cannot mend, as when the job's state in Redis is damaged.
+    #[serde(default)]
+    pub errors: u64,
+    #[serde(default)]
+    pub last_error: Option<LastError>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct LastError {
+    pub message: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
 }
 
 impl JobStatus {
@@ -127,6 +139,8 @@ impl Job {
             ended_at: self.ended_at,
             archived_at: None,
             ran_ms,
+            errors: 0,
+            last_error: None,
         }
     }
 }

@@ -1,0 +1,61 @@
+-- Fetching robots.txt, and the URLs that await it.
+-- Uses: domains, entries, jobs, queues, turns
+
+-- { edition, delay, closed } of the robots.txt that holds for the job, or nil if it must be fetched first.
+function robots.fresh_for(job, origin)
+  for _, name in ipairs({ key('robots', origin, job.id), key('robots', origin) }) do
+    local fresh_until, delay, closed, is_suspect =
+      unpack(call('HMGET', name, 'fresh_until', 'delay', 'closed', 'doubted'))
+    if is_suspect then
+      return nil
+    elseif fresh_until and tonumber(fresh_until) > now then
+      return { edition = tonumber(fresh_until), delay = tonumber(delay), closed = closed == '1' }
+    end
+  end
+end
+
+-- A robots.txt URL is counted, and gets a row, only the first time that a job asks for it.
+function robots.queue_request(job, name, id, entry)
+  if call('HEXISTS', job.entries_key, id) == 1 then
+    return
+  end
+  -- Only to fail here, before anything is written, if the queue is damaged.
+  queues.length(job.id, name)
+  turns.join(job.id, name)
+  entry[entries.COUNTED] = call('SADD', key('robots-seen', job.id), entry[entries.URL]) == 1
+  jobs.count(job, 'admitted', entry[entries.COUNTED] and 1 or 0)
+  entries.store(job, id, entry)
+  call('ZADD', key('queue', job.id, name), queues.ROBOTS_RANK, id)
+end
+
+-- The request keeps the lineage of the URL that needs it.
+local function turn_into_request(entry, origin)
+  entry[entries.URL] = origin .. '/robots.txt'
+  entry[entries.KIND] = 'robots'
+  entry[entries.ROBOTS_FOR] = origin
+  entry[entries.ATTEMPTS] = 0
+  entry[entries.CHARGED] = false
+  entry[entries.ISOLATE] = false
+  entry[entries.HOPS] = 0
+  entry[entries.PROBES] = nil
+  entry[entries.CHAIN] = nil
+  return entry
+end
+
+-- Queues the robots.txt that a URL needs, ahead of it. If that is under way, the URL leaves its queue to await it.
+function robots.await(job, name, id, rank, entry)
+  local origin = entries.origin(entry)
+  if call('HSETNX', key('awaited', job.id), origin, name) == 0 then
+    call('ZADD', key('parked', job.id, origin), rank, id)
+    domains.count_awaiting_robots(name, job.id, 1)
+    call('ZREM', key('queue', job.id, name), id)
+    return
+  end
+  local request = turn_into_request(entry, origin)
+  local is_queued, raised = pcall(robots.queue_request, job, name, now .. ' ' .. origin, request)
+  if not is_queued then
+    -- Otherwise the origin's URLs would await a request that nobody makes.
+    call('HDEL', key('awaited', job.id), origin)
+    error(raised, 0)
+  end
+end

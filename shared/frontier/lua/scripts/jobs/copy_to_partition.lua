@@ -1,0 +1,41 @@
+-- Copies a job's state into this partition, unless a newer copy is here, and wakes the domains that may go on.
+-- Input: job, version, mode, delay, concurrency, domain_cap. Output: is_done.
+-- Uses: domains, isolation, jobs, turns
+
+local DOMAINS_A_CALL = 1000
+-- The sets of domains on which a job gave up its turn, and which it joins again in this mode.
+local SETS_TO_WAKE = {
+  open = { 'asleep', 'shut' },
+  held = { 'asleep' },
+  closing = { 'asleep' },
+  stopped = { 'asleep' },
+}
+
+local name = key('job', input.job)
+-- A job can be cancelled whatever has become of its counters.
+if input.mode == 'ended' then
+  isolation.discard_unless('hash', name)
+end
+local version, delay = unpack(call('HMGET', name, 'version', 'delay'))
+if (tonumber(version) or 0) < input.version then
+  -- Domains may be waiting out a delay that no longer holds.
+  if input.mode ~= 'ended' and input.delay < (tonumber(delay) or 0) then
+    call('SUNIONSTORE', key('asleep', input.job), key('asleep', input.job), key('domains', input.job))
+  end
+  call('HSET', name, 'version', whole(input.version), 'mode', input.mode, 'delay', input.delay,
+    'concurrency', input.concurrency, 'domain_cap', input.domain_cap)
+end
+
+local job = jobs.load(input.job)
+local is_done = true
+for _, set in ipairs(SETS_TO_WAKE[job.mode] or {}) do
+  for _, domain_name in ipairs(call('SPOP', key(set, job.id), DOMAINS_A_CALL)) do
+    local domain = domains.load(domain_name)
+    if domain.last_job == job.id then
+      domains.set_ready_at(domain, job.delay)
+    end
+    turns.join(job.id, domain_name)
+  end
+  is_done = is_done and call('EXISTS', key(set, job.id)) == 0
+end
+return { is_done = is_done }

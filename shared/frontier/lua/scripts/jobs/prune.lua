@@ -1,0 +1,48 @@
+-- Frees a part of what an ended job has left in this partition, and keeps its counters.
+-- Input: job. Output: is_done.
+-- Uses: domains, isolation, turns
+
+local AT_ONCE = 500
+local JOB_KEYS = {
+  'entries', 'asleep', 'charged', 'lost', 'dropped', 'robots-seen', 'shut', 'long', 'sealed', 'hungry',
+  'due', 'stalled',
+}
+local id = input.job
+
+local function leave_domain(name)
+  call('UNLINK', key('queue', id, name), key('blocks', id, name))
+  domains.count_awaiting_robots(name, id, -math.huge)
+  local line = domains.load(name).jobs
+  for n = #line, 1, -1 do
+    if line[n] == id then
+      table.remove(line, n)
+    end
+  end
+  turns.wake(name)
+end
+
+isolation.discard_unless('set', key('domains', id))
+isolation.discard_unless('hash', key('awaited', id))
+isolation.discard_unless('hash', key('job', id))
+
+for _, name in ipairs(call('SPOP', key('domains', id), AT_ONCE)) do
+  leave_domain(name)
+end
+for _, origin in ipairs(call('HRANDFIELD', key('awaited', id), AT_ONCE)) do
+  call('UNLINK', key('parked', id, origin))
+  call('HDEL', key('awaited', id), origin)
+end
+if call('EXISTS', key('domains', id), key('awaited', id)) > 0 then
+  return { is_done = false }
+end
+
+for layer = 1, tonumber(call('HGET', key('job', id), 'layers')) or 0 do
+  call('UNLINK', key('seen', id, layer))
+end
+local names = {}
+for n, kind in ipairs(JOB_KEYS) do
+  names[n] = key(kind, id)
+end
+call('UNLINK', unpack(names))
+call('ZREM', key('due'), id)
+return { is_done = true }

@@ -1,0 +1,5 @@
+-- Notes that an ended job needs no more looking after.
+-- Input: job.
+
+call('UNLINK', key('seeds', input.job), key('scope', input.job), key('budget', input.job))
+call('SREM', key('active'), input.job)

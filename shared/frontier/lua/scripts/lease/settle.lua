@@ -1,0 +1,36 @@
+-- Ends reported leases.
+-- Input: bounds,
+-- settlements = { { lease, results, touched, hold_ms, pace_ms, signals, reached, seed_error, bot_wall } }.
+-- Uses: adaptive_delay, domains, host_signals, isolation, jobs, leases, release
+
+-- These decide whether the job ends as completed, failed or blocked.
+local function note_findings(job_id, settlement)
+  jobs.count(jobs.load(job_id), 'reached', settlement.reached)
+  if settlement.seed_error then
+    call('HSET', key('job', job_id), 'problem', settlement.seed_error)
+  end
+  if settlement.bot_wall then
+    call('HSET', key('job', job_id), 'wall', settlement.bot_wall)
+  end
+end
+
+local function settle(lease, settlement)
+  local domain = domains.load(lease.domain)
+  local hold_ms
+  if settlement.touched then
+    domain.pace = settlement.pace_ms
+    host_signals.apply(domain, lease, settlement.signals, input.bounds)
+    hold_ms = math.max(settlement.hold_ms, settlement.signals.overload and adaptive_delay.current(domain) or 0)
+  elseif settlement.hold_ms > 0 then
+    domain.ready_at = math.max(domain.ready_at, now + settlement.hold_ms)
+  end
+  isolation.try(lease.job, 'cannot note what a visit found', note_findings, lease.job, settlement)
+  release.end_lease(settlement.lease, lease, settlement.results, hold_ms)
+end
+
+for _, settlement in ipairs(input.settlements) do
+  local lease = leases.load(settlement.lease)
+  if lease then
+    settle(lease, settlement)
+  end
+end

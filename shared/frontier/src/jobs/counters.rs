@@ -1,0 +1,157 @@
+//! A job's counters, summed over the partitions.
+
+use std::num::ParseIntError;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use seine_model::job::{Counts, JobId, JobStatus};
+use serde::Deserialize;
+
+use crate::script::{JobsInput, Script, script};
+use crate::{Frontier, StoredJob};
+
+static COUNTERS: Script<JobsInput<'static>, CountersOutput> = script!("jobs/counters");
+
+#[derive(Deserialize)]
+struct CountersOutput {
+    shares: Vec<PartitionShare>,
+    next_due_ms: Option<u64>,
+}
+
+/// What one partition has of one job.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PartitionShare {
+    /// The job's hash.
+    fields_and_values: Vec<String>,
+    entries: u64,
+    long_queues: u64,
+    refill_candidates: u64,
+    damage: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct JobCounters {
+    pub counts: Counts,
+    /// URLs without a verdict, robots.txt refetches included.
+    pub unfinished: u64,
+    /// The part of `unfinished` that is in the archive, or sealed to go there.
+    pub spilled: u64,
+    /// Queues that may be long enough to spill.
+    pub long_queues: u64,
+    /// Domains that want a spill block back.
+    pub refill_candidates: u64,
+    /// Blocks that are sealed and not yet stored.
+    pub sealed: u64,
+    /// Partitions in which dedup waits for queues to spill.
+    pub over_high_water_mark: u64,
+    pub leases: u64,
+    /// Pages that were requested and have their verdict.
+    pub charged_done: u64,
+    /// Assets and redirect revisits without a verdict. They go on past `max_pages`.
+    pub exempt_from_limit: u64,
+    /// Rises whenever anything above changes.
+    pub changes: u64,
+    /// Why one of the seeds has no response.
+    pub seed_error: Option<String>,
+    /// Pages that got a response of their own: no redirect, and no bot wall.
+    pub reached: u64,
+    /// A bot wall that the job has met.
+    pub bot_wall: Option<String>,
+    /// Until any job's next domain or retry is due.
+    pub next_due: Option<Duration>,
+    /// Why some of the counters cannot be read. The numbers above are then too low.
+    pub damage: Option<String>,
+}
+
+impl JobCounters {
+    pub fn status(&self, stored: &StoredJob) -> JobStatus {
+        stored.errors.add_to(stored.job.status(self.counts.clone(), stored.ran_ms, Timestamp::now()))
+    }
+
+    pub fn pages_a_second(&self, stored: &StoredJob) -> f64 {
+        let millis = stored.ran_ms.saturating_sub(stored.mark_ms).max(1000);
+        self.counts.pages.saturating_sub(stored.mark_pages) as f64 * 1000.0 / millis as f64
+    }
+
+    /// Adds a field of the job's hash in one partition. Fails if a counter is no number.
+    fn add_field(&mut self, field: &str, value: &str) -> Result<(), ParseIntError> {
+        let counts = &mut self.counts;
+        let counter = match field {
+            "admitted" => &mut counts.admitted,
+            "in_flight" => &mut counts.in_flight,
+            "fetched" => &mut counts.fetched,
+            "failed" => &mut counts.failed,
+            "refused" => &mut counts.refused,
+            "unvisited" => &mut counts.unvisited,
+            "pages" => &mut counts.pages,
+            "leases" => &mut self.leases,
+            "charged_done" => &mut self.charged_done,
+            "owed" => &mut self.exempt_from_limit,
+            "spilled" => &mut self.spilled,
+            "sealed" => &mut self.sealed,
+            "crowded" => &mut self.over_high_water_mark,
+            "changes" => &mut self.changes,
+            "reached" => &mut self.reached,
+            "wall" => {
+                self.bot_wall = Some(value.to_owned());
+                return Ok(());
+            }
+            "problem" => {
+                self.seed_error = Some(value.to_owned());
+                return Ok(());
+            }
+            _ => match field.strip_prefix("dropped:") {
+                Some(reason) => counts.dropped.entry(reason.to_owned()).or_default(),
+                None => return Ok(()),
+            },
+        };
+        *counter += value.parse::<i64>()?.max(0).unsigned_abs();
+        Ok(())
+    }
+}
+
+impl Frontier {
+    pub async fn counters(&self, job: &StoredJob) -> Result<JobCounters> {
+        Ok(self.counters_of_all(std::slice::from_ref(job)).await?.pop().unwrap_or_default())
+    }
+
+    /// One for each job, even if its counters are damaged.
+    pub async fn counters_of_all(&self, jobs: &[StoredJob]) -> Result<Vec<JobCounters>> {
+        let ids: Vec<&JobId> = jobs.iter().map(|stored| &stored.job.id).collect();
+        let partitions = self.on_every_partition(&COUNTERS, &JobsInput { jobs: &ids }).await?;
+        let next_due = partitions.iter().filter_map(|partition| partition.next_due_ms).min().map(Duration::from_millis);
+
+        let mut all_counters = vec![JobCounters { next_due, ..JobCounters::default() }; jobs.len()];
+        for partition in partitions {
+            for ((counters, id), share) in all_counters.iter_mut().zip(&ids).zip(partition.shares) {
+                self.add_share(id, counters, share);
+            }
+        }
+        for (counters, stored) in all_counters.iter_mut().zip(jobs) {
+            let counts = &mut counters.counts;
+            counts.queued = counts.admitted.saturating_sub(counts.in_flight + counts.done() + counts.unvisited);
+            counts.dead = stored.dead;
+            counters.unfinished += counters.spilled;
+        }
+        Ok(all_counters)
+    }
+
+    fn add_share(&self, job: &JobId, counters: &mut JobCounters, share: PartitionShare) {
+        counters.unfinished += share.entries;
+        counters.long_queues += share.long_queues;
+        counters.refill_candidates += share.refill_candidates;
+        if share.damage.is_some() {
+            counters.damage = share.damage;
+        }
+        let (pairs, _) = share.fields_and_values.as_chunks();
+        for [field, value] in pairs {
+            if let Err(error) = counters.add_field(field, value) {
+                let damage = format!("the counter `{field}` is damaged: {error}");
+                self.pass_on_error(Some(job.clone()), "cannot read the counters", damage.clone());
+                counters.damage = Some(damage);
+            }
+        }
+    }
+}

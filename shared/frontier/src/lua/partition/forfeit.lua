@@ -1,4 +1,0 @@
--- Takes back a lease whose report cannot be used. Input: its token.
-
-take_back(input)
-return finish(true)

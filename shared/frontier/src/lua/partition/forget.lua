@@ -1,4 +1,0 @@
--- Frees the counters of a job that has been pruned. Input: the job's id.
-
-call('UNLINK', key('job', input))
-return finish(true)

@@ -1,0 +1,7 @@
+//! The queues of URLs, one for each job and domain.
+
+pub(crate) mod admit;
+pub(crate) mod entry;
+pub(crate) mod inspect;
+pub(crate) mod url_id;
+pub(crate) mod url_status;

@@ -1,0 +1,127 @@
+//! A job's end: deciding on it once the pipeline has drained, and then storing it and freeing the job's state.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use seine_archive::Archive;
+use seine_frontier::{Frontier, JobCounters, StoredJob};
+use seine_model::job::{END, Job, JobState, LimitState};
+use seine_model::row::Cause;
+use seine_model::url;
+use seine_runtime::{Context, crash_point};
+use tokio::time::sleep;
+
+use crate::PAUSE_AFTER_ERROR;
+
+/// Ends a job that had nothing queued or leased at `before`, if its messages that are under way bring nothing new.
+pub async fn finish_if_drained(context: &Context, stored: &StoredJob, before: &JobCounters) -> Result<()> {
+    let Context { frontier, bus, .. } = context;
+    let id = &stored.job.id;
+    bus.drain_discovery(id).await?;
+    // Looking here spares the archiver a flush each time that a crawl is between two pages.
+    if has_changed(frontier, stored, before).await? {
+        return Ok(());
+    }
+    bus.flush_and_drain(id).await?;
+    // Links that a damaged key has kept out are in no counter.
+    if frontier.retry_stalled(id).await? {
+        sleep(PAUSE_AFTER_ERROR).await;
+        return Ok(());
+    }
+    if has_changed(frontier, stored, before).await? {
+        return Ok(());
+    }
+
+    let (state, reason) = if is_behind_bot_wall(frontier, stored, before).await? {
+        (JobState::Blocked, before.bot_wall.clone())
+    } else {
+        end_state(&stored.job, before)
+    };
+    crash_point("scheduler.drained");
+    let end = |job: &mut Job| {
+        job.state = state;
+        job.reason = reason;
+        job.ended_at = Some(Timestamp::now());
+    };
+    frontier.update_job(stored, end).await?;
+    Ok(())
+}
+
+async fn has_changed(frontier: &Frontier, stored: &StoredJob, before: &JobCounters) -> Result<bool> {
+    let now = frontier.counters(stored).await?;
+    Ok(now.changes != before.changes || now.damage.is_some())
+}
+
+/// Whether the job has met a bot wall, and either no page got past one or every seed's domain is now blocked by one.
+async fn is_behind_bot_wall(frontier: &Frontier, stored: &StoredJob, counters: &JobCounters) -> Result<bool> {
+    if counters.bot_wall.is_none() {
+        return Ok(false);
+    }
+    if counters.reached == 0 && stored.job.continues.is_none() {
+        return Ok(true);
+    }
+    for number in 0..stored.seed_chunks {
+        let seeds = frontier.seed_chunk(&stored.job.id, number).await?;
+        let domains: Vec<&str> = seeds.iter().map(|seed| url::domain(&seed.url)).collect();
+        for status in frontier.domain_statuses(&domains).await? {
+            if status.block.is_none_or(|block| block.cause != Cause::BotWall) {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
+
+/// The state and the reason of a job that no bot wall has stopped.
+fn end_state(job: &Job, counters: &JobCounters) -> (JobState, Option<String>) {
+    if let Some(cause) = why_no_seed_was_fetched(job, counters) {
+        return (JobState::Failed, Some(format!("no seed could be fetched: {cause}")));
+    }
+    // A quota has only delayed the job, so it is no reason for its end.
+    let reason = if job.limit_state == LimitState::Held { None } else { job.reason.clone() };
+    (JobState::Completed, reason)
+}
+
+fn why_no_seed_was_fetched<'a>(job: &Job, counters: &'a JobCounters) -> Option<&'a str> {
+    let counts = &counters.counts;
+    if counts.pages > 0 || job.continues.is_some() {
+        None
+    } else if let Some(error) = &counters.seed_error {
+        Some(error)
+    } else if counts.admitted > 0 {
+        None
+    } else if counts.dead > 0 {
+        Some("the seeds became dead letters")
+    } else {
+        Some("the exclude patterns match every seed")
+    }
+}
+
+/// Stores an ended job's status, announces its end, and frees what it no longer needs.
+pub async fn retire(context: &Context, archive: &Archive, stored: &StoredJob) -> Result<()> {
+    let Context { frontier, bus, .. } = context;
+    let id = &stored.job.id;
+    // Every other end comes after the pipeline has drained.
+    if stored.job.state == JobState::Cancelled {
+        bus.drain_discovery(id).await?;
+        bus.flush_and_drain(id).await?;
+    }
+    let Some(stored) = frontier.job(id).await?.filter(|stored| stored.active) else { return Ok(()) };
+    let status = frontier.counters(&stored).await?.status(&stored);
+    crash_point("scheduler.ended");
+    archive.save_status(&status).await?;
+    crash_point("scheduler.end_stored");
+    // A dead letter may need its body again.
+    if stored.dead == 0 {
+        archive.clear_offloaded_bodies(id).await?;
+    }
+    if stored.job.options.since_job.is_some() {
+        archive.clear_previous_captures(id).await?;
+    }
+    archive.clear_spill_blocks(id).await?;
+    // A completed job announces every tenth that it has not yet, and any other job only its end.
+    let first_event = if status.state == JobState::Completed { 1 } else { END };
+    let announce = || frontier.announce(&status, first_event..=END);
+    context.failures.attempt(Some(id), "cannot announce the job's end", announce).await;
+    frontier.sweep_budgets(&[id]).await?;
+    frontier.retire(id).await
+}

@@ -1,0 +1,77 @@
+//! Announcing each tenth of a job's work. Its end is announced when it is retired.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::future::join_all;
+use seine_frontier::{Frontier, JobCounters, StoredJob};
+use seine_model::job::{END, JobId, JobState, percent};
+use seine_runtime::Context;
+use tokio::time::{sleep, timeout};
+use tracing::Instrument;
+
+use crate::{SharedState, job_span};
+
+const EVERY: Duration = Duration::from_millis(500);
+/// A job whose messages wait for longer, as behind an import, is looked at again in the next round.
+const DRAIN_PATIENCE: Duration = Duration::from_secs(2);
+
+pub async fn run(context: &Context, shared: &SharedState) -> Infallible {
+    // This only spares work: Redis takes each tenth once, whichever replica brings it.
+    let mut announced: HashMap<JobId, u8> = HashMap::new();
+    loop {
+        shared.until_there_are_jobs().await;
+        sleep(EVERY).await;
+        let read = || jobs_under_way(&context.frontier);
+        let Some(jobs) = context.failures.attempt(None, "cannot read the jobs", read).await else { continue };
+        let round = jobs.iter().map(async |(stored, counters)| {
+            let id = &stored.job.id;
+            let last = announced.get(id).copied().unwrap_or(0);
+            let announce = || announce_new_tenths(context, stored, counters, last).instrument(job_span(id));
+            let reached = context.failures.attempt(Some(id), "cannot announce the job's progress", announce).await;
+            (id.clone(), reached.unwrap_or(last))
+        });
+        announced = join_all(round).await.into_iter().collect();
+    }
+}
+
+/// The running jobs that have sent all their seeds, and whose counters can be trusted.
+async fn jobs_under_way(frontier: &Frontier) -> Result<Vec<(StoredJob, JobCounters)>> {
+    let mut jobs = frontier.active_jobs().await?;
+    jobs.retain(|stored| stored.job.state == JobState::Running && stored.seed_chunks_sent == stored.seed_chunks);
+    let all_counters = frontier.counters_of_all(&jobs).await?;
+    Ok(jobs.into_iter().zip(all_counters).filter(|(_, counters)| counters.damage.is_none()).collect())
+}
+
+/// Gives the tenths that are now announced.
+async fn announce_new_tenths(context: &Context, stored: &StoredJob, before: &JobCounters, last: u8) -> Result<u8> {
+    if tenths(stored, before, before) <= last {
+        return Ok(last);
+    }
+    // Until their links are admitted, the pages that are done look like a larger share than they are.
+    match timeout(DRAIN_PATIENCE, context.bus.drain_discovery(&stored.job.id)).await {
+        Ok(drained) => drained?,
+        Err(_elapsed) => return Ok(last),
+    }
+    let after = context.frontier.counters(stored).await?;
+    let reached = tenths(stored, before, &after);
+    context.frontier.announce(&after.status(stored), last + 1..=reached).await?;
+    Ok(reached.max(last))
+}
+
+/// Of the URLs that are known, or of whichever limit is nearer.
+fn tenths(stored: &StoredJob, done: &JobCounters, known: &JobCounters) -> u8 {
+    let options = &stored.job.options;
+    // Before its first page, a job knows nothing of its size.
+    let urls_over = if done.counts.pages > 0 { done.counts.done() + done.counts.unvisited } else { 0 };
+    let mut share = percent(urls_over, known.counts.admitted);
+    if let Some(max_pages) = options.max_pages {
+        share = share.max(percent(done.charged_done, max_pages));
+    }
+    if let Some(max_duration) = options.max_duration {
+        share = share.max(percent(stored.ran_ms, max_duration.millis()));
+    }
+    (share / 10).min(END - 1)
+}
