@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::harness::*;
 
-const STAGES_WITH_URL_LINES: [&str; 5] = ["dedup", "politeness", "fetcher", "parser", "archiver"];
+const STAGES_WITH_URL_LINES: [&str; 6] = ["scheduler", "dedup", "politeness", "fetcher", "parser", "archiver"];
 const SECRET: &str = "hush-hush";
 
 fn site(request: &Request) -> Reply {

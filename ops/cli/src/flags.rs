@@ -44,7 +44,7 @@ pub struct JobFlags {
     /// Requests at once on one domain; above 1 it needs --delay 0 [default: 1]
     #[arg(long, value_name = "N")]
     concurrency: Option<u32>,
-    /// Request exactly this many pages at most
+    /// Stop after this many pages
     #[arg(long, value_name = "N")]
     max_pages: Option<u64>,
     /// The same for each domain

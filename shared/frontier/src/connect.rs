@@ -9,9 +9,9 @@ use seine_model::url::redact;
 use seine_telemetry::Activity;
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::connection::Connection;
 use crate::script::{Script, script};
+use crate::{Frontier, boxed};
 
 /// The version of the keys and of what they hold.
 const FORMAT: u32 = 1;
@@ -46,6 +46,7 @@ impl Default for RedisSettings {
 }
 
 impl Frontier {
+    #[boxed]
     pub async fn connect(settings: &RedisSettings, activity: Activity) -> Result<Self> {
         let url = settings.url.as_deref().context("no Redis server is set: set redis.url or SEINE_REDIS__URL")?;
         let shown = redact(url);
@@ -76,17 +77,20 @@ impl Frontier {
     }
 
     /// Whether a server at `url` has loaded its data and takes commands.
+    #[boxed]
     pub async fn is_ready(url: &str) -> bool {
         let Ok((mut redis, _)) = Connection::open(url, &RedisSettings::default()).await else { return false };
         redis::cmd("DBSIZE").exec_async(&mut redis).await.is_ok()
     }
 
+    #[boxed]
     pub async fn ping(&self) -> Result<()> {
         self.partition_stats().await?;
         Ok(())
     }
 
     /// The settings to change so that Redis loses nothing. Empty also where a host forbids CONFIG.
+    #[boxed]
     pub async fn unsafe_config(&self) -> Vec<String> {
         let mut changes = Vec::new();
         for (name, wanted) in DURABLE_CONFIG {

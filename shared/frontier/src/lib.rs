@@ -17,6 +17,10 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::sync::mpsc;
 
+// An async function is compiled again in every crate that polls it, and with it all that it awaits. This attribute boxes
+// its future, so that it is compiled once, here.
+use async_recursion::async_recursion as boxed;
+
 pub use crate::connect::RedisSettings;
 pub use crate::jobs::cache::JobCache;
 pub use crate::jobs::catalog;

@@ -109,7 +109,7 @@ async fn restrict(backend: &Backend, action: Restriction, change: &Change) -> Re
         Restriction::Block => format!("{domain} {is} blocked: {urls} and all later ones to be refused."),
         Restriction::Unblock if before.blocked => format!("{domain} {is} unblocked."),
         Restriction::Unblock => {
-            format!("{domain} is not blocked in the frontier. The blocklist file is apart from that.")
+            format!("{domain} is not blocked in the frontier. Domains in the blocklist file stay blocked.")
         }
         _ => format!("{domain} {is} dropped from all unended jobs: {urls} and all later ones to be left unvisited."),
     })

@@ -8,7 +8,7 @@ use anyhow::Result;
 use seine_model::job::{Job, JobId};
 use tokio::sync::Mutex;
 
-use crate::{Frontier, UnreadableJob};
+use crate::{Frontier, UnreadableJob, boxed};
 
 /// A stale copy is kept this long, in case the job's record turns out to be damaged.
 const KEEP_FOR: Duration = Duration::from_secs(60);
@@ -33,11 +33,13 @@ impl JobCache {
     }
 
     /// The job as it was at most a second ago. `None` if it has ended or does not exist.
+    #[boxed]
     pub async fn live(&self, id: &JobId) -> Result<Option<Arc<Job>>> {
         self.live_since(id, 0).await
     }
 
     /// The same, but not older than `version`.
+    #[boxed]
     pub async fn live_since(&self, id: &JobId, version: u64) -> Result<Option<Arc<Job>>> {
         let mut jobs = self.jobs.lock().await;
         if let Some(cached) = jobs.get(id)

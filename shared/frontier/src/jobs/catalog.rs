@@ -5,7 +5,7 @@ use seine_model::job::JobId;
 use serde::{Deserialize, Serialize};
 
 use crate::script::{JobInput, NoOutput, Script, script};
-use crate::{Frontier, Identity};
+use crate::{Frontier, Identity, boxed};
 
 static IDENTIFY: Script<IdentifyInput<'static>, IdentifyOutput> = script!("jobs/identify");
 static FORGET_RECORD: Script<ForgetRecordInput<'static>, NoOutput> = script!("jobs/forget_record");
@@ -37,11 +37,13 @@ struct ForgetRecordInput<'a> {
 
 impl Frontier {
     /// The newest job with this identity. It may be known only to the archive by now.
+    #[boxed]
     pub async fn identify(&self, identity: &Identity) -> Result<Option<JobId>> {
         Ok(self.on_jobs(&IDENTIFY, &IdentifyInput { identity }).await?.job)
     }
 
     /// Frees what `retire` has left of a job.
+    #[boxed]
     pub async fn forget(&self, job: &JobId, what: Forget) -> Result<()> {
         self.on_jobs(&FORGET_RECORD, &ForgetRecordInput { job, everything: what == Forget::Everything }).await?;
         self.on_every_partition(&FORGET_COUNTERS, &JobInput { job }).await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::jobs::submit::SeedChunk;
 use crate::script::{JobInput, NoOutput, Script, Swapped, script};
-use crate::{Frontier, JobCounters, StoredJob};
+use crate::{Frontier, JobCounters, StoredJob, boxed};
 
 static UPDATE: Script<UpdateInput<'static>, Swapped> = script!("jobs/update");
 static REPLACE_RECORD: Script<ReplaceRecordInput<'static>, NoOutput> = script!("jobs/replace_record");
@@ -116,6 +116,7 @@ impl Frontier {
     }
 
     /// Stores an ended job in place of a record that cannot be read, so that a scheduler can retire it.
+    #[boxed]
     pub async fn replace_unreadable_job(&self, ended: &Job, ran_ms: u64) -> Result<StoredJob> {
         let input = ReplaceRecordInput { job: &ended.id, record: serde_json::to_string(ended)?, ran_ms };
         self.on_jobs(&REPLACE_RECORD, &input).await?;
@@ -123,6 +124,7 @@ impl Frontier {
     }
 
     /// Brings the partitions' copies of a job up to date.
+    #[boxed]
     pub async fn copy_job(&self, stored: &StoredJob) -> Result<()> {
         let job = &stored.job;
         let copy = PartitionCopy {
@@ -143,6 +145,7 @@ impl Frontier {
     }
 
     /// Keeps the jobs' running times. Schedulers call it several times a second.
+    #[boxed]
     pub async fn heartbeat(&self, jobs: &[StoredJob], all_counters: &[JobCounters]) -> Result<()> {
         let mut beats = Vec::with_capacity(jobs.len());
         for (stored, counters) in jobs.iter().zip(all_counters) {
@@ -155,6 +158,7 @@ impl Frontier {
     }
 
     /// Frees what an ended job holds, all but its record and counters.
+    #[boxed]
     pub async fn retire(&self, job: &JobId) -> Result<()> {
         self.repeat_until_done(&PRUNE, &JobInput { job }).await?;
         self.on_jobs(&RETIRE, &JobInput { job }).await?;

@@ -9,7 +9,7 @@ use seine_model::job::{Counts, JobId, JobStatus};
 use serde::Deserialize;
 
 use crate::script::{JobsInput, Script, script};
-use crate::{Frontier, StoredJob};
+use crate::{Frontier, StoredJob, boxed};
 
 static COUNTERS: Script<JobsInput<'static>, CountersOutput> = script!("jobs/counters");
 
@@ -113,11 +113,13 @@ impl JobCounters {
 }
 
 impl Frontier {
+    #[boxed]
     pub async fn counters(&self, job: &StoredJob) -> Result<JobCounters> {
         Ok(self.counters_of_all(std::slice::from_ref(job)).await?.pop().unwrap_or_default())
     }
 
     /// One for each job, even if its counters are damaged.
+    #[boxed]
     pub async fn counters_of_all(&self, jobs: &[StoredJob]) -> Result<Vec<JobCounters>> {
         let ids: Vec<&JobId> = jobs.iter().map(|stored| &stored.job.id).collect();
         let partitions = self.on_every_partition(&COUNTERS, &JobsInput { jobs: &ids }).await?;

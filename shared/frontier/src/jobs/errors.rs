@@ -7,8 +7,8 @@ use seine_model::job::{JobId, JobStatus, LastError};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use crate::Frontier;
 use crate::script::{JobInput, NoInput, NoOutput, Script, script};
+use crate::{Frontier, boxed};
 
 /// More than this wait only while Redis is too slow to count them, and they are then logged at once.
 const MOST_WAITING_ERRORS: usize = 4096;
@@ -95,11 +95,13 @@ impl Frontier {
     }
 
     /// The latest error that is no one job's, if there has been one within the last seconds.
+    #[boxed]
     pub async fn shared_error(&self) -> Result<Option<String>> {
         Ok(self.on_jobs(&READ_SHARED_ERROR, &NoInput {}).await?.message)
     }
 
     /// Tries the work again that has failed on a damaged key of the job. Says whether there was any.
+    #[boxed]
     pub async fn retry_stalled(&self, job: &JobId) -> Result<bool> {
         let mut had_any = false;
         loop {

@@ -6,8 +6,8 @@ use anyhow::Result;
 use seine_model::job::{END, Event, JobId, JobStatus};
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::script::{NoOutput, Script, script};
+use crate::{Frontier, boxed};
 
 static ANNOUNCE: Script<AnnounceInput<'static>, NoOutput> = script!("jobs/announce");
 static READ_EVENTS: Script<ReadEventsInput<'static>, ReadEventsOutput> = script!("jobs/read_events");
@@ -91,6 +91,7 @@ impl Frontier {
         Ok(())
     }
 
+    #[boxed]
     pub async fn events(&self, job: &JobId, after: u8) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         for body in self.on_jobs(&READ_EVENTS, &ReadEventsInput { job, after }).await?.bodies {
@@ -99,16 +100,19 @@ impl Frontier {
         Ok(events)
     }
 
+    #[boxed]
     pub async fn owes_webhook(&self, job: &JobId) -> Result<bool> {
         Ok(self.on_jobs(&READ_EVENTS, &ReadEventsInput { job, after: END }).await?.owes_webhook)
     }
 
     /// Each is handed out again after `term`, unless `end_hook` comes first.
+    #[boxed]
     pub async fn claim_hooks(&self, most: usize, term: Duration) -> Result<Vec<Hook>> {
         let input = ClaimHooksInput { most, lease_ms: term.as_millis() as u64 };
         Ok(self.on_jobs(&CLAIM_HOOKS, &input).await?.hooks)
     }
 
+    #[boxed]
     pub async fn end_hook(&self, hook: &Hook, delivered: Delivered) -> Result<()> {
         let retry_ms = match delivered {
             Delivered::NotYet { retry_after } => Some(retry_after.as_millis() as u64),

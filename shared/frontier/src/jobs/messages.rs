@@ -4,8 +4,8 @@ use anyhow::Result;
 use seine_model::job::JobId;
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::script::{NoOutput, Script, script};
+use crate::{Frontier, boxed};
 
 static COUNT_DEAD_LETTER: Script<DeadLetterInput<'static>, NoOutput> = script!("jobs/count_dead_letter");
 static BEGIN_ATTEMPT: Script<BeginAttemptInput<'static>, BeginAttemptOutput> = script!("jobs/begin_attempt");
@@ -36,16 +36,19 @@ struct ClearAttemptsInput<'a> {
 
 impl Frontier {
     /// Counts a dead letter on its job, once, or takes it off.
+    #[boxed]
     pub async fn count_dead_letter(&self, job: &JobId, name: &str, is_dead: bool) -> Result<()> {
         self.on_jobs(&COUNT_DEAD_LETTER, &DeadLetterInput { job, name, is_dead }).await?;
         Ok(())
     }
 
     /// Notes that an attempt on a message begins, and says how many others began and never ended.
+    #[boxed]
     pub async fn begin_attempt(&self, message: &str, attempt: &str) -> Result<u32> {
         Ok(self.on_jobs(&BEGIN_ATTEMPT, &BeginAttemptInput { message, attempt }).await?.unfinished)
     }
 
+    #[boxed]
     pub async fn clear_attempts(&self, message: &str) -> Result<()> {
         self.on_jobs(&CLEAR_ATTEMPTS, &ClearAttemptsInput { message }).await?;
         Ok(())

@@ -7,7 +7,7 @@ use seine_model::job::{Job, JobId};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::script::{Packed, Script, script};
-use crate::{Frontier, JobErrors};
+use crate::{Frontier, JobErrors, boxed};
 
 static READ: Script<ReadInput<'static>, ReadOutput> = script!("jobs/read");
 
@@ -87,24 +87,29 @@ struct FoundJob {
 }
 
 impl Frontier {
+    #[boxed]
     pub async fn job(&self, id: &JobId) -> Result<Option<StoredJob>> {
         Ok(self.read_jobs(ReadInput::One { job: id }).await?.pop().transpose()?)
     }
 
     /// For a job that must exist.
+    #[boxed]
     pub async fn known_job(&self, id: &JobId) -> Result<StoredJob> {
         self.job(id).await?.with_context(|| format!("Redis has no job {id}"))
     }
 
+    #[boxed]
     pub async fn newest_job(&self) -> Result<Option<StoredJob>> {
         Ok(self.read_jobs(ReadInput::Newest).await?.pop().transpose()?)
     }
 
     /// A job whose record is damaged is left out, and its error goes to `caught_errors`.
+    #[boxed]
     pub async fn active_jobs(&self) -> Result<Vec<StoredJob>> {
         Ok(self.all_active_jobs().await?.readable)
     }
 
+    #[boxed]
     pub async fn all_active_jobs(&self) -> Result<ActiveJobs> {
         let mut active = ActiveJobs::default();
         for job in self.read_jobs(ReadInput::Active).await? {

@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use seine_model::job::{JobId, Schedule};
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::script::{Script, Swapped, script};
+use crate::{Frontier, boxed};
 
 /// How long a scheduler has to start the job that it has decided on, before another takes over.
 const STARTING_MS: i64 = 15_000;
@@ -41,15 +41,18 @@ pub struct StoredSchedule {
 }
 
 impl Frontier {
+    #[boxed]
     pub async fn schedule(&self, id: &str) -> Result<Option<StoredSchedule>> {
         Ok(self.read_schedules(ReadInput::One { id }).await?.pop())
     }
 
     /// Oldest first, from the one after the id `after`.
+    #[boxed]
     pub async fn schedules(&self, after: &str, most: usize) -> Result<Vec<StoredSchedule>> {
         self.read_schedules(ReadInput::Page { after, most }).await
     }
 
+    #[boxed]
     pub async fn due_schedules(&self) -> Result<Vec<StoredSchedule>> {
         self.read_schedules(ReadInput::Due).await
     }
@@ -63,6 +66,7 @@ impl Frontier {
     }
 
     /// Stores a schedule in place of `old`. Gives `None` if that is no longer what is stored.
+    #[boxed]
     pub async fn put_schedule(
         &self,
         old: Option<&StoredSchedule>,
@@ -84,6 +88,7 @@ impl Frontier {
     }
 
     /// False if it has changed since it was read.
+    #[boxed]
     pub async fn delete_schedule(&self, old: &StoredSchedule) -> Result<bool> {
         let input = SwapInput { id: &old.schedule.id, old: Some(&old.record), new: None, due_at: None };
         Ok(self.on_jobs(&SWAP, &input).await?.is_changed)

@@ -3,8 +3,8 @@
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::script::{Script, script};
+use crate::{Frontier, boxed};
 
 static SECRET: Script<SecretInput<'static>, SecretOutput> = script!("jobs/secret");
 
@@ -21,10 +21,12 @@ struct SecretOutput {
 
 impl Frontier {
     /// The API's token: `new`, unless one is stored.
+    #[boxed]
     pub async fn api_token(&self, new: &str) -> Result<String> {
         Ok(self.on_jobs(&SECRET, &SecretInput { name: "token", new }).await?.secret)
     }
 
+    #[boxed]
     pub async fn webhook_secret(&self, set: Option<&str>) -> Result<String> {
         if let Some(secret) = set {
             return Ok(secret.to_owned());

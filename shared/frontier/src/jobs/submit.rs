@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::jobs::change::ProgressField;
 use crate::script::{NoOutput, Script, script};
-use crate::{Frontier, StoredJob};
+use crate::{Frontier, StoredJob, boxed};
 
 const SEEDS_A_CHUNK: usize = 1000;
 const SCOPE_CHUNKS_A_CALL: usize = 200;
@@ -105,6 +105,7 @@ struct ExtendScopeInput<'a> {
 
 impl Frontier {
     /// Creates the job. From now on it is the one that `identity` finds.
+    #[boxed]
     pub async fn submit(&self, job: &Job, seeds: &[Seed], identity: &Identity) -> Result<()> {
         for chunk in seeds.chunks(SEEDS_A_CHUNK) {
             self.on_jobs(&UPLOAD_SEEDS, &UploadSeedsInput { job: &job.id, chunk: SeedChunk::of(job, chunk) }).await?;
@@ -115,18 +116,21 @@ impl Frontier {
     }
 
     /// Gives a job more seeds, as `update_job` would change it.
+    #[boxed]
     pub async fn add_seeds(&self, stored: &StoredJob, seeds: &[Seed]) -> Result<Option<StoredJob>> {
         let chunks: Vec<SeedChunk> =
             seeds.chunks(SEEDS_A_CHUNK).map(|chunk| SeedChunk::of(&stored.job, chunk)).collect();
         self.update_with_seeds(stored, |job| job.seeds += seeds.len() as u64, &chunks).await
     }
 
+    #[boxed]
     pub async fn seed_chunk(&self, job: &JobId, number: u64) -> Result<Vec<Seed>> {
         let input = ReadChunksInput { list: ChunkList::Seeds, job, first: number, most: 1 };
         let chunks = self.on_jobs(&READ_CHUNKS, &input).await?.chunks;
         Ok(chunks.iter().flat_map(|chunk| chunk.lines()).filter_map(Seed::from_stored).collect())
     }
 
+    #[boxed]
     pub async fn mark_seed_chunks_sent(&self, job: &JobId, count: u64) -> Result<()> {
         self.raise_progress(job, ProgressField::SeedChunksSent, count).await
     }
@@ -147,6 +151,7 @@ impl Frontier {
         }
     }
 
+    #[boxed]
     pub async fn extend_scope(&self, job: &JobId, areas: &[String]) -> Result<()> {
         self.on_jobs(&EXTEND_SCOPE, &ExtendScopeInput { job, chunk: areas.join("\n") }).await?;
         Ok(())

@@ -8,8 +8,8 @@ use seine_model::job::JobId;
 use seine_model::message::LeaseId;
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::script::{Items, JobsInput, NoOutput, Results, Script, script};
+use crate::{Frontier, boxed};
 
 const SECONDS_A_DAY: i64 = 86_400;
 
@@ -105,6 +105,7 @@ impl Frontier {
     }
 
     /// Days go by Redis's clock.
+    #[boxed]
     pub async fn usage(&self, days_ago: u32) -> Result<DayUsage> {
         let output = self.on_jobs(&DAY_USAGE, &DayUsageInput { days_ago }).await?;
         Ok(DayUsage {
@@ -123,6 +124,7 @@ impl Frontier {
     }
 
     /// Closes the reservations of leases that have ended. Those that a fetcher lost count as used.
+    #[boxed]
     pub async fn sweep_budgets(&self, jobs: &[&JobId]) -> Result<()> {
         let leases = self.on_jobs(&LIST_RESERVATIONS, &JobsInput { jobs }).await?.leases;
         let items: Vec<_> = leases.iter().map(|item| (self.partition_of_lease(&item.lease), item)).collect();

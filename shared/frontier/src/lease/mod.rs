@@ -11,8 +11,8 @@ use seine_model::job::JobId;
 use seine_model::message::{LeaseId, Permission, Visit};
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::script::{Items, NoOutput, Results, Script, script};
+use crate::{Frontier, boxed};
 
 static CLAIM: Script<ClaimInput<'static>, Results<bool>> = script!("lease/claim");
 static RENEW: Script<RenewInput<'static>, Results<Renewal>> = script!("lease/renew");
@@ -77,6 +77,7 @@ struct ForfeitInput<'a> {
 
 impl Frontier {
     /// Says for each lease whether it is now ours. Repeat a failed call with the same `holder`, and no other.
+    #[boxed]
     pub async fn claim(&self, visits: &[&Visit], holder: &str, term: Duration) -> Result<Vec<bool>> {
         let mut items = Vec::with_capacity(visits.len());
         for visit in visits {
@@ -87,6 +88,7 @@ impl Frontier {
         self.scatter(&CLAIM, items, |items| ClaimInput { holder, lease_ms, items }).await
     }
 
+    #[boxed]
     pub async fn renew(&self, leases: &[LeaseToRenew], term: Duration) -> Result<Vec<Renewal>> {
         let items: Vec<_> = leases.iter().map(|item| (self.partition_of_lease(&item.lease), item)).collect();
         let lease_ms = term.as_millis() as u64;
@@ -102,6 +104,7 @@ impl Frontier {
     }
 
     /// Ends a lease as if it had expired.
+    #[boxed]
     pub async fn forfeit(&self, lease: &LeaseId) -> Result<()> {
         self.on_partition(&FORFEIT, self.partition_of_lease(lease), &ForfeitInput { lease }).await?;
         Ok(())

@@ -8,9 +8,9 @@ use seine_model::message::{LeaseId, Visit};
 use seine_model::row::FetchError;
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::queue::entry::QueueEntry;
 use crate::script::{Packed, Script, script};
+use crate::{Frontier, boxed};
 
 static OFFER: Script<OfferInput<'static>, OfferOutput> = script!("lease/offer");
 
@@ -66,6 +66,7 @@ struct OfferedUrl {
 
 impl Frontier {
     /// Takes back the partition's expired leases, and offers new ones to all jobs but the suspended.
+    #[boxed]
     pub async fn lease(&self, partition: u16, terms: LeaseTerms, suspended_jobs: &[JobId]) -> Result<Offers> {
         let id_prefix = format!("{partition}-{:016x}", fastrand::u64(..));
         let output = self.on_partition(&OFFER, partition, &OfferInput { id_prefix, terms, suspended_jobs }).await?;

@@ -11,8 +11,8 @@ use seine_model::row::{FetchError, Outcome};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use crate::Frontier;
 use crate::script::{NoOutput, Script, script};
+use crate::{Frontier, boxed};
 
 static SETTLE: Script<SettleInput<'static>, NoOutput> = script!("lease/settle");
 
@@ -134,6 +134,7 @@ pub struct AdaptiveDelayBounds {
 
 impl Frontier {
     /// Returns the partitions that it changed.
+    #[boxed]
     pub async fn settle(&self, settlements: &[&Settlement], bounds: AdaptiveDelayBounds) -> Result<Vec<u16>> {
         let by_partition =
             group(settlements.iter().map(|settlement| (self.partition_of_lease(&settlement.lease), *settlement)));

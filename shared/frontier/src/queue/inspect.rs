@@ -8,8 +8,8 @@ use seine_model::row::FetchError;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Frontier;
 use crate::script::{Items, JobInput, NoInput, Results, Script, script};
+use crate::{Frontier, boxed};
 
 /// A scan starts and ends with this cursor.
 const SCAN_EDGE: &str = "0";
@@ -109,16 +109,19 @@ struct RestrictOutput {
 }
 
 impl Frontier {
+    #[boxed]
     pub async fn partition_stats(&self) -> Result<Vec<PartitionStats>> {
         self.on_every_partition(&PARTITION_STATS, &NoInput {}).await
     }
 
+    #[boxed]
     pub async fn domain_statuses(&self, domains: &[&str]) -> Result<Vec<DomainStatus>> {
         let items: Vec<_> = domains.iter().map(|domain| (self.partition_of_domain(domain), *domain)).collect();
         self.scatter(&DOMAIN_STATUS, items, |items| Items { items }).await
     }
 
     /// How many domains are blocked, and the names of at most `most`, sorted.
+    #[boxed]
     pub async fn blocked_domains(&self, most: usize) -> Result<BlockedDomains> {
         let partitions = self.on_every_partition(&BLOCKED_DOMAINS, &BlockedDomainsInput { most }).await?;
         let count = partitions.iter().map(|blocked| blocked.count).sum();
@@ -126,6 +129,7 @@ impl Frontier {
         Ok(BlockedDomains { count, names: names.into_iter().take(most).collect() })
     }
 
+    #[boxed]
     pub async fn filter_stats(&self, job: &JobId) -> Result<FilterStats> {
         let mut total = FilterStats::default();
         for partition in self.on_every_partition(&FILTER_STATS, &JobInput { job }).await? {
@@ -137,6 +141,7 @@ impl Frontier {
     }
 
     /// The job's `most` largest queues, largest first.
+    #[boxed]
     pub async fn largest_queues(&self, job: &JobId, most: usize) -> Result<Vec<QueueLength>> {
         let mut largest = BTreeSet::new();
         for partition in 0..self.partitions {
@@ -157,6 +162,7 @@ impl Frontier {
     }
 
     /// Says how many URLs each job has queued on the domain.
+    #[boxed]
     pub async fn restrict(&self, domain: &str, action: Restriction, jobs: &[JobId]) -> Result<Vec<u64>> {
         let input = RestrictInput { action, domain, jobs };
         Ok(self.on_partition(&RESTRICT, self.partition_of_domain(domain), &input).await?.queued)

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::queue::entry::QueueEntry;
 use crate::script::{Script, script};
-use crate::{Frontier, UrlId};
+use crate::{Frontier, UrlId, boxed};
 
 static URL_STATUS: Script<UrlStatusInput<'static>, UrlStatus> = script!("queue/url_status");
 
@@ -54,6 +54,7 @@ impl UrlStatus {
 }
 
 impl Frontier {
+    #[boxed]
     pub async fn url_status(&self, job: &JobId, url: &Url) -> Result<UrlStatus> {
         let domain = url::domain(url);
         let input = UrlStatusInput { job, id: UrlId::new(job, url.as_str()), domain };

@@ -8,9 +8,9 @@ use seine_model::job::JobId;
 use seine_model::url::{self, Lineage, Url};
 use serde::{Deserialize, Serialize};
 
-use crate::Frontier;
 use crate::queue::entry::QueueEntry;
 use crate::script::{Items, NoOutput, Results, Script, script};
+use crate::{Frontier, boxed};
 
 static STORE: Script<StoreInput<'static>, NoOutput> = script!("robots/store");
 static READ: Script<Items<RobotsQuery<'static>>, Results<Vec<StoredRobots>>> = script!("robots/read");
@@ -100,6 +100,7 @@ struct ListKnownOutput {
 
 impl Frontier {
     /// Returns the partitions that it changed.
+    #[boxed]
     pub async fn update_robots(&self, updates: &[RobotsUpdate], hops: &[RobotsHop]) -> Result<Vec<u16>> {
         let mut inputs: BTreeMap<u16, StoreInput> = BTreeMap::new();
         for robots in updates {
@@ -124,6 +125,7 @@ impl Frontier {
     }
 
     /// What is stored for a domain's origins, for all jobs or for one of these.
+    #[boxed]
     pub async fn known_robots(&self, domain: &str, jobs: &[&JobId], with_rules: bool) -> Result<Vec<KnownRobots>> {
         let input = ListKnownInput { domain, jobs, with_rules };
         Ok(self.on_partition(&LIST_KNOWN, self.partition_of_domain(domain), &input).await?.known)

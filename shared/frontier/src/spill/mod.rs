@@ -11,6 +11,8 @@ use seine_model::group;
 use seine_model::job::JobId;
 use serde::{Deserialize, Serialize};
 
+use crate::boxed;
+
 pub use self::location::BlockLocation;
 use crate::Frontier;
 use crate::queue::entry::QueueEntry;
@@ -106,6 +108,7 @@ struct RefillInput<'a> {
 
 impl Frontier {
     /// Seals up to `share` of the job's URLs, worst first from the longest queues. Gives all that waits to be stored.
+    #[boxed]
     pub async fn seal(&self, job: &JobId, share: f64) -> Result<Vec<SealedBlock>> {
         let mut blocks = Vec::new();
         for output in self.on_every_partition(&SEAL, &SealInput { job, share }).await? {
@@ -116,6 +119,7 @@ impl Frontier {
         Ok(blocks)
     }
 
+    #[boxed]
     pub async fn note_stored(&self, job: &JobId, blocks: &[StoredBlock]) -> Result<()> {
         let mut summaries = Vec::new();
         for stored in blocks {
@@ -137,6 +141,7 @@ impl Frontier {
     }
 
     /// Some of the blocks that should come back.
+    #[boxed]
     pub async fn wanted_blocks(&self, job: &JobId) -> Result<Vec<WantedBlock>> {
         let mut wanted = Vec::new();
         for candidates in self.on_every_partition(&REFILL_CANDIDATES, &JobInput { job }).await? {
@@ -150,6 +155,7 @@ impl Frontier {
     }
 
     /// False if `block` is not what was stored. Its URLs then count as unvisited.
+    #[boxed]
     pub async fn refill(&self, job: &JobId, wanted: &WantedBlock, block: &[u8]) -> Result<bool> {
         let size = wanted.location.urls;
         let urls = match rmp_serde::from_slice::<Vec<SpilledUrl>>(block) {
