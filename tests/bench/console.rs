@@ -25,7 +25,8 @@ fn main() {
     synthetic::write_archive(&seine, rows, arguments.iter().any(|word| word == "text"));
 
     // Each list is for a server of its own, so its first request finds nothing in memory.
-    let (all, middle) = (format!("of {}", count(rows, "row")), format!("/rows?sort=url&page={}", rows / 100));
+    let all = format!("of {}", count(rows, "row"));
+    let middle = format!("/rows?sort=url&page={}", rows / 100);
     let overview = [("the job, cold", "", "median"), ("the job again", "", "median")];
     let tables = [
         ("its rows, cold", "/rows", &*all),

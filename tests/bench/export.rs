@@ -27,7 +27,8 @@ fn peak_bytes(process: u32) -> Option<u64> {
 
 /// The export itself fails unless it finds all rows.
 fn export(seine: &Seine, format: &str) -> (Duration, u64) {
-    let (started, mut peak) = (Instant::now(), 0);
+    let started = Instant::now();
+    let mut peak = 0;
     let mut export = seine.spawn(&format!("export --format {format} -o /dev/null"));
     while export.is_running() {
         peak = peak_bytes(export.id()).unwrap_or(peak);

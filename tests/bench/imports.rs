@@ -54,7 +54,8 @@ fn share_of_rate(small_site: fn() -> Site, delay: &str) -> f64 {
     let deployment = Deployment::new(
         size::arguments().into_iter().fold(seine, |seine, share| seine.set("dedup.import_share", &share)),
     );
-    let (_stages, seine) = (deployment.stages_but(""), &deployment.seine);
+    let _stages = deployment.stages_but("");
+    let seine = &deployment.seine;
     let submit = |line: String| seine.run(&format!("crawl --detach {line}")).exits(0).stdout;
     let small: Vec<Site> = (0..small_jobs()).map(|_| small_site()).collect();
     small.iter().for_each(|site| drop(submit(format!("--no-sitemaps --delay {delay} {}", site.url("/")))));
@@ -66,7 +67,8 @@ fn share_of_rate(small_site: fn() -> Site, delay: &str) -> f64 {
     std::thread::sleep(Duration::from_secs(full_or_tiny(5, 0)));
     let calm = Instant::now();
     std::thread::sleep(Duration::from_secs(full_or_tiny(10, 1)));
-    let (calm_until, go) = (Instant::now(), std::sync::Arc::new(std::sync::OnceLock::new()));
+    let calm_until = Instant::now();
+    let go = std::sync::Arc::new(std::sync::OnceLock::new());
     let sites: Vec<Site> = (0..IMPORTS).map(|_| go.clone()).map(|go| large(move || go.get().is_some())).collect();
     let jobs: Vec<String> = sites.iter().map(|site| submit(site.url("/"))).collect();
     wait_until("the sitemaps are asked for", || sites.iter().all(|site| !site.requests_for("/sitemap.xml").is_empty()));
@@ -75,7 +77,8 @@ fn share_of_rate(small_site: fn() -> Site, delay: &str) -> f64 {
     let ended = Instant::now();
     assert!(jobs.iter().all(|job| seine.status(job)["counts"]["admitted"].as_u64() >= Some(urls_an_import())));
 
-    let (before, during) = (rate(calm, calm_until), rate(started, ended));
+    let before = rate(calm, calm_until);
+    let during = rate(started, ended);
     println!(
         "{before:.0} pages a second before, and {during:.0} during the imports, which took {:.1?}",
         ended - started

@@ -20,7 +20,8 @@ fn words(count: usize, between: &str) -> String {
 
 fn parts(job: &Job, number: u64, has_text: bool) -> [Part; 3] {
     let site = format!("https://www.site-{}.example", fastrand::u32(..50_000));
-    let (url, capture) = (format!("{site}/{number}/{}", words(5, "-")), format!("0-{:016x}.0", fastrand::u64(..)));
+    let url = format!("{site}/{number}/{}", words(5, "-"));
+    let capture = format!("0-{:016x}.0", fastrand::u64(..));
     let response = ResponseFacts {
         status: 200,
         protocol: "h2".into(),

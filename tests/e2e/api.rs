@@ -21,7 +21,8 @@ fn all_pages(api: &Api, path: &str, field: &str) -> (Vec<Value>, usize) {
 
 #[test]
 fn a_job_is_started_read_and_listed() {
-    let (site, seine) = (Site::tree(7, Duration::ZERO), Seine::new().set("job.delay", "0"));
+    let site = Site::tree(7, Duration::ZERO);
+    let seine = Seine::new().set("job.delay", "0");
     let api = Api::serve(&seine);
     let seeds = json!([site.url("/"), { "url": site.url("/apart"), "priority": 0.25 }]);
     let job = api.start(json!({ "seeds": seeds, "name": "a/b c", "owner": "ann", "headers": { "X-Key": "hush" } }));
@@ -168,8 +169,10 @@ def before_call(context, case, kwargs):
 #[test]
 fn schemathesis_finds_no_reply_that_departs_from_the_document() {
     let deployment = Deployment::new(Seine::new().set("server.rate", "100000").with_short_leases());
-    let (_stages, site) = (deployment.stages_but("fetcher"), Site::tree(3, Duration::ZERO));
-    let (api, fetcher) = (Api::serve(&deployment.seine), deployment.stage("fetcher"));
+    let _stages = deployment.stages_but("fetcher");
+    let site = Site::tree(3, Duration::ZERO);
+    let api = Api::serve(&deployment.seine);
+    let fetcher = deployment.stage("fetcher");
     let start = |()| api.start(json!({ "seeds": [site.url("/")], "delay": "0" }));
     let [ended, deleted] = [(); 2].map(start);
     assert!([&ended, &deleted].iter().all(|job| api.finished(job)["state"] == "completed"));

@@ -54,7 +54,8 @@ fn assert_is_the_whole_manual(site: &Site, rows: &Rows) {
     assert_eq!(rows.paths(), site.pages());
 
     for path in site.pages() {
-        let (url, file) = (site.url(&path), fs::read(root.join(&path[1..])));
+        let url = site.url(&path);
+        let file = fs::read(root.join(&path[1..]));
         assert_eq!(rows.row(&url)["status"], if file.is_ok() { 200 } else { 404 });
         assert!(rows.record(&url).payload == file.unwrap_or_default(), "{path} differs from its file");
     }
@@ -63,7 +64,8 @@ fn assert_is_the_whole_manual(site: &Site, rows: &Rows) {
 
 #[test]
 fn pythons_manual_into_a_folder() {
-    let (site, seine) = (Site::folder(manual()), Seine::new().set("archiver.segment_size", "1MiB"));
+    let site = Site::folder(manual());
+    let seine = Seine::new().set("archiver.segment_size", "1MiB");
     let rows = seine.crawl(&format!("--concurrency 4 {}", site.url("/index.html")));
     assert_is_the_whole_manual(&site, &rows);
     assert!(warc_files(&rows).len() > 3);
@@ -71,7 +73,8 @@ fn pythons_manual_into_a_folder() {
 
 #[test]
 fn pythons_manual_into_a_bucket() {
-    let (site, bucket) = (Site::folder(manual()), Bucket::new());
+    let site = Site::folder(manual());
+    let bucket = Bucket::new();
     let seine = bucket.used_by(Seine::new().set("archiver.segment_size", "1MiB"));
     let rows = seine.crawl(&format!("--concurrency 4 {}", site.url("/index.html")));
     assert!(!rows.archive.exists());
@@ -89,7 +92,8 @@ fn pythons_manual_into_a_bucket() {
 
 #[test]
 fn an_upload_is_retried_until_the_bucket_is_back() {
-    let (site, mut bucket) = (Site::tree(60, ms(30)), Bucket::new());
+    let site = Site::tree(60, ms(30));
+    let mut bucket = Bucket::new();
     let seine = bucket.used_by(Seine::new());
     let mut crawl = seine.spawn(&format!("crawl --allow-private --delay 0 {}", site.url("/")));
     wait_until("the crawl is under way", || site.pages().len() > 5);

@@ -25,7 +25,8 @@ fn start_nats(seine: &Seine) -> (Vec<Process>, [u16; 3]) {
 }
 
 fn start_redis(seine: &Seine) -> (Vec<Process>, [u16; 3]) {
-    let ([a, b, c, buses @ ..], home) = (free_ports::<6>(), seine.path(""));
+    let [a, b, c, buses @ ..] = free_ports::<6>();
+    let home = seine.path("");
     let nodes = [a, b, c].into_iter().zip(buses).map(|(port, bus)| {
         let line = format!(
             "redis-server --bind 127.0.0.1 --port 0 --tls-port {port} --tls-cluster yes --tls-cert-file cert.pem \
@@ -65,7 +66,8 @@ fn leader_of_pages(seine: &Seine, port: u16) -> usize {
 
 #[test]
 fn a_crawl_outlives_the_nats_node_that_leads_its_pages() {
-    let (seine, authority) = (Seine::new(), Authority::named("cluster"));
+    let seine = Seine::new();
+    let authority = Authority::named("cluster");
     let (certificate, key) = authority.issue_pem(Ipv4Addr::LOCALHOST);
     for (name, pem) in [("ca.pem", authority.pem()), ("cert.pem", certificate), ("key.pem", key)] {
         seine.write(name, pem);
@@ -74,7 +76,8 @@ fn a_crawl_outlives_the_nats_node_that_leads_its_pages() {
     let (_redis_nodes, redis) = start_redis(&seine);
     let urls = |start: &str, ports: [u16; 3]| ports.map(|port| format!("{start}:p%40ss@127.0.0.1:{port}")).join(",");
     let files = "ca_file = 'ca.pem'\ncert_file = 'cert.pem'\nkey_file = 'key.pem'";
-    let (nats_url, redis_url) = (urls("tls://seine", nats), urls("rediss://", redis));
+    let nats_url = urls("tls://seine", nats);
+    let redis_url = urls("rediss://", redis);
     let settings = format!(
         "[nats]\nurl = '{nats_url}'\nreplicas = 3\n{files}\n[redis]\nurl = '{redis_url}'\n{files}\n\
          [archive]\nurl = 'seine-data/archive'\n[fetcher]\nallow_private = true\n"

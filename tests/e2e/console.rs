@@ -125,7 +125,8 @@ fn a_running_job_shows_its_rows_and_its_domain_says_what_sets_the_pace() {
     });
     // The archivers would not write by themselves within the test's patience.
     let seine = Seine::new().set("archiver.segment_age", "10m");
-    let (console, domain) = (Console::serve(&seine), site.address().ip().to_string());
+    let console = Console::serve(&seine);
+    let domain = site.address().ip().to_string();
     let job = console.submit("/jobs", &format!("seeds={}&delay=10ms", site.url("/")));
     console.shows(&format!("{job}/rows?kind=page&sort=depth"), &[&format!("200 {} 0", site.url("/"))]);
     console.shows(&format!("{job}/url?url=/1999"), &["It is number", "How it was found"]);
@@ -165,7 +166,8 @@ fn a_running_job_shows_its_rows_and_its_domain_says_what_sets_the_pace() {
 #[test]
 fn the_pipeline_counts_replicas_marks_a_missing_stage_and_retries_dead_letters() {
     let deployment = Deployment::new(Seine::new());
-    let (_stages, console) = (deployment.stages_but("parser"), Console::serve(&deployment.seine));
+    let _stages = deployment.stages_but("parser");
+    let console = Console::serve(&deployment.seine);
     let _second_dedup = deployment.stage("dedup");
     console.shows("/pipeline", &["No parser is running", "docker compose up -d --scale dedup=2 --scale parser=1"]);
 
@@ -186,7 +188,8 @@ fn the_pipeline_counts_replicas_marks_a_missing_stage_and_retries_dead_letters()
 #[test]
 fn an_outage_is_named_on_the_pipeline_and_on_the_job() {
     let deployment = Deployment::new(Seine::new().with_short_leases());
-    let (_stages, console) = (deployment.stages_but(""), Console::serve(&deployment.seine));
+    let _stages = deployment.stages_but("");
+    let console = Console::serve(&deployment.seine);
     let site = Site::new(|request| match &*request.path {
         "/" => Reply::links((0..2000).map(|page| format!("/{page}"))),
         _ => Reply::status(404),

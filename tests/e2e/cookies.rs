@@ -24,7 +24,8 @@ fn site(request: &Request) -> Reply {
 
 #[test]
 fn a_chain_keeps_its_cookies_and_each_url_has_one_row() {
-    let (site, seine) = (Site::on_localhost(site), Seine::new());
+    let site = Site::on_localhost(site);
+    let seine = Seine::new();
     let url = |path: &str| format!("http://a.localhost:{}{path}", site.address().port());
     // Exactly its pages: one that is requested again counts once.
     let crawl = seine.run(&format!("crawl --allow-private --delay 20ms --max-pages 13 {}", url("/"))).exits(0);

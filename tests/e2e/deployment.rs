@@ -11,7 +11,8 @@ use crate::harness::*;
 fn a_delay_holds_across_replicas_and_jobs() {
     let deployment = Deployment::new(Seine::new().set("scheduler.visit_urls", "3"));
     let _stages: Vec<_> = (0..3).map(|_| deployment.stages_but("")).collect();
-    let (site, seine) = (Site::tree(20, ms(10)), &deployment.seine);
+    let site = Site::tree(20, ms(10));
+    let seine = &deployment.seine;
 
     let crawls = ["a", "b"].map(|name| seine.spawn(&format!("crawl --name {name} --delay 150ms {}", site.url("/"))));
     crawls.into_iter().for_each(|crawl| drop(crawl.finish().exits(0)));
@@ -27,7 +28,8 @@ fn a_delay_holds_across_replicas_and_jobs() {
 fn between_two_jobs_the_larger_delay_holds() {
     let deployment = Deployment::new(Seine::new().set("scheduler.visit_urls", "2"));
     let _stages = deployment.stages_but("");
-    let (site, seine) = (Site::tree(12, ms(10)), &deployment.seine);
+    let site = Site::tree(12, ms(10));
+    let seine = &deployment.seine;
 
     let jobs = ["--contact slow@example.com --delay 200ms", "--contact fast@example.com --delay 0 --concurrency 4"];
     let crawls = jobs.map(|options| seine.spawn(&format!("crawl {options} {}", site.url("/"))));
@@ -56,12 +58,14 @@ fn max_pages_is_exact_across_replicas() {
 fn fetching_waits_for_a_stage_that_lags_and_says_so() {
     let deployment = Deployment::new(Seine::new().set("scheduler.max_lag", "5").set("scheduler.visit_urls", "2"));
     let _stages = deployment.stages_but("archiver");
-    let (site, seine) = (Site::tree(200, ms(20)), &deployment.seine);
+    let site = Site::tree(200, ms(20));
+    let seine = &deployment.seine;
     let job = seine.run(&format!("crawl --detach --delay 0 {}", site.url("/"))).exits(0).stdout;
 
     wait_until("the crawl stands still", || {
         // Taking the status takes a second.
-        let (before, status) = (site.pages().len(), seine.status(&job));
+        let before = site.pages().len();
+        let status = seine.status(&job);
         before > 0 && site.pages().len() == before && status["counts"]["in_flight"] == 0
     });
     let status = seine.status(&job);
@@ -77,7 +81,8 @@ fn fetching_waits_for_a_stage_that_lags_and_says_so() {
 fn a_job_does_not_end_before_its_pages_are_parsed() {
     let deployment = Deployment::new(Seine::new());
     let _stages = deployment.stages_but("parser");
-    let (site, seine) = (Site::tree(5, Duration::ZERO), &deployment.seine);
+    let site = Site::tree(5, Duration::ZERO);
+    let seine = &deployment.seine;
     let crawl = seine.spawn(&format!("crawl --delay 0 {}", site.url("/")));
 
     wait_until("the crawl says what it waits for", || crawl.stderr().contains("waiting for the parser"));
@@ -91,7 +96,8 @@ fn a_job_does_not_end_before_its_pages_are_parsed() {
 fn stages_that_are_told_to_stop_leave_nothing_to_refetch() {
     // With these, anything that a stage left behind would stay stuck for longer than the test waits.
     let deployment = Deployment::new(Seine::new().set("scheduler.lease", "10m").set("nats.ack_wait", "10m"));
-    let (site, seine) = (Site::tree(150, ms(20)), &deployment.seine);
+    let site = Site::tree(150, ms(20));
+    let seine = &deployment.seine;
     let stages = deployment.stages_but("");
     let crawl = seine.spawn(&format!("crawl --delay 0 --concurrency 2 {}", site.url("/")));
     wait_until("the crawl is under way", || site.pages().len() > 20);
@@ -108,8 +114,10 @@ fn stages_that_are_told_to_stop_leave_nothing_to_refetch() {
 #[test]
 fn a_frozen_fetcher_loses_its_lease_and_its_report() {
     let deployment = Deployment::new(Seine::new().with_short_leases());
-    let (_stages, frozen) = (deployment.stages_but("fetcher"), deployment.stage("fetcher"));
-    let (site, seine) = (Site::tree(40, ms(50)), &deployment.seine);
+    let _stages = deployment.stages_but("fetcher");
+    let frozen = deployment.stage("fetcher");
+    let site = Site::tree(40, ms(50));
+    let seine = &deployment.seine;
     let crawl = seine.spawn(&format!("crawl --delay 20ms --max-pages 40 {}", site.url("/")));
     wait_until("the crawl is under way", || site.pages().len() > 8);
 
@@ -124,7 +132,8 @@ fn a_frozen_fetcher_loses_its_lease_and_its_report() {
 #[test]
 fn a_message_that_cannot_be_read_becomes_a_dead_letter() {
     let deployment = Deployment::new(Seine::new());
-    let (site, seine) = (Site::tree(5, Duration::ZERO), &deployment.seine);
+    let site = Site::tree(5, Duration::ZERO);
+    let seine = &deployment.seine;
     let job = seine.run(&format!("crawl --detach --delay 0 {}", site.url("/"))).exits(0).stdout;
 
     let from_the_future = b"\x92\x63\x80";
@@ -142,12 +151,14 @@ fn a_message_that_cannot_be_read_becomes_a_dead_letter() {
 #[test]
 fn pages_that_a_dead_fetcher_may_have_requested_keep_their_share_of_max_pages() {
     let deployment = Deployment::new(Seine::new().with_short_leases());
-    let (_stages, doomed) = (deployment.stages_but("fetcher"), deployment.stage("fetcher"));
+    let _stages = deployment.stages_but("fetcher");
+    let doomed = deployment.stage("fetcher");
     let hanging = Site::new(|request| match (&*request.path, request.repeat) {
         ("/", 0) => Reply::html("late").after(PATIENCE),
         _ => Reply::status(404),
     });
-    let (hungry, seine) = (Site::tree(500, ms(50)), &deployment.seine);
+    let hungry = Site::tree(500, ms(50));
+    let seine = &deployment.seine;
     let crawl = seine.spawn(&format!("crawl --delay 0 --max-pages 6 {} {}", hanging.url("/"), hungry.url("/")));
     wait_until("the job has started", || !hanging.pages().is_empty());
     wait_until("the rest of the budget is spent", || seine.status("")["counts"]["pages"] == 5);
@@ -162,7 +173,8 @@ fn pages_that_a_dead_fetcher_may_have_requested_keep_their_share_of_max_pages() 
 fn a_users_own_stage_gets_every_page_and_is_named_when_it_stops() {
     let small_stream = Seine::new().set("nats.pages_size", "8MiB").set("nats.replay_window", "0");
     let deployment = Deployment::new(small_stream.set("scheduler.visit_urls", "2"));
-    let (_stages, seine) = (deployment.stages_but(""), &deployment.seine);
+    let _stages = deployment.stages_but("");
+    let seine = &deployment.seine;
     let site = Site::new(|request| {
         let mut page = Reply::tree(&request.path, 40).after(ms(50));
         page.body.extend((0..400_000).map(|_| fastrand::u8(128..)));

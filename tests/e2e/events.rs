@@ -34,7 +34,8 @@ fn streamed(answer: &Answer) -> Vec<Value> {
 fn every_tenth_and_the_end_reach_the_stream_and_the_webhook_once_and_in_order() {
     let deployment = Deployment::new(Seine::new().set("webhooks.backoff", "50ms"));
     let _stages = (deployment.stages_but(""), deployment.stage("scheduler"), deployment.stage("fetcher"));
-    let (api, site) = (Api::serve(&deployment.seine), Site::new(|_| Reply::links((1..60).map(|n| format!("/{n}")))));
+    let api = Api::serve(&deployment.seine);
+    let site = Site::new(|_| Reply::links((1..60).map(|n| format!("/{n}"))));
     let hook = Site::new(|request| Reply::status(if request.repeat < 2 { 500 } else { 204 }));
     let job =
         api.start(json!({ "seeds": [site.url("/")], "delay": "1s", "webhook": hook.url("/in"), "max_duration": "6s" }));
@@ -49,16 +50,15 @@ fn every_tenth_and_the_end_reach_the_stream_and_the_webhook_once_and_in_order() 
 
     wait_until("the webhook has all", || hook.requests().len() >= 12);
     assert_eq!(posted(&hook), [&events[..1], &events[..1], &events[..]].concat());
-    let (secret, last) = (api.get("/v1/webhooks/secret"), &hook.requests()[11]);
+    let secret = api.get("/v1/webhooks/secret");
+    let last = &hook.requests()[11];
     assert!(is_signed(last, secret["secret"].as_str().unwrap()) && !is_signed(last, "whsec_b3RoZXI="));
 }
 
 #[test]
 fn progress_follows_the_urls_and_a_crawl_in_a_folder_waits_for_its_webhook() {
-    let (hook, site) = (
-        Site::new(|_| Reply::status(200)),
-        Site::new(|_| Reply::links((1..40).map(|n| format!("/{n}"))).after(ms(100))),
-    );
+    let hook = Site::new(|_| Reply::status(200));
+    let site = Site::new(|_| Reply::links((1..40).map(|n| format!("/{n}"))).after(ms(100)));
     let seine = Seine::new().set("webhooks.secret", "whsec_bWluZQ==").set("scheduler.visit_urls", "2");
     seine.crawl(&format!("--webhook {} {}", hook.url("/"), site.url("/")));
     let events = posted(&hook);
@@ -69,7 +69,8 @@ fn progress_follows_the_urls_and_a_crawl_in_a_folder_waits_for_its_webhook() {
 
 #[test]
 fn a_webhook_is_behind_the_address_guard() {
-    let (hook, seine) = (Site::new(|_| Reply::status(200)), Seine::new());
+    let hook = Site::new(|_| Reply::status(200));
+    let seine = Seine::new();
     seine.run(&format!("crawl --webhook {} {}", hook.url("/hook"), hook.url("/"))).exits(1);
     let log = std::fs::read_to_string(seine.path("seine-data/logs/fetcher.log")).unwrap();
     assert!(hook.requests().is_empty() && log.contains("for its webhook: private_address"), "{log}");

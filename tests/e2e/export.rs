@@ -57,18 +57,21 @@ fn pythons_manual_is_read_by_duckdb_wacz_pywb_and_chromium() {
     for format in ["jsonl", "csv", "parquet", "cdxj", "wacz"] {
         seine.run(&format!("export -o manual.{format}")).exits(0).says(&format!("{} rows", rows.all.len()));
     }
-    let (archive, port) = (rows.archive.to_str().unwrap(), free_port().to_string());
+    let archive = rows.archive.to_str().unwrap();
+    let port = free_port().to_string();
     python(&seine, "tables.py", &["manual"]).finish().exits(0);
     python(&seine, "replay.py", &["manual", archive, manual.to_str().unwrap(), &port]).finish().exits(0);
 }
 
 #[test]
 fn rows_are_filtered_and_made_harmless_alike_from_a_bucket_and_a_server() {
-    let (site, bucket) = (small_site(), Bucket::new());
+    let site = small_site();
+    let bucket = Bucket::new();
     let host = bucket.used_by(Seine::new());
     let title = host.crawl(&site.url("/")).row(&site.url("/a/title"))["title"].clone();
     let api = Api::serve(&host);
-    let (user, job) = (api.user(), format!("/v1/jobs/{}", host.status("")["id"].as_str().unwrap()));
+    let user = api.user();
+    let job = format!("/v1/jobs/{}", host.status("")["id"].as_str().unwrap());
     let export = |line: &str| {
         let text = host.run(&format!("export {line}")).exits(0).stdout;
         assert_eq!(user.run(&format!("export {line}")).exits(0).stdout, text);
@@ -112,7 +115,8 @@ fn rows_are_filtered_and_made_harmless_alike_from_a_bucket_and_a_server() {
 
 #[test]
 fn a_failed_export_leaves_no_file_and_a_terminal_gets_only_text() {
-    let (site, seine) = (small_site(), Seine::new());
+    let site = small_site();
+    let seine = Seine::new();
     let rows = seine.crawl(&site.url("/"));
     for format in ["parquet", "wacz"] {
         let mut command = Command::new(variable("REPLAY_PYTHON"));

@@ -13,7 +13,8 @@ fn connections(site: &Site) -> usize {
 
 #[test]
 fn https_needs_a_trusted_certificate_and_keeps_its_connection() {
-    let (ours, unknown) = (Authority::named("ours"), Authority::named("unknown"));
+    let ours = Authority::named("ours");
+    let unknown = Authority::named("unknown");
     let [trusted, untrusted] =
         [&ours, &unknown].map(|authority| Site::https(authority, |request| Reply::tree(&request.path, 20)));
     let plain = Site::tree(20, Duration::ZERO);
@@ -136,8 +137,8 @@ fn the_deadline_covers_the_whole_body() {
 #[test]
 fn a_bare_domain_tries_https_and_then_http() {
     let authority = Authority::named("ours");
-    let (secure, plain) =
-        (Site::https(&authority, |request| Reply::tree(&request.path, 3)), Site::tree(3, Duration::ZERO));
+    let secure = Site::https(&authority, |request| Reply::tree(&request.path, 3));
+    let plain = Site::tree(3, Duration::ZERO);
     let seine = Seine::new().env("SSL_CERT_FILE", "ca.pem");
     seine.write("ca.pem", authority.pem());
     let rows = seine.crawl(&format!("{} {}", secure.address(), plain.address()));

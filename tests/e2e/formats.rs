@@ -45,8 +45,10 @@ fn a_job_with_an_unknown_option_is_refused_and_not_read_without_it() {
 
 #[test]
 fn a_deployment_refuses_each_newer_format_and_loses_nothing() {
-    let (deployment, site) = (Deployment::new(Seine::new()), Site::tree(5, ms(0)));
-    let (seine, crawl) = (&deployment.seine, format!("crawl --delay 0 {}", site.url("/")));
+    let deployment = Deployment::new(Seine::new());
+    let site = Site::tree(5, ms(0));
+    let seine = &deployment.seine;
+    let crawl = format!("crawl --delay 0 {}", site.url("/"));
     let job = seine.run(&format!("{crawl} --detach")).exits(0).stdout.trim().to_owned();
     // Redis logs every change, and nothing else.
     let stored = || [files_in(&seine.path("appendonlydir")), files_in(&seine.path("seine-data"))];

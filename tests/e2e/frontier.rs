@@ -22,7 +22,9 @@ fn json(seine: &Seine, line: &str) -> Value {
 
 #[test]
 fn a_running_crawl_is_inspected_and_ended_by_blocking_and_dropping() {
-    let (large, small, seine) = (wide_site(900), wide_site(400), Seine::new());
+    let large = wide_site(900);
+    let small = wide_site(400);
+    let seine = Seine::new();
     let [blocked, dropped] = [&large, &small].map(|site| site.address().ip().to_string());
     let crawl = seine.spawn(&format!("crawl --allow-private --delay 300ms {} {}", large.url("/"), small.url("/")));
     wait_until("both roots are parsed", || large.pages().len() > 1 && small.pages().len() > 1);
@@ -65,7 +67,8 @@ fn a_running_crawl_is_inspected_and_ended_by_blocking_and_dropping() {
 #[test]
 fn an_ended_job_leaves_only_its_counters_and_keys_that_expire() {
     let deployment = Deployment::new(Seine::new());
-    let (_stages, site) = (deployment.stages_but(""), wide_site(50));
+    let _stages = deployment.stages_but("");
+    let site = wide_site(50);
     deployment.seine.crawl(&format!("--max-pages 5 --max-pages-per-domain 9 {}", site.url("/")));
 
     let ask = |command: &str| deployment.redis(command);

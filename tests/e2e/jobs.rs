@@ -33,7 +33,8 @@ fn listed(seine: &Seine, flags: &str) -> Vec<Value> {
 
 #[test]
 fn a_pause_stops_requests_within_two_seconds_and_loses_nothing() {
-    let (site, seine) = (Site::tree(120, Duration::ZERO), Seine::new());
+    let site = Site::tree(120, Duration::ZERO);
+    let seine = Seine::new();
     let api = Api::serve(&seine);
     let job = api.start(json!({ "seeds": [site.url("/")], "delay": "60ms" }));
     assert_stops_within_two_seconds(&site, || drop(api.call(&format!("POST {job}/pause")).is(200)));
@@ -49,7 +50,8 @@ fn a_pause_stops_requests_within_two_seconds_and_loses_nothing() {
 
 #[test]
 fn a_cancel_stops_requests_within_two_seconds_and_is_final() {
-    let (site, seine) = (Site::tree(ENDLESS, Duration::ZERO), Seine::new());
+    let site = Site::tree(ENDLESS, Duration::ZERO);
+    let seine = Seine::new();
     let api = Api::serve(&seine);
     let job = api.start(json!({ "seeds": [site.url("/")], "delay": "60ms" }));
     assert_stops_within_two_seconds(&site, || drop(api.call(&format!("POST {job}/cancel")).is(200)));
@@ -67,7 +69,8 @@ fn a_cancel_stops_requests_within_two_seconds_and_is_final() {
 
 #[test]
 fn added_urls_are_crawled_without_the_headers_and_restarted_with_the_rest() {
-    let ([first, added], seine) = ([(); 2].map(|()| Site::tree(3, Duration::ZERO)), Seine::new());
+    let [first, added] = [(); 2].map(|()| Site::tree(3, Duration::ZERO));
+    let seine = Seine::new();
     let api = Api::serve(&seine);
     let job = api.start(json!({ "seeds": [first.url("/")], "delay": "2s", "headers": { "X-Key": "hush" } }));
     let urls = json!({ "urls": [{ "url": added.url("/"), "priority": 0.5 }] });
@@ -86,7 +89,8 @@ fn added_urls_are_crawled_without_the_headers_and_restarted_with_the_rest() {
 
 #[test]
 fn a_shorter_delay_need_not_wait_out_the_longer() {
-    let (site, seine) = (Site::tree(3, Duration::ZERO), Seine::new());
+    let site = Site::tree(3, Duration::ZERO);
+    let seine = Seine::new();
     let api = Api::serve(&seine);
     let job = api.start(json!({ "seeds": [site.url("/")], "delay": "1h" }));
     wait_until("it waits", || api.get(&job)["waiting_for"].to_string().contains("due in 59m"));
@@ -96,8 +100,10 @@ fn a_shorter_delay_need_not_wait_out_the_longer() {
 
 #[test]
 fn a_limit_that_is_set_late_and_then_raised_is_exact() {
-    let (site, deployment) = (Site::tree(ENDLESS, ms(50)), Deployment::new(Seine::new()));
-    let (_stages, api) = (deployment.stages_but("archiver"), Api::serve(&deployment.seine));
+    let site = Site::tree(ENDLESS, ms(50));
+    let deployment = Deployment::new(Seine::new());
+    let _stages = deployment.stages_but("archiver");
+    let api = Api::serve(&deployment.seine);
     let job = api.start(json!({ "seeds": [site.url("/")], "delay": "0", "sitemaps": false }));
     wait_until("the crawl is under way", || site.pages().len() > 3);
     api.call(&format!("POST {job}/pause")).is(200);
@@ -118,7 +124,8 @@ fn a_limit_that_is_set_late_and_then_raised_is_exact() {
 
 #[test]
 fn a_new_exclude_holds_for_urls_that_are_queued() {
-    let (site, seine) = (Site::tree(3, Duration::ZERO), Seine::new());
+    let site = Site::tree(3, Duration::ZERO);
+    let seine = Seine::new();
     let api = Api::serve(&seine);
     let mut seeds = vec![json!({ "url": site.url("/private"), "priority": 0.1 })];
     seeds.extend((0..30).map(|page| json!(site.url(&format!("/public/{page}")))));
@@ -146,12 +153,17 @@ fn a_change_stops_the_visit_that_is_under_way() {
 
 #[test]
 fn archiving_frees_the_servers_and_deleting_the_bucket() {
-    let (bucket, mut deployment) = (Bucket::new(), Deployment::new(Seine::new()));
+    let bucket = Bucket::new();
+    let mut deployment = Deployment::new(Seine::new());
     deployment.seine = bucket.used_by(deployment.seine);
-    let (_stages, seine, site) = (deployment.stages_but(""), &deployment.seine, Site::tree(5, Duration::ZERO));
-    let (api, line) = (Api::serve(seine), format!("--name mine {}", site.url("/")));
+    let _stages = deployment.stages_but("");
+    let seine = &deployment.seine;
+    let site = Site::tree(5, Duration::ZERO);
+    let api = Api::serve(seine);
+    let line = format!("--name mine {}", site.url("/"));
     let rows = seine.crawl(&line);
-    let (id, job) = (rows.status["id"].as_str().unwrap(), "/v1/jobs/mine");
+    let id = rows.status["id"].as_str().unwrap();
+    let job = "/v1/jobs/mine";
     deployment.publish(&format!("seine.links.{id}"), b"not a message");
     let ask = |command: &str| {
         start(&seine.path(""), &format!("redis-cli -u {} {command}", deployment.redis_url)).finish().stdout
@@ -180,7 +192,8 @@ fn archiving_frees_the_servers_and_deleting_the_bucket() {
 
 #[test]
 fn jobs_are_managed_in_a_folder_where_nothing_runs() {
-    let ([site, other], seine) = ([(); 2].map(|()| Site::tree(3, Duration::ZERO)), Seine::new());
+    let [site, other] = [(); 2].map(|()| Site::tree(3, Duration::ZERO));
+    let seine = Seine::new();
     seine.run("jobs pause").exits(1).says("has no job");
     assert!(listed(&seine, "").is_empty() && !seine.path("seine-data").exists());
     seine.run(&format!("crawl --detach --allow-private --delay 0 --owner ann {}", other.url("/"))).exits(0);
@@ -209,7 +222,8 @@ fn jobs_are_managed_in_a_folder_where_nothing_runs() {
 
 #[test]
 fn commands_on_a_folder_reach_the_pipeline_that_runs_there() {
-    let ([site, slow], seine) = ([(); 2].map(|()| Site::tree(3, Duration::ZERO)), Seine::new());
+    let [site, slow] = [(); 2].map(|()| Site::tree(3, Duration::ZERO));
+    let seine = Seine::new();
     let waiting = format!("crawl --allow-private --delay 1h {}", slow.url("/"));
     let crawl = seine.spawn(&waiting);
     wait_until("it waits", || crawl.stderr().contains("waiting for a delay"));

@@ -35,14 +35,16 @@ fn max_pages_per_domain_is_exact() {
 
 #[test]
 fn max_depth_counts_links() {
-    let (site, seine) = (Site::tree(100, Duration::ZERO), Seine::new());
+    let site = Site::tree(100, Duration::ZERO);
+    let seine = Seine::new();
     let rows = seine.crawl(&format!("--max-depth 2 {}", site.url("/")));
     assert_eq!((site.pages(), rows.dropped("max_depth")), (tree_paths(7), 8));
 }
 
 #[test]
 fn max_duration_ends_a_crawl_that_would_not() {
-    let (site, seine) = (Site::tree(1 << 40, ms(20)), Seine::new());
+    let site = Site::tree(1 << 40, ms(20));
+    let seine = Seine::new();
     let rows = seine.crawl(&format!("--max-duration 2s {}", site.url("/")));
     assert_eq!((rows.paths(), &rows.status["reason"]), (site.pages(), &"max_duration was reached".into()));
     assert!(rows.status["ran_ms"].as_u64() >= Some(2000) && rows.status["counts"]["unvisited"] != 0);

@@ -76,7 +76,8 @@ fn a_server_that_cannot_be_reached_is_named_without_its_password() {
             .set("redis.url", &format!("redis://:hush@127.0.0.1:{port}"))
             .set("archive.url", "archive");
         let stage = Process::spawn(&mut seine.command("seine-dedup"));
-        let (crawl, stage) = (seine.run("crawl a.invalid"), stage.finish());
+        let crawl = seine.run("crawl a.invalid");
+        let stage = stage.finish();
         assert!(!crawl.stderr.contains("hush") && !stage.stderr.contains("hush"));
         assert_refused(crawl, 1, &[&format!("NATS at nats://127.0.0.1:{port}"), "nats.url", "Redis at", "redis.url"]);
         assert_refused(stage, 1, &["cannot reach", ".url"]);

@@ -56,7 +56,8 @@ fn a_server_that_starts_before_its_archive_on_a_small_disk_takes_writes() {
     let disk = Disk::new(16).expect("`unshare -rm` fails here");
     disk.fill();
     let deployment = Deployment::new(Seine::new());
-    let (seine, port) = (deployment.seine.set("archive.url", disk.path("a").to_str().unwrap()), free_port());
+    let seine = deployment.seine.set("archive.url", disk.path("a").to_str().unwrap());
+    let port = free_port();
     let mut server = seine.spawn(&format!("serve --listen 127.0.0.1:{port}"));
     wait_until("it names the cause", || server.stderr().contains("No space left on device"));
     disk.free();

@@ -34,7 +34,8 @@ fn site(request: &Request) -> Reply {
 #[test]
 fn each_limit_is_named_in_the_row() {
     let authority = Authority::named("ours");
-    let (plain, secure) = (Site::new(site), Site::https(&authority, site));
+    let plain = Site::new(site);
+    let secure = Site::https(&authority, site);
     let seine = Seine::new().set("parser.max_decoded", "4MiB").env("SSL_CERT_FILE", "ca.pem");
     seine.write("ca.pem", authority.pem());
     let cases = [

@@ -40,7 +40,8 @@ fn a_site_that_allows_five_requests_a_second_gives_every_page_and_refuses_few() 
 
     assert_eq!(rows.pages().filter(|row| row["status"] == 200).count(), 200);
     for site in sites {
-        let (requests, refused) = (site.requests().len(), site.requests().len() - 101);
+        let requests = site.requests().len();
+        let refused = site.requests().len() - 101;
         println!("{refused} of {requests} requests were refused");
         assert!(refused > 0 && refused * 20 < requests);
     }
@@ -60,7 +61,8 @@ fn strain_doubles_the_delay_up_to_a_limit_and_successes_ease_it() {
     seine.set("fetcher.timeout", "1s").crawl(&format!("--concurrency 4 {}", site.url("/")));
 
     // The delay fades a little even while it is waited out.
-    let (gaps, at_least) = (gaps_from(&site, "/strained"), |millis: u64| ms(millis * 95 / 100));
+    let gaps = gaps_from(&site, "/strained");
+    let at_least = |millis: u64| ms(millis * 95 / 100);
     assert!(gaps[0] >= at_least(100) && gaps[1] >= at_least(200) && gaps[2] >= at_least(1300), "{gaps:?}");
     assert!(gaps[3..7].iter().all(|gap| *gap >= at_least(300)), "{gaps:?}");
     assert!(
@@ -133,7 +135,8 @@ fn a_host_that_dies_costs_a_few_attempts_and_one_that_comes_back_loses_nothing()
             }
         })
     };
-    let (dead, back) = (silent_for(1000), silent_for(6));
+    let dead = silent_for(1000);
+    let back = silent_for(6);
     let seine =
         Seine::new().set("fetcher.timeout", "500ms").set("politeness.slow_from", "0").set("politeness.slow_to", "0");
     let rows = seine.crawl(&format!("{} {}", dead.url("/"), back.url("/")));
@@ -153,7 +156,8 @@ fn a_deadline_that_a_frozen_fetcher_misses_does_not_count_against_the_site() {
     let seine =
         Seine::new().set("fetcher.timeout", "2s").set("politeness.retries", "0").set("politeness.slow_from", "60s");
     let deployment = Deployment::new(seine);
-    let (_stages, fetcher) = (deployment.stages_but("fetcher"), deployment.stage("fetcher"));
+    let _stages = deployment.stages_but("fetcher");
+    let fetcher = deployment.stage("fetcher");
     let crawl = deployment.seine.spawn(&format!("crawl --delay 0 {}", site.url("/")));
     for path in ["/", "/1"] {
         wait_until("a request is under way", || !site.requests_for(path).is_empty());

@@ -19,7 +19,8 @@ const ALLOWED: [&str; 3] = ["/", "/moved", "/open"];
 
 #[test]
 fn robots_txt_is_fetched_first_once_and_obeyed() {
-    let (site, seine) = (site_with_robots(|_| Reply::text(RULES).gzip().after(ms(100))), Seine::new());
+    let site = site_with_robots(|_| Reply::text(RULES).gzip().after(ms(100)));
+    let seine = Seine::new();
     let line = format!("--concurrency 8 --again {} {}", site.url("/"), site.url("/open"));
     let rows = seine.crawl(&line);
 

@@ -25,7 +25,8 @@ fn a_seeds_menus_go_first_and_a_url_met_again_keeps_the_higher_priority() {
     seine.write("seeds.csv", format!("URL,Priority\n{}", seeds.concat()));
     seine.run("crawl --allow-private --delay 400ms --seeds seeds.csv").exits(0);
 
-    let (rows, order) = (seine.rows(""), in_order(&site));
+    let rows = seine.rows("");
+    let order = in_order(&site);
     assert_eq!(order, ["/", "/head", "/foot", "/body", "/under-head", "/raised", "/low"]);
     let priorities: Vec<_> = order.iter().map(|path| rows.row(&site.url(path))["priority"].as_f64().unwrap()).collect();
     assert_eq!(priorities, [1.0, 1.0, 0.99, 0.9, 0.9, 0.81, 0.2]);
@@ -51,8 +52,10 @@ fn a_small_job_does_not_wait_behind_one_with_many_domains() {
     let many = Site::on_localhost(|_| Reply::status(404).after(ms(100)));
     let seine =
         Seine::new().set("fetcher.max_visits", "4").set("scheduler.max_offered", "4").set("redis.partitions", "1");
-    let (deployment, small) = (Deployment::new(seine), Site::tree(7, ms(0)));
-    let (_stages, seine) = (deployment.stages_but(""), &deployment.seine);
+    let deployment = Deployment::new(seine);
+    let small = Site::tree(7, ms(0));
+    let _stages = deployment.stages_but("");
+    let seine = &deployment.seine;
     let seeds: String = (0..2000).map(|n| format!("http://site{n}.localhost:{}/\n", many.address().port())).collect();
     seine.write("seeds.txt", seeds);
     seine.run("crawl --detach --delay 0 --seeds seeds.txt").exits(0);

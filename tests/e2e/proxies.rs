@@ -6,12 +6,14 @@ use crate::harness::*;
 
 #[test]
 fn every_request_goes_through_the_proxy() {
-    let (authority, proxy) = (Authority::named("ours"), Proxy::start());
+    let authority = Authority::named("ours");
+    let proxy = Proxy::start();
     for (scheme, name_as_asked) in [("http", "site.localhost"), ("socks5", "127.0.0.1"), ("socks5h", "site.localhost")]
     {
         let secure = Site::https(&authority, |request| Reply::tree(&request.path, 3));
         let plain = Site::on_localhost(|request| Reply::tree(&request.path, 3));
-        let (port, url) = (plain.address().port(), format!("{scheme}://user:secret@localhost:{}", proxy.port));
+        let port = plain.address().port();
+        let url = format!("{scheme}://user:secret@localhost:{}", proxy.port);
         let seine = Seine::new().env("SSL_CERT_FILE", "ca.pem").set("fetcher.proxy", &url).env("NO_PROXY", "*");
         seine.write("ca.pem", authority.pem());
         let rows = seine.crawl(&format!("{} http://site.localhost:{port}/", secure.url("/")));
@@ -26,7 +28,8 @@ fn every_request_goes_through_the_proxy() {
 
 #[test]
 fn the_guard_holds_and_a_refusal_by_the_proxy_is_named() {
-    let (site, proxy) = (Site::on_localhost(|_| Reply::html("hello")), Proxy::start());
+    let site = Site::on_localhost(|_| Reply::html("hello"));
+    let proxy = Proxy::start();
     let seeds = ["http://127.0.0.1", "http://localhost", "https://a.localhost"];
     let seeds = seeds.map(|start| format!("{start}:{}/", site.address().port()));
     for (start, flag, verdict) in [

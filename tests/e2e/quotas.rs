@@ -9,12 +9,14 @@ use crate::harness::*;
 fn an_owners_jobs_wait_at_the_quota_and_go_on_after_its_reset() {
     let seine = Seine::new().set("quota.pages_a_day", "30").set("quota.owners", "{ann=12}");
     let deployment = Deployment::new(seine);
-    let (_stages, api) = ((deployment.stages_but(""), deployment.stage("politeness")), Api::serve(&deployment.seine));
+    let _stages = (deployment.stages_but(""), deployment.stage("politeness"));
+    let api = Api::serve(&deployment.seine);
     let sites = [10, 10, 25].map(|pages| Site::tree(pages, ms(5)));
     let start = |site: &Site, owner| {
         api.start(json!({ "seeds": [site.url("/")], "owner": owner, "delay": "0", "concurrency": 3 }))
     };
-    let (anns, other) = ([start(&sites[0], "Ann"), start(&sites[1], "ann")], start(&sites[2], "bob"));
+    let anns = [start(&sites[0], "Ann"), start(&sites[1], "ann")];
+    let other = start(&sites[2], "bob");
 
     assert_eq!(api.finished(&other)["counts"]["pages"], 25);
     let is_held = |job: &String| api.get(job)["waiting_for"].as_str().is_some_and(|it| it.contains("quota"));

@@ -17,7 +17,8 @@ fn assert_has_every_page(seine: &Seine, site: &Site, pages: usize) {
 
 #[test]
 fn a_killed_crawl_finishes_when_it_is_run_again() {
-    let (site, seine) = (Site::tree(200, ms(5)), Seine::new().with_short_leases().set("scheduler.visit_urls", "8"));
+    let site = Site::tree(200, ms(5));
+    let seine = Seine::new().with_short_leases().set("scheduler.visit_urls", "8");
     let line = format!("crawl --allow-private --delay 20ms {}", site.url("/"));
     let crawl = seine.spawn(&line);
     wait_until("half is crawled", || site.pages().len() >= 100);
@@ -35,7 +36,8 @@ fn a_killed_crawl_finishes_when_it_is_run_again() {
 
 #[test]
 fn children_that_die_are_started_again() {
-    let (site, seine) = (Site::tree(300, ms(10)), Seine::new().with_short_leases());
+    let site = Site::tree(300, ms(10));
+    let seine = Seine::new().with_short_leases();
     let crawl = seine.spawn(&format!("crawl --allow-private --delay 5ms {}", site.url("/")));
     for name in ["redis", "nats"].into_iter().chain(STAGES) {
         let seen = site.pages().len();
@@ -51,7 +53,9 @@ fn children_that_die_are_started_again() {
 
 #[test]
 fn ctrl_c_archives_what_there_is_and_the_same_command_goes_on() {
-    let (site, other, seine) = (Site::tree(120, ms(20)), Site::tree(3, Duration::ZERO), Seine::new());
+    let site = Site::tree(120, ms(20));
+    let other = Site::tree(3, Duration::ZERO);
+    let seine = Seine::new();
     let line = format!("crawl --allow-private --delay 0 {}", site.url("/"));
     let crawl = seine.spawn(&line);
     wait_until("the crawl is under way", || site.pages().len() >= 30);
@@ -59,7 +63,8 @@ fn ctrl_c_archives_what_there_is_and_the_same_command_goes_on() {
     crawl.stop(Signal::INT).exits(130).says("resumes the job");
     assert!(children.iter().all(|(id, _)| !is_alive(*id)));
 
-    let (fetched, status) = (site.pages().len(), seine.status(""));
+    let fetched = site.pages().len();
+    let status = seine.status("");
     assert_eq!((&status["state"], &status["counts"]["pages"]), (&"running".into(), &fetched.into()));
     assert_eq!(seine.run("export").exits(0).says("has not ended").stdout.lines().count(), fetched + 1);
 
@@ -75,7 +80,8 @@ fn ctrl_c_archives_what_there_is_and_the_same_command_goes_on() {
 
 #[test]
 fn a_finished_job_fetches_nothing_unless_asked_again() {
-    let (site, seine) = (Site::tree(3, Duration::ZERO), Seine::new());
+    let site = Site::tree(3, Duration::ZERO);
+    let seine = Seine::new();
     let line = format!("crawl --allow-private --delay 0 {}", site.url("/"));
     let first = seine.run(&line).exits(0).says("seine-data/archive/jobs/").says("seine export");
     assert_eq!(first.stdout, "");
@@ -89,7 +95,8 @@ fn a_finished_job_fetches_nothing_unless_asked_again() {
 
 #[test]
 fn a_folder_in_use_refuses_a_second_crawl_and_shows_its_status() {
-    let (site, seine) = (Site::tree(3, Duration::ZERO), Seine::new());
+    let site = Site::tree(3, Duration::ZERO);
+    let seine = Seine::new();
     let mut first = seine.spawn(&format!("crawl --allow-private --delay 1h {}", site.url("/")));
     wait_until("the crawl says what it waits for", || first.stderr().contains("waiting for a delay"));
 
@@ -102,7 +109,8 @@ fn a_folder_in_use_refuses_a_second_crawl_and_shows_its_status() {
 
 #[test]
 fn a_paused_job_does_not_hold_its_domain() {
-    let (site, seine) = (Site::tree(3, Duration::ZERO), Seine::new());
+    let site = Site::tree(3, Duration::ZERO);
+    let seine = Seine::new();
     seine.crawl(&site.url("/"));
     let patient = seine.spawn(&format!("crawl --allow-private --delay 1h {}", site.url("/")));
     wait_until("it waits", || patient.stderr().contains("waiting for a delay"));

@@ -41,7 +41,8 @@ fn downloaded(rows: &Rows) -> u64 {
 #[test]
 fn a_recrawl_downloads_only_what_has_changed_and_follows_all_links() {
     let edition = Arc::new(AtomicUsize::new(0));
-    let (site, seine) = (site(edition.clone()), Seine::new());
+    let site = site(edition.clone());
+    let seine = Seine::new();
     let first = seine.crawl(&format!("--name site {}", site.url("/")));
     edition.store(1, Ordering::SeqCst);
     let again = format!("--name site --again --since-job site --extract text {}", site.url("/"));
@@ -52,7 +53,8 @@ fn a_recrawl_downloads_only_what_has_changed_and_follows_all_links() {
     assert_eq!(second.status["options"]["since_job"], first.status["id"]);
     assert_eq!(second.pages().filter(|row| row["original_warc_file"].is_string()).count(), PAGES - CHANGED.len());
     for (path, status, profile) in [("/2", 304, "server-not-modified"), ("/5", 200, "identical-payload-digest")] {
-        let (old, new) = (first.row(&site.url(path)), second.row(&site.url(path)));
+        let old = first.row(&site.url(path));
+        let new = second.row(&site.url(path));
         assert_eq!([&new["status"], &new["title"], &new["digest"]], [&json!(status), &old["title"], &old["digest"]]);
         assert!(new["text"].as_str().unwrap().contains("words") && new["original_warc_offset"] == old["warc_offset"]);
         let record = second.raw_record(&site.url(path));
@@ -96,7 +98,8 @@ fn a_304_stands_for_the_newest_headers_and_an_error_removes_no_page() {
         ("/", _) => Reply::status(500),
         _ => Reply::html("page"),
     });
-    let (seine, line) = (Seine::new().set("politeness.retries", "0"), format!("--name it --again {}", site.url("/")));
+    let seine = Seine::new().set("politeness.retries", "0");
+    let line = format!("--name it --again {}", site.url("/"));
     let pages = ["", "--since-job it", "--since-job it", "--since-job it"]
         .map(|flag| seine.crawl(&format!("{flag} {line}")).paths().len());
     assert_eq!(pages, [1, 2, 2, 1]);
@@ -105,13 +108,11 @@ fn a_304_stands_for_the_newest_headers_and_an_error_removes_no_page() {
 
 #[test]
 fn a_schedule_recrawls_its_last_job_and_now_and_then_starts_afresh() {
-    let (bucket, site) = (
-        Bucket::new(),
-        Site::new(|request| match request.header("if-none-match") {
-            Some(_) => Reply::status(304),
-            None => Reply::tree(&request.path, 2).header("etag", "\"1\""),
-        }),
-    );
+    let bucket = Bucket::new();
+    let site = Site::new(|request| match request.header("if-none-match") {
+        Some(_) => Reply::status(304),
+        None => Reply::tree(&request.path, 2).header("etag", "\"1\""),
+    });
     let seine = bucket.used_by(Seine::new());
     let api = Api::serve(&seine);
     let job = json!({ "seeds": [site.url("/")], "delay": "0" });

@@ -10,9 +10,11 @@ use crate::harness::*;
 
 #[test]
 fn a_job_is_crawled_resumed_replayed_and_managed() {
-    let (site, host) = (Site::tree(7, Duration::ZERO), Seine::new().set("job.delay", "0").set("job.max_depth", "1"));
+    let site = Site::tree(7, Duration::ZERO);
+    let host = Seine::new().set("job.delay", "0").set("job.max_depth", "1");
     let api = Api::serve(&host);
-    let (user, line) = (api.user(), format!("crawl {}", site.url("/")));
+    let user = api.user();
+    let line = format!("crawl {}", site.url("/"));
     user.run("status").exits(1).says("has no job");
     user.run(&line).exits(0).says(&format!("--server {}", api.url()));
     let first = user.rows("");
@@ -42,9 +44,12 @@ fn a_job_is_crawled_resumed_replayed_and_managed() {
 
 #[test]
 fn an_interrupted_crawl_goes_on_and_a_blocked_domain_fails_one() {
-    let (site, host) = (Site::tree(3, Duration::ZERO), Seine::new());
+    let site = Site::tree(3, Duration::ZERO);
+    let host = Seine::new();
     let api = Api::serve(&host);
-    let (user, line, domain) = (api.user(), format!("crawl --delay 1h {}", site.url("/")), site.address().ip());
+    let user = api.user();
+    let line = format!("crawl --delay 1h {}", site.url("/"));
+    let domain = site.address().ip();
     let crawl = user.spawn(&line);
     wait_until("it waits", || crawl.stderr().contains("waiting for a delay"));
     crawl.stop(Signal::INT).exits(130).says("goes on");

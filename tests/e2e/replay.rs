@@ -33,7 +33,8 @@ fn markdown(path: &str) -> String {
 #[test]
 fn text_is_added_from_the_stream_and_after_it_is_purged() {
     let deployment = Deployment::new(Seine::new());
-    let (_stages, seine) = (deployment.stages_but(""), &deployment.seine);
+    let _stages = deployment.stages_but("");
+    let seine = &deployment.seine;
     let site = Site::new(|request| article(&request.path, 300).gzip());
     assert!(seine.crawl(&site.url("/")).pages().all(|row| row["text"].is_null()));
 
@@ -70,7 +71,8 @@ fn a_replay_in_a_folder_can_be_limited_by_domain_and_time() {
 
 #[test]
 fn a_warc_that_wget_wrote_becomes_a_job() {
-    let (site, seine) = (Site::new(|request| article(&request.path, 7).then(Ending::Chunked)), Seine::new());
+    let site = Site::new(|request| article(&request.path, 7).then(Ending::Chunked));
+    let seine = Seine::new();
     start(
         &seine.path(""),
         &format!("wget -q --no-config --no-proxy -r -P mirror --warc-file=theirs {}", site.url("/")),
@@ -124,7 +126,8 @@ fn site_linking_to(other: &Site, latency: Duration) -> Site {
 
 #[test]
 fn wider_rules_for_an_ended_job_crawl_only_what_is_new() {
-    let (other, seine) = (Site::tree(3, Duration::ZERO), Seine::new());
+    let other = Site::tree(3, Duration::ZERO);
+    let seine = Seine::new();
     let site = site_linking_to(&other, Duration::ZERO);
     let first = seine.crawl(&format!("--max-depth 2 --exclude /2 {}", site.url("/")));
     assert_eq!(first.paths(), ["/", "/1", "/3", "/4"]);
@@ -144,7 +147,9 @@ fn wider_rules_for_an_ended_job_crawl_only_what_is_new() {
 #[test]
 fn wider_rules_for_a_running_job_go_into_that_job() {
     let deployment = Deployment::new(Seine::new());
-    let (_stages, seine, other) = (deployment.stages_but(""), &deployment.seine, Site::tree(3, Duration::ZERO));
+    let _stages = deployment.stages_but("");
+    let seine = &deployment.seine;
+    let other = Site::tree(3, Duration::ZERO);
     let site = site_linking_to(&other, ms(1000));
     let crawl = seine.spawn(&format!("crawl --delay 0 {}", site.url("/")));
     wait_until("the root's links are judged", || site.pages().len() >= 2);
@@ -163,7 +168,8 @@ fn wider_rules_for_a_running_job_go_into_that_job() {
 #[test]
 fn a_dead_letter_is_retried_once_its_cause_is_mended() {
     let deployment = Deployment::new(Seine::new());
-    let (_stages, seine) = (deployment.stages_but("parser"), &deployment.seine);
+    let _stages = deployment.stages_but("parser");
+    let seine = &deployment.seine;
     let mut page = b"<title>Large</title>".to_vec();
     page.extend((0..2 << 20).map(|_| fastrand::u8(..)));
     let site =

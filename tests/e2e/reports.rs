@@ -58,7 +58,8 @@ fn faulty(request: &Request) -> Reply {
 
 #[test]
 fn planted_faults_are_reported_exactly_by_the_command_and_the_api() {
-    let (site, seine) = (Site::new(faulty), Seine::new().set("job.sitemaps", "true").set("politeness.retries", "1"));
+    let site = Site::new(faulty);
+    let seine = Seine::new().set("job.sitemaps", "true").set("politeness.retries", "1");
     let seeds = format!("{} {}", site.url("/"), site.url("/bad-seed"));
     seine.run(&format!("crawl --allow-private --delay 20ms --warm-cache --name j {seeds}")).exits(0);
     let lines = |line: &str, columns: &str| report(&seine, &site, line, columns);
@@ -123,7 +124,8 @@ fn planted_faults_are_reported_exactly_by_the_command_and_the_api() {
         let line = format!("report {name} --format jsonl");
         let local = seine.run(&line).exits(0).stdout;
         assert_eq!(api.user().run(&line).exits(0).stdout, local);
-        let (mut rows, mut cursor) = (Vec::new(), Some(String::new()));
+        let mut rows = Vec::new();
+        let mut cursor = Some(String::new());
         while let Some(after) = cursor {
             let page = api.get(&format!("/v1/jobs/j/reports/{name}?limit=15&cursor={after}"));
             assert_eq!(page["columns"].as_array().unwrap().len(), page["rows"][0].as_object().unwrap().len());
@@ -190,7 +192,8 @@ fn a_recrawl_has_its_changes_and_its_broken_assets() {
     assert_eq!(report(&seine, &site, "broken second", "url source source_url"), broken);
 
     let why = seine.run(&format!("why {} --job second --json", site.url("/"))).exits(0).stdout;
-    let (why, first): (Value, _) = (serde_json::from_str(&why).unwrap(), seine.rows("first"));
+    let why: Value = serde_json::from_str(&why).unwrap();
+    let first = seine.rows("first");
     let original = first.row(&site.url("/"));
     assert!(why["original"]["location"].as_str().unwrap().ends_with(original["warc_file"].as_str().unwrap()));
     assert_eq!(why["original"]["offset"], original["warc_offset"]);

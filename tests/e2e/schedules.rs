@@ -19,7 +19,9 @@ fn time(job: &Value, field: &str) -> Timestamp {
 fn each_time_starts_one_job_among_three_schedulers_and_none_overlaps_the_last() {
     let deployment = Deployment::new(Seine::new());
     let _stages = (deployment.stages_but(""), deployment.stage("scheduler"), deployment.stage("scheduler"));
-    let (api, quick, slow) = (Api::serve(&deployment.seine), Site::tree(1, ms(0)), Site::tree(1, ms(2500)));
+    let api = Api::serve(&deployment.seine);
+    let quick = Site::tree(1, ms(0));
+    let slow = Site::tree(1, ms(2500));
     let create = |mut schedule: Value, site: &Site, name: &str| {
         schedule["job"] =
             json!({ "seeds": [site.url("/")], "name": name, "delay": "0", "headers": { "X-Key": "hush" } });
@@ -36,7 +38,8 @@ fn each_time_starts_one_job_among_three_schedulers_and_none_overlaps_the_last() 
     assert_eq!(api.get("/v1/schedules?limit=1")["next_cursor"], api.get(&by_cron)["id"]);
     assert_eq!(api.call(&format!("DELETE {by_interval}")).status, 204);
     std::thread::sleep(ms(1000));
-    let (ticks, runs) = (jobs(&api, "cron"), jobs(&api, "interval"));
+    let ticks = jobs(&api, "cron");
+    let runs = jobs(&api, "interval");
     let slots: Vec<i64> = ticks.iter().map(|job| time(job, "created_at").as_second() / 3).collect();
     assert!(slots.is_sorted_by(|a, b| a < b), "{slots:?}");
     assert!(runs.windows(2).all(|pair| time(&pair[0], "ended_at") < time(&pair[1], "created_at")));

@@ -20,7 +20,8 @@ fn each_scope_reaches_what_it_says() {
         let port = request.header("host").unwrap().rsplit(':').next().unwrap();
         Reply::links(LINKS.map(|link| format!("//{}", link.replacen('/', &format!(":{port}/"), 1))))
     });
-    let (port, seine) = (format!(":{}", site.address().port()), Seine::new());
+    let port = format!(":{}", site.address().port());
+    let seine = Seine::new();
     for (scope, reached) in [("prefix", 2), ("host", 3), ("domain", 4), ("any", 5)] {
         let rows =
             seine.crawl(&format!("--scope {scope} --contact me@example.com http://a.localhost{port}/docs/start.html"));
@@ -56,11 +57,14 @@ fn dropped_links_are_never_requested_and_are_counted() {
 
 #[test]
 fn the_scope_extends_to_where_a_seeds_redirects_end() {
-    let (stranger, home) = (Site::tree(3, Duration::ZERO), Site::tree(5, Duration::ZERO));
+    let stranger = Site::tree(3, Duration::ZERO);
+    let home = Site::tree(5, Duration::ZERO);
     let last_hop = home.url("/");
     let waypoint =
         Site::new(move |request| if request.path == "/" { Reply::redirect(&last_hop) } else { Reply::status(404) });
-    let (first_hop, away, waypoint_link) = (waypoint.url("/"), stranger.url("/"), waypoint.url("/linked"));
+    let first_hop = waypoint.url("/");
+    let away = stranger.url("/");
+    let waypoint_link = waypoint.url("/linked");
     let seed = Site::new(move |request| match &*request.path {
         "/" => Reply::redirect(&first_hop),
         "/page" => Reply::links(["/away", &waypoint_link]),
@@ -89,7 +93,8 @@ fn redirects_end() {
 
 #[test]
 fn a_seed_file_is_crawled_but_for_its_bad_lines() {
-    let (site, seine) = (Site::tree(10, Duration::ZERO), Seine::new());
+    let site = Site::tree(10, Duration::ZERO);
+    let seine = Seine::new();
     seine.write(
         "seeds.csv",
         format!(
@@ -109,7 +114,8 @@ fn a_seed_file_is_crawled_but_for_its_bad_lines() {
 /// Enough to make the Bloom filter grow twice, with every seed given again after it has.
 #[test]
 fn each_of_many_seeds_is_admitted_once() {
-    let (site, seine) = (Site::tree(1, Duration::ZERO), Seine::new());
+    let site = Site::tree(1, Duration::ZERO);
+    let seine = Seine::new();
     seine.write("seeds.txt", (0..30_000).map(|n| site.url(&format!("/?{}\n", n % 15_000))).collect::<String>());
     let rows = seine.crawl("--seeds seeds.txt --max-pages 2");
     assert_eq!((site.pages().len(), &rows.status["counts"]["unvisited"]), (2, &14_998.into()));

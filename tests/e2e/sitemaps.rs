@@ -65,8 +65,8 @@ fn the_usual_paths_are_tried_where_a_seed_ends_unless_sitemaps_are_off() {
         _ => Reply::html("no links"),
     });
     let home = site.url("/");
-    let (moved, seine) =
-        (Site::new(move |it| if it.path == "/" { Reply::redirect(&home) } else { Reply::status(404) }), seine());
+    let moved = Site::new(move |it| if it.path == "/" { Reply::redirect(&home) } else { Reply::status(404) });
+    let seine = seine();
     let rows = seine.crawl(&format!("--no-follow-links {}", moved.url("/")));
     assert_eq!((rows.paths(), moved.pages()), (vec!["/".into(), "/".into(), "/listed".into()], vec!["/".into()]));
     assert_eq!(rows.verdict(&site.url("/sitemap.xml")), ("fetched", "no_sitemap"));

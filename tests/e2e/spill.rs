@@ -33,8 +33,10 @@ fn spilled_job(deployment: &Deployment, api: &Api, sites: &[&Site], urls: u64) -
 #[test]
 fn tails_spill_and_come_back_with_nothing_lost_or_repeated() {
     let deployment = Deployment::new(Seine::new().set("scheduler.max_queued", "300"));
-    let (_stages, api) = ((deployment.stages_but(""), deployment.stage("scheduler")), Api::serve(&deployment.seine));
-    let (large, small) = (flat_site(1200), flat_site(200));
+    let _stages = (deployment.stages_but(""), deployment.stage("scheduler"));
+    let api = Api::serve(&deployment.seine);
+    let large = flat_site(1200);
+    let small = flat_site(200);
     let (job, id) = spilled_job(&deployment, &api, &[&large, &small], 1402);
     assert!(!files_of_blocks(&deployment.seine, &id).is_empty());
     wait_until("they are all counted", || api.get("/v1/frontier/top")["queues"][0]["queued"].as_u64() > Some(1150));
@@ -82,7 +84,9 @@ fn an_origin_that_awaits_its_robots_txt_holds_no_other_up() {
 #[test]
 fn a_file_of_blocks_that_is_gone_is_told_of_and_not_waited_for() {
     let deployment = Deployment::new(Seine::new().set("scheduler.max_queued", "300"));
-    let (_stages, api, site) = (deployment.stages_but(""), Api::serve(&deployment.seine), flat_site(700));
+    let _stages = deployment.stages_but("");
+    let api = Api::serve(&deployment.seine);
+    let site = flat_site(700);
     let (job, id) = spilled_job(&deployment, &api, &[&site], 701);
     wait_until("the blocks are stored", || deployment.redis("keys *:sealed:*").trim().is_empty());
     files_of_blocks(&deployment.seine, &id).iter().for_each(|file| std::fs::remove_file(file).unwrap());

@@ -24,7 +24,14 @@ fn metric(port: u16, name: &str, label: &str) -> f64 {
 #[test]
 fn each_stage_counts_its_work_logs_json_and_says_when_it_is_not_ready() {
     let mut deployment = Deployment::new(Seine::new().set("telemetry.summary_every", "1s"));
-    let ports @ [scheduler, politeness, fetcher, parser, dedup, archiver] = free_ports();
+    let ports: [u16; STAGES.len()] = free_ports();
+    let port_of = |name| ports[STAGES.iter().position(|&stage| stage == name).unwrap()];
+    let scheduler = port_of("scheduler");
+    let politeness = port_of("politeness");
+    let fetcher = port_of("fetcher");
+    let parser = port_of("parser");
+    let dedup = port_of("dedup");
+    let archiver = port_of("archiver");
     let listening =
         |(stage, port)| deployment.stage_with(stage, &[("SEINE_TELEMETRY__LISTEN", &format!("127.0.0.1:{port}"))]);
     let stages: Vec<Process> = STAGES.into_iter().zip(ports).map(listening).collect();
@@ -75,7 +82,8 @@ fn each_stage_counts_its_work_logs_json_and_says_when_it_is_not_ready() {
 #[test]
 fn a_stage_that_is_stuck_exits_and_its_page_ends_as_a_dead_letter() {
     let deployment = Deployment::new(Seine::new().set("telemetry.stall_timeout", "2s").set("nats.ack_wait", "1s"));
-    let (seine, noise) = (&deployment.seine, Vec::from_iter((0..2 << 20).map(|_| fastrand::u8(..))));
+    let seine = &deployment.seine;
+    let noise = Vec::from_iter((0..2 << 20).map(|_| fastrand::u8(..)));
     let site =
         Site::new(move |request| if request.path == "/" { Reply::html(noise.clone()) } else { Reply::status(404) });
     let patient = [("SEINE_TELEMETRY__STALL_TIMEOUT", "3m")];
@@ -106,7 +114,9 @@ fn a_stage_that_is_stuck_exits_and_its_page_ends_as_a_dead_letter() {
 
 #[test]
 fn serve_runs_a_folders_jobs_and_keeps_its_token() {
-    let (site, seine, port) = (Site::tree(5, Duration::ZERO), Seine::new(), free_port());
+    let site = Site::tree(5, Duration::ZERO);
+    let seine = Seine::new();
+    let port = free_port();
     seine.run(&format!("crawl --detach --allow-private --delay 0 {}", site.url("/"))).exits(0);
     let serve = || {
         let server = seine.spawn(&format!("serve --allow-private --listen 127.0.0.1:{port}"));

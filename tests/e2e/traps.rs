@@ -24,7 +24,8 @@ fn years(request: &Request) -> Reply {
 fn traps_end_by_default_and_the_summary_names_each_limit() {
     let known = Site::new(|_| Reply::links(["a", "b", "c"].map(|page| format!("/{page}?PHPSESSID={}", token()))));
     let unknown = Site::new(|_| Reply::links(["a", "b", "c"].map(|page| format!("/{page}?visit={}", token()))));
-    let (repeating, calendar) = (Site::new(|_| Reply::links(["a/b/"])), Site::new(years));
+    let repeating = Site::new(|_| Reply::links(["a/b/"]));
+    let calendar = Site::new(years);
     let seine = Seine::new();
     let seeds = [&known, &unknown, &repeating, &calendar].map(|site| site.url("/")).join(" ");
     let crawl = seine.run(&format!("crawl --allow-private --delay 0 {seeds}")).exits(0);
@@ -45,7 +46,8 @@ fn the_limit_can_be_changed_and_a_listing_is_never_cut() {
         "/" => Reply::links((0..20).map(|n| format!("/shop?a=1&b=2&c={n}"))),
         path => Reply::links(["x", "y"].map(|name| format!("{path}&{name}=1"))),
     });
-    let (calendar, seine) = (Site::new(years), Seine::new());
+    let calendar = Site::new(years);
+    let seine = Seine::new();
     let rows = seine.crawl(&format!("--trap-limit 15 --concurrency 4 {}", shop.url("/")));
     assert_eq!((shop.pages().len(), rows.dropped("trap_parameters")), (1 + 20 + 15, 2 * 35 - 15));
     assert_eq!(seine.crawl(&format!("--trap-limit 0 {}", calendar.url("/"))).paths().len(), 32);

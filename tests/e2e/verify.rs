@@ -51,17 +51,21 @@ fn flaws_with(seine: &Seine, faults: &[(&Path, Change)]) -> Vec<String> {
 
 #[test]
 fn each_fault_is_named_once() {
-    let (site, seine) = (Site::tree(12, ms(0)), Seine::new());
+    let site = Site::tree(12, ms(0));
+    let seine = Seine::new();
     let rows = seine.crawl(&site.url("/"));
-    let (job, row) = (rows.archive.join("jobs").join(rows.status["id"].as_str().unwrap()), rows.row(&site.url("/5")));
+    let job = rows.archive.join("jobs").join(rows.status["id"].as_str().unwrap());
+    let row = rows.row(&site.url("/5"));
     let file_with = |folder: &str, text: &str| -> PathBuf {
         let mut files = fs::read_dir(job.join(folder)).unwrap().map(|entry| entry.unwrap().path());
         files.find(|file| unzip(&fs::read(file).unwrap()).contains(text)).unwrap()
     };
     let [url, digest, capture, warc] = ["url", "digest", "capture", "warc_file"].map(|it| row[it].as_str().unwrap());
     let [offset, length] = ["warc_offset", "warc_length"].map(|it| row[it].as_u64().unwrap() as usize);
-    let (segment, end) = (rows.archive.join(warc), job.join("end.json"));
-    let (row_file, index) = (file_with("rows", digest), file_with("index", capture));
+    let segment = rows.archive.join(warc);
+    let end = job.join("end.json");
+    let row_file = file_with("rows", digest);
+    let index = file_with("index", capture);
     let name = |file: &Path| file.file_name().unwrap().to_str().unwrap().to_owned();
 
     // As a crash leaves it.

@@ -22,7 +22,8 @@ fn cdn() -> Site {
 
 #[test]
 fn a_miss_is_fetched_once_more_at_the_domains_pace() {
-    let (site, seine) = (cdn(), Seine::new());
+    let site = cdn();
+    let seine = Seine::new();
     seine.run(&format!("crawl --allow-private --delay 150ms --warm-cache --max-pages 6 {}", site.url("/"))).exits(0);
     let rows = seine.rows("");
     let seen = ["/", "/expired", "/hit", "/dynamic", "/stuck", "/plain", "/robots.txt"].map(|path| {

@@ -61,7 +61,8 @@ fn site_of_rules(request: &Request) -> Reply {
 
 #[test]
 fn each_outcome_and_each_drop_has_its_rule() {
-    let (site, seine) = (Site::new(site_of_rules), Seine::new().set("job.sitemaps", "true"));
+    let site = Site::new(site_of_rules);
+    let seine = Seine::new().set("job.sitemaps", "true");
     let mute = Site::new(|request| match &*request.path {
         "/robots.txt" => Reply::status(404),
         _ => Reply::html("").after(PATIENCE),
@@ -124,7 +125,8 @@ fn options_and_limits_are_named_with_their_values() {
         "/" => Reply::links(["/a", "/b", &request.url("/robots.txt").replace("http:", "https:")]),
         _ => Reply::links(["/c"]),
     });
-    let (seine, other_robots) = (Seine::new(), site.url("/robots.txt").replace("http:", "https:"));
+    let seine = Seine::new();
+    let other_robots = site.url("/robots.txt").replace("http:", "https:");
     let crawl = |options: &str, cases: &[(&str, &str, &str)]| {
         seine.run(&format!("crawl --allow-private --delay 0 {} {options}", site.url("/"))).exits(0);
         check(&seine, &site, cases);
@@ -144,7 +146,8 @@ fn options_and_limits_are_named_with_their_values() {
 
 #[test]
 fn a_running_job_tells_where_a_url_waits() {
-    let (site, seine) = (Site::tree(3, ms(0)), Seine::new());
+    let site = Site::tree(3, ms(0));
+    let seine = Seine::new();
     let crawl =
         seine.spawn(&format!("crawl --allow-private --delay 1h --name j {} {}", site.url("/1"), site.url("/2")));
     wait_until("it waits", || crawl.stderr().contains("waiting for a delay"));

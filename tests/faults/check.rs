@@ -102,7 +102,8 @@ impl Checker<'_> {
     }
 
     fn pace(&mut self, known: &KnownSite) {
-        let (requests, mut thaws) = (known.site.requests(), self.record.fetchers_thawed.clone());
+        let requests = known.site.requests();
+        let mut thaws = self.record.fetchers_thawed.clone();
         let end = |request: &Request| request.answered.unwrap_or(request.arrived);
         let mut kept: Vec<&Request> = Vec::new();
         for request in &requests {
@@ -128,7 +129,8 @@ impl Checker<'_> {
 
     fn archive(&mut self, job: &str, bodies: &BTreeMap<String, Vec<u8>>) {
         let seine = &self.rig.seine;
-        let (verified, status) = (seine.run(&format!("verify {job}")), seine.status(job));
+        let verified = seine.run(&format!("verify {job}"));
+        let status = seine.status(job);
         self.require(verified.code == Some(0), || format!("`seine verify` failed: {}", verified.stdout));
         let export = seine.run(&format!("export {job}")).stdout;
         let rows: Vec<Value> = export.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -158,9 +160,11 @@ impl Checker<'_> {
 
 /// The offset, URL and payload of each response in a WARC.
 fn responses(warc: &[u8]) -> Vec<(u64, String, Vec<u8>)> {
-    let (mut rest, mut responses) = (warc, Vec::new());
+    let mut rest = warc;
+    let mut responses = Vec::new();
     while !rest.is_empty() {
-        let (offset, mut record) = ((warc.len() - rest.len()) as u64, Vec::new());
+        let offset = (warc.len() - rest.len()) as u64;
+        let mut record = Vec::new();
         GzDecoder::new(&mut rest).read_to_end(&mut record).unwrap();
         let heads_end = (0..record.len()).filter(|&at| record[at..].starts_with(b"\r\n\r\n")).nth(1).unwrap() + 4;
         let heads = String::from_utf8_lossy(&record[..heads_end]);

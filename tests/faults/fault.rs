@@ -117,7 +117,8 @@ impl Deck {
     }
 
     fn add_all(&mut self) {
-        let (random, mut faults) = (&mut self.random, Vec::new());
+        let random = &mut self.random;
+        let mut faults = Vec::new();
         let mut time = |least: Duration| least + ms(random.u64(..2000));
         for name in STAGES {
             faults.extend([1, REPLICAS].map(|replicas| Fault::Kill(name, replicas, time(ms(0)))));

@@ -51,7 +51,8 @@ fn the_checker_finds_the_pages_that_an_early_acknowledgement_loses() {
 #[ignore = "it takes some five seconds a fault"]
 fn a_long_run_loses_nothing() {
     let number = |name, default: usize| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (faults, mut deck) = (number("FAULTS", 200), Deck::new(number("FAULTS_SEED", 1) as u64));
+    let faults = number("FAULTS", 200);
+    let mut deck = Deck::new(number("FAULTS_SEED", 1) as u64);
     let stores = [Store::Folder, Store::Bucket].into_iter().cycle().take(faults.div_ceil(FAULTS_A_ROUND));
     let rounds = stores.map(|store| run(store, &mut deck, FAULTS_A_ROUND));
     println!("In all: {}", rounds.fold(Figures::default(), Figures::plus));

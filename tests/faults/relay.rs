@@ -49,7 +49,8 @@ impl Relay {
     pub fn to(server: u16) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (port, line) = (listener.local_addr().unwrap().port(), watch::Sender::new(Line::default()));
+        let port = listener.local_addr().unwrap().port();
+        let line = watch::Sender::new(Line::default());
         let shared = line.clone();
         runtime.spawn(async move {
             for number in 0.. {
@@ -75,7 +76,9 @@ async fn connect(mut client: TcpStream, port: u16, number: u64, line: watch::Rec
     let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
-    let ((from_client, to_client), (from_server, to_server), mut cut) = (client.split(), server.split(), line.clone());
+    let (from_client, to_client) = client.split();
+    let (from_server, to_server) = server.split();
+    let mut cut = line.clone();
     tokio::select! {
         result = pass(from_client, to_server, number, line.clone(), false) => result,
         result = pass(from_server, to_client, number, line, true) => result,

@@ -86,7 +86,8 @@ impl Rig {
     }
 
     pub fn start(&mut self, member: usize, crash_at: Option<&str>) {
-        let ([nats, redis], home) = (self.ports, self.seine.path(""));
+        let [nats, redis] = self.ports;
+        let home = self.seine.path("");
         let durable = "--appendonly yes --appendfsync always";
         let process = match self.members[member].name {
             "nats" => start(&home, &format!("nats-server -js -a 127.0.0.1 -p {nats} -sd nats")),

@@ -24,7 +24,8 @@ pub struct Round {
 impl Round {
     pub fn start(store: Store, seed: u64) -> Self {
         println!("A crawl into a {store:?}");
-        let (rig, sites) = (Rig::new(store), web::sites(seed));
+        let rig = Rig::new(store);
+        let sites = web::sites(seed);
         let jobs =
             [("paced", format!("{}ms", JOB_DELAY.as_millis())), ("quick", format!("0 --concurrency {CONCURRENCY}"))];
         let crawls = jobs.map(|(job, delay)| {
@@ -44,8 +45,8 @@ impl Round {
 
     pub fn inject(&mut self, fault: Fault) {
         self.apply(fault);
-        let (mended_at, requests) =
-            (Instant::now(), || self.sites.iter().map(|it| it.site.request_count()).sum::<usize>());
+        let mended_at = Instant::now();
+        let requests = || self.sites.iter().map(|it| it.site.request_count()).sum::<usize>();
         let enough = requests() + REQUESTS_BETWEEN_FAULTS;
         let goes_on = self.rig.tend_until(|_| requests() >= enough);
         assert!(goes_on, "the crawl stands still after {fault:?}:\n{}", self.story());
@@ -110,7 +111,8 @@ impl Round {
             replicas.iter().for_each(|&member| rig.stop(member, Signal::TERM));
             replicas.iter().for_each(|&member| rig.start(member, crash_at));
         };
-        let (before, crash_at) = (self.rig.crashes, format!("{point}:{passing}"));
+        let before = self.rig.crashes;
+        let crash_at = format!("{point}:{passing}");
         restart(&mut self.rig, Some(&crash_at));
         self.rig.start_all();
         self.sites.iter().for_each(when_armed);

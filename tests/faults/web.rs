@@ -48,7 +48,8 @@ pub fn sites(seed: u64) -> Vec<KnownSite> {
         ("quick", MANY_LEAVES, ms(0), ms(80)),
     ];
     let start = |(number, (job, leaves, crawl_delay, latency))| {
-        let (shape, chain) = (Shape { seed: seed ^ number, leaves, crawl_delay }, Arc::<Mutex<Chain>>::default());
+        let shape = Shape { seed: seed ^ number, leaves, crawl_delay };
+        let chain = Arc::<Mutex<Chain>>::default();
         let shared = chain.clone();
         let site = Site::new(move |request| shape.reply(&request.path, &mut shared.lock().unwrap()).after(latency));
         KnownSite { site, job, shape, chain }

@@ -54,9 +54,9 @@ impl<T: Serialize + DeserializeOwned> Sorter<T> {
 
     /// The keys and their values, sorted by the bytes of the keys.
     pub fn sorted(self) -> Result<impl Iterator<Item = Result<(String, T)>> + Send + use<T>> {
-        let mut merge = Merge::new(self.runs, self.unsorted)?;
+        let mut merge = Merge::new(self.runs, self.unsorted).map_err(unreadable)?;
         let mut next = move || {
-            let Some(item) = merge.pop()? else { return Ok(None) };
+            let Some(item) = merge.pop().map_err(unreadable)? else { return Ok(None) };
             Ok(Some((item.key, serde_json::from_str(&item.json)?)))
         };
         Ok(std::iter::from_fn(move || next().transpose()))
@@ -66,6 +66,11 @@ impl<T: Serialize + DeserializeOwned> Sorter<T> {
 /// A full disk is transient, since an operator can make room while a stage waits.
 pub(crate) fn no_room(error: io::Error) -> anyhow::Error {
     TransientError::mark(error).context("cannot write a temporary file: set TMPDIR to a larger disk")
+}
+
+/// A disk that fails is transient too, like one under the archive.
+pub(crate) fn unreadable(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    TransientError::mark(error).context("cannot read a temporary file")
 }
 
 /// Sorts the items and moves them to a temporary file, with two lines for each.

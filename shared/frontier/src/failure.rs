@@ -27,7 +27,14 @@ const TRANSIENT_CODES: [&str; 17] = [
 
 /// Redis refuses a script's command in these words, and with no code, while a slot moves, while a cluster is down, and
 /// until an operator grants the right to it.
-const TRANSIENT_PHRASES: [&str; 4] = ["non local key", "cluster is down", "user executing the script", "ACL failure"];
+const TRANSIENT_PHRASES: [&str; 6] = [
+    "non local key",
+    "rehashing of the slot",
+    "slot not served",
+    "cluster is down",
+    "user executing the script",
+    "ACL failure",
+];
 
 /// Anything else, such as an error that a script raises, would come again however often we asked.
 pub(crate) fn classify(script: &str, error: &RedisError) -> anyhow::Error {

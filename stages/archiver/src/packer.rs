@@ -1,5 +1,6 @@
 //! Moving one stream's messages into files of the archive.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -34,6 +35,9 @@ struct Packer<'a, B> {
     meters: &'a Meters,
     stream: &'static str,
     files: OpenFiles<B, AckHandle>,
+    /// The sequences of the messages that are in a file, until their batch has succeeded. After an error the loop hands
+    /// them over again, and their file may be on its way by then.
+    appended: HashSet<u64>,
     uploads: JoinSet<Result<(), PermanentError>>,
     flushes: BoxStream<'static, Flush>,
     age_checks: Interval,
@@ -61,6 +65,7 @@ pub async fn run<B: FileBuilder>(
         meters,
         stream: stream.name,
         files: OpenFiles::new(limits),
+        appended: HashSet::new(),
         uploads: JoinSet::new(),
         flushes: context.bus.flushes().await?,
         age_checks: interval(CHECK_AGES_EVERY),
@@ -80,9 +85,16 @@ impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
 
     async fn take(&mut self, batch: Vec<B::Message>, deliveries: &[&Delivery]) -> Result<Vec<AckHandle>> {
         for (message, delivery) in batch.into_iter().zip(deliveries) {
+            if self.appended.contains(&delivery.ack.sequence) {
+                continue;
+            }
             let message = B::complete(self.archive, message).await?;
             self.append(&message, delivery)?;
+            self.appended.insert(delivery.ack.sequence);
             self.upload_due()?;
+        }
+        for delivery in deliveries {
+            self.appended.remove(&delivery.ack.sequence);
         }
         // A message is acknowledged only once its file is stored.
         Ok(Vec::new())

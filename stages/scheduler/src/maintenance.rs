@@ -8,11 +8,12 @@ use seine_archive::Archive;
 use seine_frontier::Frontier;
 use seine_model::job::{JobId, JobState, JobStatus};
 use seine_runtime::Context;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::{PAUSE_AFTER_ERROR, SharedState};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
+const LOOK_FOR_STALLED_EVERY: Duration = Duration::from_secs(30);
 const COUNT_EVERY: Duration = Duration::from_secs(2);
 const SAVE_EVERY: Duration = Duration::from_secs(10);
 
@@ -31,15 +32,23 @@ pub async fn sweep_budgets(context: &Context, shared: &SharedState) -> Infallibl
 }
 
 /// Lets a job go on by itself once a damaged key of it is mended.
+///
+/// Mostly it looks only at jobs that have had an error. But a stage can die before it has counted one, so now and then
+/// it looks at all.
 pub async fn retry_stalled_work(context: &Context, shared: &SharedState) -> Infallible {
     let Context { frontier, failures, .. } = context;
+    let mut looked_at_all = Instant::now();
     loop {
         shared.until_there_are_jobs().await;
         sleep(PAUSE_AFTER_ERROR).await;
         let Some(jobs) = failures.attempt(None, "cannot read the jobs", || frontier.active_jobs()).await else {
             continue;
         };
-        for stored in jobs.iter().filter(|stored| stored.errors.count > 0) {
+        let looks_at_all = looked_at_all.elapsed() >= LOOK_FOR_STALLED_EVERY;
+        if looks_at_all {
+            looked_at_all = Instant::now();
+        }
+        for stored in jobs.iter().filter(|stored| looks_at_all || stored.errors.count > 0) {
             let id = &stored.job.id;
             failures.attempt(Some(id), "cannot retry stalled work", || frontier.retry_stalled(id)).await;
         }

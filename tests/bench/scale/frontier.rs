@@ -14,12 +14,14 @@ use crate::size::{check_bound, full_or_tiny};
 pub fn seeds() {
     let seeds = full_or_tiny(1_000_000, 2000);
     let deployment = Deployment::new(Seine::new());
-    let (_stages, seine) = (deployment.stages_but("fetcher"), &deployment.seine);
+    let _stages = deployment.stages_but("fetcher");
+    let seine = &deployment.seine;
     seine.write("seeds.txt", String::from_iter((0..seeds).map(|number| format!("site-number-{number}.invalid\n"))));
     let started = Instant::now();
     seine.run("crawl --detach --seeds seeds.txt").exits(0);
     let admitted = settle(seine, "admitted", seeds);
-    let (took, peak) = (started.elapsed(), memory(&deployment, "used_memory_peak"));
+    let took = started.elapsed();
+    let peak = memory(&deployment, "used_memory_peak");
     println!("  {admitted} URLs were admitted in {took:.0?}, and Redis took at most {} MB.", peak / 1_000_000);
     check_bound(took < Duration::from_secs(120) && peak < 1_000_000_000, "the seeds take too long, or too much memory");
 }
@@ -43,7 +45,8 @@ pub fn queue() {
     let site = Site::on_localhost(move |request| answer(request, web, &counting)).unlogged();
     // Every front page is to be fetched before the parser starts, which the default lag would not allow.
     let deployment = Deployment::new(Seine::new().set("scheduler.max_lag", "5000"));
-    let (_stages, seine) = (deployment.stages_but("parser"), &deployment.seine);
+    let _stages = deployment.stages_but("parser");
+    let seine = &deployment.seine;
     let seed = |number| format!("http://site{number}.localhost:{}/\n", site.address().port());
     seine.write("seeds.txt", String::from_iter((0..web.domains).map(seed)));
     let job = seine.run("crawl --detach --delay 0 --seeds seeds.txt").exits(0).stdout;
@@ -51,8 +54,9 @@ pub fn queue() {
     assert_eq!(first, 2 * web.domains as u64, "each domain's robots.txt and front page");
     seine.run(&format!("jobs pause {job}")).exits(0);
 
-    let (started, _parser, links) =
-        (Instant::now(), deployment.stage("parser"), (web.domains * web.urls_a_domain) as u64);
+    let started = Instant::now();
+    let _parser = deployment.stage("parser");
+    let links = (web.domains * web.urls_a_domain) as u64;
     let queued = settle(seine, "admitted", first + links) - first;
     // The last URLs have yet to spill.
     sleep(Duration::from_secs(full_or_tiny(10, 0)));
@@ -64,7 +68,8 @@ pub fn queue() {
     seine.run(&format!("jobs resume {job}")).exits(0);
     settle(seine, "fetched", first + asked.len() as u64);
     let times = |wanted: fn(u8) -> bool| asked.iter().filter(|it| wanted(it.load(Ordering::Relaxed))).count() as u64;
-    let (never, repeated) = (times(|it| it == 0), times(|it| it > 1));
+    let never = times(|it| it == 0);
+    let repeated = times(|it| it > 1);
     println!(
         "  Of {} URLs, {never} were never asked for and {repeated} twice, in {:.0?}.",
         asked.len(),
@@ -92,7 +97,8 @@ fn answer(request: &Request, web: Web, asked: &[AtomicU8]) -> Reply {
 
 /// Waits until one of the job's counts has reached its goal, or has stood still for half a minute, and gives it.
 fn settle(seine: &Seine, count: &str, goal: u64) -> u64 {
-    let (mut last, mut moved_at) = (0, Instant::now());
+    let mut last = 0;
+    let mut moved_at = Instant::now();
     while last < goal && moved_at.elapsed() < Duration::from_secs(30) {
         sleep(Duration::from_secs(1));
         let now = seine.status("")["counts"][count].as_u64().unwrap();

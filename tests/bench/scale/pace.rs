@@ -13,7 +13,8 @@ use crate::size::{check_bound, full_or_tiny};
 pub fn resume() {
     let sites = Vec::from_iter((0..full_or_tiny(20, 2)).map(|_| Site::tree(1 << 40, ms(20))));
     let seeds = Vec::from_iter(sites.iter().map(|site| site.url("/")));
-    let (seine, line) = (Seine::new(), format!("crawl --allow-private {}", seeds.join(" ")));
+    let seine = Seine::new();
+    let line = format!("crawl --allow-private {}", seeds.join(" "));
     let crawl = seine.spawn(&line);
     wait_until("the visits are long", || sites.iter().all(|site| site.request_count() >= full_or_tiny(10, 3)));
     let children = children(crawl.id());
@@ -22,12 +23,14 @@ pub fn resume() {
     crawl.stop(Signal::KILL);
     wait_until("all are dead", || !children.iter().any(|(child, _)| is_alive(*child)));
 
-    let (started, _crawl) = (Instant::now(), seine.spawn(&line));
+    let started = Instant::now();
+    let _crawl = seine.spawn(&line);
     let wait = |site: &Site| site.requests().iter().find_map(|request| request.arrived.checked_duration_since(started));
     wait_until("every site is asked again", || sites.iter().all(|site| wait(site).is_some()));
     let mut waits = Vec::from_iter(sites.iter().filter_map(wait));
     waits.sort();
-    let (first, last) = (waits[0], waits[waits.len() - 1]);
+    let first = waits[0];
+    let last = waits[waits.len() - 1];
     println!("  The first of {} sites was asked again after {first:.1?}, and the last after {last:.1?}.", sites.len());
     check_bound(last <= Duration::from_secs(15), "the crawl takes too long to resume");
 }
@@ -52,11 +55,14 @@ pub fn stragglers() {
 /// The six stages, `seine serve`, NATS and Redis, after a job has ended.
 pub fn idle() {
     let deployment = Deployment::new(Seine::new());
-    let (_stages, _api, site) = (deployment.stages_but(""), Api::serve(&deployment.seine), Site::tree(100, ms(0)));
+    let _stages = deployment.stages_but("");
+    let _api = Api::serve(&deployment.seine);
+    let site = Site::tree(100, ms(0));
     deployment.seine.crawl(&site.url("/"));
     sleep(Duration::from_secs(full_or_tiny(15, 0)));
 
-    let (processes, time) = (children(std::process::id()), Duration::from_secs(full_or_tiny(30, 1)));
+    let processes = children(std::process::id());
+    let time = Duration::from_secs(full_or_tiny(30, 1));
     let before = Vec::from_iter(processes.iter().map(|(id, _)| cpu_time(*id)));
     sleep(time);
     let mut total = 0.0;

@@ -205,7 +205,8 @@ impl<'a> Driver<'a> {
     }
 
     async fn report(&mut self, lease: usize, claimed: bool) {
-        let (stands, visit) = (self.model.report(lease, claimed, SystemTime::now()), &self.model.leases[lease].visit);
+        let stands = self.model.report(lease, claimed, SystemTime::now());
+        let visit = &self.model.leases[lease].visit;
         let counted = self.frontier.report(&[LeaseToReport { lease: &visit.lease, claimed }]).await.unwrap();
         assert_eq!(counted, [stands.then(|| vec![true; visit.targets.len()])], "a report");
     }
@@ -217,8 +218,10 @@ impl<'a> Driver<'a> {
         if let Phase::Claimed { .. } = self.model.leases[lease].phase {
             self.report(lease, true).await;
         }
-        let (job, phase) = (self.model.leases[lease].job, self.model.leases[lease].phase);
-        let (visit, touched) = (self.model.leases[lease].visit.clone(), phase != Phase::Reported { claimed: false });
+        let job = self.model.leases[lease].job;
+        let phase = self.model.leases[lease].phase;
+        let visit = self.model.leases[lease].visit.clone();
+        let touched = phase != Phase::Reported { claimed: false };
         let result = |disposition: &Disposition| match disposition {
             Disposition::Back | Disposition::Done(Outcome::Refused) => {
                 UrlResult { disposition: disposition.clone(), requested: false }

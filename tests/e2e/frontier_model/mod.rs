@@ -20,7 +20,8 @@ const CASES: u32 = 24;
 
 #[test]
 fn the_scripts_agree_with_the_model() {
-    let (home, port) = (tempfile::tempdir().unwrap(), free_port());
+    let home = tempfile::tempdir().unwrap();
+    let port = free_port();
     let _redis = start(home.path(), &format!("redis-server --bind 127.0.0.1 --port {port}"));
     wait_for_port(port);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
@@ -47,7 +48,8 @@ fn the_scripts_agree_with_the_model() {
 }
 
 fn empty(port: u16) {
-    let (mut redis, mut reply) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), [0; 5]);
+    let mut redis = TcpStream::connect(("127.0.0.1", port)).unwrap();
+    let mut reply = [0; 5];
     redis.write_all(b"FLUSHALL\r\n").unwrap();
     redis.read_exact(&mut reply).unwrap();
     assert_eq!(&reply, b"+OK\r\n");

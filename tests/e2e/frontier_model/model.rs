@@ -92,7 +92,8 @@ pub fn origin_of(url: &str) -> (&'static str, u64, bool) {
 
 impl Url {
     fn new(url: &str, rank: Rank, quarters: u8) -> Self {
-        let (origin, domain) = (origin_of(url).0, url::domain(&url::parse(url).unwrap()).to_owned());
+        let origin = origin_of(url).0;
+        let domain = url::domain(&url::parse(url).unwrap()).to_owned();
         Self { origin, domain, place: Place::Head, rank, quarters, attempts: 0, is_charged: false, isolate: false }
     }
 }
@@ -122,7 +123,8 @@ impl Model {
     }
 
     pub fn admit(&mut self, job: usize, link: &str, quarters: u8) {
-        let (urls, below_best) = (&mut self.jobs[job].urls, 4 - quarters);
+        let urls = &mut self.jobs[job].urls;
+        let below_best = 4 - quarters;
         let rank = Rank::Ordinary { below_best, arrival: urls.len() };
         let url = urls.entry(link.to_owned()).or_insert_with(|| Url::new(link, rank, quarters));
         if quarters > url.quarters && matches!(url.place, Place::Head | Place::Leased) {
@@ -151,7 +153,8 @@ impl Model {
     pub fn offer(&mut self, job: usize, visit: Visit, is_brief: bool, now: SystemTime) {
         self.check_pace(job, &visit, now);
         for target in &visit.targets {
-            let (is_robots, (origin, crawl_delay, _)) = (target.lineage.kind == Kind::Robots, origin_of(&target.url));
+            let is_robots = target.lineage.kind == Kind::Robots;
+            let (origin, crawl_delay, _) = origin_of(&target.url);
             let is_cleared = self.jobs.iter().any(|job| job.cleared.contains(origin));
             assert!(is_robots || is_cleared, "{} goes before its robots.txt", target.url);
             assert!(is_robots || visit.delay_ms >= crawl_delay, "{} goes without its Crawl-delay", target.url);
@@ -256,7 +259,8 @@ impl Model {
 
     /// Judges all the blocks that a job has sealed, and gives their numbers.
     pub fn seal(&mut self, job: usize, sealed: &[Vec<String>]) -> Vec<usize> {
-        let (mut numbers, mut tails) = (Vec::new(), Vec::new());
+        let mut numbers = Vec::new();
+        let mut tails = Vec::new();
         let is_sealed = |block: &Block| block.job == job && block.state == BlockState::Sealed;
         for urls in sealed {
             let known = self.blocks.iter().position(|block| is_sealed(block) && block.urls == *urls);
@@ -295,7 +299,8 @@ impl Model {
     }
 
     pub fn check_counts(&self, number: usize, counters: &JobCounters) {
-        let (job, counts) = (&self.jobs[number], &counters.counts);
+        let job = &self.jobs[number];
+        let counts = &counters.counts;
         let at = |place| job.count(|url| url.place == place);
         let done = [Outcome::Fetched, Outcome::Failed, Outcome::Refused].map(|outcome| at(Place::Done(outcome)));
         assert_eq!([counts.fetched, counts.failed, counts.refused], done, "fetched, failed and refused");
@@ -326,7 +331,8 @@ impl Model {
         let job = &self.jobs[number];
         assert_eq!((counters.unfinished, counters.counts.admitted), (0, job.urls.len() as u64), "URLs are stranded");
         for (domain, urls) in seine_model::group(job.urls.values().map(|url| (&url.domain, url))) {
-            let (charged, cap) = (job.charged_on(domain), job.terms.domain_cap.unwrap_or(u64::MAX));
+            let charged = job.charged_on(domain);
+            let cap = job.terms.domain_cap.unwrap_or(u64::MAX);
             let is_done = |url: &&Url| matches!(url.place, Place::Done(_)) || (charged == cap && !url.is_charged);
             assert!(charged <= cap, "{domain} is past its cap");
             assert!(urls.iter().all(is_done), "a URL of {domain} is lost");

@@ -96,7 +96,10 @@ pub fn case() -> impl Strategy<Value = (Vec<JobTerms>, Vec<Operation>)> {
 }
 
 fn step() -> impl Strategy<Value = Operation> {
-    let (job, pick, origin, brief) = (|| 0..JOBS, || 0..5_usize, || 0..ORIGINS.len(), || prop::bool::weighted(0.3));
+    let job = || 0..JOBS;
+    let pick = || 0..5_usize;
+    let origin = || 0..ORIGINS.len();
+    let brief = || prop::bool::weighted(0.3);
     let retry = |spent| Disposition::Retry { after: Duration::ZERO, spent };
     let done = [Outcome::Fetched, Outcome::Fetched, Outcome::Failed, Outcome::Refused].map(Disposition::Done);
     let disposition = select([&done[..], &[Disposition::Back, retry(true), retry(false)]].concat());

@@ -22,7 +22,8 @@ pub struct Answer {
 
 impl Api {
     pub fn serve(seine: &Seine) -> Self {
-        let (port, mut command) = (free_port(), seine.command("seine"));
+        let port = free_port();
+        let mut command = seine.command("seine");
         command.args(["serve", "--allow-private", "--listen", &format!("127.0.0.1:{port}")]).env("SEINE_TOKEN", TOKEN);
         let mut server = Process::spawn(&mut command);
         wait_until("it serves", || {
@@ -43,7 +44,8 @@ impl Api {
 
     /// `request` is a method and a path. Only the header lines that are given are sent.
     pub fn raw(&self, request: &str, headers: &str, body: &str) -> Answer {
-        let (mut socket, mut response) = (TcpStream::connect(("127.0.0.1", self.port)).unwrap(), String::new());
+        let mut socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        let mut response = String::new();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         let request = format!("{request} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len());
         socket.write_all(request.as_bytes()).unwrap();

@@ -23,7 +23,8 @@ pub struct Finished {
 
 impl Process {
     pub fn spawn(command: &mut Command) -> Self {
-        let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let stdout = NamedTempFile::new().unwrap();
+        let stderr = NamedTempFile::new().unwrap();
         command.stdin(Stdio::null()).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
         let child =
             command.spawn().unwrap_or_else(|error| panic!("{:?}: {error}; use ops/test", command.get_program()));
@@ -58,7 +59,8 @@ impl Process {
             assert!(started.elapsed() < patience, "it hangs, after saying:\n{}", self.stderr());
             std::thread::sleep(ms(10));
         }
-        let (code, stdout) = (self.child.wait().unwrap().code(), self.stdout());
+        let code = self.child.wait().unwrap().code();
+        let stdout = self.stdout();
         let stderr = self.stderr();
         assert!(!stderr.contains("panicked"), "{stderr}");
         Finished { code, stdout, stderr }

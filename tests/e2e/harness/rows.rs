@@ -71,7 +71,8 @@ impl Rows {
     pub fn raw_record(&self, url: &str) -> Vec<u8> {
         let row = self.row(url);
         let file = fs::read(self.archive.join(row["warc_file"].as_str().unwrap())).unwrap();
-        let (offset, length) = (row["warc_offset"].as_u64().unwrap(), row["warc_length"].as_u64().unwrap());
+        let offset = row["warc_offset"].as_u64().unwrap();
+        let length = row["warc_length"].as_u64().unwrap();
         let mut record = Vec::new();
         GzDecoder::new(&file[offset as usize..][..length as usize]).read_to_end(&mut record).unwrap();
         record
@@ -79,7 +80,8 @@ impl Rows {
 
     #[track_caller]
     pub fn record(&self, url: &str) -> WarcRecord {
-        let (row, record) = (self.row(url), self.raw_record(url));
+        let row = self.row(url);
+        let record = self.raw_record(url);
         let heads_end = (0..).filter(|&at| record[at..].starts_with(b"\r\n\r\n")).nth(1).unwrap() + 4;
         let heads = String::from_utf8_lossy(&record[..heads_end]).into_owned();
         let payload = record[heads_end..].strip_suffix(b"\r\n\r\n").unwrap().to_vec();

@@ -6,11 +6,21 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use seine_model::topology::Stage;
 use tempfile::TempDir;
 
 use super::{Process, Seine, wait_until};
 
-pub const STAGES: [&str; 6] = ["scheduler", "politeness", "fetcher", "parser", "dedup", "archiver"];
+/// The name of each stage in the topology table.
+pub const STAGES: [&str; Stage::ALL.len()] = {
+    let mut names = [""; Stage::ALL.len()];
+    let mut index = 0;
+    while index < names.len() {
+        names[index] = Stage::ALL[index].name();
+        index += 1;
+    }
+    names
+};
 
 /// A fresh SeaweedFS that wants several volumes at once holds its first writes back for many seconds.
 const SERVER_VARIABLES: [(&str, &str); 2] =
@@ -30,7 +40,8 @@ pub fn free_ports<const N: usize>() -> [u16; N] {
 
 /// Sends a request line without its version, and header lines. Gives the status and the body.
 pub fn http(port: u16, request: &str, headers: &str) -> Option<(u16, Vec<u8>)> {
-    let (mut socket, mut response) = (TcpStream::connect(("127.0.0.1", port)).ok()?, Vec::new());
+    let mut socket = TcpStream::connect(("127.0.0.1", port)).ok()?;
+    let mut response = Vec::new();
     write!(socket, "{request} HTTP/1.0\r\n{headers}Content-Length: 0\r\n\r\n").ok()?;
     socket.read_to_end(&mut response).ok()?;
     let body = response.windows(4).position(|window| window == b"\r\n\r\n")? + 4;
@@ -57,7 +68,8 @@ pub struct Deployment {
 
 impl Deployment {
     pub fn new(seine: Seine) -> Self {
-        let ([nats, redis], home) = (free_ports(), seine.path(""));
+        let [nats, redis] = free_ports();
+        let home = seine.path("");
         let servers = vec![
             start(&home, &format!("nats-server -js -a 127.0.0.1 -p {nats} -sd nats")),
             start(

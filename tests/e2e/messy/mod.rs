@@ -25,7 +25,8 @@ fn answer(request: &Request) -> Reply {
 
 #[test]
 fn each_site_is_asked_for_exactly_its_pages() {
-    let (web, seine) = (Site::on_localhost(answer), Seine::new().set("job.sitemaps", "true"));
+    let web = Site::on_localhost(answer);
+    let seine = Seine::new().set("job.sitemaps", "true");
     let url = |number: usize, path: &str| format!("http://site{number}.localhost:{}{path}", web.address().port());
     let cases: Vec<_> = PAGES.iter().chain(SITES).collect();
     let seed = |number| url(number, if number < PAGES.len() { "/f/a/b/" } else { "/" }) + "\n";
@@ -67,7 +68,8 @@ fn utf16(text: String) -> Vec<u8> {
 
 #[test]
 fn settings_and_blocklists_as_people_save_them_hold() {
-    let (site, seine) = (Site::on_localhost(|_| Reply::links(["/a", "/b"])), Seine::new());
+    let site = Site::on_localhost(|_| Reply::links(["/a", "/b"]));
+    let seine = Seine::new();
     let url = |name: &str| format!("http://{name}.localhost:{}/", site.address().port());
     let settings = "\u{feff}[Job] \r\n  EXCLUDE = ['/b']\r\n\r\n[POLITENESS]\r\nBlocklist = 'blocked.csv'\r\n";
     seine.write("pipeline.toml", utf16(settings.to_owned()));
@@ -79,8 +81,10 @@ fn settings_and_blocklists_as_people_save_them_hold() {
 
 #[test]
 fn seed_files_as_people_save_them_give_the_same_crawl() {
-    let (site, seine) = (Site::tree(10, ms(0)), Seine::new());
-    let (url, bare) = (|page: u8| site.url(&format!("/{page}")), site.address());
+    let site = Site::tree(10, ms(0));
+    let seine = Seine::new();
+    let url = |page: u8| site.url(&format!("/{page}"));
+    let bare = site.address();
     let files = [
         format!("\u{feff}# mine\r\n\r\n  {}  \r\n", url(1).to_uppercase()).into_bytes(),
         utf16(format!("\u{feff}{}\r\n", url(2))),

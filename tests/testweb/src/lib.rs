@@ -111,11 +111,11 @@ impl Site {
 
     fn listen(address: SocketAddrV4, authority: Option<&Authority>, script: Box<Script>) -> std::io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let (listener, ip) = (runtime.block_on(tokio::net::TcpListener::bind(address))?, *address.ip());
-        let (address, shared) = (
-            listener.local_addr().unwrap(),
-            Arc::new(Shared { script, log: Mutex::default(), asked: Mutex::default(), is_unlogged: false.into() }),
-        );
+        let listener = runtime.block_on(tokio::net::TcpListener::bind(address))?;
+        let ip = *address.ip();
+        let address = listener.local_addr().unwrap();
+        let shared =
+            Arc::new(Shared { script, log: Mutex::default(), asked: Mutex::default(), is_unlogged: false.into() });
         runtime.spawn(server::serve(listener, authority.map(|it| it.acceptor(ip)), shared.clone()));
         Ok(Self { address, scheme: if authority.is_some() { "https" } else { "http" }, shared, _runtime: runtime })
     }

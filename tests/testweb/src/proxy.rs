@@ -23,7 +23,8 @@ impl Proxy {
     pub fn start() -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).unwrap();
-        let (port, log) = (listener.local_addr().unwrap().port(), Log::default());
+        let port = listener.local_addr().unwrap().port();
+        let log = Log::default();
         let shared = log.clone();
         runtime.spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
@@ -73,9 +74,12 @@ async fn http(client: &mut Client) -> io::Result<(String, String)> {
 
 /// RFC 1928, with a password by RFC 1929.
 async fn socks(client: &mut Client) -> io::Result<(String, String)> {
-    let (_version, _methods) = (client.read_u8().await?, counted(client).await?);
+    let _version = client.read_u8().await?;
+    let _methods = counted(client).await?;
     client.write_all(&[5, 2]).await?;
-    let (_version, user, password) = (client.read_u8().await?, counted(client).await?, counted(client).await?);
+    let _version = client.read_u8().await?;
+    let user = counted(client).await?;
+    let password = counted(client).await?;
     let is_known = user == b"user" && password == b"secret";
     client.write_all(&[1, u8::from(!is_known)]).await?;
     let host = match client.read_u32().await?.to_be_bytes() {

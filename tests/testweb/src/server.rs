@@ -23,7 +23,8 @@ type Body = UnsyncBoxBody<Bytes, io::Error>;
 pub(crate) async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, shared: Arc<Shared>) {
     for connection in 0.. {
         let (socket, _) = listener.accept().await.unwrap();
-        let (tls, shared) = (tls.clone(), shared.clone());
+        let tls = tls.clone();
+        let shared = shared.clone();
         tokio::spawn(async move {
             socket.set_nodelay(true).ok()?;
             let service = service_fn(|request| answer(shared.clone(), connection, request));
@@ -55,7 +56,8 @@ async fn answer(
         answered: None,
     };
     let index = (!shared.is_unlogged.load(Ordering::Relaxed)).then(|| {
-        let (mut log, mut asked) = (shared.log.lock().unwrap(), shared.asked.lock().unwrap());
+        let mut log = shared.log.lock().unwrap();
+        let mut asked = shared.asked.lock().unwrap();
         request.repeat = *asked.entry(request.path.clone()).and_modify(|times| *times += 1).or_default();
         log.push(request.clone());
         log.len() - 1

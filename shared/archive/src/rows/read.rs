@@ -1,6 +1,6 @@
 //! Reading all rows of a job, in bounded memory.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use seine_model::job::{JobId, JobStatus};
 use seine_model::row::join_rules::{CaptureHash, RedirectRevisits};
@@ -8,7 +8,7 @@ use seine_model::row::{Part, Row};
 
 use super::join::Join;
 use super::shards::{SHARDS, Shards};
-use crate::sorter::no_room;
+use crate::sorter::{no_room, unreadable};
 use crate::{Archive, BoxedWork};
 
 /// The bytes of JSON that are joined in memory at once. They about double there.
@@ -102,7 +102,7 @@ impl Archive {
             let mut join = Join::default();
             let mut bytes = 0;
             while next_shard < SHARDS && bytes < join_bytes {
-                let lines = shards.take(next_shard).context("cannot read a temporary file")?;
+                let lines = shards.take(next_shard).map_err(unreadable)?;
                 for part in serde_json::Deserializer::from_slice(&lines).into_iter() {
                     join.add(part?);
                 }

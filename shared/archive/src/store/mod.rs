@@ -51,7 +51,8 @@ impl Store {
         if let Backend::Bucket(bucket) = &backend
             && settings.create_bucket
         {
-            bucket.create_if_missing().await.with_context(|| format!("cannot create the bucket of {url}"))?;
+            let created = bucket.create_if_missing().await.map_err(TransientError::mark);
+            created.with_context(|| format!("cannot create the bucket of {url}"))?;
         }
         Ok(Self { backend, activity })
     }

@@ -15,7 +15,11 @@ local function outage_of(message)
       return message
     end
   end
-  for _, phrase in ipairs({ 'non local key', 'cluster is down', 'user executing the script', 'ACL failure' }) do
+  local phrases = {
+    'non local key', 'rehashing of the slot', 'slot not served', 'cluster is down', 'user executing the script',
+    'ACL failure',
+  }
+  for _, phrase in ipairs(phrases) do
     if string.find(message, phrase, 1, true) then
       return message
     end

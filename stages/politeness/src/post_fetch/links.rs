@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use seine_frontier::{Frontier, JobCache, RobotsQuery};
+use seine_frontier::{JobCache, RobotsQuery};
 use seine_model::job::JobId;
 use seine_model::message::LinkGroup;
 use seine_model::url;
 use seine_rules::identity;
+use seine_runtime::Context;
 
 use super::sitemaps;
 use crate::outcome_policy::VisitDecision;
@@ -15,12 +16,12 @@ use crate::stored_policy;
 
 /// All the `decisions` are on visits of `job`.
 pub async fn to_admit(
-    frontier: &Frontier,
+    context: &Context,
     jobs: &JobCache,
     job: &JobId,
     decisions: &[&VisitDecision<'_>],
 ) -> Result<Vec<LinkGroup>> {
-    let mut groups = sitemaps_of_seeds(frontier, jobs, job, decisions).await?;
+    let mut groups = sitemaps_of_seeds(context, jobs, job, decisions).await?;
     for decision in decisions {
         groups.extend_from_slice(&decision.http_fallbacks);
     }
@@ -30,7 +31,7 @@ pub async fn to_admit(
 
 /// An origin's sitemaps are looked for once a seed there has its verdict, since its robots.txt is known by then.
 async fn sitemaps_of_seeds(
-    frontier: &Frontier,
+    context: &Context,
     jobs: &JobCache,
     job: &JobId,
     decisions: &[&VisitDecision<'_>],
@@ -47,12 +48,14 @@ async fn sitemaps_of_seeds(
     }
 
     let wanted: Vec<_> = seed_by_origin.keys().map(|origin| RobotsQuery { job, origin }).collect();
-    let stored_by_origin = frontier.read_robots(&wanted).await?;
+    let stored_by_origin = context.frontier.read_robots(&wanted).await?;
     let mut groups = Vec::new();
     for ((origin, seed), stored_editions) in seed_by_origin.into_iter().zip(stored_by_origin) {
         // A policy of the job's own comes last, and goes before the one that all jobs share.
-        if let Some(stored) = stored_editions.last() {
-            groups.extend(sitemaps::find(seed, &stored_policy::decode(origin, stored)?));
+        if let Some(stored) = stored_editions.last()
+            && let Some(policy) = stored_policy::decode_or_report(&context.failures, job, origin, stored).await
+        {
+            groups.extend(sitemaps::find(seed, &policy));
         }
     }
     Ok(groups)

@@ -38,7 +38,7 @@ impl Handler<VisitReport> for PostFetch<'_> {
         crash_point("politeness.reported");
 
         let (mut changed_partitions, (), ()) = tokio::try_join!(
-            robots_updates::store(&self.context.frontier, self.settings, &decisions),
+            robots_updates::store(self.context, self.settings, &decisions),
             self.publish(&decisions),
             self.commit_pages(&decisions),
         )?;
@@ -97,7 +97,7 @@ impl<'a> PostFetch<'a> {
 
     async fn publish_for_job(&self, job: &JobId, decisions: &[&VisitDecision<'_>]) -> Result<()> {
         let parts = records::row_parts(decisions);
-        let groups = links::to_admit(&self.context.frontier, &self.jobs, job, decisions).await?;
+        let groups = links::to_admit(self.context, &self.jobs, job, decisions).await?;
         let bus = &self.context.bus;
         bus.publish_all(&RECORDS, job, &parts, |job, parts| Records { job, parts }).await?;
         bus.publish_all(&LINKS, job, &groups, |job, groups| Links { job, groups }).await

@@ -2,17 +2,18 @@
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use seine_frontier::{Frontier, RobotsQuery, RobotsUpdate};
+use seine_frontier::{RobotsQuery, RobotsUpdate};
 use seine_model::job::JobId;
 use seine_model::row::Cause;
 use seine_rules::robots::RobotsPolicy;
+use seine_runtime::Context;
 
 use crate::outcome_policy::{RobotsLifetime, RobotsResult, VisitDecision};
 use crate::{PolitenessSettings, stored_policy};
 
 /// Stores the policies, and queues the next hop of each robots.txt that redirects. Returns the changed partitions.
 pub async fn store(
-    frontier: &Frontier,
+    context: &Context,
     settings: &PolitenessSettings,
     decisions: &[VisitDecision<'_>],
 ) -> Result<Vec<u16>> {
@@ -20,18 +21,18 @@ pub async fn store(
     let mut hops = Vec::new();
     for decision in decisions {
         for result in &decision.robots_results {
-            updates.push(update_for(frontier, settings, decision, result));
+            updates.push(update_for(context, settings, decision, result));
         }
         if let Some(hop) = &decision.robots_hop {
             hops.push(hop.clone());
         }
     }
     let updates = try_join_all(updates).await?;
-    frontier.update_robots(&updates, &hops).await
+    context.frontier.update_robots(&updates, &hops).await
 }
 
 async fn update_for(
-    frontier: &Frontier,
+    context: &Context,
     settings: &PolitenessSettings,
     decision: &VisitDecision<'_>,
     result: &RobotsResult,
@@ -39,7 +40,7 @@ async fn update_for(
     // RFC 9309, 2.4: while robots.txt answers with an error, the last known rules may be kept. That is not done for a
     // host that gives no response: it counts as dead, and its URLs fail without a request.
     let last_rules = if result.failure() == Some(Cause::RobotsUnavailable) {
-        last_known_rules(frontier, decision.job, &result.origin).await?
+        last_known_rules(context, decision.job, &result.origin).await?
     } else {
         None
     };
@@ -58,11 +59,11 @@ async fn update_for(
     })
 }
 
-async fn last_known_rules(frontier: &Frontier, job: &JobId, origin: &str) -> Result<Option<RobotsPolicy>> {
-    for stored in frontier.read_robots(&[RobotsQuery { job, origin }]).await?.into_iter().flatten() {
-        let policy = stored_policy::decode(origin, &stored)?;
-        if matches!(policy, RobotsPolicy::Rules(_)) {
-            return Ok(Some(policy));
+async fn last_known_rules(context: &Context, job: &JobId, origin: &str) -> Result<Option<RobotsPolicy>> {
+    for stored in context.frontier.read_robots(&[RobotsQuery { job, origin }]).await?.into_iter().flatten() {
+        let policy = stored_policy::decode_or_report(&context.failures, job, origin, &stored).await;
+        if matches!(policy, Some(RobotsPolicy::Rules(_))) {
+            return Ok(policy);
         }
     }
     Ok(None)

@@ -43,7 +43,10 @@ end
 
 local tasks = call('SRANDMEMBER', key('stalled', input.job), TASKS_A_CALL)
 for _, stored in ipairs(tasks) do
-  call('SREM', key('stalled', input.job), stored)
   isolation.try(input.job, 'cannot read stalled work', retry, stored)
+  -- A task is removed only afterwards, so that an outage in the middle of it does not lose it.
+  if not stalled.kept_now[stored] then
+    call('SREM', key('stalled', input.job), stored)
+  end
 end
 return { has_tried = #tasks > 0, has_failed = caught_errors ~= nil }

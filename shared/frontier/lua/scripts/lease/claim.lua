@@ -2,13 +2,26 @@
 -- Input: holder, lease_ms, items = { { lease, granted } }. Output: results = whether each may be fetched.
 -- Uses: domains, isolation, jobs, leases, release
 
+-- Every record is read before the first write, so that a damaged one fails the call with nothing changed.
+local live_leases = {}
+local takes_requests = {}
+for _, item in ipairs(input.items) do
+  local lease = leases.load(item.lease)
+  live_leases[item.lease] = lease
+  if lease and lease.phase == 'offered' then
+    takes_requests[lease.domain] = domains.takes_requests(lease.domain)
+  end
+end
+
 local function claim(lease_id, granted)
-  local lease = leases.load(lease_id)
+  local lease = live_leases[lease_id]
   if not lease then
     return false
   elseif lease.phase == 'offered' then
     local is_readable, job = isolation.try(lease.job, 'cannot claim a lease', jobs.load, lease.job)
-    if not (is_readable and jobs.RUNS[job.mode] and domains.takes_requests(lease.domain)) then
+    if not (is_readable and jobs.RUNS[job.mode] and takes_requests[lease.domain]) then
+      -- A visit can be in one batch twice.
+      live_leases[lease_id] = nil
       release.end_lease(lease_id, lease, {})
       return false
     end

@@ -9,9 +9,10 @@ local function commit(usage)
     local used = math.min(usage.used, reservation.pages)
     call('HINCRBY', key('job', usage.job), 'pages_used', used)
     call('HINCRBY', key('job', usage.job), 'pages_reserved', -reservation.pages)
+    -- This comes before the owner's usage, so that an error there cannot have the job's pages counted again.
+    reservations.store(usage.job, usage.lease, { pages = 0 })
     call('HINCRBY', key('usage', reservation.day), 'reserved:' .. reservation.owner, -reservation.pages)
     call('HINCRBY', key('usage', reservation.day), 'used:' .. reservation.owner, used)
-    reservations.store(usage.job, usage.lease, { pages = 0 })
   end
   if input.leases_have_ended then
     call('HDEL', key('budget', usage.job), usage.lease)

@@ -28,9 +28,21 @@ local function settle(lease, settlement)
   release.end_lease(settlement.lease, lease, settlement.results, hold_ms)
 end
 
+-- Every record is read before the first write, so that a damaged one fails the call with nothing changed.
+local unsettled = {}
 for _, settlement in ipairs(input.settlements) do
   local lease = leases.load(settlement.lease)
   if lease then
+    domains.load(lease.domain)
+    unsettled[settlement.lease] = lease
+  end
+end
+
+for _, settlement in ipairs(input.settlements) do
+  local lease = unsettled[settlement.lease]
+  if lease then
+    -- A report can be in one batch twice.
+    unsettled[settlement.lease] = nil
     settle(lease, settlement)
   end
 end

@@ -20,9 +20,15 @@ local function restrict_job(job_id)
 end
 
 local queued = {}
+local failure
 for n, job_id in ipairs(input.jobs) do
   local succeeded, urls = isolation.try(job_id, 'cannot reach the queue of a domain', restrict_job, job_id)
   queued[n] = succeeded and urls or 0
+  failure = not succeeded and urls or failure
+end
+-- A block holds whatever the jobs' keys hold, but a drop is made in them. So the operator must hear that it has failed.
+if failure and input.action == 'drop' then
+  error(failure, 0)
 end
 -- Refusing or giving up its URLs need not wait for its delay.
 if input.action ~= 'look' and call('EXISTS', key('domain', name)) == 1 then

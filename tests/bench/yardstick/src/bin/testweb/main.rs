@@ -114,7 +114,8 @@ async fn main() -> Result<()> {
             accepted = listener.accept() => accepted?,
             _ = terminate.recv() => break,
         };
-        let (web, acceptor) = (web.clone(), acceptor.clone());
+        let web = web.clone();
+        let acceptor = acceptor.clone();
         tokio::spawn(async move {
             stream.set_nodelay(true).ok()?;
             let stream = acceptor.accept(stream).await.ok()?;
