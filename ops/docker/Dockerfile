@@ -1,9 +1,13 @@
 # One image with all seven binaries. Build it from the repository's root.
-# The two bases must be the same Debian release, since the binaries link to its C library.
+# The two bases must be the same Debian release, since the binaries link to its C library and its OpenSSL.
 ARG RUST_IMAGE=rust:1.95.0-slim-bookworm
 ARG DEBIAN_IMAGE=debian:12.11-slim
 
 FROM ${RUST_IMAGE} AS build
+RUN pkg-config --exists openssl 2>/dev/null || \
+    { apt-get update && apt-get install -y --no-install-recommends libssl-dev pkg-config; }
+# Their folder is named after the processor, so they are gathered here for the image to copy.
+RUN mkdir /libraries && cd "$(pkg-config --variable=libdir openssl)" && cp libssl.so.3 libcrypto.so.3 /libraries/
 ARG CARGO_PROFILE=release
 WORKDIR /src
 COPY . .
@@ -18,6 +22,7 @@ RUN --mount=type=cache,id=seine-crates,target=/usr/local/cargo/registry,sharing=
 FROM ${DEBIAN_IMAGE}
 RUN useradd --uid 10001 --user-group --create-home seine
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /libraries/ /usr/lib/
 COPY --from=build /out/bin/ /usr/local/bin/
 USER 10001:10001
 WORKDIR /home/seine

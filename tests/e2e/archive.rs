@@ -31,7 +31,7 @@ fn warc_files(rows: &Rows) -> BTreeSet<&str> {
     rows.all.iter().filter_map(|row| row["warc_file"].as_str()).collect()
 }
 
-fn assert_other_tools_accept(rows: &Rows) {
+pub fn assert_other_tools_accept(rows: &Rows) {
     for file in warc_files(rows) {
         let check = |tool: &str, flag| {
             Process::spawn(Command::new(tool).args(["check", flag]).arg(rows.archive.join(file))).finish().exits(0)

@@ -43,6 +43,7 @@ mod sitemaps;
 mod spill;
 mod surface;
 mod telemetry;
+mod transport;
 mod traps;
 mod verify;
 mod walls;

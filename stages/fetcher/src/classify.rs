@@ -10,18 +10,21 @@ use rustls::CertificateError;
 use seine_model::row::{Cause, FetchError};
 
 use crate::address_guard::PrivateAddress;
-use crate::http_client::{MAX_HEADER_BYTES, MAX_HEADERS};
+use crate::lenient::LenientError;
+use crate::lenient::head::{HeadError, MAX_HEADER_BYTES, MAX_HEADERS};
+use crate::tls::MissingIssuer;
 
 const MAX_DETAIL_CHARS: usize = 300;
 
-type AnyError = dyn Error + 'static;
+pub type AnyError = dyn Error + 'static;
+pub type BoxError = Box<dyn Error + Send + Sync>;
 
-/// The outermost error of a type that we know decides. If there is none, reqwest's own classes do.
+/// The outermost error of a type that we know decides. If there is none, the client's own classes do.
 pub fn classify(error: &AnyError) -> FetchError {
-    let chain: Vec<&AnyError> = std::iter::successors(Some(error), |&error| inner(error)).collect();
+    let chain: Vec<&AnyError> = chain_of(error).collect();
     let mut classified = match chain.iter().find_map(|&error| by_type(error)) {
         Some(known) => known,
-        None => FetchError::new(cause_by_reqwest(error), chain.last().unwrap_or(&error).to_string()),
+        None => FetchError::new(cause_by_client(error), chain.last().unwrap_or(&error).to_string()),
     };
     classified.detail = classified.detail.chars().take(MAX_DETAIL_CHARS).collect();
     classified
@@ -30,6 +33,16 @@ pub fn classify(error: &AnyError) -> FetchError {
 pub fn too_many_headers() -> FetchError {
     let detail = format!("the response has more than {MAX_HEADERS} headers, or {} KiB of them", MAX_HEADER_BYTES >> 10);
     FetchError::new(Cause::HeaderLimit, detail)
+}
+
+/// The error, its cause, the cause of that, and so on.
+pub fn chain_of(error: &AnyError) -> impl Iterator<Item = &AnyError> {
+    std::iter::successors(Some(error), |&error| inner(error))
+}
+
+/// The outermost error of the type `T` in the chain.
+pub fn find_in<T: Error + 'static>(error: &AnyError) -> Option<&T> {
+    chain_of(error).find_map(|error| error.downcast_ref())
 }
 
 /// `io::Error::source` skips the error that it wraps.
@@ -48,6 +61,9 @@ fn by_type(error: &AnyError) -> Option<FetchError> {
         return Some(from_tls(tls_error));
     }
     if error.downcast_ref().is_some_and(hyper::Error::is_parse_too_large) {
+        return Some(too_many_headers());
+    }
+    if matches!(error.downcast_ref(), Some(HeadError::TooLarge)) {
         return Some(too_many_headers());
     }
     if error.is::<PrivateAddress>() {
@@ -76,7 +92,10 @@ fn from_tls(error: &rustls::Error) -> FetchError {
     }
 }
 
-fn cause_by_reqwest(error: &AnyError) -> Cause {
+fn cause_by_client(error: &AnyError) -> Cause {
+    if let Some(error) = error.downcast_ref::<LenientError>() {
+        return error.cause();
+    }
     match error.downcast_ref::<reqwest::Error>() {
         Some(error) if error.is_timeout() => Cause::Timeout,
         Some(error) if error.is_connect() => Cause::Connect,
@@ -90,6 +109,7 @@ fn describe(flaw: &CertificateError) -> String {
         intermediate one: to trust another authority, name it in SSL_CERT_FILE";
     match flaw {
         CertificateError::UnknownIssuer => UNTRUSTED.to_owned(),
+        CertificateError::Other(other) if other.0.is::<MissingIssuer>() => UNTRUSTED.to_owned(),
         // A certificate that signs itself mostly gives this. rustls has no variant for it, and passes on webpki's name.
         CertificateError::Other(other) if other.to_string().contains("CaUsedAsEndEntity") => UNTRUSTED.to_owned(),
         CertificateError::ExpiredContext { not_after, .. } => {

@@ -1,40 +1,54 @@
 //! One request, under one deadline. Nothing else in Seine touches the web.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
 use reqwest::header::{self, HeaderMap};
-use reqwest::{Client, Proxy, Version, redirect, retry};
+use reqwest::{Client, Proxy, Request, Version, redirect, retry};
 use rustls::ClientConfig;
 use seine_model::duration::HumanDuration;
 use seine_model::job::Job;
 use seine_model::message::Target;
 use seine_model::row::{Cause, FetchError, Truncation};
 use seine_model::url::{Kind, MAX_SITEMAP_BYTES};
-use tokio::time::{Instant, timeout_at};
+use seine_model::{AGENT, VERSION};
+use tokio::time::{Instant, timeout, timeout_at};
 use url::{Host, Url};
 
+use crate::FetcherSettings;
 use crate::address_guard::AddressGuard;
 use crate::body_budget::BodyPermit;
-use crate::classify::{classify, too_many_headers};
+use crate::body_reader::{BadFraming, BodyReader, BodySource};
+use crate::classify::{AnyError, BoxError, classify, too_many_headers};
+use crate::expiring_cache::ExpiringCache;
+use crate::fallback::{self, Fallback, Need};
+use crate::lenient::head::{Head, MAX_HEADER_BYTES, MAX_HEADERS};
+use crate::lenient::{self, Connector, IdleConnection, LenientError};
 use crate::meters::{Meters, TimingLayer};
 use crate::pool::{IDLE_TIMEOUT, Pool, PooledClient};
 use crate::proxy::ProxyUrl;
 use crate::request::{self, bad_request};
 use crate::resolver::Resolver;
-use crate::{FetcherSettings, tls};
+use crate::tls::{self, MAX_ISSUER_BYTES, OpenSslClient, Trust};
 
-pub const MAX_HEADERS: usize = 500;
-pub const MAX_HEADER_BYTES: u32 = 256 * 1024;
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
 const PROXY_REFUSALS: [&str; 2] = ["proxy authorization required", "credentials not accepted"];
-/// A promised length is only the site's word, so no more than this is set aside for it.
-const MAX_RESERVED_BYTES: u64 = 256 * 1024;
+const REMEMBERED_NEEDS: usize = 65_536;
+/// After this long, an origin gets the strict client again, in case it has been mended.
+const REMEMBER_NEED_FOR: Duration = Duration::from_secs(3600);
+const ISSUER_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_ISSUER_REDIRECTS: usize = 3;
 
 pub struct HttpClient {
+    /// The strict clients, which every origin gets first.
     pool: Pool<Client>,
+    lenient: Connector,
+    /// The origins that get the lenient client.
+    needs: ExpiringCache<Need>,
+    trust: Arc<Trust>,
     tls: ClientConfig,
     resolver: Resolver,
     connect_timing: TimingLayer,
@@ -46,7 +60,20 @@ pub struct HttpClient {
 }
 
 /// The client of the origin that a visit last asked. The visit keeps it, so that its connection stays open.
-pub type KeptClient<'a> = Option<PooledClient<'a, Client>>;
+#[derive(Default)]
+pub struct KeptClient<'a> {
+    strict: Option<PooledClient<'a, Client>>,
+    lenient: Option<IdleConnection>,
+}
+
+impl KeptClient<'_> {
+    /// Tells the pool whether the visit's connection is worth keeping, should it be full.
+    pub fn set_wanted_soon(&mut self, is_wanted_soon: bool) {
+        if let Some(pooled) = &mut self.strict {
+            pooled.is_wanted_soon = is_wanted_soon;
+        }
+    }
+}
 
 /// A response as it came.
 pub struct Received {
@@ -60,70 +87,234 @@ pub struct Received {
     pub first_byte: Duration,
 }
 
+pub struct Failure {
+    pub error: FetchError,
+    /// The site did answer, and the lenient client, which its origin now gets, may be able to read that.
+    pub is_worth_a_second_request: bool,
+}
+
+impl From<FetchError> for Failure {
+    fn from(error: FetchError) -> Self {
+        Self { error, is_worth_a_second_request: false }
+    }
+}
+
+/// A response whose body is yet to be read.
+struct Started {
+    head: Head,
+    ip: Option<IpAddr>,
+    body: BodySource,
+}
+
 impl HttpClient {
     pub fn new(settings: &FetcherSettings, meters: &Meters) -> Result<Self> {
         let guard = AddressGuard { allow_private: settings.allow_private };
         let proxy_host = settings.proxy.as_ref().and_then(|proxy| proxy.0.host_str());
+        let resolver = Resolver::new(guard, meters.dns.clone(), proxy_host)?;
+        let trust = Arc::new(Trust::load());
+        let connect_timeout = settings.connect_timeout.duration();
         Ok(Self {
             pool: Pool::new(settings.max_idle_connections),
-            tls: tls::config()?,
-            resolver: Resolver::new(guard, meters.dns.clone(), proxy_host)?,
+            lenient: Connector {
+                resolver: resolver.clone(),
+                tls: OpenSslClient { trust: trust.clone() },
+                proxy: settings.proxy.clone(),
+                timeout: connect_timeout,
+                timing: meters.connect.clone(),
+            },
+            needs: ExpiringCache::new(REMEMBERED_NEEDS),
+            tls: tls::rustls_config(trust.clone())?,
+            trust,
+            resolver,
             connect_timing: TimingLayer(meters.connect.clone()),
             guard,
             proxy: settings.proxy.clone(),
             timeout: settings.timeout,
-            connect_timeout: settings.connect_timeout.duration(),
+            connect_timeout,
             max_body: usize::try_from(settings.max_body.as_u64())?,
         })
     }
 
+    /// Sends the site one request at most.
     pub async fn get<'a>(
         &'a self,
         kept: &mut KeptClient<'a>,
         permit: &mut BodyPermit<'_>,
         target: &Target,
         job: &Job,
-    ) -> Result<Received, FetchError> {
-        let url = self.check_url(&target.url).await?;
-        let request = request::build(url, target, job)?;
+    ) -> Result<Received, Failure> {
+        let build_request = |url| request::build(url, target, job);
+        let started = Instant::now();
+        let timeout = self.timeout.duration();
+        let deadline = started + timeout;
+        let Started { head, ip, mut body } = timeout_at(deadline, self.start(kept, target, build_request))
+            .await
+            .map_err(|_| FetchError::new(Cause::Timeout, format!("no response within {}", self.timeout)))??;
+        let first_byte = started.elapsed();
+        self.check_head(&head)?;
+
         // A sitemap may be as large as its protocol allows, whatever the limit on other bodies.
         let max_body = match target.lineage.kind {
             Kind::Sitemap => self.max_body.max(MAX_SITEMAP_BYTES as usize),
             _ => self.max_body,
         };
-        // Another origin's client goes back to the pool first.
-        let pooled = match kept.take().filter(|pooled| pooled.origin == target.origin()) {
-            Some(pooled) => pooled,
-            None => self.client_for(target.origin())?,
-        };
-        let pooled = kept.insert(pooled);
-
-        let started = Instant::now();
-        let deadline = started + self.timeout.duration();
-        let mut response = timeout_at(deadline, pooled.client.execute(request))
-            .await
-            .map_err(|_| FetchError::new(Cause::Timeout, format!("no response within {}", self.timeout)))?
-            .map_err(|error| self.explain(&error))?;
-        let first_byte = started.elapsed();
-        pooled.set_multiplexed(response.version() == Version::HTTP_2);
-        self.check_head(&response)?;
-
-        let (payload, truncated) = self.read_body(&mut response, permit, max_body, deadline).await;
-        // Behind a proxy, the address that we see is the proxy's and not the site's.
-        let ip = if self.proxy.is_some() { None } else { response.remote_addr().map(|address| address.ip()) };
+        let reader = BodyReader { head: &head, source: &mut body, max_body, deadline, timeout };
+        let payload = reader.read(permit).await.map_err(|BadFraming(need)| {
+            let error = FetchError::new(Cause::Connection, "the body's framing breaks the rules of HTTP");
+            self.call_for_second_request(target.origin(), need, error)
+        })?;
+        if let BodySource::Lenient(body) = body {
+            kept.lenient = body.into_idle();
+        }
         Ok(Received {
-            status: response.status().as_u16(),
-            protocol: match response.version() {
+            status: head.status,
+            protocol: match head.version {
                 Version::HTTP_2 => "h2",
                 Version::HTTP_10 => "http/1.0",
                 _ => "http/1.1",
             },
             ip,
-            headers: std::mem::take(response.headers_mut()),
-            payload: payload.into(),
-            truncated,
+            headers: head.headers,
+            payload: payload.bytes.into(),
+            truncated: payload.truncated,
             first_byte,
         })
+    }
+
+    /// Gets as far as the response's head. It goes round again only after a handshake has failed, and twice at most.
+    async fn start<'a>(
+        &'a self,
+        kept: &mut KeptClient<'a>,
+        target: &Target,
+        build_request: impl Fn(Url) -> Result<Request, FetchError>,
+    ) -> Result<Started, Failure> {
+        let origin = target.origin();
+        let mut need = self.needs.get(origin);
+        let mut has_fetched_issuers = false;
+        // Why rustls has failed, while OpenSSL is being tried.
+        let mut rustls_error = None;
+        loop {
+            let request = build_request(self.check_url(&target.url).await?)?;
+            let sent = match need {
+                None => self.send_strictly(kept, origin, request).await,
+                // The box keeps the rare path out of every visit's future.
+                Some(need) => Box::pin(self.send_leniently(kept, request, need)).await,
+            };
+            let has_connected = match &sent {
+                Ok(_) => true,
+                Err(error) => error.downcast_ref().is_some_and(LenientError::has_connected),
+            };
+            if has_connected && rustls_error.take().is_some() {
+                self.remember(origin, Need::OpenSsl);
+            }
+            let error = match sent {
+                Ok(started) => return Ok(started),
+                Err(error) => error,
+            };
+
+            let explained = self.explain(&*error);
+            match fallback::after_failed_request(&*error) {
+                Some(Fallback::FetchIssuers(missing)) if !has_fetched_issuers => {
+                    has_fetched_issuers = true;
+                    Box::pin(self.trust.fetch_issuers(missing, |url| self.download_issuer(url))).await;
+                }
+                Some(Fallback::HandshakeByOpenSsl) if need.is_none() && origin.starts_with("https:") => {
+                    need = Some(Need::OpenSsl);
+                    rustls_error = Some(explained);
+                }
+                Some(Fallback::SecondRequest(need)) => {
+                    return Err(self.call_for_second_request(origin, need, explained));
+                }
+                _ => {
+                    // One odd response must not cost the other pages of a site, which may speak only HTTP/2.
+                    if need == Some(Need::Http1) || explained.cause == Cause::HeaderLimit {
+                        self.needs.remove(origin);
+                    }
+                    // If OpenSSL got no further than rustls did, the words of rustls are the plainer ones.
+                    return Err(match rustls_error {
+                        Some(first) if explained.cause != Cause::Certificate => first.into(),
+                        _ => explained.into(),
+                    });
+                }
+            }
+        }
+    }
+
+    async fn send_strictly<'a>(
+        &'a self,
+        kept: &mut KeptClient<'a>,
+        origin: &str,
+        request: Request,
+    ) -> Result<Started, BoxError> {
+        kept.lenient = None;
+        // Another origin's client goes back to the pool first.
+        let pooled = match kept.strict.take().filter(|pooled| pooled.origin == origin) {
+            Some(pooled) => pooled,
+            None => self.pool.borrow(origin, || self.new_client())?,
+        };
+        let pooled = kept.strict.insert(pooled);
+        let mut response = pooled.client.execute(request).await?;
+        pooled.set_multiplexed(response.version() == Version::HTTP_2);
+
+        let headers = std::mem::take(response.headers_mut());
+        let head = Head { status: response.status().as_u16(), version: response.version(), headers };
+        // Behind a proxy, the address that we see is the proxy's and not the site's.
+        let ip = if self.proxy.is_some() { None } else { response.remote_addr().map(|address| address.ip()) };
+        Ok(Started { head, ip, body: BodySource::Strict(response) })
+    }
+
+    async fn send_leniently(
+        &self,
+        kept: &mut KeptClient<'_>,
+        request: Request,
+        need: Need,
+    ) -> Result<Started, BoxError> {
+        kept.strict = None;
+        let (head, body) = lenient::send(&self.lenient, kept.lenient.take(), request, need).await?;
+        Ok(Started { head, ip: body.ip(), body: BodySource::Lenient(Box::new(body)) })
+    }
+
+    fn call_for_second_request(&self, origin: &str, need: Need, error: FetchError) -> Failure {
+        self.remember(origin, need);
+        Failure { error, is_worth_a_second_request: true }
+    }
+
+    fn remember(&self, origin: &str, need: Need) {
+        tracing::debug!(origin, ?need, "the origin gets the lenient client");
+        self.needs.insert(origin, need, REMEMBER_NEED_FOR);
+    }
+
+    /// A certificate names this URL, so it is the site's word, and is guarded like a link.
+    async fn download_issuer(&self, url: String) -> Option<Vec<u8>> {
+        // It must fail before the page's deadline does, or the failure would not be cached.
+        let limit = ISSUER_TIMEOUT.min(self.timeout.duration() / 3);
+        timeout(limit, self.download(url, MAX_ISSUER_BYTES)).await.ok()?
+    }
+
+    async fn download(&self, mut next_url: String, max_bytes: usize) -> Option<Vec<u8>> {
+        for _ in 0..=MAX_ISSUER_REDIRECTS {
+            let url = self.check_url(&next_url).await.ok()?;
+            let pooled = self.client_for(&url.origin().ascii_serialization()).ok()?;
+            let request = pooled.client.get(url.clone()).header(header::USER_AGENT, format!("{AGENT}/{VERSION}"));
+            let mut response = request.send().await.ok()?;
+            if response.status().is_redirection() {
+                let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
+                next_url = url.join(location).ok()?.into();
+                continue;
+            }
+            if !response.status().is_success() {
+                return None;
+            }
+            let mut file = Vec::new();
+            while let Some(chunk) = response.chunk().await.ok()? {
+                if file.len() + chunk.len() > max_bytes {
+                    return None;
+                }
+                file.extend_from_slice(&chunk);
+            }
+            return Some(file);
+        }
+        None
     }
 
     /// Posts JSON, and gives the status.
@@ -166,7 +357,7 @@ impl HttpClient {
     }
 
     /// Classifies the error, and names the proxy if there is one.
-    fn explain(&self, error: &reqwest::Error) -> FetchError {
+    fn explain(&self, error: &AnyError) -> FetchError {
         let error = classify(error);
         let Some(proxy) = &self.proxy else { return error };
         if PROXY_REFUSALS.iter().any(|words| error.detail.contains(words)) {
@@ -175,53 +366,19 @@ impl HttpClient {
         FetchError::new(error.cause, format!("{} (through the proxy {proxy:?})", error.detail))
     }
 
-    fn check_head(&self, response: &reqwest::Response) -> Result<(), FetchError> {
+    fn check_head(&self, head: &Head) -> Result<(), FetchError> {
         // A proxy's 407 is not the site's response, and for a robots.txt it would pass for having no rules.
         if let Some(proxy) = &self.proxy
-            && response.status() == 407
+            && head.status == 407
         {
             return Err(refusal_by(proxy));
         }
-        let headers = response.headers();
+        let headers = &head.headers;
         let bytes: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
-        if headers.len() > MAX_HEADERS || bytes > MAX_HEADER_BYTES as usize {
+        if headers.len() > MAX_HEADERS || bytes > MAX_HEADER_BYTES {
             return Err(too_many_headers());
         }
         Ok(())
-    }
-
-    /// Gives the body as far as it came, and why it is not whole if it is not.
-    async fn read_body(
-        &self,
-        response: &mut reqwest::Response,
-        permit: &mut BodyPermit<'_>,
-        max_body: usize,
-        mut deadline: Instant,
-    ) -> (Vec<u8>, Option<Truncation>) {
-        let mut body = Vec::with_capacity(response.content_length().unwrap_or(0).min(MAX_RESERVED_BYTES) as usize);
-        let mut last_data = Instant::now();
-        loop {
-            let chunk = match timeout_at(deadline, response.chunk()).await {
-                Ok(Ok(Some(chunk))) => chunk,
-                Ok(Ok(None)) => return (body, None),
-                Ok(Err(_)) => return (body, Some(Truncation::Disconnect)),
-                Err(_deadline_passed) => {
-                    // A body that is slow would be as slow again, but one that stalled is worth a retry.
-                    let has_stalled = last_data.elapsed() > self.timeout.duration() / 2;
-                    return (body, Some(if has_stalled { Truncation::Stall } else { Truncation::Time }));
-                }
-            };
-            let room = max_body - body.len();
-            body.extend_from_slice(&chunk[..chunk.len().min(room)]);
-            let arrived = Instant::now();
-            permit.grow_to(body.len()).await;
-            last_data = Instant::now();
-            // Our own wait for memory does not count against the site.
-            deadline += last_data - arrived;
-            if chunk.len() > room {
-                return (body, Some(Truncation::Length));
-            }
-        }
     }
 
     fn client_for(&self, origin: &str) -> Result<PooledClient<'_, Client>, FetchError> {
@@ -248,12 +405,14 @@ impl HttpClient {
             .connect_timeout(self.connect_timeout)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .http1_title_case_headers()
-            .http1_max_headers(MAX_HEADERS)
+            // hyper has one error for too many headers and for some invalid lengths, so that error costs a second
+            // request. This is above our own limit, which does not.
+            .http1_max_headers(2 * MAX_HEADERS)
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
             // This is above our own limit, whose error says more than a reset stream does.
-            .http2_max_header_list_size(4 * MAX_HEADER_BYTES)
+            .http2_max_header_list_size(4 * MAX_HEADER_BYTES as u32)
             .build()
     }
 }

@@ -1,18 +1,24 @@
 //! The fetcher stage: works through visits, and publishes each response as it was received.
 //!
 //! `visit_starter` claims visits, and gives each a task. There `visit_runner` requests its URLs through `http_client`,
-//! for as long as `lease_renewer` holds its lease.
+//! for as long as `lease_renewer` holds its lease. Where hyper or rustls refuses a site that browsers accept, `fallback`
+//! chooses what to try next, which is mostly the `lenient` client.
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
 mod address_guard;
 mod body_budget;
+mod body_reader;
 mod capture;
 mod classify;
 mod event_loop_lag;
+mod expiring_cache;
+mod fallback;
 mod http_client;
 mod lease_renewer;
+mod lenient;
 mod meters;
+mod name_lookup;
 mod open_file_limit;
 mod pool;
 mod proxy;
@@ -23,6 +29,7 @@ mod tls;
 mod visit_runner;
 mod visit_starter;
 mod webhooks;
+mod wholeness;
 
 use std::sync::Arc;
 

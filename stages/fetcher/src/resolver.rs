@@ -1,25 +1,23 @@
-//! DNS, by the system's settings, cached, and behind the address guard.
+//! The addresses that a name may be reached at: those that pass the address guard.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::task::{Context, Poll};
+use std::time::Instant;
 
-use anyhow::{Context, Result};
-use hickory_resolver::TokioResolver;
-use hickory_resolver::config::LookupIpStrategy;
+use anyhow::Result;
+use hyper_util::client::legacy::connect::dns;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use seine_telemetry::Timing;
+use tower::Service;
 
 use crate::address_guard::AddressGuard;
-
-const CACHED_ANSWERS: u64 = 65_536;
-const QUERIES_AT_ONCE: usize = 4096;
-
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use crate::classify::BoxError;
+use crate::name_lookup::NameLookup;
 
 #[derive(Clone)]
 pub struct Resolver {
-    dns: Arc<TokioResolver>,
+    names: Arc<NameLookup>,
     guard: AddressGuard,
     timing: Timing,
     /// The operator chose it, so it may be private.
@@ -28,14 +26,7 @@ pub struct Resolver {
 
 impl Resolver {
     pub fn new(guard: AddressGuard, timing: Timing, proxy_host: Option<&str>) -> Result<Self> {
-        let mut builder =
-            TokioResolver::builder_tokio().context("cannot read the resolver settings in /etc/resolv.conf")?;
-        let options = builder.options_mut();
-        options.ip_strategy = LookupIpStrategy::Ipv4AndIpv6;
-        options.cache_size = CACHED_ANSWERS;
-        options.max_active_requests = QUERIES_AT_ONCE;
-        options.positive_min_ttl = Some(Duration::from_secs(30));
-        Ok(Self { dns: Arc::new(builder.build()?), guard, timing, proxy_host: proxy_host.map(Arc::from) })
+        Ok(Self { names: Arc::new(NameLookup::from_system()?), guard, timing, proxy_host: proxy_host.map(Arc::from) })
     }
 
     /// Call this before a proxy is asked for `name`. It may choose any of the addresses, so all must pass the guard.
@@ -48,30 +39,48 @@ impl Resolver {
         Ok(())
     }
 
+    /// The connection uses exactly the addresses that passed the guard, so a second answer cannot differ.
+    pub async fn allowed_addresses(&self, name: &str) -> Result<Addrs, BoxError> {
+        let mut addresses = self.look_up(name).await?;
+        let is_the_proxy = self.proxy_host.as_ref().is_some_and(|host| host.eq_ignore_ascii_case(name));
+        if !is_the_proxy {
+            addresses = self.guard.keep_allowed(addresses)?;
+        }
+        // A SOCKS proxy is given only the first address, and many such proxies have no IPv6.
+        if self.proxy_host.is_some() {
+            addresses.sort_by_key(IpAddr::is_ipv6);
+        }
+        Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))))
+    }
+
     async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, BoxError> {
         let started = Instant::now();
-        let answer = self.dns.lookup_ip(name).await;
+        let answer = self.names.addresses(name).await;
         self.timing.observe(started.elapsed());
-        Ok(answer?.iter().collect())
+        Ok(answer?)
     }
 }
 
-/// The connection uses exactly the addresses that passed the guard, so a second answer cannot differ.
+/// For the strict client.
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
         let resolver = self.clone();
-        Box::pin(async move {
-            let mut addresses = resolver.look_up(name.as_str()).await?;
-            let is_the_proxy =
-                resolver.proxy_host.as_ref().is_some_and(|host| host.eq_ignore_ascii_case(name.as_str()));
-            if !is_the_proxy {
-                addresses = resolver.guard.keep_allowed(addresses)?;
-            }
-            // A SOCKS proxy is given only the first address, and many such proxies have no IPv6.
-            if resolver.proxy_host.is_some() {
-                addresses.sort_by_key(IpAddr::is_ipv6);
-            }
-            Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
-        })
+        Box::pin(async move { resolver.allowed_addresses(name.as_str()).await })
+    }
+}
+
+/// For the lenient client.
+impl Service<dns::Name> for Resolver {
+    type Response = Addrs;
+    type Error = BoxError;
+    type Future = Resolving;
+
+    fn poll_ready(&mut self, _: &mut Context) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: dns::Name) -> Resolving {
+        let resolver = self.clone();
+        Box::pin(async move { resolver.allowed_addresses(name.as_str()).await })
     }
 }

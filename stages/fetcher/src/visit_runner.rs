@@ -20,7 +20,7 @@ use crate::FetcherSettings;
 use crate::body_budget::{BodyBudget, BodyPermit};
 use crate::capture::PendingCapture;
 use crate::event_loop_lag::EventLoopLag;
-use crate::http_client::{HttpClient, KeptClient, Received};
+use crate::http_client::{Failure, HttpClient, KeptClient, Received};
 use crate::lease_renewer::{Lease, LeaseRenewer};
 use crate::meters::Meters;
 
@@ -49,6 +49,7 @@ struct Exchange {
     total_ms: u64,
     /// `None` if it was interrupted: we broke it off, or it failed by our own fault.
     result: Option<Result<Received, FetchError>>,
+    is_worth_a_second_request: bool,
 }
 
 impl VisitRunner {
@@ -76,28 +77,44 @@ impl VisitRunner {
 
     /// The URLs that it does not get to have no attempt, and politeness puts them back in their queue.
     async fn fetch_targets(&self, visit: &Visit, job: &Job, lease: &Lease) -> Vec<Attempt> {
-        let mut attempts = Vec::new();
-        let mut client = None;
+        let mut attempts: Vec<Attempt> = Vec::new();
+        let mut client = KeptClient::default();
         let mut next_start = Instant::now();
         let last_start = next_start + self.visit_time;
-        for (index, target) in visit.targets.iter().enumerate() {
+        let mut index = 0;
+        // Whether the URL has just had a response that only the lenient client can read. Its second request is made in
+        // this visit, however long the delay is, since a retry might go to a replica that does not know that.
+        let mut is_second_request = false;
+        while let Some(target) = visit.targets.get(index) {
             if target.permission != Permission::Granted {
+                index += 1;
                 continue;
             }
-            if next_start > last_start {
+            if next_start > last_start && !is_second_request {
                 break;
             }
             // The permit is held until the page has been published.
-            let Some(mut permit) = self.wait_for_turn(next_start, lease).await else { break };
+            let Some(mut permit) = self.wait_for_turn(next_start, lease).await else {
+                // It is not the site's fault that there is no second request, so the first costs the URL no attempt.
+                if is_second_request && let Some(first) = attempts.last_mut() {
+                    first.result = FetchResult::Interrupted;
+                }
+                break;
+            };
 
             tracing::debug!(url = target.url, attempt = target.attempts + 1, "the URL is requested");
             let exchange = self.exchange(self.http.get(&mut client, &mut permit, target, job), lease).await;
             // The delay runs from the end of the response, so the time that publishing takes is a part of it.
             next_start = Instant::now() + Duration::from_millis(visit.delay_ms);
-            note_delay(&mut client, visit.delay_ms);
+            client.set_wanted_soon(visit.delay_ms < LONG_DELAY_MS);
+            is_second_request = exchange.is_worth_a_second_request && !is_second_request;
 
             let attempt = self.finish_attempt(visit, index, job, exchange).await;
             log_attempt(&target.url, &attempt);
+            if is_second_request {
+                attempts.push(attempt);
+                continue;
+            }
             let may_go_on = match &attempt.result {
                 FetchResult::Response(response) => {
                     // The site has told us to stop, which holds for all visits to it, this one included.
@@ -113,6 +130,7 @@ impl VisitRunner {
             if !may_go_on {
                 break;
             }
+            index += 1;
         }
         attempts
     }
@@ -134,16 +152,18 @@ impl VisitRunner {
     }
 
     /// Runs a request for as long as the lease allows, and measures it.
-    async fn exchange(&self, request: impl Future<Output = Result<Received, FetchError>>, lease: &Lease) -> Exchange {
+    async fn exchange(&self, request: impl Future<Output = Result<Received, Failure>>, lease: &Lease) -> Exchange {
         let started_at = Timestamp::now();
         let started = Instant::now();
         let lag_before = self.lag.total();
-        let mut result = tokio::select! {
+        let result = tokio::select! {
             biased;
             result = request => Some(result),
             () = lease.revoked() => None,
         };
         let elapsed = started.elapsed();
+        let is_worth_a_second_request = matches!(result, Some(Err(Failure { is_worth_a_second_request: true, .. })));
+        let mut result = result.map(|finished| finished.map_err(|failure| failure.error));
 
         if let Some(finished) = &result {
             self.meters.count(finished);
@@ -152,12 +172,12 @@ impl VisitRunner {
                 result = None;
             }
         }
-        Exchange { started_at, total_ms: elapsed.as_millis() as u64, result }
+        Exchange { started_at, total_ms: elapsed.as_millis() as u64, result, is_worth_a_second_request }
     }
 
     /// Publishes the response, if there is one, and gives what the report says of the request.
     async fn finish_attempt(&self, visit: &Visit, index: usize, job: &Job, exchange: Exchange) -> Attempt {
-        let Exchange { started_at, total_ms, result } = exchange;
+        let Exchange { started_at, total_ms, result, .. } = exchange;
         let result = match result {
             None => FetchResult::Interrupted,
             Some(Err(error)) => FetchResult::Error(error),
@@ -217,13 +237,6 @@ impl VisitRunner {
         // `report` names the job itself. Within the visit's span, its line of JSON would have that key twice.
         let span = tracing::error_span!(parent: None, "visit", domain = visit.domain, lease = visit.lease.0);
         self.failures.report(Some(&visit.job), what, error).instrument(span).await;
-    }
-}
-
-/// Tells the pool whether the visit's connection is worth keeping, should it be full.
-fn note_delay(client: &mut KeptClient, delay_ms: u64) {
-    if let Some(client) = client {
-        client.is_wanted_soon = delay_ms < LONG_DELAY_MS;
     }
 }
 

@@ -2,12 +2,13 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
-// The module that comes by path has its tests in its own crate.
+// The modules that come by path have their tests in their own crates.
 #![cfg(not(test))]
 #![allow(clippy::unwrap_used, reason = "a panic is how a check fails")]
 
 mod from_sites;
 mod from_users;
+mod lenient_http;
 
 // By path, since its crate would bring the AWS SDK into every instrumented build.
 #[allow(dead_code)]
@@ -16,3 +17,4 @@ mod warc_reader;
 
 pub use from_sites::{body, page, robots, sitemap, text, warc};
 pub use from_users::{blocklist, pattern, period, seeds};
+pub use lenient_http::response;

@@ -2,7 +2,9 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod dns;
 mod proxy;
+mod raw;
 mod reply;
 mod server;
 mod tls;
@@ -17,7 +19,9 @@ use std::time::{Duration, Instant};
 use hyper::HeaderMap;
 use tokio::runtime::Runtime;
 
+pub use dns::{DnsAnswer, NameServer};
 pub use proxy::Proxy;
+pub use raw::{RawReply, RawSite, Then, Tls};
 pub use reply::{Ending, Reply};
 pub use tls::Authority;
 
@@ -170,7 +174,8 @@ impl Site {
     }
 }
 
-fn new_address() -> Ipv4Addr {
+/// A loopback address that no other site has.
+pub fn new_address() -> Ipv4Addr {
     static NEXT: AtomicU32 = AtomicU32::new(Ipv4Addr::new(127, 1, 0, 1).to_bits());
     Ipv4Addr::from_bits(NEXT.fetch_add(1, Ordering::Relaxed))
 }

@@ -36,6 +36,7 @@ pub fn read(report: &VisitReport, settings: &PolitenessSettings) -> HostSignals 
 fn note_response(signals: &mut HostSignals, target: &Target, response: &Response) {
     // Any response shows that the host is alive.
     signals.answered.insert(target.origin().to_owned());
+    signals.no_response = None;
     if response.wall.is_none() {
         // Walls often let robots.txt through, so only another URL shows that there is none.
         if target.lineage.kind != Kind::Robots {

@@ -65,10 +65,14 @@ pub fn decide<'a>(
 ) -> VisitDecision<'a> {
     let mut decision = VisitDecision::new(report, settings);
     for (index, target) in report.visit.targets.iter().enumerate() {
-        let attempt = report.attempts.iter().find(|attempt| attempt.index == index);
+        let mut attempts = report.attempts.iter().filter(|attempt| attempt.index == index);
+        let attempt = attempts.next_back();
         let is_counted = counted.get(index) == Some(&true);
         let url = UrlContext { visit: &report.visit, index, target, attempt, is_counted, settings };
         decision.add_url(&url, jitter());
+        if let Some(first_attempt) = attempts.next() {
+            decision.add_first_of_two_requests(&url, first_attempt);
+        }
     }
     decision
 }
@@ -131,6 +135,19 @@ impl<'a> VisitDecision<'a> {
             self.pages_used += 1;
         }
         self.settlement.results.push(UrlResult { disposition, requested });
+    }
+
+    /// The fetcher requests a URL twice in one visit if it needs its lenient client to read the response. The second
+    /// request decides what becomes of the URL, and has been added. The first is only recorded and counted.
+    fn add_first_of_two_requests(&mut self, url: &UrlContext, attempt: &Attempt) {
+        let capture = url.capture();
+        if let Some(verdict) = self.verdicts.last_mut()
+            && verdict.capture == capture
+        {
+            verdict.attempts += 1;
+        }
+        let request = Request { capture: format!("{capture}.first"), ..verdict::request_record(url, attempt) };
+        self.other_requests.push(request);
     }
 
     /// Notes what follows from a URL's last result. Returns its verdict, if it is to have one.

@@ -67,8 +67,11 @@ fn retries_after_response(target: &Target, response: &Response, settings: &Polit
     if matches!(status, 429 | 503) {
         return settings.busy_retries;
     }
-    // These server errors often pass, and a body that broke off may come whole next time.
-    if matches!(status, 500 | 502 | 504) || response.facts.truncated.is_some_and(Truncation::is_transient) {
+    // These errors often pass, and a body that broke off may come whole next time. With 408 the server gave up waiting
+    // for the request, and with 520 to 524 Cloudflare got no proper response from the site.
+    if matches!(status, 408 | 500 | 502 | 504 | 520..=524)
+        || response.facts.truncated.is_some_and(Truncation::is_transient)
+    {
         return settings.retries;
     }
     0

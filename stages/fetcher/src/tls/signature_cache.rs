@@ -1,16 +1,11 @@
-//! Whom to trust, and how to spend little on handshakes.
+//! Spares the arithmetic of checking a certificate's signature again.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use anyhow::Result;
 use aws_lc_rs::digest;
 use quick_cache::sync::Cache;
-use rustls::client::Resumption;
-use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{AlgorithmIdentifier, InvalidSignature, SignatureVerificationAlgorithm};
-use rustls::{ClientConfig, RootCertStore};
 
-const CACHED_SESSIONS: usize = 16_384;
 const CACHED_SIGNATURES: usize = 65_536;
 
 /// Digests of the certificates' signatures that were found good.
@@ -19,29 +14,8 @@ static GOOD_SIGNATURES: LazyLock<Cache<[u8; digest::SHA256_OUTPUT_LEN], ()>> =
 
 type Algorithm = &'static dyn SignatureVerificationAlgorithm;
 
-/// Trusts the system's authorities, or those in `SSL_CERT_FILE` and `SSL_CERT_DIR`.
-pub fn config() -> Result<ClientConfig> {
-    let found = rustls_native_certs::load_native_certs();
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(found.certs);
-    if roots.is_empty() {
-        tracing::warn!(
-            "no certificate authority is trusted, so HTTPS will fail: install ca-certificates or set SSL_CERT_FILE"
-        );
-    }
-    let mut provider = default_provider();
-    // Only chains are checked with `all`. A handshake's own signature never comes twice.
-    let algorithms = &mut provider.signature_verification_algorithms;
-    algorithms.all = with_caching(algorithms.all);
-    let builder = ClientConfig::builder_with_provider(Arc::new(provider)).with_safe_default_protocol_versions()?;
-    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    config.resumption = Resumption::in_memory_sessions(CACHED_SESSIONS);
-    Ok(config)
-}
-
 /// rustls wants its algorithms to live for ever, so they are leaked. That happens once in a process.
-fn with_caching(algorithms: &[Algorithm]) -> &'static [Algorithm] {
+pub fn with_caching(algorithms: &[Algorithm]) -> &'static [Algorithm] {
     let mut caching: Vec<Algorithm> = Vec::new();
     for &algorithm in algorithms {
         caching.push(Box::leak(Box::new(CachingVerifier(algorithm))));
@@ -83,6 +57,7 @@ impl SignatureVerificationAlgorithm for CachingVerifier {
 #[cfg(test)]
 mod tests {
     use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
+    use rustls::crypto::aws_lc_rs::default_provider;
     use rustls::pki_types::alg_id::{ECDSA_SHA256, ED25519};
 
     use super::*;
