@@ -1,5 +1,6 @@
 //! robots.txt by RFC 9309, parsed once and cut down to the rules that address us.
 
+mod escapes;
 mod matching;
 mod parse;
 #[cfg(test)]
@@ -8,6 +9,8 @@ mod tests;
 use seine_model::row::{Cause, FetchError};
 use seine_model::url::{self, MAX_URL_LENGTH};
 use serde::{Deserialize, Serialize, Serializer};
+
+use self::matching::DecodedPattern;
 
 /// An error quotes at most this much of a rule.
 const MAX_QUOTED_CHARS: usize = 200;
@@ -38,6 +41,15 @@ pub struct Rule {
     pub pattern: String,
     /// Its number in the file, from 1.
     pub line: u32,
+    /// It is not stored, so it is also there for the rules that an earlier release has stored.
+    decoded: Option<Box<DecodedPattern>>,
+}
+
+impl Rule {
+    fn new(allows: bool, pattern: String, line: u32) -> Self {
+        let decoded = DecodedPattern::of(allows, &pattern);
+        Self { allows, pattern, line, decoded }
+    }
 }
 
 impl Serialize for Rule {
@@ -49,7 +61,7 @@ impl Serialize for Rule {
 impl From<(bool, String, u32)> for Rule {
     fn from(stored: (bool, String, u32)) -> Self {
         let (allows, pattern, line) = stored;
-        Self { allows, pattern, line }
+        Self::new(allows, pattern, line)
     }
 }
 
@@ -67,13 +79,9 @@ impl RobotsPolicy {
             Self::Rules(rules) => &rules.rules,
             Self::Unreachable(error) => return Err(error.clone()),
         };
-        match matching::deciding_rule(rules, path_and_query) {
-            Some(Rule { allows: false, pattern, line }) => {
-                let quoted: String = pattern.chars().take(MAX_QUOTED_CHARS).collect();
-                Err(FetchError::new(Cause::Robots, format!("robots.txt line {line} says `Disallow: {quoted}`")))
-            }
-            _ => Ok(()),
-        }
+        let Some(Rule { pattern, line, .. }) = matching::forbidding_rule(rules, path_and_query) else { return Ok(()) };
+        let quoted: String = pattern.chars().take(MAX_QUOTED_CHARS).collect();
+        Err(FetchError::new(Cause::Robots, format!("robots.txt line {line} says `Disallow: {quoted}`")))
     }
 }
 

@@ -3,8 +3,7 @@
 use robotstxt::RobotsParseHandler;
 use seine_model::message::MAX_ROBOTS_BYTES;
 
-use super::matching::upper_case_escapes;
-use super::{RobotsRules, Rule};
+use super::{RobotsRules, Rule, escapes};
 use crate::text::decode_robots;
 
 /// A year is beyond any limit that can be set, and is still a number that every reader of the stored rules can hold.
@@ -12,8 +11,9 @@ const MAX_CRAWL_DELAY_SECONDS: f64 = 365.0 * 86_400.0;
 
 impl RobotsRules {
     pub fn parse(file: &[u8], agent: &str) -> Self {
+        let text = decode_robots(within_size_limit(file));
         // The crate `robotstxt` is safe only on ASCII, and mangles a stray `%` when it has to change an escape.
-        let text = upper_case_escapes(decode_robots(within_size_limit(file)));
+        let text = escapes::upper_case(&text);
         let mut collector = RuleCollector {
             agent,
             for_us: None,
@@ -74,7 +74,7 @@ impl RuleCollector<'_> {
         if let Some(collected) = self.begin_rule()
             && !pattern.is_empty()
         {
-            collected.rules.push(Rule { allows, pattern: pattern.to_owned(), line });
+            collected.rules.push(Rule::new(allows, pattern.to_owned(), line));
         }
     }
 }

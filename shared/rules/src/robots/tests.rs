@@ -33,6 +33,53 @@ fn what_is_allowed() {
     }
 }
 
+#[test]
+fn a_rule_holds_for_every_spelling_of_a_url() {
+    for (rules, path, allowed) in [
+        ("Disallow: /~joe/", "/%7ejoe/a", false),
+        ("Disallow: /%7ejoe/", "/~joe/a", false),
+        ("Disallow: /admin", "/%61dmin", false),
+        ("Disallow: /%61dmin", "/admin", false),
+        ("Disallow: /my docs/", "/my%20docs/a", false),
+        ("Disallow: /{a}\"<b>`", "/%7Ba%7D%22%3Cb%3E%60", false),
+        ("Disallow: /*?q='", "/a?q=%27b", false),
+        ("Disallow: /*a%7Cb", "/?a|b", false),
+        ("Disallow: /*?f[", "/?f%5B0%5D=1", false),
+        ("Disallow: /*.pdf$", "/a%2Epdf", false),
+        ("Disallow: /a%2Ab", "/a*b", false),
+        ("Disallow: /a%2Ab", "/axb", true),
+        ("Disallow: /a%24", "/a$b", false),
+        ("Disallow: /a%24", "/a", true),
+        ("Disallow: /*%", "/%7Ejoe", false),
+        ("Disallow: /*%", "/~joe", true),
+        ("Disallow: /a/b", "/a%2Fb", true),
+        ("Disallow: /a%2fb", "/a/b", true),
+        ("Disallow: /a%2fb", "/a%2Fb", false),
+        ("Disallow: /a?b=", "/a%3Fb%3D", true),
+        ("Disallow: /~joe", "/%257Ejoe", true),
+        ("Disallow: /\nAllow: /my docs/", "/my%20docs/a", true),
+        ("Disallow: /\nAllow: /~joe/", "/%7Ejoe/a", true),
+        ("Disallow: /\nAllow: /%7Ejoe/", "/~joe/a", true),
+        ("Disallow: /\nAllow: /%61", "/a", false),
+        ("Disallow: /\nAllow: /%61", "/%61", true),
+        ("Allow: /%7Ejoe/\nDisallow: /~joe/a", "/%7Ejoe/a", false),
+        ("Allow: /%7Ejoe/\nDisallow: /~joe/", "/%7Ejoe/a", false),
+        ("Allow: /~joe/\nDisallow: /%7Ejoe/", "/~joe/a", false),
+        ("Allow: /%7ejoe/\nDisallow: /%7Ejoe/", "/~joe/a", true),
+    ] {
+        let file = format!("User-agent: *\n{rules}");
+        assert_eq!(policy(file.as_bytes()).check(path).is_ok(), allowed, "{path} in {rules}");
+    }
+}
+
+#[test]
+fn stored_rules_hold_for_every_spelling_too() {
+    let stored = r#"{"rules":{"rules":[[false,"/%7Ejoe/",2],[false,"/my docs/",3]],"delay_ms":0}}"#;
+    let policy: RobotsPolicy = serde_json::from_str(stored).unwrap();
+    assert!(policy.check("/~joe/a").is_err());
+    assert!(policy.check("/my%20docs/a").is_err());
+}
+
 /// Section 2.2.3, word for word and slowly.
 fn by_definition(path: &str, pattern: &str) -> bool {
     match pattern.split_at_checked(1) {
