@@ -124,3 +124,29 @@ fn a_file_is_read_up_to_the_protocols_limits_through_a_bounded_lane() {
     assert_eq!((rows.paths().len(), &rows.status["counts"]["admitted"]), (5, &50_003.into()), "{}", rows.status);
     assert_eq!(deployment.wait_for_imports(125), 2);
 }
+
+#[test]
+fn urls_are_resolved_against_xml_base() {
+    let site = Site::new(|request| {
+        let xml = match &*request.path {
+            "/robots.txt" => return Reply::text("Sitemap: /feeds/atom\nSitemap: /feeds/rss\nSitemap: /feeds/index"),
+            "/feeds/atom" => format!(
+                "<feed xmlns='http://www.w3.org/2005/Atom' xml:base='{}'>\
+                 <entry xml:base='2024/'><link xml:base='05/' href='nested'/></entry>\
+                 <entry><link href='first'/></entry></feed>",
+                request.url("/blog/")
+            ),
+            "/feeds/rss" => "<rss><channel xml:base='../news/'><item><link>item</link></item></channel></rss>".into(),
+            "/feeds/index" => {
+                "<sitemapindex xml:base='/maps/'><sitemap><loc>a.xml</loc></sitemap></sitemapindex>".into()
+            }
+            "/maps/a.xml" => {
+                "<urlset><url xml:base='/shop/'><loc>hat</loc></url><url><loc>plain</loc></url></urlset>".into()
+            }
+            _ => return Reply::html("page"),
+        };
+        Reply::bytes("application/xml", xml)
+    });
+    let rows = seine().crawl(&site.url("/"));
+    assert_eq!(rows.paths(), ["/", "/blog/2024/05/nested", "/blog/first", "/maps/plain", "/news/item", "/shop/hat"]);
+}

@@ -23,13 +23,14 @@ pub fn is_named_like_one(url: &str) -> bool {
 
 /// `None` if the body is no sitemap.
 pub fn read(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<Vec<LinkGroup>> {
-    let mut sitemap = sitemap::read(body)?;
+    let own_url = url::parse(&page.url)?;
+    let mut sitemap = sitemap::read(body, &own_url)?;
     result.reason = sitemap.cut.map(|cut| cut.reason());
     if sitemap.format == Format::Text && page.facts.truncated.is_some() {
         // The last line may be half a URL.
         sitemap.pages.pop();
     }
-    let resolver = Resolver::new(url::parse(&page.url)?, None, UTF_8);
+    let resolver = Resolver::new(own_url, None, UTF_8);
     let resolve = |urls: Vec<String>| urls.iter().filter_map(|url| resolver.resolve(url)).collect();
     // A sitemap's depth is its level of nesting, and a page's is its distance from a seed.
     let is_sitemap = page.lineage.kind == Kind::Sitemap;

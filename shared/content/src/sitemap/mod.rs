@@ -3,11 +3,13 @@
 mod text_stream;
 mod url_buffer;
 mod xml;
+mod xml_base;
 
 use std::cell::Cell;
 use std::io::BufRead;
 
 use seine_model::row::{Reason, ReasonCode};
+use seine_model::url::Url;
 
 use self::text_stream::{TextStream, pass_until};
 use self::url_buffer::UrlBuffer;
@@ -26,7 +28,8 @@ pub enum Format {
     Text,
 }
 
-/// URLs are as written, trimmed and with entities resolved. Those from XML may be relative.
+/// URLs are as written, trimmed and with entities resolved. Those from XML may be relative to the
+/// file's own URL. One that an `xml:base` applies to is absolute.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sitemap {
     pub format: Format,
@@ -55,12 +58,12 @@ impl Truncation {
     }
 }
 
-/// `None` for a body that is no sitemap, which its beginning decides.
-pub fn read(body: &[u8]) -> Option<Sitemap> {
+/// `None` for a body that is no sitemap, which its beginning decides. `url` is the file's own.
+pub fn read(body: &[u8], url: &Url) -> Option<Sitemap> {
     let stopped = Cell::new(None);
     let mut stream = TextStream::new(body, &stopped);
     let head = stream.fill_buf().ok()?;
-    let mut sitemap = if is_url_list(head) { read_lines(stream, &stopped) } else { xml::read(stream)? };
+    let mut sitemap = if is_url_list(head) { read_lines(stream, &stopped) } else { xml::read(stream, url)? };
     // When the stream stops early, the parser sees only a damaged file. The stream knows the real cause.
     if sitemap.cut != Some(Truncation::Urls) {
         sitemap.cut = stopped.get().or(sitemap.cut);

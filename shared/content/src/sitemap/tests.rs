@@ -9,6 +9,10 @@ use flate2::write::GzEncoder;
 use super::text_stream::CHUNK_BYTES;
 use super::*;
 
+fn read(body: &[u8]) -> Option<Sitemap> {
+    super::read(body, &Url::parse("http://a/feeds/all.xml").unwrap())
+}
+
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
@@ -52,6 +56,33 @@ fn formats() {
         let got = read(body.as_bytes()).expect(body);
         let got = (got.format, &*got.pages.join(" "), &*got.sitemaps.join(" "), got.cut);
         assert_eq!(got, (format, pages, sitemaps, None), "{body}");
+    }
+}
+
+#[test]
+fn xml_base_holds_within_its_element() {
+    for (body, expected) in [
+        ("<feed xml:base='http://b/x/'><entry><link href='1'/></entry></feed>", "http://b/x/1"),
+        (
+            "<feed xml:base='x/'><entry xml:base='y/'><link xml:base='z/' href='1'/></entry></feed>",
+            "http://a/feeds/x/y/z/1",
+        ),
+        (
+            "<feed><entry xml:base='/x/'><link href='1'/></entry><entry><link href='2'/></entry></feed>",
+            "http://a/x/1 2",
+        ),
+        (
+            "<feed xml:base='/x/'><entry><id xml:base='/no/'/><link href='1'/><p xml:base='/no/'/></entry></feed>",
+            "http://a/x/1",
+        ),
+        ("<feed xml:base='/x/'><entry xml:base=''><link href='http://c/1'/></entry></feed>", "http://c/1"),
+        ("<feed xml:base='http://['><entry><link href='1'/></entry></feed>", "http://a/feeds/1"),
+        ("<rss xml:base='/x/'><channel xml:base='y/'><item><link>1</link></item></channel></rss>", "http://a/x/y/1"),
+        ("<RDF xmlns='http://purl.org/rss/1.0/'><channel xml:base='/no/'/><item><link>1</link></item></RDF>", "1"),
+        ("<urlset xml:base='/x/'><url><loc xml:base='../y/'>1</loc></url></urlset>", "http://a/y/1"),
+        ("<urlset xml:base='/no/'></urlset><urlset><url><loc>1</loc></url></urlset>", "1"),
+    ] {
+        assert_eq!(pages(body), (expected.to_owned(), None), "{body}");
     }
 }
 

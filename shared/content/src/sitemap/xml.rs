@@ -4,9 +4,11 @@ use std::io::{Read, Take};
 
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
+use seine_model::url::Url;
 
 use super::text_stream::{TextStream, pass_until};
 use super::url_buffer::UrlBuffer;
+use super::xml_base::XmlBase;
 use super::{Format, Sitemap, Truncation, is_absolute};
 
 /// How far the root element is looked for.
@@ -24,7 +26,7 @@ enum Dialect {
     Atom,
 }
 
-pub fn read(stream: TextStream) -> Option<Sitemap> {
+pub fn read(stream: TextStream, url: &Url) -> Option<Sitemap> {
     let mut reader = Reader::from_reader(stream.take(MAX_PROLOG_BYTES));
     reader.config_mut().check_end_names = false;
     reader.config_mut().allow_unmatched_ends = true;
@@ -34,7 +36,7 @@ pub fn read(stream: TextStream) -> Option<Sitemap> {
         pass_until(reader.get_mut(), |byte| byte == b'<', |_| ());
         match next_markup(&mut reader, &mut buffer)? {
             Event::Start(tag) if !PHP_WARNING_TAGS.iter().any(|name| same_name(tag.name().as_ref(), name)) => {
-                break UrlCollector::new(&tag)?;
+                break UrlCollector::new(&tag, url)?;
             }
             _ => {}
         }
@@ -89,20 +91,30 @@ fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
     url_text.take_unescaped()
 }
 
+fn base_of(tag: &BytesStart, parent: &XmlBase) -> XmlBase {
+    parent.of_child(attribute(tag, "xml:base"))
+}
+
 /// Follows the root, an entry and the entry's child, and nothing deeper, so broken nesting costs one entry at most.
 struct UrlCollector {
     sitemap: Sitemap,
     dialect: Dialect,
     root: String,
     is_closed: bool,
+    document_base: XmlBase,
+    root_base: XmlBase,
+    /// Only within RSS's `channel`, which lies between the root and its items.
+    channel_base: Option<XmlBase>,
     entry: Option<SitemapEntry>,
     url_text: UrlBuffer,
 }
 
 /// The `url`, `sitemap`, `item` or `entry` element that is being read.
-#[derive(Default)]
 struct SitemapEntry {
     name: String,
+    base: XmlBase,
+    /// The base of the child that holds the URL.
+    url_base: XmlBase,
     url: Option<String>,
     /// For lack of a `url`: an RSS item's `guid`, or a URL written straight into a sitemap's entry.
     fallback: Option<String>,
@@ -122,7 +134,7 @@ enum TextRole {
 }
 
 impl UrlCollector {
-    fn new(tag: &BytesStart) -> Option<Self> {
+    fn new(tag: &BytesStart, url: &Url) -> Option<Self> {
         let root = tag.name().as_ref().to_owned();
         let (format, dialect) = match split(&root).1.to_ascii_lowercase().as_str() {
             "urlset" => (Format::Urlset, Dialect::Sitemap),
@@ -133,8 +145,18 @@ impl UrlCollector {
             "feed" => (Format::Feed, Dialect::Atom),
             _ => return None,
         };
-        let sitemap = Sitemap::new(format);
-        Some(Self { sitemap, dialect, root, is_closed: false, entry: None, url_text: UrlBuffer::default() })
+        let document_base = XmlBase::of_document(url);
+        Some(Self {
+            sitemap: Sitemap::new(format),
+            dialect,
+            root,
+            is_closed: false,
+            root_base: base_of(tag, &document_base),
+            document_base,
+            channel_base: None,
+            entry: None,
+            url_text: UrlBuffer::default(),
+        })
     }
 
     fn wants_text(&self) -> bool {
@@ -174,10 +196,14 @@ impl UrlCollector {
         if self.is_closed {
             // Some generators write one document after another.
             self.is_closed = !same_name(name, &self.root);
+            self.root_base = base_of(tag, &self.document_base);
+        } else if self.dialect == Dialect::Rss && same_name(local, "channel") {
+            self.channel_base = Some(base_of(tag, &self.root_base));
         } else if is_entry {
             self.end_entry();
             let role = if self.dialect == Dialect::Sitemap { TextRole::Fallback } else { TextRole::Other };
-            self.entry = Some(SitemapEntry { name: name.to_owned(), role, ..SitemapEntry::default() });
+            let base = base_of(tag, self.channel_base.as_ref().unwrap_or(&self.root_base));
+            self.entry = Some(SitemapEntry::new(name, role, base));
         }
     }
 
@@ -199,6 +225,9 @@ impl UrlCollector {
         if same_name(name, &self.root) {
             self.end_entry();
             self.is_closed = true;
+            self.channel_base = None;
+        } else if self.entry.is_none() && same_name(split(name).1, "channel") {
+            self.channel_base = None;
         }
     }
 
@@ -207,6 +236,7 @@ impl UrlCollector {
         self.url_text.clear();
         if let Some(entry) = self.entry.take()
             && let Some(url) = entry.url.or(entry.fallback)
+            && let Some(url) = entry.url_base.apply(url)
         {
             self.sitemap.add(url, same_name(split(&entry.name).1, "sitemap"));
         }
@@ -222,10 +252,25 @@ impl UrlCollector {
 }
 
 impl SitemapEntry {
+    fn new(name: &str, role: TextRole, base: XmlBase) -> Self {
+        Self {
+            name: name.to_owned(),
+            url_base: base.clone(),
+            base,
+            url: None,
+            fallback: None,
+            child: String::new(),
+            depth: 0,
+            role,
+        }
+    }
+
     fn take_child(&mut self, dialect: Dialect, local: &str, tag: &BytesStart) -> TextRole {
         if self.url.is_some() {
             return TextRole::Other;
         }
+        // Until a child has given the URL, any child may be the one that does.
+        self.url_base = base_of(tag, &self.base);
         match dialect {
             Dialect::Sitemap if same_name(local, "loc") => TextRole::Url,
             Dialect::Rss if same_name(local, "link") => TextRole::Url,
