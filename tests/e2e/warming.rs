@@ -51,3 +51,30 @@ fn without_warming_the_status_is_only_recorded() {
     let rows = Seine::new().crawl(&site.url("/"));
     assert_eq!((&rows.row(&site.url("/"))["cache_status"], site.pages().len()), (&"MISS".into(), 6));
 }
+
+#[test]
+fn the_headers_of_proxies_and_applications_are_read_too() {
+    const HEADERS: [&str; 8] = [
+        "x-cache-status",
+        "x-proxy-cache",
+        "x-fastcgi-cache",
+        "x-litespeed-cache",
+        "cdn-cache",
+        "x-drupal-cache",
+        "x-nextjs-cache",
+        "x-kinsta-cache",
+    ];
+    let site = Site::new(|request| {
+        let Some(header) = HEADERS.into_iter().find(|header| request.path[1..] == **header) else {
+            return Reply::links(HEADERS);
+        };
+        let page = Reply::html("page").header(header, if request.repeat == 0 { "MISS" } else { "hit" });
+        // Kinsta's cache is behind Cloudflare, which passes its pages through.
+        if header == "x-kinsta-cache" { page.header("cf-cache-status", "DYNAMIC") } else { page }
+    });
+    let rows = Seine::new().crawl(&format!("--warm-cache {}", site.url("/")));
+    for header in HEADERS {
+        let row = rows.row(&site.url(&format!("/{header}")));
+        assert_eq!(json!([row["cache_status"], row["second_cache_status"]]), json!(["MISS", "HIT"]), "{header}");
+    }
+}

@@ -5,17 +5,12 @@ use seine_model::row::CacheStatus;
 
 type HeaderParser = fn(&str) -> Option<CacheStatus>;
 
-/// The first of these that can be read decides: a CDN passes on the headers of the caches behind it.
-const HEADERS: [(&[&str], HeaderParser); 5] = [
-    (&["cf-cache-status"], in_words),
-    (&["x-cache", "x-cache-remote"], in_words),
-    (&["x-vercel-cache"], in_words),
-    (&["cache-status"], by_rfc_9211),
-    (&["x-varnish"], by_varnish_ids),
-];
+/// Many products name their header alike: `X-Proxy-Cache`, `X-Drupal-Cache`, `Akamai-Cache-Status` and so on.
+const USUAL_ENDINGS: [&str; 7] =
+    ["-cache", "-cache-status", "-cachestatus", "-cache-lookup", "-cache-result", "-cache-debug", "-cached"];
 
 /// The first that occurs in a value decides.
-const WORDS: [(&str, CacheStatus); 16] = [
+const WORDS: [(&str, CacheStatus); 18] = [
     ("refreshmiss", CacheStatus::Expired),
     ("refreshhit", CacheStatus::Revalidated),
     ("refreshfailhit", CacheStatus::Stale),
@@ -32,18 +27,48 @@ const WORDS: [(&str, CacheStatus); 16] = [
     ("nocache", CacheStatus::Bypass),
     ("nostore", CacheStatus::Bypass),
     ("dynamic", CacheStatus::Dynamic),
+    ("uncacheable", CacheStatus::Dynamic),
+    ("notcacheable", CacheStatus::Dynamic),
 ];
 
+/// The cache that is nearest to the visitor decides, since it stores and repeats the headers of those behind it.
+///
+/// One that stood aside repeats nothing old, so the next one decides in its place.
 pub fn cache_status(headers: &[(String, Bytes)]) -> Option<CacheStatus> {
-    for (names, parse) in HEADERS {
-        let named = headers.iter().filter(|(name, _)| names.contains(&name.as_str()));
-        let lists = named.filter_map(|(_, value)| str::from_utf8(value).ok());
-        // Each cache on the way adds its own status. The best one counts, and it sorts first.
-        if let Some(status) = lists.flat_map(|list| list.split(',')).filter_map(parse).min() {
-            return Some(status);
+    let mut found = Vec::new();
+    for (name, value) in headers {
+        let Some((distance, parse)) = known_header(name) else { continue };
+        let Ok(list) = str::from_utf8(value) else { continue };
+        // Each cache on the way may add its own status. The best one counts, and it sorts first.
+        for status in list.split(',').filter_map(parse) {
+            let stood_aside = matches!(status, CacheStatus::Bypass | CacheStatus::Dynamic);
+            found.push((stood_aside, distance, status));
         }
     }
-    None
+    found.into_iter().min().map(|(_, _, status)| status)
+}
+
+/// How far from the visitor the header's cache usually is, and how to read it. CDNs come before proxies and
+/// applications.
+fn known_header(name: &str) -> Option<(u8, HeaderParser)> {
+    match name {
+        "cf-cache-status" => Some((0, in_words)),
+        "cdn-cache" | "akamai-cache-status" | "x-sucuri-cache" | "x-qc-cache" | "x-77-cache" => Some((1, in_words)),
+        "x-ac" => Some((1, by_last_word)),
+        "x-cache" | "x-cache-remote" => Some((2, in_words)),
+        "x-vercel-cache" => Some((3, in_words)),
+        "cache-status" => Some((4, by_rfc_9211)),
+        "x-varnish" => Some((5, by_varnish_ids)),
+        "x-cache-status" | "x-proxy-cache" | "x-fastcgi-cache" | "x-nginx-cache" | "x-nc" => Some((6, in_words)),
+        "x-litespeed-cache" | "x-kinsta-cache" | "x-srcache-fetch-status" => Some((6, in_words)),
+        _ if USUAL_ENDINGS.iter().any(|ending| name.ends_with(ending)) => Some((7, in_words)),
+        _ => None,
+    }
+}
+
+/// WordPress.com names its data centre first: `1.ams _atomic_ams HIT`.
+fn by_last_word(value: &str) -> Option<CacheStatus> {
+    in_words(value.split_whitespace().next_back()?)
 }
 
 /// `HIT`, `TCP_MEM_HIT from a23-1-2-3`, `Miss from cloudfront`. A host's name may hold any word, so it is cut off.
@@ -115,6 +140,22 @@ mod tests {
             ("x-varnish: 32770", "MISS"),
             ("x-varnish: 32770 3", "HIT"),
             ("x-varnish: yes", ""),
+            ("x-cache-status: MISS", "MISS"),
+            ("x-cache-status: -", ""),
+            ("x-proxy-cache: EXPIRED", "EXPIRED"),
+            ("x-fastcgi-cache: BYPASS", "BYPASS"),
+            ("x-litespeed-cache: hit,litemage", "HIT"),
+            ("x-litespeed-cache-control: no-cache", ""),
+            ("cdn-cache: MISS|x-cache: HIT", "MISS"),
+            ("x-drupal-cache: HIT|x-drupal-dynamic-cache: MISS", "HIT"),
+            ("x-drupal-dynamic-cache: UNCACHEABLE (poor cacheability)", "DYNAMIC"),
+            ("x-nextjs-cache: STALE", "STALE"),
+            ("x-nextjs-cache: HIT|x-cache-status: MISS", "MISS"),
+            ("cf-cache-status: DYNAMIC|x-kinsta-cache: MISS", "MISS"),
+            ("cf-cache-status: HIT|x-kinsta-cache: MISS", "HIT"),
+            ("akamai-cache-status: Miss from child, Hit from parent", "HIT"),
+            ("x-ac: 1.ams _atomic_ams MISS", "MISS"),
+            ("x-cache-key: /white", ""),
             ("age: 10", ""),
         ] {
             let lines = headers.split('|').filter_map(|line| line.split_once(": "));
