@@ -37,6 +37,8 @@ impl Bus {
     }
 
     /// Publishes `items` in as few messages as they fit in. The reader must not mind getting one twice.
+    ///
+    /// An item that fits in no message is a permanent error, which comes once all the others are published.
     pub async fn publish_all<T: Clone, M: Serialize>(
         &self,
         stream: &Stream<M>,
@@ -47,6 +49,7 @@ impl Bus {
         if items.is_empty() {
             return Ok(());
         }
+        let mut result = Ok(());
         let mut unsent = vec![items];
         while let Some(run) = unsent.pop() {
             let payload = wire::encode(&wrap(job.clone(), run.to_vec()))?;
@@ -56,10 +59,10 @@ impl Bus {
                 let (first, second) = run.split_at(run.len() / 2);
                 unsent.extend([second, first]);
             } else {
-                return Err(too_large(stream.name, payload.len()));
+                result = Err(too_large(stream.name, payload.len()));
             }
         }
-        Ok(())
+        result
     }
 
     /// Waits for as long as the stream is full. `last` ends the subject.

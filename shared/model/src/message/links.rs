@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::job::JobId;
 use crate::url::{Lineage, Seed};
 
-/// A group has at most this many URLs, so that it always fits in a message.
+/// A group has at most this many URLs, so that each write to the frontier is short.
 pub const URLS_A_GROUP: usize = 400;
+/// A group's URLs take about half of a message at most. The rest is room for its lineage and its other fields.
+const URL_BYTES_A_GROUP: usize = 512 << 10;
 
 /// URLs that share a lineage, such as the links of one page.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,20 +34,28 @@ impl LinkGroup {
         let mut urls = urls.into_iter().peekable();
         let mut groups = Vec::new();
         while urls.peek().is_some() {
-            let urls = urls.by_ref().take(URLS_A_GROUP).collect();
-            groups.push(Self::new(format!("{} {id}", groups.len()), lineage.clone(), urls));
+            let mut taken = Vec::with_capacity(urls.len().min(URLS_A_GROUP));
+            let mut bytes = 0;
+            while taken.len() < URLS_A_GROUP
+                && bytes < URL_BYTES_A_GROUP
+                && let Some(url) = urls.next()
+            {
+                bytes += url.len();
+                taken.push(url);
+            }
+            groups.push(Self::new(format!("{} {id}", groups.len()), lineage.clone(), taken));
         }
         groups
     }
 
-    /// One group for each run of seeds that have the same lineage.
+    /// The groups of each run of seeds that have the same lineage.
     pub fn of_seeds(id: &str, seeds: &[Seed]) -> Vec<Self> {
         let runs = seeds.chunk_by(|seed, next| seed.bare == next.bare && seed.priority == next.priority);
         let mut groups = Vec::new();
         for (number, run) in runs.enumerate() {
             let lineage = Lineage { priority: run[0].priority, ..Lineage::seed(run[0].bare) };
             let urls = run.iter().map(|seed| seed.url.to_string()).collect();
-            groups.push(Self::new(format!("{id}.{number}"), lineage, urls));
+            groups.extend(Self::split(&format!("{id}.{number}"), &lineage, urls));
         }
         groups
     }
