@@ -93,6 +93,23 @@ fn a_job_does_not_end_before_its_pages_are_parsed() {
 }
 
 #[test]
+fn a_stage_that_takes_no_messages_is_busy_if_it_answers_and_else_not_running() {
+    let deployment = Deployment::new(Seine::new().set("nats.ack_wait", "10m"));
+    let _stages = deployment.stages_but("parser");
+    let site = Site::tree(5, Duration::ZERO);
+    let seine = &deployment.seine;
+    seine.run(&format!("crawl --detach --delay 0 {} {}", site.url("/"), site.url("/1"))).exits(0);
+    let waits_for = |words: &str| seine.status("")["waiting_for"].as_str().is_some_and(|cause| cause.contains(words));
+    wait_until("the parser is missed", || waits_for("the parser, which is not running"));
+
+    // NATS now gives the parser no more messages, as if all its replicas had their hands full.
+    deployment.hold_the_only_open_message("SEINE_PAGES", "parser");
+    wait_until("the parser is silent", || waits_for("the parser, which holds 1 message and does not answer"));
+    let _parser = deployment.stage("parser");
+    wait_until("the parser is busy", || waits_for("the parser, which is busy"));
+}
+
+#[test]
 fn stages_that_are_told_to_stop_leave_nothing_to_refetch() {
     // With these, anything that a stage left behind would stay stuck for longer than the test waits.
     let deployment = Deployment::new(Seine::new().set("scheduler.lease", "10m").set("nats.ack_wait", "10m"));

@@ -7,11 +7,14 @@ use jiff::Timestamp;
 use seine_bus::{BackpressureLimits, Lag, OutageNotice};
 use seine_frontier::{JobCounters, StoredJob};
 use seine_model::job::{JobState, LimitState};
+use seine_model::topology::Stage;
 
 use crate::{Control, words};
 
 /// Schedulers look at each job several times a second, so none is running if a job goes unseen for this long.
 const MAX_SILENCE_MS: u64 = 3000;
+/// A replica answers a ping at once, however busy it is.
+const PING_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Snapshot {
@@ -21,6 +24,8 @@ pub struct Snapshot {
     pub taken_at: Instant,
     /// The name of a consumer that keeps the stream of pages full, if there is one.
     holder_of_pages: Option<String>,
+    /// The stages that have taken no message and answered no ping, as [`Self::ping_stalled_stages`] found.
+    silent_stages: Vec<Stage>,
     outage: Option<OutageNotice>,
     /// A recent permanent error that is no one job's.
     shared_error: Option<String>,
@@ -38,9 +43,30 @@ impl Snapshot {
             lags,
             taken_at: Instant::now(),
             holder_of_pages,
+            silent_stages: Vec::new(),
             outage: control.outage(),
             shared_error,
         })
+    }
+
+    /// A stage that has taken no message since `earlier` is either busy or gone, and only a ping tells which.
+    pub async fn ping_stalled_stages(&mut self, control: &Control, earlier: &Self) -> Result<()> {
+        let stalled: Vec<Stage> = self.stalled_lags(earlier).iter().map(|lag| lag.stage).collect();
+        if !stalled.is_empty() && self.stored.active && self.stored.job.state != JobState::Paused {
+            self.silent_stages = control.bus.silent_stages(stalled, PING_PATIENCE).await.context("NATS")?;
+        }
+        Ok(())
+    }
+
+    /// The consumers that had messages waiting at `earlier`, and have taken none since.
+    fn stalled_lags(&self, earlier: &Self) -> Vec<&Lag> {
+        let mut stalled = Vec::new();
+        for (lag, earlier_lag) in self.lags.iter().zip(&earlier.lags) {
+            if earlier_lag.waiting > 0 && lag.delivered == earlier_lag.delivered {
+                stalled.push(lag);
+            }
+        }
+        stalled
     }
 
     pub fn pages_a_second(&self) -> f64 {
@@ -57,6 +83,10 @@ impl Snapshot {
         }
         if self.counters.counts.done() > earlier.counters.counts.done() {
             return None;
+        }
+        if let Some(lag) = self.stalled_lags(earlier).first() {
+            let messages = words::count(lag.waiting + lag.working, "message");
+            return Some(format!("the {}, which is busy and has {messages} to go", lag.stage));
         }
         Some(self.next_event())
     }
@@ -85,10 +115,8 @@ impl Snapshot {
         if self.counters.sealed.min(earlier.counters.sealed) > 0 && self.counters.changes == earlier.counters.changes {
             return Some("the archive, to take the queues that spill from Redis".to_owned());
         }
-        for (lag, earlier_lag) in self.lags.iter().zip(&earlier.lags) {
-            if earlier_lag.waiting > 0 && lag.delivered == earlier_lag.delivered {
-                return Some(format!("the {}, which is not taking its messages", lag.stage));
-            }
+        if let Some(lag) = self.stalled_lags(earlier).iter().find(|lag| self.silent_stages.contains(&lag.stage)) {
+            return Some(waiting_for_silent_stage(lag));
         }
         if let Some(lag) = self.lags.iter().filter(|lag| lag.exceeds(limits)).max_by_key(|lag| lag.waiting) {
             return Some(format!("the {}, which is {} behind", lag.stage, words::count(lag.waiting, "message")));
@@ -134,6 +162,14 @@ impl Snapshot {
         }
         "the scheduler".to_owned()
     }
+}
+
+fn waiting_for_silent_stage(lag: &Lag) -> String {
+    if lag.working == 0 {
+        return format!("the {}, which is not running", lag.stage);
+    }
+    // NATS counts the messages of a replica that has died as held, so this one may be dead or only starved of CPU.
+    format!("the {}, which holds {} and does not answer", lag.stage, words::count(lag.working, "message"))
 }
 
 pub(crate) fn waiting_for_mending(error: &str) -> String {

@@ -111,6 +111,7 @@ impl Control {
                 std::mem::replace(&mut now, Snapshot::take(self, stored).await?)
             }
         };
+        now.ping_stalled_stages(self, &earlier).await?;
         Ok(Status {
             job: now.counters.status(&now.stored),
             active: now.stored.active,

@@ -1,12 +1,14 @@
 //! Finding out which replicas run, by a ping that each one answers.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, future};
 use seine_model::topology::Stage;
 use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, timeout_at};
 
 use crate::signals::decoded;
 use crate::{Bus, boxed, names};
@@ -26,6 +28,20 @@ impl Bus {
     #[boxed]
     pub async fn replicas(&self) -> Result<BoxStream<'static, Replica>> {
         Ok(decoded(self.call(self.client.subscribe(names::PONG)).await?))
+    }
+
+    /// Those of `stages` of which no replica answers a ping in time. It returns as soon as all have answered.
+    #[boxed]
+    pub async fn silent_stages(&self, mut stages: Vec<Stage>, patience: Duration) -> Result<Vec<Stage>> {
+        let mut answers = self.replicas().await?;
+        self.ping_replicas().await;
+        let deadline = Instant::now() + patience;
+        while !stages.is_empty()
+            && let Ok(Some(replica)) = timeout_at(deadline, answers.next()).await
+        {
+            stages.retain(|stage| *stage != replica.stage);
+        }
+        Ok(stages)
     }
 
     #[boxed]

@@ -6,6 +6,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use async_nats::jetstream::consumer::PullConsumer;
+use futures_util::StreamExt;
 use seine_model::topology::Stage;
 use tempfile::TempDir;
 
@@ -116,6 +118,19 @@ impl Deployment {
         let info = || runtime.block_on(lane.consumer_info("dedup")).unwrap();
         wait_until("the imports are written", || info().ack_floor.stream_sequence >= messages);
         info().config.max_ack_pending
+    }
+
+    /// Lets the consumer have one message open at a time, and takes one that is never acknowledged.
+    pub fn hold_the_only_open_message(&self, stream: &str, consumer: &str) {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let nats = async_nats::connect(&self.nats_url).await.unwrap();
+            let stream = async_nats::jetstream::new(nats).get_stream(stream).await.unwrap();
+            let mut config = stream.consumer_info(consumer).await.unwrap().config;
+            config.max_ack_pending = 1;
+            stream.create_consumer(config).await.unwrap();
+            let puller: PullConsumer = stream.get_consumer(consumer).await.unwrap();
+            puller.batch().max_messages(1).messages().await.unwrap().next().await.unwrap().unwrap();
+        });
     }
 
     pub fn redis(&self, command: &str) -> String {
