@@ -18,10 +18,10 @@ const MAX_NUMBERED_LINES: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct SeedFlags {
-    /// Seeds: URLs, or bare domains, which try HTTPS and then HTTP
+    /// The URLs to start from, called seeds. For a domain such as example.com, HTTPS is tried first and then HTTP
     #[arg(value_name = "URL")]
     urls: Vec<String>,
-    /// A file of seeds, one a line or as a table; - for standard input
+    /// Read seeds from this file: a list with one on each line, or a CSV or TSV table. Use - for standard input
     #[arg(long, value_name = "FILE")]
     seeds: Vec<PathBuf>,
 }
@@ -50,25 +50,32 @@ fn seed_file(path: &Path) -> Result<Vec<Seed>, Usage> {
     let name = path.display();
     let read = if path == Path::new("-") { read_all(io::stdin(), 0) } else { read_file(path) };
     let bytes = read.map_err(|error| Usage(format!("cannot read the seed file {name}: {error}")))?;
-    let SeedFile { seeds, bad_lines } = SeedFile::parse(&bytes).map_err(|cause| Usage(format!("{name} {cause}")))?;
+    let file = SeedFile::parse(&bytes).map_err(|cause| Usage(format!("{name} {cause}")))?;
 
-    let (explained, rest) = bad_lines.split_at(bad_lines.len().min(MAX_EXPLAINED_LINES));
+    if let Some(doubt) = &file.doubt {
+        say(&format!("{name}: {doubt}"));
+    }
+    warn_of_lines(path, "skipping", &file.bad_lines);
+    warn_of_lines(path, "giving priority 1 to", &file.bad_priorities);
+    if file.seeds.is_empty() {
+        return Err(Usage(format!("{name} holds no seed: write one URL or domain a line")));
+    }
+    Ok(file.seeds)
+}
+
+/// `action` says what is done with the lines.
+fn warn_of_lines(path: &Path, action: &str, lines: &[BadLine]) {
+    let name = path.display();
+    let (explained, rest) = lines.split_at(lines.len().min(MAX_EXPLAINED_LINES));
     for BadLine { number, text, cause } in explained {
-        say(&format!("{name} line {number}: skipping `{}`: {cause}", excerpt(text)));
+        say(&format!("{name} line {number}: {action} `{}`: {cause}", excerpt(text)));
     }
     if !rest.is_empty() {
         let numbers: Vec<String> = rest.iter().take(MAX_NUMBERED_LINES).map(|line| line.number.to_string()).collect();
         let more = if rest.len() > numbers.len() { ", …" } else { "" };
-        say(&format!(
-            "{name}: skipping {}: {}{more}",
-            words::count(rest.len() as u64, "more line"),
-            numbers.join(", ")
-        ));
+        let count = words::count(rest.len() as u64, "more line");
+        say(&format!("{name}: {action} {count}: {}{more}", numbers.join(", ")));
     }
-    if seeds.is_empty() {
-        return Err(Usage(format!("{name} holds no seed: write one URL or domain a line")));
-    }
-    Ok(seeds)
 }
 
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {

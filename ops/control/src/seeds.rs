@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use seine_model::job::FieldError;
 use seine_model::url::Seed;
+use seine_rules::seed_file::SeedFile;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -84,22 +85,23 @@ pub fn read(field: &str, written: &[WrittenSeed]) -> Result<Vec<Seed>, FieldErro
     Ok(seeds)
 }
 
-/// Reads a form's field that has one seed a line. An error gives the line's number, for the same reason.
+/// Reads a form's field as a seed file, since people paste those. An error gives the line's number, for the same
+/// reason.
 pub fn read_lines(field: &str, text: &str) -> Result<Vec<Seed>, FieldError> {
-    let mut seeds = Vec::new();
-    for (index, line) in text.lines().enumerate() {
-        if line.trim().is_empty() {
-            continue;
-        }
-        match Seed::parse(line) {
-            Ok(seed) => seeds.push(seed),
-            Err(cause) => return Err(FieldError::new(field, format!("line {}: {cause}", index + 1))),
-        }
+    let file = SeedFile::from_text(text);
+    if let Some(line) = file.bad_lines.first() {
+        return Err(FieldError::new(field, format!("line {}: {}", line.number, line.cause)));
     }
-    if seeds.is_empty() {
+    if file.seeds.is_empty() {
         return Err(FieldError::new(field, "give a URL or a domain to start from"));
     }
-    Ok(seeds)
+    if let Some(doubt) = &file.doubt {
+        tracing::warn!("a form's seeds: {doubt}");
+    }
+    if let Some(line) = file.bad_priorities.first() {
+        tracing::warn!("a form's seed on line {} gets priority 1: {}", line.number, line.cause);
+    }
+    Ok(file.seeds)
 }
 
 /// The JSON of a request that has the seeds in `field`, beside its `other_fields`.

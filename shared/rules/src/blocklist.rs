@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use seine_model::url;
 
-use crate::seed_file::SeedFile;
+use crate::seed_file::{Listed, SeedFile};
 use crate::text::decode_user_file;
 
 /// An error names at most this many bad lines.
@@ -22,7 +22,7 @@ impl Blocklist {
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         SeedFile::refuse_binary(bytes)?;
         let lines: Vec<String> = decode_user_file(bytes).split('\n').map(as_seed_line).collect();
-        let file = SeedFile::from_lines(lines.iter().map(String::as_str));
+        let file = SeedFile::from_lines(lines.iter().map(String::as_str), Listed::Hosts);
         if !file.bad_lines.is_empty() {
             let numbers: Vec<String> =
                 file.bad_lines.iter().take(MAX_NAMED_LINES).map(|line| line.number.to_string()).collect();
@@ -68,7 +68,7 @@ fn as_seed_line(line: &str) -> String {
         _ => line.trim_start(),
     };
     if let Some((before, host)) = line.split_once("*.")
-        && (before.is_empty() || before.ends_with([',', ';', '"', '\t', '/']))
+        && (before.is_empty() || before.ends_with([',', ';', '|', '"', '\t', '/']))
     {
         return [before, host].concat();
     }
@@ -105,6 +105,14 @@ mod tests {
             (b"\x9cuvre.fr", "http://œuvre.fr/"),
         ] {
             assert!(Blocklist::parse(file).unwrap().entry_for(url).is_some(), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_table_blocks_its_column_of_hosts() {
+        for file in ["Name,Why\na.com,asked", "link,domain,priority\nhttp://b.com/complaint,a.com,high"] {
+            let list = Blocklist::parse(file.as_bytes()).unwrap();
+            assert_eq!((list.entry_for("http://a.com/"), list.entry_for("http://b.com/")), (Some("a.com"), None));
         }
     }
 

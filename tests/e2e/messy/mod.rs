@@ -2,6 +2,8 @@
 //!
 //! Traps, cookies, and bodies that break off or never end are in `traps`, `cookies` and `fetching`.
 
+mod robots_spellings;
+mod seed_tables;
 mod sites;
 
 use seine_testweb::{Reply, Request, Site};

@@ -1,19 +1,26 @@
 //! The files that people keep seeds in: one seed on each line, or a table with the seeds in one of its columns.
 
 mod cells;
+mod headings;
+mod row;
 mod table;
 mod without_heading;
 
-use std::borrow::Cow;
-
 use seine_model::url::Seed;
 
+pub(crate) use self::headings::Listed;
+use self::row::{RowResult, RowSeed};
 use self::table::Table;
-use self::without_heading::Line;
+use self::without_heading::WithoutHeading;
 use crate::text::decode_user_file;
 
 /// Cells that would pass for the start of a comment, and hide their row.
 const SPREADSHEET_ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+/// How many rows are looked at to tell how the file is laid out.
+const SAMPLED_ROWS: usize = 200;
+
+/// A line, and its index from 0.
+type NumberedLine<'a> = (usize, &'a str);
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct BadLine {
@@ -25,7 +32,12 @@ pub struct BadLine {
 #[derive(Debug, Default)]
 pub struct SeedFile {
     pub seeds: Vec<Seed>,
+    /// The lines that gave no seed.
     pub bad_lines: Vec<BadLine>,
+    /// The lines whose seed is kept, although its priority is not a number from 0 to 1.
+    pub bad_priorities: Vec<BadLine>,
+    /// How the file was read, if it could be read in another way too.
+    pub doubt: Option<String>,
 }
 
 impl SeedFile {
@@ -42,41 +54,70 @@ impl SeedFile {
 
     pub fn parse(bytes: &[u8]) -> Result<Self, &'static str> {
         Self::refuse_binary(bytes)?;
-        Ok(Self::from_lines(decode_user_file(bytes).split('\n')))
+        Ok(Self::from_text(&decode_user_file(bytes)))
     }
 
-    pub(crate) fn from_lines<'a>(lines: impl Iterator<Item = &'a str> + Clone) -> Self {
+    pub fn from_text(text: &str) -> Self {
+        Self::from_lines(text.lines(), Listed::Pages)
+    }
+
+    pub(crate) fn from_lines<'a>(lines: impl Iterator<Item = &'a str> + Clone, listed: Listed) -> Self {
+        let lines = lines.enumerate();
+        let sample: Vec<NumberedLine> = filled(lines.clone()).take(SAMPLED_ROWS).collect();
+        let first_seed = sample.iter().position(|(_, line)| cells::has_seed(line)).unwrap_or(sample.len());
+        let (above, rows) = sample.split_at(first_seed);
+
         let mut file = Self::default();
-        let mut table: Option<Table> = None;
-        let mut lines = lines.enumerate();
-        while let Some((index, line)) = lines.next() {
-            let line = without_comment(line);
-            let row = match &table {
-                Some(table) => table.whole_row(line, &mut lines),
-                None => Cow::Borrowed(line),
-            };
-            if is_blank(&row) {
-                continue;
-            }
-            let seed = match &table {
-                Some(table) => table.seed_in(&row),
-                // Only a line before the first seed can be a heading.
-                None => match without_heading::read(&row, file.seeds.is_empty()) {
-                    Line::Seed(seed) => seed,
-                    Line::ListHeading => continue,
-                    Line::TableHeading(heading) => {
-                        table = Some(heading);
-                        continue;
-                    }
-                },
-            };
-            match seed {
-                Ok(seed) => file.seeds.push(seed),
-                Err(cause) => file.bad_lines.push(BadLine { number: index + 1, text: row.into_owned(), cause }),
-            }
+        if let Some(table) = Table::find(above, rows, listed) {
+            file.read_table(&table, lines.skip(table.heading_index));
+        } else if let Some((heading_index, _)) = above.iter().find(|(_, line)| headings::heads_a_list(line)) {
+            // One heading means one column, so a comma is part of its URL however many lines have one.
+            file.read_list(&WithoutHeading::default(), lines.skip(heading_index + 1));
+        } else {
+            file.read_list(&WithoutHeading::of(rows), lines);
         }
         file
     }
+
+    /// `lines` start with the heading.
+    fn read_table<'a>(&mut self, table: &Table, mut lines: impl Iterator<Item = NumberedLine<'a>> + Clone) {
+        while let Some((index, line)) = lines.next() {
+            let row = table.whole_row(without_comment(line), &mut lines);
+            if is_blank(&row) {
+                continue;
+            }
+            let result = table.seed_in(&row);
+            let is_heading = result.is_err() && table.is_heading(&row) && !table.has_doubtful_heading();
+            if !is_heading {
+                self.add(index, &row, result);
+            }
+        }
+    }
+
+    fn read_list<'a>(&mut self, layout: &WithoutHeading, lines: impl Iterator<Item = NumberedLine<'a>>) {
+        self.doubt = layout.doubt();
+        for (index, line) in filled(lines) {
+            self.add(index, line, layout.seed_in(line));
+        }
+    }
+
+    fn add(&mut self, index: usize, row: &str, result: RowResult) {
+        let bad_line = |cause: String| BadLine { number: index + 1, text: row.to_owned(), cause };
+        match result {
+            Ok(RowSeed { seed, has_bad_priority }) => {
+                self.seeds.push(seed);
+                if has_bad_priority {
+                    self.bad_priorities.push(bad_line("its priority is not a number from 0 to 1".to_owned()));
+                }
+            }
+            Err(cause) => self.bad_lines.push(bad_line(cause)),
+        }
+    }
+}
+
+/// The lines that are not blank, without their comments.
+fn filled<'a>(lines: impl Iterator<Item = NumberedLine<'a>>) -> impl Iterator<Item = NumberedLine<'a>> {
+    lines.map(|(index, line)| (index, without_comment(line))).filter(|(_, line)| !is_blank(line))
 }
 
 /// A `#` starts a comment at the start of a line, or after a blank in a line's first cell. Elsewhere it starts a URL's
@@ -98,65 +139,8 @@ fn without_comment(line: &str) -> &str {
 
 /// Whether the row has only empty cells, or is the `sep=;` with which Excel names its delimiter.
 fn is_blank(row: &str) -> bool {
-    row.chars().all(|c| c.is_whitespace() || ",;\"".contains(c)) || row.trim().starts_with("sep=")
-}
-
-/// `priority` may be empty, and may have a decimal comma.
-fn seed_with_priority(seed: &str, priority: &str) -> Result<Seed, String> {
-    let seed = Seed::parse(seed)?;
-    if priority.is_empty() {
-        return Ok(seed);
-    }
-    let priority = priority.replace(',', ".").parse().map_err(|_| "its priority is not a number from 0 to 1")?;
-    seed.with_priority(priority)
+    row.chars().all(|c| c.is_whitespace() || ",;|\"".contains(c)) || row.trim().starts_with("sep=")
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn seeds(bytes: &[u8]) -> Vec<String> {
-        let file = SeedFile::parse(bytes).unwrap();
-        assert_eq!(file.bad_lines, []);
-        file.seeds.iter().map(Seed::to_string).collect()
-    }
-
-    #[test]
-    fn files_as_people_save_them() {
-        let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
-        for file in [
-            b"a.com\nhttp://b.org/x\n".to_vec(),
-            b"\xef\xbb\xbfa.com\r\n\r\n  HTTP://B.org/x  \r\n".to_vec(),
-            b"# mine\ra.com # the first\rhttp://b.org/x#top".to_vec(),
-            b"1,a.com\n2,http://b.org/x\n".to_vec(),
-            b"#N/A,a.com\n#REF!,http://b.org/x\n".to_vec(),
-            b"URL\n\"a.com\"\n\"http://b.org/x\"\n".to_vec(),
-            b"Name;URL;Docs\n\"A; Inc\";a.com;c.net\n;;\nB;http://b.org/x;d.net\n".to_vec(),
-            b"url,note\na.com,first\nhttp://b.org/x,second\n".to_vec(),
-            b"note,url\n\"see\n\nc.net, \"\"or\"\"\nd.net\",a.com\n5\" disks,http://b.org/x\n".to_vec(),
-            utf16("\u{feff}rank\tdomain\r\n1\ta.com\r\n2\thttp://b.org/x\r\n"),
-            utf16("a.com\nhttp://b.org/x"),
-        ] {
-            assert_eq!(seeds(&file), ["a.com/", "http://b.org/x"], "{}", String::from_utf8_lossy(&file));
-        }
-    }
-
-    #[test]
-    fn a_short_file_in_windows_1252() {
-        assert_eq!(seeds(b"b\xfccher.de"), ["xn--bcher-kva.de/"]);
-        assert_eq!(seeds(b"caf\xe9.fr\r\n"), ["xn--caf-dma.fr/"]);
-        assert_eq!(seeds(b"a.com/\xa35"), ["a.com/%C2%A35"]);
-    }
-
-    #[test]
-    fn a_comma_in_a_path_is_part_of_the_url() {
-        assert_eq!(seeds(b"https://a.com/map?at=1,2;3"), ["https://a.com/map?at=1,2;3"]);
-    }
-
-    #[test]
-    fn every_bad_line_is_named() {
-        let file = SeedFile::parse(b"a.com\nnot a url\n\nftp://b.org/\n42\nc.com,d.com\nme@e.com\nf.com\n").unwrap();
-        assert_eq!(file.seeds.len(), 2);
-        assert_eq!(file.bad_lines.iter().map(|line| line.number).collect::<Vec<_>>(), [2, 4, 5, 6, 7]);
-    }
-}
+mod tests;
