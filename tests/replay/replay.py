@@ -100,7 +100,7 @@ def check_styles(url: str, port: int) -> None:
 def main(name: str, archive: str, files: str, port: int) -> None:
     rows = [json.loads(line) for line in Path(f"{name}.jsonl").read_bytes().splitlines()]
     content = [row for row in rows if row["status"] in (200, 304)]
-    pages = [row for row in content if row["kind"] == "page"]
+    pages = [row for row in content if row["kind"] == "page" and row["content_type"].startswith("text/html")]
     assert any(row["url"].endswith("/basic.css") for row in content), "the style that is probed is not in the archive"
     # pywb 2.10 wraps an empty script in its own code and still says `Content-Length: 0`. Chromium takes the surplus
     # for the answer to its next request on that connection, and so loses a file that is now and then a style sheet.

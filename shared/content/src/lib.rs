@@ -25,3 +25,4 @@ mod sniff;
 pub use cache_status::cache_status;
 pub use charset::detect as detect_charset;
 pub use read::{ParseOptions, bot_wall, read};
+pub use sniff::{DeclaredType, declared as declared_type};

@@ -9,6 +9,7 @@ mod filter;
 mod format;
 mod output;
 mod package;
+mod page_list;
 mod parquet;
 pub mod safe;
 mod selected_rows;

@@ -9,13 +9,13 @@ use jiff::Timestamp;
 use seine_archive::Sorter;
 use seine_content::body::digest;
 use seine_model::row::{Row, WarcLocation};
-use seine_model::url::Kind;
 use seine_model::{AGENT, VERSION};
 use serde_json::{Value, json};
 
 use crate::cdxj::CdxjIndex;
 use crate::expected_record::ExpectedRecord;
 use crate::package::Package;
+use crate::page_list::{self, IndexableOrigins, Listing};
 use crate::safe::json_line;
 use crate::selected_rows::SelectedRows;
 
@@ -28,18 +28,7 @@ pub(crate) async fn write(selected: &SelectedRows<'_>, out: &mut dyn Write) -> R
     let mut records = Sorter::default();
     let mut package = Package::new(out, now);
 
-    let mut pages = package.open("pages/pages.jsonl")?;
-    pages.write(&json_bytes(&json!({ "format": "json-pages-1.0", "id": "pages", "title": "All Pages" }))?)?;
-    let mut add_row = |row: Row| {
-        ExpectedRecord::push_all_of(&row, &mut records)?;
-        if row.kind == Kind::Page && row.is_content() {
-            pages.write(&json_bytes(&page_fields(row))?)?;
-        }
-        Ok(())
-    };
-    let rows = selected.read_responses(&mut add_row).await?;
-    pages.close();
-
+    let rows = write_pages(selected, &mut records, &mut package).await?;
     let index = copy_records(selected, records, &mut package).await?;
     write_index(index, &mut package)?;
     package.finish(json!({
@@ -49,6 +38,41 @@ pub(crate) async fn write(selected: &SelectedRows<'_>, out: &mut dyn Write) -> R
         "created": format!("{now:.0}"),
         "software": format!("{AGENT} {VERSION}"),
     }))?;
+    Ok(rows)
+}
+
+/// Writes the list of pages, and notes every row's `records` on the way. Gives the number of rows.
+async fn write_pages(
+    selected: &SelectedRows<'_>,
+    records: &mut Sorter<ExpectedRecord>,
+    package: &mut Package<impl Write>,
+) -> Result<u64> {
+    let mut pages = package.open("pages/pages.jsonl")?;
+    pages.write(&json_bytes(&json!({ "format": "json-pages-1.0", "id": "pages", "title": "All Pages" }))?)?;
+    let mut indexable = IndexableOrigins::default();
+    let mut undecided: Sorter<Value> = Sorter::default();
+    let mut add_row = |row: Row| {
+        ExpectedRecord::push_all_of(&row, records)?;
+        match page_list::listing(&row) {
+            Listing::Listed => {
+                if !row.noindex {
+                    indexable.add(&row.url);
+                }
+                pages.write(&json_bytes(&page_fields(row))?)?;
+            }
+            Listing::IfNothingIsIndexable => undecided.push(row.url.clone(), &page_fields(row))?,
+            Listing::Unlisted => {}
+        }
+        Ok(())
+    };
+    let rows = selected.read_responses(&mut add_row).await?;
+    for sorted in undecided.sorted()? {
+        let (url, page) = sorted?;
+        if !indexable.contains(&url) {
+            pages.write(&json_bytes(&page)?)?;
+        }
+    }
+    pages.close();
     Ok(rows)
 }
 
