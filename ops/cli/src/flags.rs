@@ -16,86 +16,90 @@ use crate::words::say;
 #[derive(clap::Args, Serialize)]
 #[command(next_help_heading = "Job options")]
 pub struct JobFlags {
-    /// host, domain, prefix or any [default: domain]
+    /// Which links to follow: those in the seeds' folders (prefix), on their hosts (host), on their domains with all
+    /// subdomains (domain), or all (any) [default: domain]
     #[arg(long)]
     scope: Option<ScopeKind>,
-    /// Follow only links that match: a glob on path and query, or re: and a regex on the URL
+    /// Follow only links that match, such as '/blog/*'. A pattern is a glob on the path and query, or `re:` and a regex
+    /// on the whole URL. Can be repeated
     #[arg(long, value_name = "PATTERN")]
     include: Vec<Pattern>,
-    /// Never request URLs that match
+    /// Never request URLs that match, such as '*?sort=*'. Can be repeated
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<Pattern>,
-    /// Forget the include and exclude patterns of the settings, or of the job that is replayed
+    /// Ignore the include and exclude patterns of the settings file, or of the job that is replayed
     #[arg(long)]
     #[serde(skip)]
     no_patterns: bool,
-    /// Follow links to these media or binary files after all, such as pdf
+    /// Also fetch files with these extensions, such as pdf. Links to media and binary files are otherwise skipped
     #[arg(long, value_name = "EXT,…", value_delimiter = ',')]
     keep_extensions: Vec<String>,
-    /// Parameters that make no difference to a page, or '' for none [default: utm_*, phpsessid and the like]
+    /// Treat URLs that differ only in these query parameters as one page. Use '' for none
+    /// [default: utm_*, phpsessid and the like]
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     ignore_params: Vec<String>,
     /// How many URLs that look like one crawler trap are followed; 0 for all [default: 1000]
     #[arg(long, value_name = "N")]
     trap_limit: Option<u32>,
-    /// The least gap between requests to one domain [default: 1s]
+    /// Wait at least this long between requests to one domain, such as 500ms [default: 1s]
     #[arg(long, value_name = "DURATION", allow_hyphen_values = true)]
     delay: Option<HumanDuration>,
-    /// Requests at once on one domain; above 1 it needs --delay 0 [default: 1]
+    /// Send up to this many requests to one domain at once. More than 1 needs --delay 0 [default: 1]
     #[arg(long, value_name = "N")]
     concurrency: Option<u32>,
     /// Stop after this many pages
     #[arg(long, value_name = "N")]
     max_pages: Option<u64>,
-    /// The same for each domain
+    /// Fetch at most this many pages from each domain
     #[arg(long, value_name = "N")]
     max_pages_per_domain: Option<u64>,
     /// Links from a seed [default: 100]
     #[arg(long, value_name = "N")]
     max_depth: Option<u32>,
-    /// Stop after running this long
+    /// Stop after running this long, such as 30m or 2h
     #[arg(long, value_name = "DURATION")]
     max_duration: Option<HumanDuration>,
-    /// Drop links below this priority; a seed has 1, and a link 0.9 of its page's
+    /// Skip links whose priority is below this. A seed has priority 1, and a link has 0.9 times that of the page it is
+    /// on
     #[arg(long, value_name = "0…1")]
     min_priority: Option<f64>,
-    /// Do not look for sitemaps
+    /// Do not read sitemaps or feeds
     #[arg(long)]
     #[serde(skip)]
     no_sitemaps: bool,
-    /// Fetch only the seeds, their redirects, and what sitemaps list
+    /// Do not follow links. Fetch only the seeds, their redirects, and the URLs in sitemaps
     #[arg(long)]
     #[serde(skip)]
     no_follow_links: bool,
     /// Do not follow links that a page hides from its readers
     #[arg(long)]
     skip_hidden: bool,
-    /// Fetch a page again after a CDN has missed it, and record both timings
+    /// If a page was not in the site's cache or CDN, request it again and record both response times
     #[arg(long)]
     warm_cache: bool,
     /// Also fetch what pages need to display: styles, scripts, images and fonts
     #[arg(long)]
     assets: bool,
-    /// Download and store only what has changed since this job
+    /// Download and store only the pages that have changed since this earlier job
     #[arg(long, value_name = "JOB")]
     since_job: Option<String>,
-    /// Put each page's main content in its row, as text or markdown
+    /// Keep each page's main content, as `text` or `markdown`. It is the `text` field of an export
     #[arg(long, value_name = "FORM")]
     extract: Option<Extract>,
-    /// An e-mail address or URL for the User-Agent
+    /// An e-mail address or URL at which site owners can reach you. It is sent in the User-Agent header
     #[arg(long)]
     contact: Option<String>,
     /// A header for the seeds' hosts only; never shown, logged or archived
     #[arg(long, visible_alias = "header", short = 'H', value_name = "'NAME: VALUE'")]
     #[serde(skip)]
     headers: Vec<String>,
-    /// A name to resume, show and export the job by
+    /// Name the job. Other commands take the name in place of its id
     #[arg(long)]
     name: Option<String>,
-    /// Whose daily quota the job's pages count against
+    /// Count the job's pages against this owner's daily quota
     #[arg(long)]
     owner: Option<String>,
-    /// Where to POST an event at every 10% and at the end
+    /// POST the job's progress to this URL at every 10%, and when it ends
     #[arg(long, value_name = "URL")]
     webhook: Option<String>,
 }
@@ -129,7 +133,7 @@ impl JobFlags {
 
 #[derive(clap::Args)]
 pub struct AllowPrivate {
-    /// Let the local pipeline reach loopback and private addresses
+    /// Allow requests to localhost and private networks. A deployment or a running `seine serve` has its own setting
     #[arg(long)]
     allow_private: bool,
 }

@@ -1,4 +1,5 @@
-//! What the `seine` command and the stages' binaries share: the flag that names the settings file, and a stage's `main`.
+//! What the `seine` command and the stages' binaries share: the flag that names the settings file, and a stage's
+//! `main`.
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
@@ -12,7 +13,7 @@ use seine_runtime::{Context, Settings, StageFuture, StageSettings};
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct ConfigFile {
-    /// The settings file [default: ./pipeline.toml, if there is one] [env: SEINE_CONFIG]
+    /// Read the settings from this file [default: ./pipeline.toml, if there is one] [env: SEINE_CONFIG]
     #[arg(long = "config", value_name = "FILE", global = true)]
     pub path: Option<PathBuf>,
 }

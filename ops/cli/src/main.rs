@@ -7,6 +7,7 @@ mod exit;
 mod flags;
 mod follow;
 mod local;
+mod output;
 mod progress;
 mod seeds;
 mod session;
@@ -25,14 +26,33 @@ use crate::commands::{crawl, export, frontier, jobs, probe, replay, report, serv
 use crate::exit::Exit;
 use crate::target::CommandTarget;
 
-/// A polite, distributed web crawler that writes WARC files and accounts for every URL.
+const EXAMPLES: &str = "\
+Examples:
+  seine crawl https://example.com/         Crawl a site
+  seine export -o pages.csv                Write a row for each URL
+  seine report broken                      List the broken links
+  seine why https://example.com/pricing    Explain what happened to a URL
+  seine crawl --help                       Show a command's options";
+
+const CRAWL_EXAMPLES: &str = "\
+Examples:
+  Crawl the first 500 pages of a site:
+    seine crawl https://example.com/ --max-pages 500
+  Crawl one folder, and keep each page's text as Markdown:
+    seine crawl https://example.com/docs/ --scope prefix --extract markdown
+  Fetch only the URLs in a file:
+    seine crawl --seeds urls.csv --no-follow-links --no-sitemaps
+  Crawl a site on this machine at full speed:
+    seine crawl http://localhost:8000/ --allow-private --delay 0 --concurrency 8";
+
+/// Seine crawls websites, stores their pages as WARC files, and records what happened to each URL.
 #[derive(Parser)]
-#[command(name = "seine", version)]
+#[command(name = "seine", version, after_help = EXAMPLES, next_help_heading = "Global options")]
 struct Cli {
-    /// The folder for the archive and the crawl's state [default: seine-data]
+    /// The folder that holds the crawls and their results [default: seine-data]
     #[arg(long, global = true)]
     dir: Option<PathBuf>,
-    /// Act through a `seine serve`, with the token in SEINE_TOKEN [env: SEINE_SERVER]
+    /// Send the command to the `seine serve` at this URL. Put its token in SEINE_TOKEN [env: SEINE_SERVER]
     #[arg(long, global = true, value_name = "URL")]
     server: Option<String>,
     #[command(flatten)]
@@ -43,28 +63,29 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run a job and follow it. The same command again resumes it
+    /// Crawl from one or more URLs. If it is interrupted, run the same command to resume
+    #[command(after_help = CRAWL_EXAMPLES)]
     Crawl(Box<crawl::Arguments>),
-    /// Show a job's progress, each stage's lag, and what the job waits for
+    /// Show how far a job has come, and what it is waiting for. A job is one crawl
     Status(status::Arguments),
-    /// List jobs, and pause, resume, cancel, restart, archive or delete one
+    /// List the jobs, or pause, resume, cancel, restart, archive or delete one
     Jobs(jobs::Arguments),
-    /// Write one row for each of a job's URLs
+    /// Write a job's results as a table with a row for each URL, or as a web archive
     Export(export::Arguments),
-    /// Report on broken links, redirects, speed, caches, changes and more
+    /// List a job's broken links, redirects, slow pages, changes and more
     Report(report::Arguments),
-    /// Say what happened to a URL, or why nothing did
+    /// Explain what happened to one URL, or why it was not crawled
     Why(why::Arguments),
-    /// Check that the archive holds all of a job, undamaged
+    /// Check that none of a job's stored files is missing or damaged
     Verify(verify::Arguments),
-    /// Read stored pages again, apply wider rules to their links, or retry dead letters
+    /// Process a job's stored pages again, to extract their text or follow more links
     Replay(Box<replay::Arguments>),
-    /// Look into the frontier, and block or drop a domain
+    /// Show the queues of URLs that wait to be fetched, or stop crawling a domain
     #[command(subcommand)]
     Frontier(frontier::Command),
-    /// Serve the HTTP API and the console; on a folder, also run its whole pipeline
+    /// Start the web console and the HTTP API. With a folder, also run its jobs
     Serve(serve::Arguments),
-    /// Exit with 0 if a stage or server is ready
+    /// Check a running stage or `seine serve`, and exit with 0 if it is ready
     Probe(probe::Arguments),
 }
 

@@ -1,7 +1,6 @@
 //! The formats that a job can be exported in.
 
 use std::fmt;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -24,10 +23,6 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn of_file(path: &Path) -> Option<Self> {
-        serde_json::from_value(path.extension()?.to_str()?.to_ascii_lowercase().into()).ok()
-    }
-
     pub fn is_binary(self) -> bool {
         matches!(self, Self::Parquet | Self::Wacz)
     }

@@ -19,6 +19,7 @@ const DEFAULT_SLOW_LINES: usize = 100;
 pub enum Format {
     /// Columns for a terminal
     Table,
+    /// Comma-separated values, for a spreadsheet
     Csv,
     /// JSON Lines
     Jsonl,

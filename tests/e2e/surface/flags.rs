@@ -19,11 +19,11 @@ pub fn report_names(seine: &Seine) -> Vec<String> {
     bracketed(line, "possible values").into_iter().map(str::to_owned).collect()
 }
 
-/// The short help, which gives each argument one line.
+/// The short help, which gives each argument one line if the terminal is wide enough.
 fn help(seine: &Seine, command: &str) -> String {
     let mut words = command.split(' ');
     let binary = words.next().unwrap();
-    Process::spawn(seine.command(binary).args(words).arg("-h")).finish().exits(0).stdout
+    Process::spawn(seine.command(binary).args(words).arg("-h").env("COLUMNS", "1000")).finish().exits(0).stdout
 }
 
 fn add_command(seine: &Seine, command: &str, lines: &mut Lines) {
@@ -39,6 +39,7 @@ fn add_command(seine: &Seine, command: &str, lines: &mut Lines) {
         // Two spaces end the syntax, and the description follows.
         let syntax = item.split("  ").next().unwrap();
         match heading {
+            "Examples:" => {}
             "Commands:" if syntax == "help" => {}
             "Commands:" => add_command(seine, &format!("{command} {syntax}"), lines),
             "Arguments:" => {

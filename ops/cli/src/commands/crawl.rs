@@ -21,10 +21,10 @@ use crate::words::{self, say};
 pub struct Arguments {
     #[command(flatten)]
     seeds: SeedFlags,
-    /// Start a new job even if the same one exists
+    /// Start a new job, even if the same crawl has been run before
     #[arg(long)]
     again: bool,
-    /// Only submit the job, and print its id
+    /// Submit the job and print its id, without waiting for it. It runs only where `seine serve` or a deployment does
     #[arg(long)]
     detach: bool,
     #[command(flatten)]

@@ -1,40 +1,37 @@
 //! `seine export`. It needs only the archive, or a server.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use indicatif::HumanBytes;
 use seine_control::status::Status;
 use seine_export::{Filter, Format, export};
-use tempfile::NamedTempFile;
 
 use crate::exit::{Exit, Usage, is_broken_pipe};
+use crate::output::{FileName, Output};
 use crate::target::CommandTarget;
 use crate::words::{self, say};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A job's id or name [default: the newest]
+    /// The job's id or name [default: the newest job]
     job: Option<String>,
-    /// [default: by the file's extension, or else jsonl]
+    /// The format to write [default: the one that the file's extension names, or else jsonl]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
-    /// Write to this file, not to standard output
+    /// Write to this file, not to standard output. A name that ends with .gz or .zst is compressed
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Only rows with one of these outcomes: fetched, failed, refused
+    /// Export only URLs with one of these outcomes: fetched, failed, refused
     #[arg(long, value_name = "LIST")]
     outcome: Vec<String>,
-    /// Only rows with one of these statuses, such as 200 or 404,5xx
+    /// Export only URLs with one of these HTTP statuses, such as 200 or 404,5xx
     #[arg(long, value_name = "LIST")]
     status: Vec<String>,
-    /// Only rows of one of these kinds: page, asset, sitemap, robots
+    /// Export only URLs of one of these kinds: page, asset, sitemap, robots
     #[arg(long, value_name = "LIST")]
     kind: Vec<String>,
-    /// Only rows that match this: a URL, a glob such as '/blog/*', or `re:` and a regex
+    /// Export only URLs that match this: a URL, a glob such as '/blog/*', or `re:` and a regex
     #[arg(long, value_name = "PATTERN")]
     url: Option<String>,
 }
@@ -44,10 +41,14 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     let filter = Filter { outcome: join_lists(&outcome), status: join_lists(&status), kind: join_lists(&kind), url };
     let selection = filter.parse().map_err(Usage)?;
     let path = output.filter(|path| path != "-");
-    let format = format.or_else(|| Format::of_file(path.as_ref()?)).unwrap_or_default();
+    let file_name = FileName::of(path.as_deref());
+    let format = file_name.format(format)?.unwrap_or_default();
+    if format.is_binary() && file_name.compression.is_some() {
+        bail!(Usage(format!("{format} is compressed already, and its readers cannot unpack it: use -o FILE.{format}")));
+    }
     let unwritable = || format!("cannot write {}", path.as_deref().unwrap_or(Path::new("the export")).display());
     let mut output = Output::open(path.as_deref()).with_context(unwritable)?;
-    if format.is_binary() && output.is_terminal() {
+    if format.is_binary() && output.is_terminal {
         bail!(Usage(format!("{format} is not text: write it to a file with -o FILE.{format}")));
     }
 
@@ -80,52 +81,4 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
 /// A flag may be given several times, each with a list.
 fn join_lists(lists: &[String]) -> Option<String> {
     if lists.is_empty() { None } else { Some(lists.join(",")) }
-}
-
-enum Output {
-    Standard(io::Stdout),
-    /// Such as a named pipe.
-    Device(File),
-    /// It gets the file's name only once it is whole.
-    Partial(NamedTempFile, PathBuf),
-}
-
-impl Output {
-    fn open(path: Option<&Path>) -> io::Result<Self> {
-        let Some(path) = path else { return Ok(Self::Standard(io::stdout())) };
-        let permissions = match fs::metadata(path) {
-            Ok(file) if file.is_file() => file.permissions(),
-            Ok(_) => return File::create(path).map(Self::Device),
-            Err(_) => Permissions::from_mode(0o666),
-        };
-        // A symbolic link stays one.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut partial = tempfile::Builder::new();
-        partial.prefix("seine-export-").suffix(".partial").permissions(permissions);
-        Ok(Self::Partial(partial.tempfile_in(path.parent().unwrap_or(&path))?, path))
-    }
-
-    fn is_terminal(&self) -> bool {
-        match self {
-            Self::Standard(out) => out.is_terminal(),
-            Self::Device(file) => file.is_terminal(),
-            Self::Partial(..) => false,
-        }
-    }
-
-    fn writer(&mut self) -> &mut (dyn Write + Send) {
-        match self {
-            Self::Standard(out) => out,
-            Self::Device(file) => file,
-            Self::Partial(partial, _) => partial.as_file_mut(),
-        }
-    }
-
-    fn keep(self) -> io::Result<()> {
-        if let Self::Partial(partial, path) = self {
-            partial.as_file().sync_all()?;
-            partial.persist(path)?;
-        }
-        Ok(())
-    }
 }

@@ -13,31 +13,35 @@ use crate::words;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Domains ready and waiting in each partition, and each job's Bloom filter
+    /// Show how many domains are ready or waiting, and how full each job's filter of seen URLs is
     Stats {
+        /// Print the result as JSON
         #[arg(long)]
         json: bool,
     },
-    /// The largest queues
+    /// List the domains with the most URLs waiting
     Top {
+        /// List at most this many
         #[arg(long, short = 'n', default_value_t = 20)]
         limit: usize,
+        /// Print the result as JSON
         #[arg(long)]
         json: bool,
     },
-    /// Refuse a domain's URLs in every job, until it is unblocked
+    /// Stop all requests to a domain, in every job, until it is unblocked
     Block(Change),
     /// Let a blocked domain be crawled again
     Unblock(Change),
-    /// Leave a domain's URLs unvisited in the jobs that have not ended
+    /// Skip a domain's remaining URLs in all unfinished jobs. Later jobs may still crawl it
     Drop(Change),
 }
 
 #[derive(clap::Args)]
 pub struct Change {
+    /// A domain such as example.com, or an IP address. Its subdomains are included
     #[arg(value_parser = registrable)]
     domain: String,
-    /// Only say what would happen
+    /// Say what would happen, and change nothing
     #[arg(long)]
     dry_run: bool,
 }

@@ -16,14 +16,15 @@ use crate::words::{self, say};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// What to do
     #[arg(value_enum, default_value_t = Action::List)]
     action: Action,
-    /// A job's id or name [default: the newest, or all for a list]
+    /// The job's id or name [default: the newest job, or all jobs for `list`]
     job: Option<String>,
     /// Print the job, or the list, as JSON
     #[arg(long)]
     json: bool,
-    /// List only jobs in this state
+    /// List only jobs in this state, such as running or completed
     #[arg(long, value_parser = state)]
     state: Option<JobState>,
     /// List only this owner's jobs
@@ -37,15 +38,15 @@ enum Action {
     List,
     /// Stop a job's requests until it is resumed
     Pause,
-    /// Let a paused job go on
+    /// Continue a paused job
     Resume,
     /// End a job, and keep what it has fetched
     Cancel,
-    /// Start a new job with the seeds and options of an ended one, and print its id
+    /// Run an ended job again as a new job, and print the new id
     Restart,
-    /// Free what Redis and NATS hold of an ended job; its files stay
+    /// Remove an ended job from Redis and NATS, and keep its files
     Archive,
-    /// Remove an ended job and its files
+    /// Remove an ended job and all its files
     Delete,
 }
 

@@ -16,7 +16,7 @@ const HOST: &str = "localhost";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Such as 127.0.0.1:9100
+    /// The address that the stage or server listens on, such as 127.0.0.1:9100
     address: String,
 }
 

@@ -1,7 +1,8 @@
 //! `seine report`. It needs only the archive, or a server.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use reqwest::Method;
@@ -11,53 +12,77 @@ use serde::Serialize;
 
 use crate::client::Client;
 use crate::exit::{Exit, is_broken_pipe};
+use crate::output::{FileName, Output};
 use crate::target::CommandTarget;
 use crate::words::say;
 
 #[derive(clap::Args, Serialize)]
 pub struct Arguments {
+    /// The report to write
     #[arg(value_enum, ignore_case = true)]
     #[serde(skip)]
     name: Name,
-    /// A job's id or name [default: the newest]
+    /// The job's id or name [default: the newest job]
     #[serde(skip)]
     job: Option<String>,
-    #[arg(long, value_enum, default_value_t = Format::Table, ignore_case = true)]
-    format: Format,
-    /// Only this many lines [default: all, or 100 for `slow`]
+    /// The format to write [default: the one that the file's extension names, or else table]
+    #[arg(long, value_enum, ignore_case = true)]
+    #[serde(skip)]
+    format: Option<Format>,
+    /// Write to this file, not to standard output. A name that ends with .gz or .zst is compressed
+    #[arg(short, long, value_name = "FILE")]
+    #[serde(skip)]
+    output: Option<PathBuf>,
+    /// Write at most this many lines [default: all, or 100 for `slow`]
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
-    /// For `changes`, the job to compare with [default: its --since-job, or the one before with its name or seeds]
+    /// For `changes`, the job to compare with
+    /// [default: the job's --since-job, or else the previous job with the same name or seeds]
     #[arg(long, value_name = "JOB")]
     against: Option<String>,
 }
 
 pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
-    let out = BufWriter::new(io::stdout().lock());
+    let path = arguments.output.as_deref().filter(|path| *path != Path::new("-"));
+    let format = FileName::of(path).format(arguments.format)?.unwrap_or(Format::Table);
+    let unwritable = || format!("cannot write {}", path.unwrap_or(Path::new("the report")).display());
+    let mut output = Output::open(path).with_context(unwritable)?;
+
+    let out = BufWriter::new(output.writer());
     let result = match &target.server {
-        Some(client) => from_server(client, &arguments, out).await,
-        None => from_archive(target, &arguments, out).await,
+        Some(client) => from_server(client, &arguments, format, out).await,
+        None => from_archive(target, &arguments, format, out).await,
     };
-    match result {
-        Err(error) if is_broken_pipe(&error) => {}
-        Err(error) => return Err(error),
-        Ok(job) if job.state.has_ended() => {}
-        Ok(job) => say(&format!("Job {} has not ended, so this covers only what is archived so far.", job.id)),
+    let job = match result {
+        Err(error) if is_broken_pipe(&error) => return Ok(Exit::Done),
+        result => result?,
+    };
+    output.keep().with_context(unwritable)?;
+    if !job.state.has_ended() {
+        say(&format!("Job {} has not ended, so this covers only what is archived so far.", job.id));
+    }
+    if let Some(path) = path {
+        say(&format!("Wrote the report to {}", path.display()));
     }
     Ok(Exit::Done)
 }
 
-async fn from_archive(target: &CommandTarget, arguments: &Arguments, mut out: impl Write) -> Result<JobStatus> {
+async fn from_archive(
+    target: &CommandTarget,
+    arguments: &Arguments,
+    format: Format,
+    mut out: impl Write,
+) -> Result<JobStatus> {
     let (archive, job) = target.archived_job(arguments.job.as_deref()).await?;
     let crawl = Crawl::open(&archive, job.clone(), target.stages.limits().max_decoded).await?;
     let table = crawl.report(arguments.name, arguments.against.as_deref()).await?;
-    table.write(arguments.format, arguments.limit.map(usize::from), &mut out).map(|()| job)
+    table.write(format, arguments.limit.map(usize::from), &mut out).map(|()| job)
 }
 
-async fn from_server(client: &Client, arguments: &Arguments, mut out: impl Write) -> Result<JobStatus> {
+async fn from_server(client: &Client, arguments: &Arguments, format: Format, mut out: impl Write) -> Result<JobStatus> {
     let job = client.status(arguments.job.as_deref()).await?.job;
     let request = client.request(Method::GET, &["jobs", job.id.as_str(), "reports", &arguments.name.to_string()]);
-    let mut response = client.send(request.query(arguments)).await?;
+    let mut response = client.send(request.query(arguments).query(&[("format", format)])).await?;
     while let Some(chunk) = response.chunk().await.ok().context("the report broke off: see the server's log")? {
         out.write_all(&chunk)?;
     }

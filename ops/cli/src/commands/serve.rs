@@ -17,7 +17,7 @@ use crate::target::{CommandTarget, variable};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The address to serve on
+    /// The address and port to listen on
     #[arg(long, default_value = "127.0.0.1:7700")]
     listen: SocketAddr,
     #[command(flatten)]

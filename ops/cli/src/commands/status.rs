@@ -18,9 +18,9 @@ const SAMPLE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A job's id or name [default: the newest]
+    /// The job's id or name [default: the newest job]
     job: Option<String>,
-    /// Print one JSON object
+    /// Print the status as JSON
     #[arg(long)]
     json: bool,
 }

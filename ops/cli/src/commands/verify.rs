@@ -11,7 +11,7 @@ use crate::words::{count, plain, print};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A job's id or name [default: the newest]
+    /// The job's id or name [default: the newest job]
     job: Option<String>,
     /// Print the result as JSON
     #[arg(long)]

@@ -14,9 +14,9 @@ use crate::words::{print, say};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A URL or a bare domain
+    /// The URL to explain. A domain such as example.com means its front page
     url: String,
-    /// A job's id or name [default: the newest]
+    /// The job's id or name [default: the newest job]
     #[arg(long)]
     job: Option<String>,
     /// Print the answer as JSON

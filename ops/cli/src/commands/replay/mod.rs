@@ -28,17 +28,18 @@ const SHOW_EVERY: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// What to process again
     #[arg(value_enum)]
     what: ReplayArgument,
-    /// A job's id or name [default: the newest]
+    /// The job's id or name [default: the newest job]
     job: Option<String>,
-    /// Only pages fetched since: 2026-01-31, 2026-01-31T12:00:00Z, or a duration such as 2h
+    /// Use only pages that were fetched since this time: 2026-01-31, 2026-01-31T12:00:00Z, or 2h for two hours ago
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
-    /// Only pages of this domain or host, and of those below it
+    /// Use only pages of this domain or host, and of its subdomains
     #[arg(long)]
     domain: Option<String>,
-    /// Read these WARC files, which any crawler may have written, into a new job
+    /// Import these WARC files as a new job. They may come from any crawler
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with = "job")]
     warc: Vec<PathBuf>,
     #[command(flatten)]
@@ -49,11 +50,11 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum ReplayArgument {
-    /// Parse the job's pages again, for instance with --extract; no request is made
+    /// Parse the stored pages again, for example with --extract. Nothing is fetched
     Pages,
-    /// Apply wider job options to the links on its pages, and crawl only what is new
+    /// Follow the stored pages' links under new options, such as a wider --scope. Only new URLs are fetched
     Links,
-    /// Retry its dead letters
+    /// Retry the messages that a stage could not process, called dead letters
     Dead,
 }
 
