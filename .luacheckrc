@@ -31,8 +31,10 @@ end
 local function configure(path)
   local readable = { 'call', 'key', 'now', 'microseconds', 'whole', 'lowest_score', 'savers' }
   local writable = { 'caught_errors' }
-  for library in (read(path):match('\n%-%- Uses: ([^\n]+)') or ''):gmatch('[%w_]+') do
-    readable[library] = members_of(library)
+  for used in read(path):gmatch('\n%-%- Uses: ([^\n]+)') do
+    for library in used:gmatch('[%w_]+') do
+      readable[library] = members_of(library)
+    end
   end
   local own_library = path:match('/lib/([%w_]+)%.lua$')
   if own_library then

@@ -5,6 +5,7 @@
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "tests may panic and sleep")]
 
 mod api;
+mod applications;
 mod archive;
 mod assets;
 mod cluster;
@@ -19,6 +20,7 @@ mod fixtures;
 mod formats;
 mod frontier;
 mod frontier_model;
+mod gates;
 mod harness;
 mod help;
 mod jobs;
@@ -46,8 +48,10 @@ mod spill;
 mod surface;
 mod telemetry;
 mod transport;
+mod trap_content;
 mod traps;
 mod verify;
 mod walls;
 mod warming;
+mod warnings;
 mod why;

@@ -65,9 +65,10 @@ fn each_stage_counts_its_work_logs_json_and_says_when_it_is_not_ready() {
         assert!(names.iter().all(|name| metric(port, name, "") > 0.0));
         deployment.seine.run(&format!("probe 127.0.0.1:{port}")).exits(0);
     }
-    wait_until("the parser has summarised", || stages[3].stderr().contains("parse p50 "));
+    let parser_process = &stages[STAGES.iter().position(|&stage| stage == "parser").unwrap()];
+    wait_until("the parser has summarised", || parser_process.stderr().contains("parse p50 "));
     assert!(
-        stages[3]
+        parser_process
             .stderr()
             .split_inclusive('\n')
             .filter(|line| line.ends_with('\n'))

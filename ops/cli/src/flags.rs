@@ -38,7 +38,7 @@ pub struct JobFlags {
     /// [default: utm_*, phpsessid and the like]
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     ignore_params: Vec<String>,
-    /// How many URLs that look like one crawler trap are followed; 0 for all [default: 1000]
+    /// Follow at most this many links that look like one trap, such as an endless calendar; 0 follows all [default: 1000]
     #[arg(long, value_name = "N")]
     trap_limit: Option<u32>,
     /// Wait at least this long between requests to one domain, such as 500ms [default: 1s]
@@ -53,7 +53,7 @@ pub struct JobFlags {
     /// Fetch at most this many pages from each domain
     #[arg(long, value_name = "N")]
     max_pages_per_domain: Option<u64>,
-    /// Links from a seed [default: 100]
+    /// Follow at most this many links in a row from a seed [default: 100, and the later pages of a list do not count]
     #[arg(long, value_name = "N")]
     max_depth: Option<u32>,
     /// Stop after running this long, such as 30m or 2h
@@ -71,6 +71,16 @@ pub struct JobFlags {
     #[arg(long)]
     #[serde(skip)]
     no_follow_links: bool,
+    /// Follow links on the seeds' hosts although a page says nofollow; for your own site
+    #[arg(long)]
+    ignore_nofollow: bool,
+    /// Keep each site's cookies and send them back [default: on, except with --scope any or --warm-cache]
+    #[arg(long, overrides_with = "no_cookies")]
+    cookies: bool,
+    /// Keep a cookie only until the redirects that set it have ended
+    #[arg(long, overrides_with = "cookies")]
+    #[serde(skip)]
+    no_cookies: bool,
     /// Do not follow links that a page hides from its readers
     #[arg(long)]
     skip_hidden: bool,
@@ -89,7 +99,7 @@ pub struct JobFlags {
     /// An e-mail address or URL at which site owners can reach you. It is sent in the User-Agent header
     #[arg(long)]
     contact: Option<String>,
-    /// A header for the seeds' hosts only; never shown, logged or archived
+    /// Send this header, but only to the seeds' own scheme, host and port. It is never shown, logged or archived
     #[arg(long, visible_alias = "header", short = 'H', value_name = "'NAME: VALUE'")]
     #[serde(skip)]
     headers: Vec<String>,
@@ -114,6 +124,9 @@ impl JobFlags {
         }
         if self.no_follow_links {
             given.insert("follow_links".to_owned(), false.into());
+        }
+        if self.no_cookies {
+            given.insert("cookies".to_owned(), false.into());
         }
         if self.no_patterns {
             given.entry("include").or_insert(json!([]));

@@ -9,10 +9,10 @@ use seine_model::job::{JobId, JobState, JobStatus};
 use tokio::time::{sleep, timeout};
 
 use crate::backend::Backend;
-use crate::commands::status::{count_lines, headline};
 use crate::exit::Exit;
 use crate::progress::ProgressDisplay;
 use crate::session::Session;
+use crate::summary::{count_lines, headline, headline_when_stopped, warning_lines};
 use crate::words::say;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -81,7 +81,8 @@ pub async fn save_interrupted(session: &Session, backend: &Backend, id: &JobId) 
 }
 
 pub async fn summarise(session: &Session, backend: &Backend, job: &JobStatus) {
-    let mut lines = vec![headline(job)];
+    // A folder's stages end with this command.
+    let mut lines = vec![if session.is_local() { headline_when_stopped(job) } else { headline(job) }];
     lines.extend(count_lines(job));
     if job.counts.fetched > 0
         && let Backend::Direct(control) = backend
@@ -93,5 +94,6 @@ pub async fn summarise(session: &Session, backend: &Backend, job: &JobStatus) {
         }
     }
     lines.push(format!("  Rows     seine export {}{}", job.id, session.target.flags));
+    lines.extend(warning_lines(job));
     say(&lines.join("\n"));
 }

@@ -12,6 +12,7 @@ mod progress;
 mod seeds;
 mod session;
 mod stage_sections;
+mod summary;
 mod target;
 mod words;
 

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use seine_control::status::Status;
+use seine_model::job::{Warning, WarningCode};
 
 use crate::words;
 
@@ -47,7 +48,12 @@ impl ProgressDisplay {
         let counts = &job.counts;
         let detail = match waiting_for {
             Some(cause) => format!("{}; waiting for {cause}", words::counts(counts)),
-            None => words::counts(counts),
+            None => match job.warnings.iter().find(|warning| warning.code == WarningCode::Failed) {
+                Some(Warning { detail: Some(error), .. }) => {
+                    format!("{}; one failed with {error}", words::counts(counts))
+                }
+                _ => words::counts(counts),
+            },
         };
         let most_pages = job.options.max_pages.map_or(u64::MAX, |most| most.saturating_sub(counts.pages));
         self.fill(counts.done(), counts.done() + (counts.queued + counts.in_flight).min(most_pages));

@@ -1,6 +1,6 @@
 //! Job options as a request gives them: only those that it wants to be different.
 
-use seine_model::job::{FieldError, JobOptions};
+use seine_model::job::{DEFAULT_MAX_DEPTH, FieldError, JobOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
@@ -43,6 +43,12 @@ impl Changes {
     pub fn apply(&self, base: &JobOptions) -> Result<JobOptions, FieldError> {
         let known = Self::schema_of(|_| true).properties;
         let Self(mut options) = Self::between(&JobOptions::default(), base).then(self)?;
+        // The default limit, once a user gives it, is one like any other.
+        if let Some(depth) = self.0.get("max_depth")
+            && !self.0.contains_key("paging_uses_depth")
+        {
+            options.insert("paging_uses_depth".to_owned(), (*depth == DEFAULT_MAX_DEPTH).into());
+        }
         // An unknown name stays, to be refused.
         options.retain(|name, value| !value.is_null() || !known.contains_key(name));
         let options: JobOptions =

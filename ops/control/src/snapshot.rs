@@ -88,7 +88,13 @@ impl Snapshot {
             let messages = words::count(lag.waiting + lag.working, "message");
             return Some(format!("the {}, which is busy and has {messages} to go", lag.stage));
         }
-        Some(self.next_event())
+        let next_event = self.next_event();
+        match &self.counters.retrying {
+            Some(failure) if !self.stored.job.state.has_ended() => {
+                Some(format!("{next_event}; a request has failed: {failure}"))
+            }
+            _ => Some(next_event),
+        }
     }
 
     /// What holds the job back, even if it still moves. Of several causes, the most basic is named.

@@ -99,13 +99,14 @@ impl Control {
         Job { began_private: self.begins_private, ..Job::new(options, seeds, Timestamp::now()) }
     }
 
-    /// The headers go to the same hosts as before, and not to those of URLs that were added. Only Redis holds them.
+    /// The headers go to the same origins as before, and not to those of URLs that were added. Only Redis holds them.
     pub(crate) async fn inherit_headers(&self, job: &mut Job, from: &JobId) -> Result<()> {
         if job.options.headers.is_empty()
             && let Some(old) = self.frontier.job(from).await?
         {
             job.options.headers = old.job.options.headers;
             job.header_hosts = old.job.header_hosts;
+            job.header_origins = old.job.header_origins;
         }
         Ok(())
     }

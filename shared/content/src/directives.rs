@@ -49,6 +49,13 @@ pub fn refresh_target(content: &str) -> Option<&str> {
     Some(unquoted.unwrap_or(value)).filter(|url| !url.is_empty())
 }
 
+/// Whether the page is only on the way to another. A longer wait means a page that reloads, or a session that ends.
+pub fn is_prompt_refresh(content: &str) -> bool {
+    const MAX_SECONDS: u32 = 30;
+    let seconds = content.trim_start().split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+    seconds.is_empty() || seconds.parse().is_ok_and(|seconds: u32| seconds <= MAX_SECONDS)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

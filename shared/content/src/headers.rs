@@ -3,14 +3,16 @@
 use seine_model::message::Page;
 use seine_model::url;
 
-use crate::directives::refresh_target;
+use crate::directives::{is_prompt_refresh, refresh_target};
 use crate::resolve::cut_if_too_long;
-use crate::scan::{has_rel, is_followed};
+use crate::scan::{has_rel, is_api_copy, is_followed};
 
 #[derive(Default)]
 pub struct HeaderLinks {
     pub urls: Vec<String>,
     pub canonical: Option<String>,
+    /// Where a refresh sends the reader within seconds. It is among `urls` too.
+    pub moves_to: Option<String>,
 }
 
 impl HeaderLinks {
@@ -21,7 +23,9 @@ impl HeaderLinks {
         for header in page.headers("link").map(url::escape_non_ascii) {
             for (target, parameters) in links(&header) {
                 let rels = parameter(parameters, "rel").unwrap_or_default();
-                if !is_followed(rels) {
+                let is_for_programs =
+                    has_rel(rels, "alternate") && parameter(parameters, "type").is_some_and(is_api_copy);
+                if !is_followed(rels) || is_for_programs {
                     continue;
                 }
                 let Some(url) = resolve(target) else { continue };
@@ -32,8 +36,13 @@ impl HeaderLinks {
                 found.urls.push(url);
             }
         }
-        let refreshes = page.headers("refresh").map(url::escape_non_ascii);
-        found.urls.extend(refreshes.filter_map(|header| resolve(refresh_target(&header)?)));
+        for header in page.headers("refresh").map(url::escape_non_ascii) {
+            let Some(url) = refresh_target(&header).and_then(resolve) else { continue };
+            if is_prompt_refresh(&header) {
+                found.moves_to.get_or_insert_with(|| url.clone());
+            }
+            found.urls.push(url);
+        }
         found
     }
 }

@@ -4,9 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use seine_model::message::{LinkGroup, Page};
 use seine_model::url::{Kind, Lineage};
+use seine_rules::redirects;
 
 use crate::resolve::Resolver;
 use crate::scan::{Region, Scan};
+use crate::trap_signs::TrapSigns;
 
 /// The share of a seed's own priority that the links in these regions get. A site's menus name its main pages.
 const MENU_SHARES: [(Region, f64); 2] = [(Region::Header, 1.0), (Region::Footer, 0.99)];
@@ -24,7 +26,13 @@ pub fn regions(page: &Page, skip_hidden: bool) -> Vec<Region> {
 }
 
 /// `links` are all that the scan found, resolved.
-pub fn in_body(page: &Page, scan: &Scan, resolver: &Resolver, mut links: Vec<String>) -> Vec<LinkGroup> {
+pub fn in_body(
+    page: &Page,
+    scan: &Scan,
+    resolver: &Resolver,
+    mut links: Vec<String>,
+    signs: &TrapSigns,
+) -> Vec<LinkGroup> {
     let lineage = page.lineage.link_from(&page.url);
     let mut groups = Vec::new();
 
@@ -38,9 +46,33 @@ pub fn in_body(page: &Page, scan: &Scan, resolver: &Resolver, mut links: Vec<Str
         let lineage = Lineage { priority: page.lineage.priority * share, ..lineage.clone() };
         groups.extend(LinkGroup::split(&format!("{share} {}", page.url), &lineage, urls));
     }
+    let filters = take_out(&mut links, &signs.filters);
+    let paging = take_out(&mut links, &signs.paging);
     groups.extend(LinkGroup::split(&page.url, &lineage, links));
-
+    if !filters.is_empty() {
+        for group in LinkGroup::split(&format!("filters {}", page.url), &lineage, filters) {
+            groups.push(LinkGroup { are_filters: true, ..group });
+        }
+    }
+    if !paging.is_empty() {
+        let lineage = Lineage { depth: page.lineage.depth, ..lineage };
+        for group in LinkGroup::split(&format!("paging {}", page.url), &lineage, paging) {
+            groups.push(LinkGroup { are_paging: true, ..group });
+        }
+    }
+    for group in &mut groups {
+        group.fingerprint.clone_from(&signs.fingerprint);
+    }
     extending_scope(page, groups)
+}
+
+/// A seed that refreshes to another URL has moved there, as if by a redirect. `None` if it only comes back.
+pub fn moved_seed(page: &Page, target: String) -> Option<LinkGroup> {
+    let next = redirects::follow(page, &target);
+    if next.is_a_loop || next.lineage.is_redirect_revisit() {
+        return None;
+    }
+    Some(LinkGroup::new(format!("refresh {}", page.url), next.lineage, vec![target]))
 }
 
 /// Removes the `wanted` URLs from `links`, and gives them in the page's order.

@@ -4,10 +4,9 @@ use encoding_rs::UTF_8;
 use seine_model::message::Page;
 use seine_model::url;
 
-use crate::charset;
 use crate::markup::{HtmlToken, Markup, StartTag};
 use crate::resolve::{MAX_LINK_BYTES, Resolver};
-use crate::sniff::{self, DeclaredType};
+use crate::sniff::{self, Html};
 
 const MAX_TEXT_CHARS: usize = 200;
 /// How much of an anchor's text is kept before its white space is collapsed.
@@ -54,15 +53,12 @@ impl Outline {
 
     fn of_html(page: &Page, max_decoded: usize) -> Option<Self> {
         let content_type = page.facts.content_type.as_deref();
-        let decode = || crate::body::content_of(page, max_decoded).ok();
-        let body = match sniff::declared(content_type) {
-            DeclaredType::Html => decode()?,
-            DeclaredType::Unknown => decode().filter(|body| sniff::looks_like_html(body))?,
-            _ => return None,
-        };
-        let encoding = charset::detect(&body, content_type);
-        let raw = RawOutline::scan(&encoding.decode(&body).0);
-        let resolver = Resolver::new(url::parse(&page.url)?, raw.base.as_deref(), encoding);
+        if !sniff::declared(content_type).may_be_html() {
+            return None;
+        }
+        let html = Html::of(crate::body::content_of(page, max_decoded).ok()?, content_type)?;
+        let raw = RawOutline::scan(&html.text());
+        let resolver = Resolver::new(url::parse(&page.url)?, raw.base.as_deref(), html.page_encoding);
         // A long base makes each short link long.
         let mut bytes = 0;
         let mut resolve = |href: &str| {

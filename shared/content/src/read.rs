@@ -13,9 +13,10 @@ use crate::body::content_of;
 use crate::directives::RobotsDirectives;
 use crate::headers::HeaderLinks;
 use crate::resolve::{Resolver, cut_if_too_long};
-use crate::scan::{MAX_LINKS, Wanted, scan};
-use crate::sniff::{self, DeclaredType};
-use crate::{assets, charset, extract, link_groups, sitemap_links};
+use crate::scan::{MAX_LINKS, Scan, Wanted, scan};
+use crate::sniff::{self, DeclaredType, Html};
+use crate::trap_signs::{ScannedPage, TrapSigns};
+use crate::{assets, charset, extract, findings, link_groups, shell, sitemap_links, xhtml};
 
 /// A page's text is cut here, so that a parse result always fits in a message.
 const MAX_TEXT_BYTES: usize = 960 * 1024;
@@ -31,6 +32,7 @@ pub struct ParseOptions {
     pub sitemaps: bool,
     pub skip_hidden: bool,
     pub assets: bool,
+    pub has_default_depth: bool,
 }
 
 impl ParseOptions {
@@ -40,14 +42,24 @@ impl ParseOptions {
             sitemaps: job.is_some_and(|job| job.sitemaps),
             skip_hidden: job.is_some_and(|job| job.skip_hidden),
             assets: job.is_some_and(|job| job.assets),
+            has_default_depth: job.is_some_and(JobOptions::has_default_depth),
         }
     }
+}
+
+/// What a body says that its headers can say too.
+#[derive(Default)]
+struct BodyLinks {
+    groups: Vec<LinkGroup>,
+    robots: RobotsDirectives,
+    moves_to: Option<String>,
 }
 
 pub fn read(page: &Page, options: ParseOptions) -> (ParseResult, Vec<LinkGroup>) {
     let mut result = ParseResult { capture: page.capture.clone(), ..ParseResult::default() };
     result.redirect_to = page.redirect_to().map(cut_if_too_long);
-    let groups = read_response(page, options, &mut result);
+    let mut groups = read_response(page, options, &mut result);
+    groups.extend(findings::group_for(page, &result));
     (result, groups)
 }
 
@@ -117,11 +129,11 @@ fn read_sitemap(page: &Page, options: ParseOptions, result: &mut ParseResult) ->
 }
 
 fn read_page(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Vec<LinkGroup> {
-    let (mut groups, mut robots) = read_body(page, options, result).unwrap_or_default();
-    let HeaderLinks { urls, canonical } = HeaderLinks::of(page);
-    result.canonical = result.canonical.take().or(canonical);
-    if !urls.is_empty() && page.lineage.kind != Kind::Asset {
-        groups.extend(link_groups::in_headers(page, urls));
+    let BodyLinks { mut groups, mut robots, moves_to } = read_body(page, options, result).unwrap_or_default();
+    let in_headers = HeaderLinks::of(page);
+    result.canonical = result.canonical.take().or(in_headers.canonical);
+    if !in_headers.urls.is_empty() && page.lineage.kind != Kind::Asset {
+        groups.extend(link_groups::in_headers(page, in_headers.urls));
     }
     for list in page.header_texts("x-robots-tag") {
         robots.add(list);
@@ -132,8 +144,21 @@ fn read_page(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Ve
         language.map(str::trim).filter(|tag| (1..=MAX_LANGUAGE_BYTES).contains(&tag.len())).map(str::to_owned);
 
     if robots.nofollow {
-        result.reason = Some(Reason::new(ReasonCode::Nofollow, "the page asks that its links not be followed"));
-        groups.retain(|group| group.lineage.kind == Kind::Asset);
+        // A shell's own reason says more of why nothing was found.
+        if !result.reason.as_ref().is_some_and(|reason| reason.is(ReasonCode::NeedsJavascript)) {
+            result.reason = Some(Reason::new(ReasonCode::Nofollow, "the page asks that its links not be followed"));
+        }
+        for group in &mut groups {
+            group.nofollow = group.lineage.kind != Kind::Asset;
+        }
+    }
+    if page.lineage.is_seed()
+        && let Some(moved) = in_headers.moves_to.or(moves_to).and_then(|target| link_groups::moved_seed(page, target))
+    {
+        for group in &mut groups {
+            group.urls.retain(|url| !moved.urls.contains(url));
+        }
+        groups.insert(0, moved);
     }
     // An error page's links are its site's menu at best, and an endless trap at worst.
     if !(200..300).contains(&page.facts.status) {
@@ -161,61 +186,93 @@ fn decode<'a>(page: &'a Page, options: ParseOptions, result: &mut ParseResult) -
     Some(content)
 }
 
-/// Fills in what the body says. Gives the links and robots directives of one that is HTML.
-fn read_body(
+/// Fills in what the body says. Gives the links of one that is HTML or CSS.
+fn read_body(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Option<BodyLinks> {
+    let content_type = page.facts.content_type.as_deref();
+    let extract = if page.lineage.kind == Kind::Page { page.extract } else { None };
+    match sniff::declared(content_type) {
+        DeclaredType::Css if options.assets => read_css(page, &decode(page, options, result)?, result),
+        DeclaredType::PlainText if extract.is_some() => {
+            let body = decode(page, options, result)?;
+            set_text(result, charset::detect(&body, content_type).decode(&body).0.into_owned());
+            None
+        }
+        declared if declared.may_be_html() => {
+            let html = Html::of(decode(page, options, result)?, content_type)?;
+            read_html(page, html, extract, options, result)
+        }
+        _ => None,
+    }
+}
+
+fn read_css(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<BodyLinks> {
+    let (css, encoding, _) = charset::of_css(body, page.facts.content_type.as_deref()).decode(body);
+    let resolver = Resolver::new(url::parse(&page.url)?, None, encoding);
+    let hrefs = assets::in_css(&css);
+    let (groups, is_cut) = link_groups::assets(page, &hrefs[..hrefs.len().min(MAX_LINKS)], &resolver);
+    note_limit(result, is_cut || hrefs.len() > MAX_LINKS, ReasonCode::LinkLimit, LINK_LIMIT);
+    Some(BodyLinks { groups, ..BodyLinks::default() })
+}
+
+fn read_html(
     page: &Page,
+    mut html: Html,
+    extract: Option<Extract>,
     options: ParseOptions,
     result: &mut ParseResult,
-) -> Option<(Vec<LinkGroup>, RobotsDirectives)> {
-    let content_type = page.facts.content_type.as_deref();
-    let declared = sniff::declared(content_type);
-    let extract = if page.lineage.kind == Kind::Page { page.extract } else { None };
-    let is_wanted = match declared {
-        DeclaredType::Html | DeclaredType::Unknown => true,
-        DeclaredType::PlainText => extract.is_some(),
-        DeclaredType::Css => options.assets,
-        DeclaredType::Other => false,
-    };
-    if !is_wanted {
-        return None;
-    }
-    let body = decode(page, options, result)?;
-    if declared == DeclaredType::Unknown && !sniff::looks_like_html(&body) {
-        return None;
-    }
-    if declared == DeclaredType::Css {
-        let (css, encoding, _) = charset::of_css(&body, content_type).decode(&body);
-        let resolver = Resolver::new(url::parse(&page.url)?, None, encoding);
-        let hrefs = assets::in_css(&css);
-        let (groups, is_cut) = link_groups::assets(page, &hrefs[..hrefs.len().min(MAX_LINKS)], &resolver);
-        note_limit(result, is_cut || hrefs.len() > MAX_LINKS, ReasonCode::LinkLimit, LINK_LIMIT);
-        return Some((groups, RobotsDirectives::default()));
-    }
-    let encoding = charset::detect(&body, content_type);
-    if declared == DeclaredType::PlainText {
-        set_text(result, encoding.decode(&body).0.into_owned());
-        return None;
-    }
-
+) -> Option<BodyLinks> {
     // A missing asset that is answered with a page must not lead to that page's assets, and so on.
     let assets = options.assets && page.lineage.kind != Kind::Asset;
-    let scan = scan(&body, encoding, Wanted { regions: &link_groups::regions(page, options.skip_hidden), assets });
-    let resolver = Resolver::new(url::parse(&page.url)?, scan.base.as_deref(), encoding);
+    let regions = link_groups::regions(page, options.skip_hidden);
+    let wanted = Wanted { regions: &regions, assets };
+    let mut scanned = scan(&html.bytes, html.encoding, wanted);
+    // It was written as XHTML, and is served as HTML.
+    if scanned.has_unclosed_raw_text
+        && xhtml::has_html_root(&html.bytes)
+        && let Some(rewritten) = html.read_as_xml()
+    {
+        html = rewritten;
+        scanned = scan(&html.bytes, html.encoding, wanted);
+    }
+    // On a seed they are the site's own feeds.
+    if page.lineage.is_seed() {
+        scanned.links.append(&mut scanned.minor_feeds);
+    }
+    let scan = scanned;
+
+    let resolver = Resolver::new(url::parse(&page.url)?, scan.base.as_deref(), html.page_encoding);
     match extract {
-        Some(Extract::Text) => set_text(result, extract::text(&encoding.decode(&body).0)),
-        Some(Extract::Markdown) => set_text(result, extract::markdown(&encoding.decode(&body).0, &resolver.base)),
+        Some(Extract::Text) => set_text(result, extract::text(&html.text())),
+        Some(Extract::Markdown) => set_text(result, extract::markdown(&html.text(), &resolver.base)),
         None => {}
+    }
+    if page.lineage.kind == Kind::Page && (200..300).contains(&page.facts.status) && result.reason.is_none() {
+        result.reason = why_empty(&html, &scan, result.text.as_deref());
     }
     result.title = scan.title();
     result.canonical = scan.canonical.as_deref().and_then(|href| resolver.resolve(href));
     result.language.clone_from(&scan.language);
+
     let (links, has_more) = resolver.resolve_all(&scan.links);
     // Assets first, so that an image that is also linked to is admitted as one.
     let (mut groups, has_more_assets) = link_groups::assets(page, &scan.assets, &resolver);
     note_limit(result, has_more || has_more_assets || scan.has_more_links, ReasonCode::LinkLimit, LINK_LIMIT);
     note_limit(result, scan.is_too_deep, ReasonCode::NestingLimit, NESTING_LIMIT);
-    groups.extend(link_groups::in_body(page, &scan, &resolver, links));
-    Some((groups, scan.robots))
+    let scanned = ScannedPage { page, html: &html.bytes, encoding: html.encoding, scan: &scan, resolver: &resolver };
+    let signs = TrapSigns::of(&scanned, &links, options.has_default_depth);
+    groups.extend(link_groups::in_body(page, &scan, &resolver, links, &signs));
+    let moves_to = scan.moves_to.as_deref().and_then(|href| resolver.resolve(href));
+    Some(BodyLinks { groups, robots: scan.robots, moves_to })
+}
+
+fn why_empty(html: &Html, scan: &Scan, text: Option<&str>) -> Option<Reason> {
+    if scan.links.len() <= shell::MAX_LINKS && shell::is_shell(&html.bytes) {
+        return Some(Reason::new(ReasonCode::NeedsJavascript, "the page is empty until a script runs"));
+    }
+    if text == Some("") && scan.moves_to.is_none() {
+        return Some(Reason::new(ReasonCode::NoText, "no main content was found in the page"));
+    }
+    None
 }
 
 fn note_limit(result: &mut ParseResult, is_reached: bool, code: ReasonCode, detail: &str) {

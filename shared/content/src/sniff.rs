@@ -1,6 +1,11 @@
 //! Whether a body is HTML, by the WHATWG MIME Sniffing standard.
 
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8};
+
 use crate::headers::split_unquoted;
+use crate::{charset, xhtml};
 
 /// Section 7.1: what a body of unknown type must start with, before a space or `>`, to be HTML. The second line
 /// is ours, since a page may leave out `html` and `head`.
@@ -12,6 +17,9 @@ const SNIFFED_BYTES: usize = 1445;
 #[derive(Debug, PartialEq, Eq)]
 pub enum DeclaredType {
     Html,
+    Xhtml,
+    /// It is XHTML if its root says so.
+    Xml,
     PlainText,
     Css,
     Other,
@@ -19,12 +27,54 @@ pub enum DeclaredType {
     Unknown,
 }
 
+/// A page's markup, ready to be scanned.
+pub struct Html<'a> {
+    pub bytes: Cow<'a, [u8]>,
+    pub encoding: &'static Encoding,
+    /// The one that the page came in, in which its links' queries are written.
+    pub page_encoding: &'static Encoding,
+}
+
+impl DeclaredType {
+    pub fn may_be_html(&self) -> bool {
+        matches!(self, Self::Html | Self::Xhtml | Self::Xml | Self::Unknown)
+    }
+}
+
+impl<'a> Html<'a> {
+    /// `None` if the body is neither HTML nor XHTML.
+    pub fn of(body: Cow<'a, [u8]>, content_type: Option<&str>) -> Option<Self> {
+        let is_xml = match declared(content_type) {
+            DeclaredType::Html => false,
+            DeclaredType::Xhtml => true,
+            DeclaredType::Xml if xhtml::has_html_root(&body) => true,
+            DeclaredType::Unknown if looks_like_html(&body) => body.starts_with(b"<?xml"),
+            _ => return None,
+        };
+        let page_encoding = charset::detect(&body, content_type);
+        let html = Self { bytes: body, encoding: page_encoding, page_encoding };
+        Some(if is_xml { html.read_as_xml().unwrap_or(html) } else { html })
+    }
+
+    /// `None` unless it is well-formed.
+    pub fn read_as_xml(&self) -> Option<Html<'static>> {
+        let rewritten = xhtml::to_html(&self.text())?;
+        Some(Html { bytes: Cow::Owned(rewritten.into_bytes()), encoding: UTF_8, page_encoding: self.page_encoding })
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        self.encoding.decode(&self.bytes).0
+    }
+}
+
 pub fn declared(content_type: Option<&str>) -> DeclaredType {
     // Fetch, "extract a MIME type": of several, the last that is valid counts.
     let types = split_unquoted(content_type.unwrap_or_default(), ',').filter_map(|mime| mime.split(';').next());
     let essence = types.map(str::trim).filter(|mime| is_a_type(mime)).last().unwrap_or_default().to_ascii_lowercase();
     match essence.as_str() {
-        "text/html" | "application/xhtml+xml" => DeclaredType::Html,
+        "text/html" => DeclaredType::Html,
+        "application/xhtml+xml" => DeclaredType::Xhtml,
+        "application/xml" | "text/xml" => DeclaredType::Xml,
         "text/plain" | "text/markdown" => DeclaredType::PlainText,
         "text/css" => DeclaredType::Css,
         "" | "unknown/unknown" | "application/unknown" => DeclaredType::Unknown,
@@ -39,10 +89,10 @@ fn is_a_type(text: &str) -> bool {
     text.split_once('/').is_some_and(|(kind, subtype)| is_token(kind) && is_token(subtype))
 }
 
-pub fn looks_like_html(body: &[u8]) -> bool {
+fn looks_like_html(body: &[u8]) -> bool {
     let body = body.trim_ascii_start();
     // Decoding heeds a byte order mark.
-    let head = encoding_rs::UTF_8.decode(&body[..body.len().min(SNIFFED_BYTES)]).0.to_ascii_lowercase();
+    let head = UTF_8.decode(&body[..body.len().min(SNIFFED_BYTES)]).0.to_ascii_lowercase();
     let head = head.trim_ascii_start();
     if head.starts_with("<?xml") {
         return head.contains("<html");

@@ -27,18 +27,22 @@ pub use crate::jobs::catalog;
 pub use crate::jobs::counters::JobCounters;
 pub use crate::jobs::errors::{CaughtError, ErrorReport, JobErrors};
 pub use crate::jobs::events::{Delivered, Hook};
+pub use crate::jobs::findings::VisitFindings;
 pub use crate::jobs::read::{ActiveJobs, StoredJob, UnreadableJob};
 pub use crate::jobs::schedules::StoredSchedule;
 pub use crate::jobs::secrets::new_secret;
 pub use crate::jobs::submit::Identity;
 pub use crate::lease::budget::{DayUsage, Reservation, Usage};
+pub use crate::lease::cookies::JarUpdate;
 pub use crate::lease::offer::{LeaseTerms, Offers};
 pub use crate::lease::settle::{
     AdaptiveDelayBounds, Disposition, DomainBlock, HostSignals, Overload, Settlement, UrlResult,
 };
 pub use crate::lease::{LeaseToRenew, LeaseToReport, Renewal};
-pub use crate::queue::admit::{Admission, Admitted, Conditions, Drops, SeenUrl};
+pub use crate::queue::admit::{Admission, Admitted, Conditions};
+pub use crate::queue::drops::{Drops, MissedLink};
 pub use crate::queue::inspect::{BlockedDomains, DomainStatus, FilterStats, PartitionStats, QueueLength, Restriction};
+pub use crate::queue::marks::SeenUrl;
 pub use crate::queue::url_id::UrlId;
 pub use crate::queue::url_status::{QueueState, UrlStatus};
 pub use crate::robots::{KnownRobots, RobotsHop, RobotsQuery, RobotsUpdate, StoredRobots};

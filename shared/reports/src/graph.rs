@@ -10,7 +10,7 @@ use seine_content::outline::Outline;
 use seine_content::{ParseOptions, read};
 use seine_model::AGENT;
 use seine_model::message::{LinkGroup, MAX_ROBOTS_BYTES, Page};
-use seine_model::row::{ReasonCode, Row};
+use seine_model::row::Row;
 use seine_model::url::{Kind, Lineage, Source};
 use seine_rules::ignored_parameters;
 use seine_rules::robots::RobotsRules;
@@ -65,18 +65,18 @@ pub struct Referrer {
 
 impl Referrer {
     fn read(row: Row, page: Page, parse_options: ParseOptions) -> Self {
-        let (parsed, mut groups) = read(&page, parse_options);
+        let (_, mut groups) = read(&page, parse_options);
         let unfollowed = if row.kind == Kind::Robots {
             None
         } else if page.facts.status >= 400 {
             Some(Unfollowed::ErrorPage)
-        } else if parsed.reason.is_some_and(|reason| reason.is(ReasonCode::Nofollow)) {
+        } else if groups.iter().any(|group| group.nofollow) {
             Some(Unfollowed::Nofollow)
         } else {
             None
         };
-        // The parser gives neither the links that it does not follow, nor the sitemaps of a robots.txt.
-        if unfollowed.is_some() {
+        // The parser gives neither the links of an error page, nor the sitemaps of a robots.txt.
+        if unfollowed == Some(Unfollowed::ErrorPage) {
             let anchors = Outline::of(&page, parse_options.max_decoded).anchors;
             let urls: BTreeSet<String> = anchors.into_iter().map(|anchor| anchor.url).collect();
             groups.push(LinkGroup::new(String::new(), page.lineage.link_from(&page.url), urls.into_iter().collect()));

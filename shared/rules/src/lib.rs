@@ -3,16 +3,22 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod actions;
 pub mod blocklist;
 pub mod bot_walls;
 pub mod cookies;
 mod extensions;
+pub mod gates;
 pub mod identity;
 pub mod ignored_parameters;
 pub mod link_filter;
+pub mod paging;
 pub mod redirects;
+pub mod referer;
 pub mod robots;
 pub mod scope;
+pub mod secrets;
 pub mod seed_file;
 pub mod text;
 pub mod traps;
+pub mod warnings;

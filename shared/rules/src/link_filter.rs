@@ -3,8 +3,8 @@
 use seine_model::job::{DropReason, JobOptions};
 use seine_model::url::{self, Kind, Lineage, MAX_REDIRECT_HOPS, MAX_URL_LENGTH, Source, Url};
 
-use crate::extensions;
 use crate::scope::Scope;
+use crate::{actions, extensions, gates};
 
 /// How many files a chain of sitemap indexes may have. The protocol allows two, and some sites have three.
 const MAX_SITEMAP_NESTING: u32 = 4;
@@ -22,7 +22,7 @@ pub fn check(link: &str, lineage: &Lineage, options: &JobOptions, scope: &Scope)
         return Err(DropReason::UrlLength);
     }
     let is_discovered = lineage.depth > 0;
-    if is_discovered && lineage.kind == Kind::Page && scope.excludes_without_parsing(link) {
+    if is_discovered && lineage.kind == Kind::Page && lineage.chain.is_none() && scope.excludes_without_parsing(link) {
         return Err(DropReason::Scope);
     }
     let url = url::parse(link).ok_or(DropReason::Invalid)?;
@@ -54,8 +54,12 @@ fn check_discovered_page(url: &Url, lineage: &Lineage, options: &JobOptions) -> 
     if lineage.source == Source::Link && !options.follow_links {
         return Err(DropReason::FollowLinks);
     }
-    if !options.include.is_empty() && !options.include.iter().any(|pattern| pattern.matches(url)) {
+    let is_included = options.include.is_empty() || options.include.iter().any(|pattern| pattern.matches(url));
+    if !is_included && !gates::is_detour(url, lineage) {
         return Err(DropReason::Include);
+    }
+    if options.trap_limit > 0 && actions::is_action(url, lineage) {
+        return Err(DropReason::Action);
     }
     if let Some(extension) = extensions::skipped(url.path())
         && !options.keep_extensions.iter().any(|kept| kept.trim_start_matches('.').eq_ignore_ascii_case(extension))
@@ -82,7 +86,9 @@ fn may_leave_scope(url: &Url, lineage: &Lineage) -> bool {
             let index = lineage.source_url.as_deref().and_then(url::parse);
             index.is_some_and(|index| url::domain(&index) == url::domain(url))
         }
-        Kind::Page | Kind::Robots => false,
+        // A page cannot be had without passing its gate.
+        Kind::Page => gates::is_detour(url, lineage),
+        Kind::Robots => false,
     }
 }
 
@@ -132,6 +138,9 @@ mod tests {
             ("http://a.com/out", &moved, Some("exclude")),
             ("http://a.com/a", &link, Some("include")),
             ("http://a.com/in/a.JPG", &link, Some("extension")),
+            ("http://a.com/in/a?replytocom=7", &link, Some("action")),
+            ("http://a.com/in/login?next=/in/a", &link.link_from("http://a.com/in/a"), Some("action")),
+            ("http://a.com/in/login", &link.link_from("http://a.com/in/a"), None),
             ("http://a.com/robots.txt", &link, Some("robots_txt")),
             ("http://a.com/in/a", &Lineage { hops: 11, ..moved.clone() }, Some("redirect_hops")),
             ("http://a.com/in/a", &Lineage { depth: 4, ..link.clone() }, Some("max_depth")),

@@ -2,9 +2,9 @@
 
 use seine_model::message::Page;
 use seine_model::url::{self, ChainStart, Lineage, RedirectChain, RedirectHop};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::cookies;
+use crate::cookies::{self, CHAIN_JAR_BYTES};
 
 /// A chain keeps at most this many bytes of URLs, so that a visit of 64 chains fits in a message.
 const MAX_URL_BYTES: usize = 4096;
@@ -24,7 +24,7 @@ pub fn follow(page: &Page, target: &str) -> NextHop {
     add_hop(&mut chain, page);
 
     let mut lineage = page.lineage.redirect_from(&page.url);
-    let is_a_loop = chain.hops.contains(&hop_to(target, &chain));
+    let is_a_loop = chain.hops.contains(&hop_to(target, &chain, page.cookies_hash));
     let revisited_hop = if is_a_loop { None } else { chain.urls().position(|url| url == target) };
     // A revisit replaces its URL's row, and that row must go on telling how the URL was first found.
     match (revisited_hop, &chain.start) {
@@ -40,10 +40,15 @@ pub fn follow(page: &Page, target: &str) -> NextHop {
     NextHop { lineage, is_a_loop }
 }
 
+/// For [`Page::cookies_hash`].
+pub fn hash_of_cookies(header: &str) -> u32 {
+    xxh3_64_with_seed(header.as_bytes(), 0) as u32
+}
+
 /// The chain as if `url` had redirected, although it was not requested.
 pub(crate) fn with_unrequested_hop(before: Option<&RedirectChain>, url: &str) -> RedirectChain {
     let mut chain = before.cloned().unwrap_or_default();
-    chain.hops.push(hop_to(url, &chain));
+    chain.hops.push(hop_to(url, &chain, None));
     chain.is_redirect_revisit = false;
     chain
 }
@@ -53,17 +58,21 @@ fn add_hop(chain: &mut RedirectChain, page: &Page) {
     let found_on = chain.start.as_ref().and_then(|start| start.source_url.as_deref()).unwrap_or_default();
     let url_bytes = chain.urls().map(str::len).sum::<usize>() + found_on.len() + page.url.len();
     if url_bytes <= MAX_URL_BYTES {
-        chain.hops.push(hop_to(&page.url, chain));
+        chain.hops.push(hop_to(&page.url, chain, page.cookies_hash));
     }
     if let Some(url) = url::parse(&page.url) {
         for set_cookie in page.header_texts("set-cookie") {
-            cookies::store(&mut chain.jar, set_cookie, &url, page.fetched_at);
+            cookies::store(&mut chain.jar, CHAIN_JAR_BYTES, set_cookie, &url, page.fetched_at);
         }
     }
 }
 
-/// A request for `url` with the cookies that the chain has now.
-fn hop_to(url: &str, chain: &RedirectChain) -> RedirectHop {
-    let header = url::parse(url).map(|url| cookies::header_for(&chain.jar, &url)).unwrap_or_default();
-    RedirectHop { url: url.to_owned(), cookies_hash: xxh3_64(header.as_bytes()) as u32 }
+/// A request for `url` with the cookies as they are now.
+///
+/// That takes in all the chain's cookies, also those of other domains, since a consent page may remember its answer for
+/// itself. It also takes in those that the last hop was `sent`, which another chain may have brought to the domain.
+fn hop_to(url: &str, chain: &RedirectChain, sent: Option<u32>) -> RedirectHop {
+    let pairs: Vec<&str> = chain.jar.0.iter().map(|cookie| cookie.pair.as_str()).collect();
+    let hash = xxh3_64_with_seed(pairs.join("; ").as_bytes(), sent.unwrap_or(0).into());
+    RedirectHop { url: url.to_owned(), cookies_hash: hash as u32 }
 }

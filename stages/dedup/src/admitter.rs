@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use seine_frontier::{Admission, Conditions, JobCache, UrlId};
+use seine_frontier::{Admission, Conditions, Drops, JobCache, UrlId};
 use seine_model::group;
-use seine_model::job::{DropReason, Job};
+use seine_model::job::{DropReason, Job, MissedBy};
 use seine_model::message::{LinkGroup, Links};
 use seine_runtime::Context;
 use seine_telemetry::{Counter, Labelled};
 
+use crate::novelty;
 use crate::scope_cache::ScopeCache;
 use crate::screening::{self, Screened};
 use crate::seen_cache::SeenCache;
@@ -49,15 +50,22 @@ impl<'a> Admitter<'a> {
     async fn admit(&mut self, job: &Job, groups: &[LinkGroup]) -> Result<()> {
         let frontier = &self.context.frontier;
         let scope = self.scopes.scope_for(frontier, job, groups).await?;
-        let screened = screening::screen(job, groups, scope, &self.seen);
+        let novelties = novelty::of_pages(frontier, job, groups).await?;
+        let mut screened = screening::screen(job, groups, scope, &self.seen, &novelties);
 
         // Queues spill to the archive above `max_queued`. If links come faster than that, admission waits at this mark.
         let high_water_mark = self.context.settings.scheduling.max_queued * 3 / 2;
         let admitted = frontier.admit(&job.id, &screened.admissions, &screened.drops, high_water_mark).await?;
         self.context.bus.wake(&admitted.partitions).await;
 
+        let refused: HashSet<UrlId> = admitted.refused.iter().copied().collect();
+        note_trapped_links(job, &mut screened, &refused);
+        tokio::try_join!(
+            frontier.note_missed(&job.id, &screened.missed.links),
+            frontier.count_findings(&job.id, groups)
+        )?;
+
         self.count(groups, &screened, admitted.refused.len());
-        let refused: HashSet<UrlId> = admitted.refused.into_iter().collect();
         self.remember(&screened, &refused);
         if tracing::enabled!(tracing::Level::DEBUG) {
             for admission in &screened.admissions {
@@ -69,7 +77,7 @@ impl<'a> Admitter<'a> {
 
     fn count(&self, groups: &[LinkGroup], screened: &Screened, refused: usize) {
         let met: u64 = groups.iter().map(|group| group.urls.len() as u64).sum();
-        let dropped_by_rules: u64 = screened.drops.iter().flat_map(|drops| drops.counts.values()).sum();
+        let dropped_by_rules: u64 = screened.drops.iter().map(Drops::count).sum();
         let dropped = dropped_by_rules + refused as u64;
         let passed = (screened.admissions.len() - refused) as u64;
         self.results.add("passed", passed);
@@ -86,6 +94,16 @@ impl<'a> Admitter<'a> {
             if admission.conditions.is_some() && !refused.contains(&admission.id) {
                 self.seen.insert(admission.id, admission.lineage.priority);
             }
+        }
+    }
+}
+
+fn note_trapped_links(job: &Job, screened: &mut Screened, refused: &HashSet<UrlId>) {
+    for admission in &screened.admissions {
+        if let Some(trap) = admission.conditions.as_ref().and_then(|conditions| conditions.trap.as_ref())
+            && refused.contains(&admission.id)
+        {
+            screened.missed.add(job, MissedBy::Trap, admission.url, admission.lineage, Some(trap.words));
         }
     }
 }

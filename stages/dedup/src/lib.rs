@@ -4,6 +4,8 @@
 
 mod admitter;
 mod import_throttle;
+mod missed;
+mod novelty;
 mod scope_cache;
 mod screening;
 mod seen_cache;

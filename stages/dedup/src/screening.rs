@@ -1,15 +1,17 @@
 //! Sorts links into repeats, those that a rule drops, and those that go on to the frontier. It does no I/O.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use seine_frontier::{Admission, Conditions, Drops, UrlId};
-use seine_model::job::{DropReason, Job};
+use seine_model::job::{DropReason, Job, MissedBy};
 use seine_model::message::LinkGroup;
 use seine_model::url;
 use seine_rules::scope::Scope;
 use seine_rules::traps::TrapDetector;
 use seine_rules::{identity, ignored_parameters, link_filter};
 
+use crate::missed::MissedLinks;
+use crate::novelty::Novelties;
 use crate::seen_cache::SeenCache;
 
 /// What is left of one job's links in a batch. The repeats are in none of these.
@@ -17,23 +19,34 @@ use crate::seen_cache::SeenCache;
 pub struct Screened<'a> {
     pub admissions: Vec<Admission<'a>>,
     pub drops: Vec<Drops<'a>>,
+    pub missed: MissedLinks,
     /// The admissions that have no conditions, each with the best priority that it has in the batch.
     pub unconditional: HashMap<UrlId, f64>,
 }
 
-pub fn screen<'a>(job: &Job, groups: &'a [LinkGroup], scope: &Scope, seen: &SeenCache) -> Screened<'a> {
+pub fn screen<'a>(
+    job: &Job,
+    groups: &'a [LinkGroup],
+    scope: &Scope,
+    seen: &SeenCache,
+    novelties: &Novelties,
+) -> Screened<'a> {
     let mut screened = Screened::default();
     for group in groups {
-        screened.add_group(job, group, scope, seen);
+        let mut traps = TrapDetector::new(group, &job.options, job.created_at);
+        if let Some(novelty) = group.lineage.source_url.as_deref().and_then(|page| novelties.get(page)) {
+            traps = traps.with_novelty(*novelty);
+        }
+        screened.add_group(job, group, scope, seen, &traps);
     }
     screened
 }
 
 impl<'a> Screened<'a> {
-    fn add_group(&mut self, job: &Job, group: &'a LinkGroup, scope: &Scope, seen: &SeenCache) {
+    fn add_group(&mut self, job: &Job, group: &'a LinkGroup, scope: &Scope, seen: &SeenCache, traps: &TrapDetector) {
         let lineage = &group.lineage;
-        let traps = TrapDetector::new(group, &job.options, job.created_at);
-        let mut drop_counts = BTreeMap::new();
+        let is_unfollowed = group.nofollow && !ignores_nofollow(job, group);
+        let mut drops = Drops::new(&group.id, lineage);
         for link in &group.urls {
             let id = UrlId::new(&job.id, &identity::name(link, lineage, &job.options.ignore_params));
             // A URL that comes again with a higher priority is no repeat: the frontier may move it up in its queue.
@@ -46,9 +59,11 @@ impl<'a> Screened<'a> {
             } else {
                 link_filter::check(link, lineage, &job.options, scope)
             };
+            // It comes last, so that it counts only the links which the job would else have followed.
+            let checked = if is_unfollowed { checked.and(Err(DropReason::Nofollow)) } else { checked };
             match checked {
                 Ok(url) => {
-                    let conditions = conditions(job, group, link, &traps);
+                    let conditions = conditions(job, group, link, traps);
                     // A link with conditions may be refused, and the same URL may yet be admitted from another page.
                     if conditions.is_none() {
                         self.unconditional.insert(id, lineage.priority);
@@ -64,12 +79,17 @@ impl<'a> Screened<'a> {
                         %reason,
                         "the link is dropped"
                     );
-                    *drop_counts.entry(reason).or_default() += 1;
+                    drops.add(reason, link);
+                    match reason {
+                        DropReason::Nofollow => self.missed.add(job, MissedBy::Nofollow, link, lineage, None),
+                        DropReason::MaxDepth => self.missed.add(job, MissedBy::MaxDepth, link, lineage, None),
+                        _ => {}
+                    }
                 }
             }
         }
-        if !drop_counts.is_empty() {
-            self.drops.push(Drops { group: &group.id, counts: drop_counts });
+        if drops.count() > 0 {
+            self.drops.push(drops);
         }
     }
 
@@ -77,6 +97,11 @@ impl<'a> Screened<'a> {
     fn has(&self, id: UrlId, priority: f64) -> bool {
         self.unconditional.get(&id).is_some_and(|best| *best >= priority)
     }
+}
+
+fn ignores_nofollow(job: &Job, group: &LinkGroup) -> bool {
+    let page = group.lineage.source_url.as_deref().and_then(url::parse);
+    job.options.ignore_nofollow && page.is_some_and(|page| job.own_sites.contains(url::site(&page)))
 }
 
 /// What only the frontier can check: that the job has no duplicate of the link, and that no trap's limit is reached.

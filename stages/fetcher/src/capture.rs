@@ -9,6 +9,7 @@ use seine_model::job::{Extract, JobId};
 use seine_model::message::{MAX_ROBOTS_BYTES, Page, Response, RobotsResponse, Visit};
 use seine_model::row::{PreviousCapture, ResponseFacts, Validators};
 use seine_model::url::{Kind, Lineage, MAX_URL_LENGTH};
+use seine_rules::redirects;
 
 use crate::http_client::Received;
 
@@ -24,11 +25,19 @@ pub struct PendingCapture {
     started_at: Timestamp,
     extract: Option<Extract>,
     previous: Option<Box<PreviousCapture>>,
+    /// The value of the request's `Cookie` header, without what the job itself sends.
+    sent_cookies: String,
     pub is_probe: bool,
 }
 
 impl PendingCapture {
-    pub fn new(visit: &Visit, index: usize, started_at: Timestamp, extract: Option<Extract>) -> Self {
+    pub fn new(
+        visit: &Visit,
+        index: usize,
+        started_at: Timestamp,
+        extract: Option<Extract>,
+        sent_cookies: String,
+    ) -> Self {
         let target = &visit.targets[index];
         Self {
             job: visit.job.clone(),
@@ -38,6 +47,7 @@ impl PendingCapture {
             started_at,
             extract,
             previous: target.previous.clone(),
+            sent_cookies,
             is_probe: target.probes.is_some(),
         }
     }
@@ -62,6 +72,7 @@ impl PendingCapture {
         if let Some(previous) = &self.previous {
             previous.recognise(&mut facts);
         }
+        let is_about_cookies = facts.is_redirect() && !self.sent_cookies.is_empty();
         let page = Page {
             job: self.job,
             capture: self.name,
@@ -75,12 +86,14 @@ impl PendingCapture {
                 .collect(),
             body: body::wrap(payload, header_text(&headers, CONTENT_ENCODING).as_deref()),
             extract: self.extract,
+            cookies_hash: is_about_cookies.then(|| redirects::hash_of_cookies(&self.sent_cookies)),
         };
         let response = Response {
             facts,
             retry_after: header_text(&headers, RETRY_AFTER),
             cache_status: cache_status(&page.headers),
             wall: bot_wall(&page),
+            sends_to_shared_gate: false,
             robots: if page.lineage.kind == Kind::Robots { Some(robots_response(&page)) } else { None },
         };
         (page, response)

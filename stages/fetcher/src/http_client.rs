@@ -142,8 +142,9 @@ impl HttpClient {
         permit: &mut BodyPermit<'_>,
         target: &Target,
         job: &Job,
+        cookies: &str,
     ) -> Result<Received, Failure> {
-        let build_request = |url| request::build(url, target, job);
+        let build_request = |url| request::build(url, target, job, cookies);
         let started = Instant::now();
         let timeout = self.timeout.duration();
         let deadline = started + timeout;

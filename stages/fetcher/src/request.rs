@@ -5,15 +5,12 @@ use reqwest::{Method, Request};
 use seine_model::job::Job;
 use seine_model::message::Target;
 use seine_model::row::{Cause, FetchError, Validators};
+use seine_rules::{referer, secrets};
 use url::Url;
 
-pub fn build(url: Url, target: &Target, job: &Job) -> Result<Request, FetchError> {
-    let is_seed_host = url.host_str().is_some_and(|host| job.header_hosts.contains(host));
-    // Only a redirect's target has cookies: those that the earlier hops of its chain have set.
-    let cookies = match &target.lineage.chain {
-        Some(chain) => seine_rules::cookies::header_for(&chain.jar, &url),
-        None => String::new(),
-    };
+/// `cookies` are those of the jar, as a header's value.
+pub fn build(url: Url, target: &Target, job: &Job, cookies: &str) -> Result<Request, FetchError> {
+    let gets_secrets = secrets::may_be_sent(job, &url);
 
     let mut request = Request::new(Method::GET, url);
     let headers = request.headers_mut();
@@ -24,14 +21,18 @@ pub fn build(url: Url, target: &Target, job: &Job) -> Result<Request, FetchError
     if let Some(previous) = &target.previous {
         make_conditional(headers, &previous.validators);
     }
-    // The job's own headers may hold credentials, so no other host gets them.
-    if is_seed_host {
+    if let Some(page) = referer::for_request(&target.url, &target.lineage)
+        && let Ok(value) = HeaderValue::try_from(page)
+    {
+        headers.insert(header::REFERER, value);
+    }
+    if gets_secrets {
         for (name, value) in &job.options.headers {
             headers.insert(HeaderName::try_from(name).map_err(bad_request)?, secret(value.as_bytes())?);
         }
     }
     if !cookies.is_empty() {
-        add_cookies(headers, &cookies)?;
+        add_cookies(headers, cookies)?;
     }
     Ok(request)
 }
@@ -50,13 +51,21 @@ fn make_conditional(headers: &mut HeaderMap, validators: &Validators) {
 }
 
 /// RFC 6265, 5.4: there is one `Cookie` header at most, so these are joined to any that the job sends.
+///
+/// One that the job sends itself stays as it is. A site could else replace the user's login with an empty session.
 fn add_cookies(headers: &mut HeaderMap, cookies: &str) -> Result<(), FetchError> {
-    let mut joined = Vec::new();
-    if let Some(of_job) = headers.get(header::COOKIE) {
-        joined.extend_from_slice(of_job.as_bytes());
-        joined.extend_from_slice(b"; ");
+    let mut joined = headers.get(header::COOKIE).map(|of_job| of_job.as_bytes().to_vec()).unwrap_or_default();
+    let of_job = String::from_utf8_lossy(&joined).into_owned();
+    let name_of = |pair: &str| pair.split('=').next().unwrap_or_default().trim().to_owned();
+    for pair in cookies.split("; ") {
+        if of_job.split(';').any(|own| name_of(own) == name_of(pair)) {
+            continue;
+        }
+        if !joined.is_empty() {
+            joined.extend_from_slice(b"; ");
+        }
+        joined.extend_from_slice(pair.as_bytes());
     }
-    joined.extend_from_slice(cookies.as_bytes());
     headers.insert(header::COOKIE, secret(&joined)?);
     Ok(())
 }

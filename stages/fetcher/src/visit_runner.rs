@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use seine_archive::Archive;
 use seine_bus::{Bus, MAX_MESSAGE_BYTES};
+use seine_frontier::Frontier;
 use seine_model::failure::PermanentError;
 use seine_model::job::Job;
 use seine_model::message::{Attempt, FetchResult, Permission, Response, Visit, VisitReport};
@@ -23,6 +24,8 @@ use crate::event_loop_lag::EventLoopLag;
 use crate::http_client::{Failure, HttpClient, KeptClient, Received};
 use crate::lease_renewer::{Lease, LeaseRenewer};
 use crate::meters::Meters;
+use crate::shared_gates::SharedGates;
+use crate::visit_cookies::VisitCookies;
 
 /// A larger payload is hashed and packed off the runtime's thread.
 const INLINE_BYTES: usize = 256 * 1024;
@@ -36,7 +39,9 @@ pub struct VisitRunner {
     pub lag: EventLoopLag,
     body_budget: BodyBudget,
     meters: Meters,
+    shared_gates: SharedGates,
     bus: Bus,
+    frontier: Frontier,
     archive: Archive,
     failures: Failures,
     /// No request starts later than this after its visit did.
@@ -61,22 +66,27 @@ impl VisitRunner {
             lag: EventLoopLag::new(),
             body_budget: BodyBudget::new(usize::try_from(settings.max_memory.as_u64())?),
             meters,
+            shared_gates: SharedGates::new(),
             bus: context.bus.clone(),
+            frontier: context.frontier.clone(),
             archive: context.archive().await?,
             failures: context.failures.clone(),
             visit_time: context.settings.scheduling.visit_time.duration(),
         })
     }
 
-    pub async fn run(&self, visit: Visit, job: &Job, lease: Lease) {
+    pub async fn run(&self, mut visit: Visit, job: &Job, lease: Lease) {
         self.meters.visits.inc();
-        let attempts = self.fetch_targets(&visit, job, &lease).await;
-        self.publish_report(VisitReport { visit, claimed: true, attempts }, lease).await;
+        // The report needs only the jar's changes, so the jar leaves the visit here.
+        let mut cookies = VisitCookies::new(std::mem::take(&mut visit.cookies), job);
+        let attempts = self.fetch_targets(&visit, job, &lease, &mut cookies).await;
+        let report = VisitReport { visit, claimed: true, attempts, cookie_changes: cookies.changes() };
+        self.publish_report(report, lease).await;
         self.meters.visits.dec();
     }
 
     /// The URLs that it does not get to have no attempt, and politeness puts them back in their queue.
-    async fn fetch_targets(&self, visit: &Visit, job: &Job, lease: &Lease) -> Vec<Attempt> {
+    async fn fetch_targets(&self, visit: &Visit, job: &Job, lease: &Lease, cookies: &mut VisitCookies) -> Vec<Attempt> {
         let mut attempts: Vec<Attempt> = Vec::new();
         let mut client = KeptClient::default();
         let mut next_start = Instant::now();
@@ -103,13 +113,19 @@ impl VisitRunner {
             };
 
             tracing::debug!(url = target.url, attempt = target.attempts + 1, "the URL is requested");
-            let exchange = self.exchange(self.http.get(&mut client, &mut permit, target, job), lease).await;
+            let sent_cookies = cookies.header_for(target);
+            let exchange =
+                self.exchange(self.http.get(&mut client, &mut permit, target, job, &sent_cookies), lease).await;
             // The delay runs from the end of the response, so the time that publishing takes is a part of it.
             next_start = Instant::now() + Duration::from_millis(visit.delay_ms);
             client.set_wanted_soon(visit.delay_ms < LONG_DELAY_MS);
             is_second_request = exchange.is_worth_a_second_request && !is_second_request;
 
-            let attempt = self.finish_attempt(visit, index, job, exchange).await;
+            if let Some(Ok(received)) = &exchange.result {
+                cookies.take_from_response(&target.url, &received.headers);
+                self.share_new_cookies(visit, job, cookies).await;
+            }
+            let attempt = self.finish_attempt(visit, index, job, exchange, sent_cookies).await;
             log_attempt(&target.url, &attempt);
             if is_second_request {
                 attempts.push(attempt);
@@ -175,15 +191,35 @@ impl VisitRunner {
         Exchange { started_at, total_ms: elapsed.as_millis() as u64, result, is_worth_a_second_request }
     }
 
+    /// If visits run side by side, a page's links may be requested before its own visit is settled. They need any new
+    /// cookie from that page, so it is stored before the page is published.
+    async fn share_new_cookies(&self, visit: &Visit, job: &Job, cookies: &mut VisitCookies) {
+        if job.options.concurrency == 1 || !cookies.has_new_cookie() {
+            return;
+        }
+        let changes = cookies.changes();
+        match retry_transient(|| self.frontier.store_cookies(&visit.job, &visit.domain, &changes)).await {
+            Ok(()) => cookies.mark_stored(),
+            Err(error) => self.report_failure(visit, "cannot store cookies", &error).await,
+        }
+    }
+
     /// Publishes the response, if there is one, and gives what the report says of the request.
-    async fn finish_attempt(&self, visit: &Visit, index: usize, job: &Job, exchange: Exchange) -> Attempt {
+    async fn finish_attempt(
+        &self,
+        visit: &Visit,
+        index: usize,
+        job: &Job,
+        exchange: Exchange,
+        sent_cookies: String,
+    ) -> Attempt {
         let Exchange { started_at, total_ms, result, .. } = exchange;
         let result = match result {
             None => FetchResult::Interrupted,
             Some(Err(error)) => FetchResult::Error(error),
             Some(Ok(received)) => {
-                let capture = PendingCapture::new(visit, index, started_at, job.options.extract);
-                match self.publish_page(capture, received).await {
+                let capture = PendingCapture::new(visit, index, started_at, job.options.extract, sent_cookies);
+                match self.publish_page(capture, received, job).await {
                     Ok(response) => FetchResult::Response(Box::new(response)),
                     Err(error) => {
                         let what = format!("cannot publish the page {}", visit.targets[index].url);
@@ -197,9 +233,14 @@ impl VisitRunner {
         Attempt { index, started_at, total_ms, result }
     }
 
-    async fn publish_page(&self, capture: PendingCapture, received: Received) -> Result<Response, PermanentError> {
+    async fn publish_page(
+        &self,
+        capture: PendingCapture,
+        received: Received,
+        job: &Job,
+    ) -> Result<Response, PermanentError> {
         let is_probe = capture.is_probe;
-        let (page, response) = if received.payload.len() <= INLINE_BYTES {
+        let (page, mut response) = if received.payload.len() <= INLINE_BYTES {
             capture.complete(received)
         } else {
             spawn_blocking(|| capture.complete(received)).await.map_err(|error| PermanentError(error.to_string()))?
@@ -208,6 +249,7 @@ impl VisitRunner {
         if is_probe {
             return Ok(response);
         }
+        response.sends_to_shared_gate = job.options.keeps_cookies() && self.shared_gates.is_met_again(&page);
         crash_point("fetcher.fetched");
         let page = retry_transient(|| self.archive.offload_body(&page, MAX_MESSAGE_BYTES)).await?;
         if page.body.offloaded {

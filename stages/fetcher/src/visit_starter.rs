@@ -70,7 +70,7 @@ impl<'a> VisitStarter<'a> {
     async fn start(&self, visits: Vec<Visit>) -> Result<()> {
         let mut jobs = Vec::with_capacity(visits.len());
         for visit in &visits {
-            jobs.push(self.jobs.live(&visit.job).await?);
+            jobs.push(self.jobs.live_since(&visit.job, visit.version).await?);
         }
 
         // Visits have deadlines of their own, so waiting for them to end is no stall.

@@ -41,7 +41,7 @@ pub async fn run(context: &Context, shared: &SharedState) -> Infallible {
 async fn jobs_under_way(frontier: &Frontier) -> Result<Vec<(StoredJob, JobCounters)>> {
     let mut jobs = frontier.active_jobs().await?;
     jobs.retain(|stored| stored.job.state == JobState::Running && stored.seed_chunks_sent == stored.seed_chunks);
-    let all_counters = frontier.counters_of_all(&jobs).await?;
+    let all_counters = frontier.bare_counters_of_all(&jobs).await?;
     Ok(jobs.into_iter().zip(all_counters).filter(|(_, counters)| counters.damage.is_none()).collect())
 }
 

@@ -245,6 +245,9 @@ impl<'a> Driver<'a> {
             reached: 0,
             seed_error: None,
             bot_wall: None,
+            findings: Default::default(),
+            retrying: None,
+            cookie_changes: None,
         };
         self.frontier
             .settle(&[&settlement], AdaptiveDelayBounds { from_ms: 1, to_ms: 1, half_life_ms: 1 })

@@ -66,6 +66,18 @@ impl Rows {
         self.status["counts"]["dropped"][reason].as_u64().unwrap_or(0)
     }
 
+    /// The codes of the job's warnings, with a space between them.
+    pub fn warnings(&self) -> String {
+        let warnings = self.status["warnings"].as_array().unwrap();
+        warnings.iter().map(|warning| warning["code"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[track_caller]
+    pub fn warning(&self, code: &str) -> &Value {
+        let mut warnings = self.status["warnings"].as_array().unwrap().iter();
+        warnings.find(|warning| warning["code"] == code).unwrap_or_else(|| panic!("no {code} in {}", self.status))
+    }
+
     /// Follows the row's pointer.
     #[track_caller]
     pub fn raw_record(&self, url: &str) -> Vec<u8> {

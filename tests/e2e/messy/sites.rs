@@ -10,6 +10,8 @@ use seine_testweb::{Reply, Request};
 type Case = (&'static str, fn(&Request) -> Reply, &'static str);
 
 const FOUND: &[u8] = b"<a href=found>found</a>";
+const XHTML: &str = "<?xml version='1.0'?><html xmlns='http://www.w3.org/1999/xhtml'><head><script src='/a.js'/></head>\
+    <body><p>Some words.</p><a href='/a'>found</a></body></html>";
 /// `FOUND` three times, by the reference encoder.
 const BROTLI: &[u8] =
     b"\x1b\x46\x00\xe0\xa5\x78\x7c\x7a\x90\x45\x84\x71\x06\x6c\xc0\x61\xe2\x49\xb4\x9d\x17\x2c\x51\xc3\x9c\x47\x02";
@@ -82,6 +84,34 @@ pub const PAGES: &[Case] = &[
     ("deflate", |_| coded("deflate", ZlibEncoder::new(FOUND, Compression::best())), "/f/a/b/found"),
     ("bare deflate", |_| coded("deflate", DeflateEncoder::new(FOUND, Compression::best())), "/f/a/b/found"),
     ("no type", |_| untyped(b"\n<!DOCTYPE html><a href=/a>"), "/a"),
+    ("XHTML as XML", |_| Reply::bytes("application/xml", XHTML), "/a /a.js"),
+    ("XHTML as XHTML", |_| Reply::bytes("application/xhtml+xml", XHTML), "/a /a.js"),
+    ("XHTML as HTML", |_| html(XHTML.as_bytes()), "/a /a.js"),
+    (
+        "XHTML with a prefix, CDATA and an empty title",
+        |_| {
+            let body = "<h:title/><![CDATA[> <a href='/no'>]]><h:textarea/><h:a href='/caf\u{e9}?a&amp;b'/></h:html>";
+            Reply::bytes("text/xml", format!("<h:html xmlns:h='http://www.w3.org/1999/xhtml'>{body}"))
+        },
+        "/caf%C3%A9?a&b",
+    ),
+    ("HTML as XHTML", |_| Reply::bytes("application/xhtml+xml", "<p>one<br><a href=/a>two</p>"), "/a"),
+    ("XML that is no page", |_| Reply::bytes("application/xml", "<data><a href='/no'/></data>"), ""),
+    (
+        "pages named like files",
+        |_| Reply::links(["/wiki/File:Map.jpg", "/r/blob/main/a.pdf", "/wiki/images/Map.jpg", "/r/raw/main/a.pdf"]),
+        "/r/blob/main/a.pdf /wiki/File:Map.jpg",
+    ),
+    (
+        "forms and copies for programs",
+        |_| {
+            let links =
+                "<a href=/p?replytocom=1></a><a href=/login?next=/f/a/b/></a><a href=/p?add-to-cart=1></a><a href=/p>";
+            Reply::html(format!("<link rel=alternate type=application/json href=/api/1>{links}"))
+                .header("link", "</api/2>; rel=alternate; type=application/json")
+        },
+        "/p",
+    ),
     ("a malformed type", |_| Reply::bytes("html; charset", FOUND), "/f/a/b/found"),
 ];
 

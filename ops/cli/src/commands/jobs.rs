@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
 use crate::backend::Backend;
-use crate::commands::status::headline;
 use crate::exit::{Exit, Usage};
 use crate::session::Session;
+use crate::summary::headline;
 use crate::target::CommandTarget;
 use crate::words::{self, say};
 

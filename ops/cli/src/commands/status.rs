@@ -3,13 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use indicatif::HumanCount;
 use seine_control::Error;
 use seine_control::status::Status;
 use seine_model::failure::PermanentError;
-use seine_model::job::JobStatus;
 
 use crate::exit::Exit;
+use crate::summary::{count_lines, headline, headline_when_stopped, warning_lines};
 use crate::target::CommandTarget;
 use crate::words;
 
@@ -32,7 +31,11 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     {
         status.waiting_for = Some(full_disk);
     }
-    let text = if arguments.json { serde_json::to_string_pretty(&status)? } else { words::plain(&describe(&status)) };
+    let text = if arguments.json {
+        serde_json::to_string_pretty(&status)?
+    } else {
+        words::plain(&describe(&status, outage.is_some()))
+    };
     words::print(&text);
     match outage {
         Some(outage) => Err(outage),
@@ -74,9 +77,10 @@ async fn from_archive(target: &CommandTarget, wanted: Option<&str>) -> Result<St
     Ok(Status::from_archive(job))
 }
 
-fn describe(status: &Status) -> String {
+fn describe(status: &Status, is_in_outage: bool) -> String {
     let job = &status.job;
-    let mut lines = vec![headline(job)];
+    let may_be_running = status.active || is_in_outage;
+    let mut lines = vec![if may_be_running { headline(job) } else { headline_when_stopped(job) }];
     lines.extend(count_lines(job));
     lines.push(format!("  Rate     {:.1} pages a second", status.pages_per_second));
     if let Some(cause) = &status.waiting_for {
@@ -90,35 +94,6 @@ fn describe(status: &Status) -> String {
             lines.push(format!("  {:<12}{:<10}{:>9}{:>9}", lag.stage, lag.subject, lag.waiting, lag.working));
         }
     }
+    lines.extend(warning_lines(job));
     lines.join("\n")
-}
-
-pub fn headline(job: &JobStatus) -> String {
-    let name = job.options.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-    let reason = job.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    let ran = words::duration(Duration::from_millis(job.ran_ms));
-    let verb = if job.state.has_ended() { "" } else { "is " };
-    format!("Job {}{name} {verb}{} after {ran}{reason}", job.id, job.state)
-}
-
-pub fn count_lines(job: &JobStatus) -> Vec<String> {
-    let counts = &job.counts;
-    let mut lines = vec![
-        format!("  Pages    {} fetched", HumanCount(counts.pages)),
-        format!("  URLs     {}, robots.txt included", words::counts(counts)),
-    ];
-    if !counts.dropped.is_empty() {
-        let mut reasons = Vec::new();
-        for (reason, links) in &counts.dropped {
-            reasons.push(format!("{} by {reason}", HumanCount(*links)));
-        }
-        lines.push(format!("  Dropped  links: {}", reasons.join(", ")));
-    }
-    if counts.dead > 0 {
-        lines.push(format!("  Dead     {}, whose causes are in the stages' logs", words::count(counts.dead, "letter")));
-    }
-    if let Some(last) = &job.last_error {
-        lines.push(format!("  Errors   {}, the last at {:.0}: {}", HumanCount(job.errors), last.at, last.message));
-    }
-    lines
 }

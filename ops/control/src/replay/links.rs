@@ -50,7 +50,7 @@ impl Replay {
         let seeds = archive.seeds(&old.id).await?;
         let history = read_history(archive, &old, filter).await?;
         let id = if goes_on {
-            self.widen(&old.id, &options).await?
+            self.widen(&old.id, &options, &seeds).await?
         } else {
             self.start_successor(&old.id, options, &seeds, &history.urls).await?
         };
@@ -74,7 +74,7 @@ impl Replay {
     }
 
     /// Gives a paused job its new rules.
-    async fn widen(&self, id: &JobId, wanted: &JobOptions) -> Result<JobId> {
+    async fn widen(&self, id: &JobId, wanted: &JobOptions, seeds: &[Seed]) -> Result<JobId> {
         let widening = self.control.change(id, |stored| {
             let options = JobOptions {
                 scope: wanted.scope,
@@ -83,6 +83,8 @@ impl Replay {
                 keep_extensions: wanted.keep_extensions.clone(),
                 trap_limit: wanted.trap_limit,
                 max_depth: wanted.max_depth,
+                paging_uses_depth: wanted.paging_uses_depth,
+                ignore_nofollow: wanted.ignore_nofollow,
                 min_priority: wanted.min_priority,
                 follow_links: wanted.follow_links,
                 contact: wanted.contact.clone(),
@@ -92,7 +94,7 @@ impl Replay {
                 let mend = "only its rules for links can change in a replay, not its pace or limits";
                 return Err(Error::BadInput(format!("job {id} has not ended, so {mend}")));
             }
-            Ok(Job { options, ..stored.job.clone() })
+            Ok(Job { own_sites: Job::own_sites_of(&options, seeds), options, ..stored.job.clone() })
         });
         widening.await?;
         // The stages keep a job's options for this long, and must not judge the links by the old ones.

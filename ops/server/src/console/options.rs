@@ -28,7 +28,9 @@ pub const EXTRACT: Field = Field::new(
     Choice(&[("", "No"), ("text", "As plain text"), ("markdown", "As Markdown")]),
 );
 pub const MAX_PAGES: Field = Field::new("max_pages", "Page limit", Number).placeholder("None");
-pub const MAX_DEPTH: Field = Field::new("max_depth", "Depth limit", Number).hint("Links away from the start.");
+pub const MAX_DEPTH: Field = Field::new("max_depth", "Depth limit", Number)
+    .placeholder("100, not counting paging")
+    .hint("Links away from the start.");
 pub const CONTACT: Field = Field::new("contact", "Contact", Text)
     .placeholder("you@example.com")
     .hint("Sites see it. Needed to crawl any site.");
@@ -37,6 +39,7 @@ pub const INCLUDE: Field =
 pub const EXCLUDE: Field = Field::new("exclude", "Never paths like", Lines).placeholder("/cart/*").hint("These win.");
 pub const TRAP_LIMIT: Field =
     Field::new("trap_limit", "Trap limit", Number).hint("URLs that may look like one trap. 0 allows any number.");
+pub const IGNORE_NOFOLLOW: Field = Field::new("ignore_nofollow", "Ignore nofollow on my own site", Switch);
 pub const SINCE_JOB: Field =
     Field::new("since_job", "Recrawl of", Text).hint("An ended job's name or id. Unchanged pages are not sent again.");
 
@@ -55,10 +58,12 @@ pub const MORE: &[Field] = &[
     INCLUDE,
     EXCLUDE,
     Field::new("keep_extensions", "Also fetch file types", Lines).placeholder("pdf").hint("Extensions, one a line."),
-    Field::new("headers", "Request headers", Lines).placeholder("Name: value").hint("Sent only to the hosts above."),
+    Field::new("headers", "Request headers", Lines).placeholder("Name: value").hint("Sent only to the sites above."),
     Field::new("ignore_params", "Ignore parameters", Lines).hint("URLs that differ only in these are one page."),
     TRAP_LIMIT,
     EXTRACT,
+    Field::new("cookies", "Keep cookies", Choice(&[("", "By default"), ("true", "Yes"), ("false", "No")]))
+        .hint("The default is yes, except for any site or to warm a cache."),
     Field::new("min_priority", "Least priority", Number).placeholder("None").hint("From 0 to 1."),
     CONTACT,
     Field::new("owner", "Owner", Text).hint("Whose quota it uses."),
@@ -69,6 +74,7 @@ pub const SWITCHES: &[Field] = &[
     Field::new("follow_links", "Follow links", Switch),
     Field::new("sitemaps", "Read sitemaps", Switch),
     Field::new("assets", "Fetch styles, scripts and images", Switch),
+    IGNORE_NOFOLLOW,
     Field::new("skip_hidden", "Skip hidden links", Switch),
     Field::new("warm_cache", "Warm the CDN's cache", Switch),
 ];
@@ -80,9 +86,13 @@ pub fn shared_fields_and(own: &'static [Field]) -> Vec<&'static Field> {
 
 /// Each option that has a value, as it is written in a field. Never the headers.
 pub fn written(options: &JobOptions) -> Vec<(String, String)> {
-    let Value::Object(options) = json!(options.public()) else { return Vec::new() };
+    let Value::Object(mut values) = json!(options.public()) else { return Vec::new() };
+    // Once it is in its field, it comes back as a limit that the user has given.
+    if options.has_default_depth() {
+        values.remove(MAX_DEPTH.name);
+    }
     let mut written = Vec::new();
-    for (name, value) in options {
+    for (name, value) in values {
         let value = match value {
             Value::Null => continue,
             Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
@@ -148,6 +158,7 @@ fn read(field: &Field, text: &str) -> Result<Value, &'static str> {
         return Ok(Value::Null);
     }
     Ok(match field.kind {
+        Choice(_) if field.name == "cookies" => (text == "true").into(),
         Text | Choice(_) => text.into(),
         Number if field.name == "min_priority" => {
             text.parse().ok().and_then(serde_json::Number::from_f64).ok_or("write a number from 0 to 1")?.into()
@@ -182,7 +193,8 @@ mod tests {
         let fields = shared_fields_and(OWN);
         let mut options = Changes::schema_of(|_| true).properties;
         options.retain(|name, _| fields.iter().all(|field| field.name != name));
-        assert!(options.is_empty(), "{:?}", options.keys());
+        // The field for the depth sets it.
+        assert_eq!(Vec::from_iter(options.keys()), ["paging_uses_depth"]);
 
         let base = json!({ "max_pages": 7, "exclude": ["/a", "/b"], "assets": true, "headers": { "A": "secret" } });
         let base: JobOptions = serde_json::from_value(base).unwrap();

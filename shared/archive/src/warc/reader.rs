@@ -143,6 +143,7 @@ fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) 
         fetched_at: warc.text("warc-date").and_then(|date| date.parse().ok()).unwrap_or_default(),
         facts,
         extract: None,
+        cookies_hash: None,
         body: body::wrap(payload.into(), http.text("content-encoding")),
         headers: http.fields,
     }))

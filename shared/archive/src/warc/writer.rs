@@ -208,6 +208,7 @@ mod tests {
             headers: headers.iter().map(|(name, value)| (name.to_string(), Bytes::from(*value))).collect(),
             body: seine_content::body::wrap(Bytes::copy_from_slice(payload), encoded.then_some("gzip")),
             extract: None,
+            cookies_hash: None,
         };
         let mut member = Vec::new();
         let mut text = String::new();

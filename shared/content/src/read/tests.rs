@@ -29,16 +29,22 @@ fn page(status: u16, headers: &[(&str, &'static str)], body: &[u8]) -> Page {
         headers: headers.iter().map(|(name, value)| (name.to_string(), (*value).into())).collect(),
         body: crate::body::wrap(body.to_vec().into(), None),
         extract: None,
+        cookies_hash: None,
     }
 }
 
 fn links(page: &Page) -> Vec<String> {
-    let urls = read(page, OPTIONS).1.into_iter().flat_map(|group| group.urls);
+    let urls = read(page, OPTIONS).1.into_iter().filter(|group| !group.nofollow).flat_map(|group| group.urls);
     urls.map(|url| url.trim_start_matches("http://a.com").to_owned()).collect()
 }
 
-const OPTIONS: ParseOptions =
-    ParseOptions { max_decoded: usize::MAX, sitemaps: true, skip_hidden: false, assets: false };
+const OPTIONS: ParseOptions = ParseOptions {
+    max_decoded: usize::MAX,
+    sitemaps: true,
+    skip_hidden: false,
+    assets: false,
+    has_default_depth: true,
+};
 const HTML: (&str, &str) = ("content-type", "text/html");
 
 #[test]
@@ -87,7 +93,9 @@ fn links_in_headers() {
         ("refresh", "30", &[]),
     ] {
         assert_eq!(links(&page(200, &[HTML, (name, value)], b"<base href=/other/>")), expected, "{value}");
-        assert!(links(&page(200, &[HTML, (name, value)], b"<meta name=robots content=none>")).is_empty());
+        // A seed's refresh is a move, which nofollow does not stop.
+        let unfollowed = page(200, &[HTML, (name, value)], b"<meta name=robots content=none>");
+        assert!(links(&Page { lineage: Lineage::seed(false).link_from(""), ..unfollowed }).is_empty());
     }
 }
 

@@ -12,7 +12,7 @@ use seine_model::AGENT;
 pub use self::regions::Region;
 use self::regions::Regions;
 use crate::assets;
-use crate::directives::{RobotsDirectives, refresh_target};
+use crate::directives::{RobotsDirectives, is_prompt_refresh, refresh_target};
 
 /// The limit on a page's links, and separately on its assets. Repeats count.
 pub const MAX_LINKS: usize = 200_000;
@@ -47,6 +47,12 @@ pub struct Scan {
     pub links_in_regions: Vec<(Region, String)>,
     /// If they were looked for.
     pub assets: Vec<String>,
+    /// Feeds of one post's comments or of one archive, as WordPress names them. They list nothing that pages do not.
+    pub minor_feeds: Vec<String>,
+    /// Where a refresh sends the reader within seconds. It is among `links` too.
+    pub moves_to: Option<String>,
+    /// An element such as `<script/>` has taken in the markup after it, which it would not do in XML.
+    pub has_unclosed_raw_text: bool,
     pub canonical: Option<String>,
     pub language: Option<String>,
     pub robots: RobotsDirectives,
@@ -80,6 +86,17 @@ fn pass(html: &[u8], encoding: &'static Encoding, wanted: Wanted) -> Scan {
 /// Whether a link with these relations leads to a page.
 pub fn is_followed(rels: &str) -> bool {
     FOLLOWED_RELS.into_iter().any(|rel| has_rel(rels, rel)) && !has_rel(rels, "stylesheet")
+}
+
+/// Whether an `alternate` of this type is the page again, as data for programs.
+pub fn is_api_copy(content_type: &str) -> bool {
+    let content_type = content_type.to_ascii_lowercase();
+    content_type.contains("json") || content_type.contains("oembed")
+}
+
+fn is_minor_feed(href: &str, content_type: &str) -> bool {
+    (content_type.contains("rss") || content_type.contains("atom"))
+        && (href.ends_with("/feed/") || href.contains("?feed="))
 }
 
 pub fn has_rel(rels: &str, wanted: &str) -> bool {
@@ -186,6 +203,18 @@ impl Scan {
         if has_rel(&rels, "canonical") && self.canonical.is_none() {
             self.canonical.clone_from(&href);
         }
+        if has_rel(&rels, "alternate")
+            && let Some(content_type) = tag.get("type")
+        {
+            if is_api_copy(&content_type) {
+                return;
+            }
+            if let Some(feed) = href.as_ref().filter(|href| is_minor_feed(href, &content_type))
+                && self.minor_feeds.len() < MAX_LINKS
+            {
+                return self.minor_feeds.push(feed.clone());
+            }
+        }
         self.add_link(href);
     }
 
@@ -197,7 +226,12 @@ impl Scan {
         if is("name", &["robots", AGENT]) {
             self.robots.add(&content());
         } else if is("http-equiv", &["refresh"]) {
-            self.add_link(refresh_target(&content()).map(str::to_owned));
+            let content = content();
+            let target = refresh_target(&content).map(str::to_owned);
+            if self.moves_to.is_none() && is_prompt_refresh(&content) {
+                self.moves_to.clone_from(&target);
+            }
+            self.add_link(target);
         }
     }
 }

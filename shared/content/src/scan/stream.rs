@@ -19,10 +19,14 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_u
     let mut open = (!wanted.regions.is_empty()).then(OpenElements::default);
     // The element that has just started.
     let mut parent = Cow::<[u8]>::default();
+    let mut is_parent_self_closed = false;
     let wants_all = open.is_some() || wanted.assets;
     while let Some(token) =
         if wants_all { markup.next() } else { markup.next_wanted(|name| ElementRole::of(name).is_some()) }
     {
+        if let HtmlToken::RawText(text) = token {
+            scan.has_unclosed_raw_text |= is_parent_self_closed && text.contains(&b'<');
+        }
         match (token, &*parent) {
             (HtmlToken::Start(tag), _) => {
                 let Some(regions) = open.as_mut().map_or(Some(Regions::default()), |open| open.open(&tag)) else {
@@ -30,6 +34,7 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_u
                     break;
                 };
                 scan.add_element(&StreamedTag { tag: &tag, encoding }, || regions, wanted);
+                is_parent_self_closed = tag.is_self_closing;
                 parent = tag.name;
             }
             (HtmlToken::End(name), _) => {

@@ -1,6 +1,6 @@
 -- Letting URLs into a job's queues. A URL is { id, domain, rank, entry, conditions }, and few have conditions, which
 -- are { duplicate_key, trap_family, trap_limit }.
--- Uses: bloom, domains, entries, isolation, jobs, queues, stalled, trap_limits, turns
+-- Uses: bloom, domains, entries, isolation, jobs, missed, queues, stalled, trap_limits, turns
 
 local WHAT = 'cannot admit URLs'
 
@@ -41,8 +41,10 @@ local function plan_new_url(job, plan, url)
   plan.ids_and_entries[2 * new - 1] = url.id
   plan.ids_and_entries[2 * new] = cmsgpack.pack(entry)
 
-  -- Equal priorities keep the order in which they came.
-  local rank = url.rank * queues.ARRIVALS + (job.admitted + new) % queues.ARRIVALS
+  -- Equal priorities keep the order in which they came. But a redirect's target goes first, as it would in a browser:
+  -- it may hold a token that expires, or set a cookie that the others need.
+  local arrival = entry[entries.HOPS] > 0 and 0 or (job.admitted + new) % queues.ARRIVALS
+  local rank = url.rank * queues.ARRIVALS + arrival
   -- A page that was fetched gets its assets whatever the limit, and so does a chain of redirects get its revisit.
   local is_redirect_revisit = not entry[entries.COUNTED]
   if is_redirect_revisit or entry[entries.KIND] == 'asset' then
@@ -130,6 +132,9 @@ local function carry_out(job, plan)
   end
   for _, url in ipairs(plan.repeats) do
     raise_priority(job, url)
+  end
+  if job.has_missed_links and plan.new > 0 then
+    missed.remove(job.id, plan.filter_ids)
   end
 end
 

@@ -10,8 +10,9 @@ local loaded = {}
 -- A job that this partition has no copy of counts as ended.
 function jobs.load(id)
   if not loaded[id] then
-    local mode, delay, concurrency, domain_cap, admitted, version =
-      unpack(call('HMGET', key('job', id), 'mode', 'delay', 'concurrency', 'domain_cap', 'admitted', 'version'))
+    local mode, delay, concurrency, domain_cap, admitted, version, began_at, missed, retrying =
+      unpack(call('HMGET', key('job', id), 'mode', 'delay', 'concurrency', 'domain_cap', 'admitted', 'version',
+        'began_at', 'missed', 'retrying'))
     local job = {
       id = id,
       has_copy = mode and true,
@@ -21,6 +22,9 @@ function jobs.load(id)
       domain_cap = tonumber(domain_cap),
       admitted = tonumber(admitted) or 0,
       version = tonumber(version),
+      began_at = tonumber(began_at) or 0,
+      has_missed_links = missed and true,
+      is_retrying = retrying and true,
       entries_key = key('entries', id),
       counts = {},
     }

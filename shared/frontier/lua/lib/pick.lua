@@ -67,7 +67,7 @@ function pick.prepare_head(job, name, domain, is_blocked)
       end
       leave_unvisited(job, name, id, entry)
     else
-      local rules = is_blocked and NO_RULES or robots.fresh_for(job, entries.origin(entry))
+      local rules = is_blocked and NO_RULES or robots.fresh_for(job, entry)
       if rules then
         return rules
       end
@@ -104,7 +104,7 @@ function pick.take(job, name, head_rules, delay, most)
       is_for_sitemaps = kind == 'sitemap'
     else
       if origin ~= last_origin and head_rules ~= NO_RULES then
-        rules = robots.fresh_for(job, origin)
+        rules = robots.fresh_for(job, entry)
       end
       local is_like_the_head = not goes_alone and is_for_sitemaps == (kind == 'sitemap')
       local keeps_the_pace = rules and rules.delay <= delay

@@ -1,14 +1,17 @@
 -- Fetching robots.txt, and the URLs that await it.
 -- Uses: domains, entries, jobs, queues, turns
 
--- { edition, delay, closed } of the robots.txt that holds for the job, or nil if it must be fetched first.
-function robots.fresh_for(job, origin)
+-- { edition, delay, closed } of the robots.txt that holds for a URL of the job, or nil if it must be fetched first.
+function robots.fresh_for(job, entry)
+  local origin = entries.origin(entry)
+  -- Whoever starts a job may just have mended the robots.txt, so a seed does not go by one from before that.
+  local not_before = entry[entries.DEPTH] == 0 and job.began_at or 0
   for _, name in ipairs({ key('robots', origin, job.id), key('robots', origin) }) do
-    local fresh_until, delay, closed, is_suspect =
-      unpack(call('HMGET', name, 'fresh_until', 'delay', 'closed', 'doubted'))
+    local fresh_until, delay, closed, is_suspect, stored_at =
+      unpack(call('HMGET', name, 'fresh_until', 'delay', 'closed', 'doubted', 'stored_at'))
     if is_suspect then
       return nil
-    elseif fresh_until and tonumber(fresh_until) > now then
+    elseif fresh_until and tonumber(fresh_until) > now and (tonumber(stored_at) or 0) >= not_before then
       return { edition = tonumber(fresh_until), delay = tonumber(delay), closed = closed == '1' }
     end
   end

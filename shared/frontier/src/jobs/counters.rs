@@ -1,17 +1,26 @@
 //! A job's counters, summed over the partitions.
 
+use std::collections::BTreeMap;
 use std::num::ParseIntError;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use seine_model::job::{Counts, JobId, JobStatus};
-use serde::Deserialize;
+use seine_model::job::{Counts, Example, Finding, Findings, JobId, JobStatus};
+use seine_rules::warnings;
+use serde::{Deserialize, Serialize};
 
-use crate::script::{JobsInput, Script, script};
+use crate::jobs::findings::{self, DROPPED, FOUND, MOST_EXAMPLES, STATUS, StoredExample, variant_named};
+use crate::script::{Script, script};
 use crate::{Frontier, StoredJob, boxed};
 
-static COUNTERS: Script<JobsInput<'static>, CountersOutput> = script!("jobs/counters");
+static COUNTERS: Script<CountersInput<'static>, CountersOutput> = script!("jobs/counters");
+
+#[derive(Serialize)]
+struct CountersInput<'a> {
+    jobs: &'a [&'a JobId],
+    with_examples: bool,
+}
 
 #[derive(Deserialize)]
 struct CountersOutput {
@@ -28,7 +37,21 @@ struct PartitionShare {
     entries: u64,
     long_queues: u64,
     refill_candidates: u64,
+    examples: Vec<CounterExamples>,
+    missed: Vec<MissedExample>,
     damage: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct CounterExamples {
+    counter: String,
+    examples: Vec<StoredExample>,
+}
+
+#[derive(Deserialize)]
+struct MissedExample {
+    rule: String,
+    example: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,6 +82,10 @@ pub struct JobCounters {
     pub reached: u64,
     /// A bot wall that the job has met.
     pub bot_wall: Option<String>,
+    /// A request that has failed and waits for its retry, unless a later visit went well.
+    pub retrying: Option<String>,
+    pub findings: Findings,
+    pub drop_examples: BTreeMap<String, Vec<Example>>,
     /// Until any job's next domain or retry is due.
     pub next_due: Option<Duration>,
     /// Why some of the counters cannot be read. The numbers above are then too low.
@@ -67,7 +94,12 @@ pub struct JobCounters {
 
 impl JobCounters {
     pub fn status(&self, stored: &StoredJob) -> JobStatus {
-        stored.errors.add_to(stored.job.status(self.counts.clone(), stored.ran_ms, Timestamp::now()))
+        JobStatus {
+            warnings: warnings::of_job(&stored.job.options, &self.counts, &self.findings),
+            drop_examples: self.drop_examples.clone(),
+            moved_to: self.findings.examples.get(&Finding::SeedMoved).map(|example| example.url.clone()),
+            ..stored.errors.add_to(stored.job.status(self.counts.clone(), stored.ran_ms, Timestamp::now()))
+        }
     }
 
     pub fn pages_a_second(&self, stored: &StoredJob) -> f64 {
@@ -102,13 +134,46 @@ impl JobCounters {
                 self.seed_error = Some(value.to_owned());
                 return Ok(());
             }
-            _ => match field.strip_prefix("dropped:") {
-                Some(reason) => counts.dropped.entry(reason.to_owned()).or_default(),
-                None => return Ok(()),
-            },
+            "retrying" => {
+                self.retrying = Some(value.to_owned());
+                return Ok(());
+            }
+            _ => {
+                if let Some(reason) = field.strip_prefix(DROPPED) {
+                    counts.dropped.entry(reason.to_owned()).or_default()
+                } else if let Some(class) = field.strip_prefix(STATUS) {
+                    counts.statuses.entry(class.to_owned()).or_default()
+                } else if let Some(finding) = field.strip_prefix(FOUND).and_then(variant_named) {
+                    self.findings.counts.entry(finding).or_default()
+                } else {
+                    return Ok(());
+                }
+            }
         };
         *counter += value.parse::<i64>()?.max(0).unsigned_abs();
         Ok(())
+    }
+
+    fn add_examples(&mut self, stored: Vec<CounterExamples>, missed: Vec<MissedExample>) {
+        for CounterExamples { counter, examples } in stored {
+            let mut examples = examples.iter().filter_map(|example| findings::decode(&example.text));
+            if let Some(reason) = counter.strip_prefix(DROPPED) {
+                let kept = self.drop_examples.entry(reason.to_owned()).or_default();
+                kept.extend(examples);
+                kept.truncate(MOST_EXAMPLES);
+            } else if let Some(finding) = counter.strip_prefix(FOUND).and_then(variant_named)
+                && let Some(example) = examples.next()
+            {
+                self.findings.examples.entry(finding).or_insert(example);
+            }
+        }
+        for MissedExample { rule, example } in missed {
+            if let Some(rule) = variant_named(&rule)
+                && let Some(example) = findings::decode(&example)
+            {
+                self.findings.missed.entry(rule).or_insert(example);
+            }
+        }
     }
 }
 
@@ -121,8 +186,18 @@ impl Frontier {
     /// One for each job, even if its counters are damaged.
     #[boxed]
     pub async fn counters_of_all(&self, jobs: &[StoredJob]) -> Result<Vec<JobCounters>> {
+        self.read_counters(jobs, true).await
+    }
+
+    /// The same without examples, and so without warnings, for a loop that asks several times a second.
+    #[boxed]
+    pub async fn bare_counters_of_all(&self, jobs: &[StoredJob]) -> Result<Vec<JobCounters>> {
+        self.read_counters(jobs, false).await
+    }
+
+    async fn read_counters(&self, jobs: &[StoredJob], with_examples: bool) -> Result<Vec<JobCounters>> {
         let ids: Vec<&JobId> = jobs.iter().map(|stored| &stored.job.id).collect();
-        let partitions = self.on_every_partition(&COUNTERS, &JobsInput { jobs: &ids }).await?;
+        let partitions = self.on_every_partition(&COUNTERS, &CountersInput { jobs: &ids, with_examples }).await?;
         let next_due = partitions.iter().filter_map(|partition| partition.next_due_ms).min().map(Duration::from_millis);
 
         let mut all_counters = vec![JobCounters { next_due, ..JobCounters::default() }; jobs.len()];
@@ -135,6 +210,7 @@ impl Frontier {
             let counts = &mut counters.counts;
             counts.queued = counts.admitted.saturating_sub(counts.in_flight + counts.done() + counts.unvisited);
             counts.dead = stored.dead;
+            counts.statuses.retain(|_, pages| *pages > 0);
             counters.unfinished += counters.spilled;
         }
         Ok(all_counters)
@@ -147,6 +223,7 @@ impl Frontier {
         if share.damage.is_some() {
             counters.damage = share.damage;
         }
+        counters.add_examples(share.examples, share.missed);
         let (pairs, _) = share.fields_and_values.as_chunks();
         for [field, value] in pairs {
             if let Err(error) = counters.add_field(field, value) {

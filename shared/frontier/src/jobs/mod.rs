@@ -6,6 +6,7 @@ mod change;
 pub(crate) mod counters;
 pub(crate) mod errors;
 pub(crate) mod events;
+pub(crate) mod findings;
 mod messages;
 mod notes;
 pub(crate) mod read;

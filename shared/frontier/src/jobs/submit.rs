@@ -40,6 +40,8 @@ impl Identity {
         let defaults = serde_json::to_value(JobOptions::default())?;
         if let Value::Object(mut given) = serde_json::to_value(options.public())? {
             given.retain(|name, value| name != "seeds" && defaults.get(name) != Some(value));
+            // `--max-depth 100` sets this, and must still find a job that 0.1.0 began with that flag.
+            given.remove("paging_uses_depth");
             given.sort_keys();
             hash.update(&serde_json::to_vec(&given)?);
         }

@@ -1,6 +1,7 @@
 //! A lease's life. It is offered (`offer.rs`), then claimed, renewed and reported (here), and settled (`settle.rs`).
 
 pub(crate) mod budget;
+pub(crate) mod cookies;
 pub(crate) mod offer;
 pub(crate) mod settle;
 

@@ -8,6 +8,7 @@ use seine_model::message::{LeaseId, Visit};
 use seine_model::row::FetchError;
 use serde::{Deserialize, Serialize};
 
+use crate::lease::cookies::{self, StoredCookie};
 use crate::queue::entry::QueueEntry;
 use crate::script::{Packed, Script, script};
 use crate::{Frontier, boxed};
@@ -54,6 +55,8 @@ struct OfferedVisit {
     version: u64,
     delay_ms: u64,
     blocked: Option<FetchError>,
+    #[serde(default)]
+    cookies: Vec<StoredCookie>,
     targets: Vec<OfferedUrl>,
 }
 
@@ -98,6 +101,7 @@ impl Frontier {
             delay_ms: offered.delay_ms,
             blocked: offered.blocked,
             warm_cache: false,
+            cookies: cookies::jar_of(&offered.cookies),
             targets,
         })
     }

@@ -12,7 +12,7 @@ use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use crate::script::{NoOutput, Script, script};
-use crate::{Frontier, boxed};
+use crate::{Frontier, JarUpdate, VisitFindings, boxed};
 
 static SETTLE: Script<SettleInput<'static>, NoOutput> = script!("lease/settle");
 
@@ -88,6 +88,10 @@ pub struct Settlement {
     pub seed_error: Option<String>,
     /// A bot wall that the job has met.
     pub bot_wall: Option<String>,
+    pub findings: VisitFindings,
+    /// A request that has failed and will be retried, and why.
+    pub retrying: Option<String>,
+    pub cookie_changes: Option<JarUpdate>,
 }
 
 /// What a visit showed of its domain. A visit stops at its first failure, so that comes after all else.

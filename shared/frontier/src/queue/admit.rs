@@ -11,21 +11,18 @@ use seine_model::url::Lineage;
 use seine_rules::traps::TrapMatch;
 use serde::{Deserialize, Serialize};
 
+use crate::queue::drops::{BY_CONDITIONS, BY_RULES, Drops};
 use crate::queue::entry::QueueEntry;
-use crate::script::{NoOutput, Script, script};
+use crate::script::{Script, script};
 use crate::{Frontier, UrlId};
 
 /// Priorities are kept to six decimals, which leaves a score's other bits for the order of arrival.
 const PRIORITY_STEPS: f64 = 1e6;
 /// Keeps one script to a few milliseconds.
-const URLS_A_CALL: usize = 500;
+pub(crate) const URLS_A_CALL: usize = 500;
 const PAUSE_FOR_SPILL: Duration = Duration::from_millis(100);
-/// A group's links are dropped by rules and by conditions, and each is counted once under a mark of its own.
-const BY_RULES: &str = "";
-const BY_CONDITIONS: &str = "conditions ";
 
 static ADMIT: Script<AdmitInput<'static>, AdmitOutput> = script!("queue/admit");
-static MARK_SEEN: Script<MarkSeenInput<'static>, NoOutput> = script!("queue/mark_seen");
 
 pub struct Admission<'a> {
     pub id: UrlId,
@@ -43,17 +40,6 @@ pub struct Conditions<'a> {
     pub duplicate_key: Option<UrlId>,
     /// The limit of this trap must not be used up.
     pub trap: Option<TrapMatch>,
-}
-
-/// The links of one group that were dropped, by reason.
-pub struct Drops<'a> {
-    pub group: &'a str,
-    pub counts: BTreeMap<DropReason, u64>,
-}
-
-pub struct SeenUrl<'a> {
-    pub url: &'a str,
-    pub domain: &'a str,
 }
 
 pub struct Admitted {
@@ -102,19 +88,6 @@ struct Refusal {
     index: usize,
     /// Otherwise its trap's limit is used up.
     is_duplicate: bool,
-}
-
-#[derive(Serialize)]
-struct MarkSeenInput<'a> {
-    job: &'a JobId,
-    marks: &'a [SeenMark<'a>],
-}
-
-#[derive(Serialize)]
-struct SeenMark<'a> {
-    id: UrlId,
-    /// These are counted if the id is new.
-    dropped: &'a BTreeMap<DropReason, u64>,
 }
 
 impl<'a> NewUrl<'a> {
@@ -190,42 +163,12 @@ impl Frontier {
             tokio::time::sleep(PAUSE_FOR_SPILL).await;
         }
     }
-
-    /// Once for each group and `cause`. The filter remembers which have been counted, so they keep to one partition.
-    async fn count_drops(&self, job: &JobId, drops: &[Drops<'_>], cause: &str) -> Result<()> {
-        if drops.is_empty() {
-            return Ok(());
-        }
-        let mut marks = Vec::with_capacity(drops.len());
-        for of_group in drops {
-            marks.push(SeenMark { id: UrlId::new(job, &[cause, of_group.group].concat()), dropped: &of_group.counts });
-        }
-        let partition = self.partition_of_domain(job.as_str());
-        self.on_partition(&MARK_SEEN, partition, &MarkSeenInput { job, marks: &marks }).await?;
-        Ok(())
-    }
-
-    /// Makes the job take these URLs for seen, without queueing or counting them.
-    pub async fn remember(&self, job: &JobId, urls: &[SeenUrl<'_>]) -> Result<()> {
-        let nothing_dropped = BTreeMap::new();
-        let mut by_partition: BTreeMap<u16, Vec<SeenMark>> = BTreeMap::new();
-        for seen in urls {
-            let mark = SeenMark { id: UrlId::new(job, seen.url), dropped: &nothing_dropped };
-            by_partition.entry(self.partition_of_domain(seen.domain)).or_default().push(mark);
-        }
-        for (partition, marks) in by_partition {
-            for marks in marks.chunks(URLS_A_CALL) {
-                self.on_partition(&MARK_SEEN, partition, &MarkSeenInput { job, marks }).await?;
-            }
-        }
-        Ok(())
-    }
 }
 
 fn drops_of<'a>(refused: &[(&'a Admission<'a>, Refusal)]) -> Vec<Drops<'a>> {
     // A batch may hold a group twice.
     let mut counted = HashSet::new();
-    let mut groups: BTreeMap<&str, BTreeMap<DropReason, u64>> = BTreeMap::new();
+    let mut groups: BTreeMap<&str, Drops> = BTreeMap::new();
     for (url, refusal) in refused {
         let Some(conditions) = url.conditions.as_deref() else { continue };
         let reason = match &conditions.trap {
@@ -233,8 +176,9 @@ fn drops_of<'a>(refused: &[(&'a Admission<'a>, Refusal)]) -> Vec<Drops<'a>> {
             _ => DropReason::IgnoreParams,
         };
         if counted.insert((conditions.group, url.url, refusal.is_duplicate)) {
-            *groups.entry(conditions.group).or_default().entry(reason).or_default() += 1;
+            let of_group = groups.entry(conditions.group).or_insert_with(|| Drops::new(conditions.group, url.lineage));
+            of_group.add(reason, url.url);
         }
     }
-    groups.into_iter().map(|(group, counts)| Drops { group, counts }).collect()
+    groups.into_values().collect()
 }

@@ -13,13 +13,16 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "adaptive_delay",
     "admission",
     "bloom",
+    "cookies",
     "domains",
     "entries",
     "events",
+    "findings",
     "host_signals",
     "isolation",
     "jobs",
     "leases",
+    "missed",
     "origins",
     "pick",
     "queues",
@@ -46,8 +49,8 @@ pub(super) fn assemble(script: &'static str) -> String {
 
 /// Appends each library that `file` uses, once, and after those that it uses in turn.
 fn add_libraries(file: &'static str, source: &mut String, added: &mut Vec<&'static str>) {
-    let Some(used) = file.lines().find_map(|line| line.strip_prefix("-- Uses: ")) else { return };
-    for name in used.split(", ") {
+    let used = file.lines().filter_map(|line| line.strip_prefix("-- Uses: "));
+    for name in used.flat_map(|names| names.split(", ")) {
         if added.contains(&name) {
             continue;
         }

@@ -18,6 +18,8 @@ pub struct Counts {
     pub unvisited: u64,
     /// The part of `fetched` that is of kind `page`.
     pub pages: u64,
+    /// Those pages by the class of their status, such as `2xx`.
+    pub statuses: BTreeMap<String, u64>,
     /// Messages that ended as dead letters.
     pub dead: u64,
     /// Links that a rule kept out, by reason. A link counts once for each page that has it.

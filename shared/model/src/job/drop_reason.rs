@@ -24,12 +24,22 @@ pub enum DropReason {
     RobotsTxt,
     /// The page hides the link, and the job has `skip_hidden`.
     Hidden,
+    /// The page asks that its links not be followed.
+    Nofollow,
+    /// The link logs in, replies to a comment or fills a cart, and shows no page of its own.
+    Action,
     /// The job has a URL that differs only in ignored parameters.
     IgnoreParams,
     TrapCalendar,
+    TrapPaging,
     TrapParameters,
     TrapRepeats,
     TrapSession,
+}
+
+impl DropReason {
+    pub const TRAPS: [Self; 5] =
+        [Self::TrapCalendar, Self::TrapPaging, Self::TrapParameters, Self::TrapRepeats, Self::TrapSession];
 }
 
 impl fmt::Display for DropReason {

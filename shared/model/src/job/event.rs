@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::job::{Counts, JobId, JobState, JobStatus};
+use crate::job::{Counts, JobId, JobState, JobStatus, Warning};
 
 /// The id of a job's last event. The events 1 to 9 each mark a tenth of its progress.
 pub const END: u8 = 10;
@@ -26,6 +26,9 @@ pub struct Event {
     pub state: JobState,
     pub reason: Option<String>,
     pub counts: Counts,
+    /// Only the last event has any.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -60,6 +63,7 @@ impl Event {
             state: job.state,
             reason: job.reason.clone(),
             counts: job.counts.clone(),
+            warnings: if kind == EventKind::Ended { job.warnings.clone() } else { Vec::new() },
         }
     }
 }

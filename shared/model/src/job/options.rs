@@ -13,6 +13,7 @@ use crate::{AGENT, VERSION};
 
 const IGNORED_BY_DEFAULT: &str = "utm_* gclid dclid gbraid wbraid fbclid msclkid yclid mc_cid mc_eid _ga _gl \
     phpsessid jsessionid aspsessionid* cfid cftoken oscsid zenid sessid sessionid session_id session sess sid";
+pub const DEFAULT_MAX_DEPTH: u32 = 100;
 const MAX_CONCURRENCY: u32 = 100;
 const MAX_PATTERNS: usize = 1000;
 const MAX_LINE_BYTES: usize = 200;
@@ -43,11 +44,18 @@ pub struct JobOptions {
     pub max_pages: Option<u64>,
     pub max_pages_per_domain: Option<u64>,
     pub max_depth: u32,
+    /// Whether the later pages of a list count against a `max_depth` of 100. Giving that value turns this on. They
+    /// count against any other value anyway.
+    pub paging_uses_depth: bool,
     pub max_duration: Option<HumanDuration>,
     pub min_priority: Option<f64>,
     pub sitemaps: bool,
     pub follow_links: bool,
+    /// Follow the links of pages on the seeds' hosts although they say `nofollow`.
+    pub ignore_nofollow: bool,
     pub skip_hidden: bool,
+    /// Keep each site's cookies. Without a value they are kept, except with scope `any` or with `warm_cache`.
+    pub cookies: Option<bool>,
     pub assets: bool,
     pub extract: Option<Extract>,
     pub warm_cache: bool,
@@ -103,12 +111,15 @@ impl Default for JobOptions {
             concurrency: 1,
             max_pages: None,
             max_pages_per_domain: None,
-            max_depth: 100,
+            max_depth: DEFAULT_MAX_DEPTH,
+            paging_uses_depth: false,
             max_duration: None,
             min_priority: None,
             sitemaps: true,
             follow_links: true,
+            ignore_nofollow: false,
             skip_hidden: false,
+            cookies: None,
             assets: false,
             extract: None,
             warm_cache: false,
@@ -196,6 +207,9 @@ impl JobOptions {
     }
 
     fn validate_link_rules(&self) -> Result<(), FieldError> {
+        if self.ignore_nofollow && self.scope == ScopeKind::Any {
+            return Err(FieldError::breaks_rule("ignore_nofollow", "is for your own site, and not for scope `any`"));
+        }
         let has_bad_name =
             self.ignore_params.iter().any(|name| name.trim_end_matches('*').contains(['*', '=', '&', '?']));
         if self.ignore_params.len() > MAX_PATTERNS || has_bad_name {
@@ -226,6 +240,21 @@ impl JobOptions {
     /// False also where the job's limits would drop all that a sitemap lists.
     pub fn wants_sitemaps(&self) -> bool {
         self.sitemaps && self.max_depth > 0 && self.min_priority.is_none_or(|least| least <= SITEMAP_URL_PRIORITY)
+    }
+
+    /// A crawl of the open web would only collect trackers, and many caches let a request with cookies pass by.
+    pub fn keeps_cookies(&self) -> bool {
+        self.cookies.unwrap_or(self.scope != ScopeKind::Any && !self.warm_cache)
+    }
+
+    /// False if the user has set the limit.
+    pub fn has_default_depth(&self) -> bool {
+        self.max_depth == DEFAULT_MAX_DEPTH && !self.paging_uses_depth
+    }
+
+    /// Whether the job is meant to go beyond its seeds by their links.
+    pub fn goes_beyond_seeds(&self) -> bool {
+        self.follow_links && self.max_depth > 0
     }
 
     /// Whose quota the job uses: its owner in lower case, or nobody's, which is empty.

@@ -1,14 +1,14 @@
 //! A job as Redis stores it, and the view of it that users get.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::job::{Counts, JobId, JobOptions, JobState};
-use crate::url::Seed;
+use crate::job::{Counts, Example, JobId, JobOptions, JobState, Warning};
+use crate::url::{self, Seed};
 
 /// How far a job's limits let it go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,8 +49,14 @@ pub struct Job {
     #[serde(rename = "intake")]
     pub limit_state: LimitState,
     pub options: JobOptions,
-    /// The seeds' hosts, if there are `headers` to send to them.
+    /// The seeds' hosts, if there are `headers`. Only a job of 0.1.0, which has no `header_origins`, goes by these.
     pub header_hosts: BTreeSet<String>,
+    /// The seeds' origins, if there are `headers` to send to them.
+    #[serde(default)]
+    pub header_origins: BTreeSet<String>,
+    /// The seeds' hosts without `www.`, if the job has an option that holds only for them.
+    #[serde(default)]
+    pub own_sites: BTreeSet<String>,
     pub seeds: u64,
     /// The ended job whose links it starts from.
     pub continues: Option<JobId>,
@@ -88,6 +94,15 @@ pub struct JobStatus {
     pub errors: u64,
     #[serde(default)]
     pub last_error: Option<LastError>,
+    /// What has kept the job from pages. Until it ends, a warning may still go away.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// A few of the links that `counts.dropped` counts, by reason.
+    #[serde(default)]
+    pub drop_examples: BTreeMap<String, Vec<Example>>,
+    /// Where a seed's redirects ended, if that is on another domain.
+    #[serde(default)]
+    pub moved_to: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -105,17 +120,22 @@ impl JobStatus {
 
 impl Job {
     pub fn new(options: JobOptions, seeds: &[Seed], now: Timestamp) -> Self {
-        let header_hosts = if options.headers.is_empty() {
-            BTreeSet::new()
-        } else {
-            seeds.iter().filter_map(|seed| seed.url.host_str()).map(str::to_owned).collect()
-        };
+        let mut header_hosts = BTreeSet::new();
+        let mut header_origins = BTreeSet::new();
+        if !options.headers.is_empty() {
+            for seed in seeds {
+                header_hosts.extend(seed.url.host_str().map(str::to_owned));
+                header_origins.insert(url::split_origin(seed.url.as_str()).0.to_owned());
+            }
+        }
         Self {
             id: JobId::generate(now),
             state: JobState::Pending,
             reason: None,
             limit_state: LimitState::Open,
             header_hosts,
+            header_origins,
+            own_sites: Self::own_sites_of(&options, seeds),
             options: JobOptions { seeds: Vec::new(), ..options },
             seeds: seeds.len() as u64,
             continues: None,
@@ -123,6 +143,13 @@ impl Job {
             created_at: now,
             ended_at: None,
         }
+    }
+
+    pub fn own_sites_of(options: &JobOptions, seeds: &[Seed]) -> BTreeSet<String> {
+        if !options.ignore_nofollow {
+            return BTreeSet::new();
+        }
+        seeds.iter().map(|seed| url::site(&seed.url).to_owned()).collect()
     }
 
     pub fn status(&self, counts: Counts, ran_ms: u64, now: Timestamp) -> JobStatus {
@@ -141,6 +168,9 @@ impl Job {
             ran_ms,
             errors: 0,
             last_error: None,
+            warnings: Vec::new(),
+            drop_examples: BTreeMap::new(),
+            moved_to: None,
         }
     }
 }

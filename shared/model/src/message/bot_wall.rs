@@ -12,6 +12,7 @@ pub enum BotWall {
     DataDome,
     Imperva,
     Aws,
+    /// Only in messages of 0.1.0, which took a bare refusal for a wall.
     Unknown,
 }
 

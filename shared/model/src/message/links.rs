@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::job::JobId;
+use crate::job::{Example, Finding, JobId};
 use crate::url::{Lineage, Seed};
 
 /// A group has at most this many URLs, so that each write to the frontier is short.
@@ -21,12 +21,57 @@ pub struct LinkGroup {
     /// The page hides these links, and the job skips such links. They travel only to be counted.
     #[serde(default)]
     pub hidden: bool,
+    /// The page asks that its links not be followed. They travel to be counted, unless the job ignores that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub nofollow: bool,
+    /// Each link turns one filter of its page on or off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub are_filters: bool,
+    /// Each link leads to another page of a long list, and adds no depth.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub are_paging: bool,
+    /// Only for a page that looks like part of a trap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Box<Fingerprint>>,
+    /// What the parser has found wrong with the page. A group that has this has no URLs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<Box<PageFinding>>,
     pub urls: Vec<String>,
+}
+
+/// Hashes of what a page holds, by which dedup tells a trap's pages from real ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// Of all its text. `None` if it has too little for that to mean anything.
+    pub text: Option<u64>,
+    /// Of its text without what only repeats its URL.
+    pub details: u64,
+    /// MinHashes of its phrases, without any number or date. Pages from one template have the same ones.
+    pub phrases: Vec<u32>,
+    /// Of its links into folders below its own, as paths from there. `None` if it has no such link.
+    pub subfolders: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PageFinding {
+    pub finding: Finding,
+    pub example: Example,
 }
 
 impl LinkGroup {
     pub fn new(id: String, lineage: Lineage, urls: Vec<String>) -> Self {
-        Self { id, lineage, extends_scope: false, hidden: false, urls }
+        Self {
+            id,
+            lineage,
+            extends_scope: false,
+            hidden: false,
+            nofollow: false,
+            are_filters: false,
+            are_paging: false,
+            fingerprint: None,
+            finding: None,
+            urls,
+        }
     }
 
     /// As many groups as `urls` need.

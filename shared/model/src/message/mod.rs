@@ -8,7 +8,7 @@ mod visit;
 pub mod wire;
 
 pub use self::bot_wall::BotWall;
-pub use self::links::{LinkGroup, Links, URLS_A_GROUP};
+pub use self::links::{Fingerprint, LinkGroup, Links, PageFinding, URLS_A_GROUP};
 pub use self::page::{Body, Page, Replay};
 pub use self::records::Records;
 pub use self::visit::{

@@ -21,6 +21,9 @@ pub struct Page {
     pub headers: Vec<(String, Bytes)>,
     /// What the parser is to put in the row's `text`.
     pub extract: Option<Extract>,
+    /// For a redirect, a hash of the cookies that were sent, if any were. It tells a cookie check from a loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cookies_hash: Option<u32>,
     /// This field is last, so that a message's buffer need not grow again once it holds the body.
     pub body: Body,
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::job::JobId;
 use crate::message::BotWall;
 use crate::row::{CacheStatus, FetchError, PreviousCapture, ResponseFacts};
-use crate::url::{self, Kind, Lineage};
+use crate::url::{self, CookieChanges, CookieJar, Kind, Lineage};
 
 /// RFC 9309, 2.5: how much of a robots.txt is read.
 pub const MAX_ROBOTS_BYTES: usize = 500 * 1024;
@@ -50,6 +50,9 @@ pub struct Visit {
     /// The job's `warm_cache`. Politeness sets it.
     #[serde(default)]
     pub warm_cache: bool,
+    /// The job's cookies for the domain.
+    #[serde(default, skip_serializing_if = "CookieJar::is_empty")]
+    pub cookies: CookieJar,
     pub targets: Vec<Target>,
 }
 
@@ -102,6 +105,8 @@ pub struct VisitReport {
     /// False if the visit never went to a fetcher, having nothing to request.
     pub claimed: bool,
     pub attempts: Vec<Attempt>,
+    #[serde(default, skip_serializing_if = "CookieChanges::is_empty")]
+    pub cookie_changes: CookieChanges,
 }
 
 impl VisitReport {
@@ -142,6 +147,9 @@ pub struct Response {
     pub retry_after: Option<String>,
     pub cache_status: Option<CacheStatus>,
     pub wall: Option<BotWall>,
+    /// It redirects to a page that many share, and that may set a cookie which lets this URL through.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sends_to_shared_gate: bool,
     /// Only for a robots.txt.
     pub robots: Option<RobotsResponse>,
 }

@@ -30,6 +30,8 @@ pub enum ReasonCode {
     RobotsLimit,
     TextLimit,
     Nofollow,
+    NeedsJavascript,
+    NoText,
     RedirectHops,
     RedirectLoop,
     BadRedirect,

@@ -1,10 +1,8 @@
 //! What the target of a redirect inherits from the hops before it: their cookies, and where they have been.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::url::Source;
+use crate::url::{CookieJar, Source};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +13,7 @@ pub struct RedirectChain {
     pub is_redirect_revisit: bool,
     pub start: Option<ChainStart>,
     pub hops: Vec<RedirectHop>,
+    /// The cookies that its hops have set. The next hop needs them before its domain's jar may have been stored.
     pub jar: CookieJar,
 }
 
@@ -55,7 +54,7 @@ impl From<(Source, Option<String>)> for ChainStart {
 #[serde(from = "(String, u32)")]
 pub struct RedirectHop {
     pub url: String,
-    /// A hash of the `Cookie` header that the URL was requested with.
+    /// A hash of the cookies at the time of the request.
     pub cookies_hash: u32,
 }
 
@@ -69,28 +68,6 @@ impl From<(String, u32)> for RedirectHop {
     fn from(stored: (String, u32)) -> Self {
         let (url, cookies_hash) = stored;
         Self { url, cookies_hash }
-    }
-}
-
-/// The cookies of one chain, oldest first.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct CookieJar(pub Vec<Cookie>);
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Cookie {
-    /// `name=value`.
-    pub pair: String,
-    pub domain: String,
-    /// Whether the subdomains of `domain` get it too.
-    pub subdomains: bool,
-    pub path: String,
-    pub secure: bool,
-}
-
-/// A cookie may be a credential, so only their number is shown.
-impl fmt::Debug for CookieJar {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} cookies", self.0.len())
     }
 }
 

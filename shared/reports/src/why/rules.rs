@@ -9,7 +9,7 @@ use seine_model::url::{Kind, Lineage, MAX_REDIRECT_HOPS, MAX_URL_LENGTH, Pattern
 use seine_rules::ignored_parameters;
 use seine_rules::link_filter::check;
 use seine_rules::scope::Scope;
-use seine_rules::traps::{TrapDetector, TrapMatch};
+use seine_rules::traps::{Novelty, TrapDetector, TrapMatch};
 use serde_json::json;
 use url::Url;
 
@@ -78,6 +78,7 @@ impl<'a> LinkRules<'a> {
         let lineage = &group.lineage;
         if let Some(unfollowed) = page.unfollowed
             && lineage.kind == Kind::Page
+            && !(unfollowed == Unfollowed::Nofollow && self.options.ignore_nofollow)
         {
             return Some(match unfollowed {
                 Unfollowed::Nofollow => DropRule::Nofollow,
@@ -107,14 +108,18 @@ impl<'a> LinkRules<'a> {
             return Some(DropRule::Filtered { reason: DropReason::IgnoreParams, detail });
         }
         let key = ignored_parameters::key(url.as_str(), &self.options.ignore_params);
-        let TrapMatch { reason, words, allowed, .. } =
-            TrapDetector::new(group, self.options, self.job.created_at).detect(&key)?;
-        // The archive does not say how much of a trap's limit was used, but the job counts the limits that ran out.
+        let detector = || TrapDetector::new(group, self.options, self.job.created_at);
+        // The archive does not say how the page compared with earlier ones. If its URL shows no trap, that did.
+        let by_content = || detector().with_novelty(Novelty::of_a_copy(group)).detect(&key);
+        let TrapMatch { reason, words, allowed, .. } = detector().detect(&key).or_else(by_content)?;
+        // Nor does it say how much of a trap's limit was used, but the job counts the limits that ran out.
         if !self.job.counts.dropped.contains_key(&reason.to_string()) {
             return None;
         }
         let limit = self.options.trap_limit;
-        let detail = format!("it {words}, and a trap_limit of {limit} allows {allowed} like it");
+        let detail = format!(
+            "it {words}, and a trap_limit of {limit} allows {allowed} like it from pages that show nothing new"
+        );
         Some(DropRule::Filtered { reason, detail })
     }
 
@@ -138,6 +143,7 @@ impl<'a> LinkRules<'a> {
             DropReason::RobotsTxt => "a robots.txt is fetched only when a URL on its origin needs it".to_owned(),
             DropReason::SitemapNesting => format!("it is sitemap {} in a chain of indexes", lineage.depth),
             DropReason::FollowLinks => "the job follows no links".to_owned(),
+            DropReason::Action => "it logs in, replies or fills a cart, and trap_limit is not 0".to_owned(),
             DropReason::Extension => {
                 let extension = url.path().rsplit('.').next().unwrap_or_default();
                 format!("`.{extension}` means a media or binary file, and is not in keep_extensions")
@@ -156,8 +162,10 @@ impl<'a> LinkRules<'a> {
             // The URL is valid, and the others are not the filter's: `against_link` has its own words for them.
             DropReason::Invalid
             | DropReason::Hidden
+            | DropReason::Nofollow
             | DropReason::IgnoreParams
             | DropReason::TrapCalendar
+            | DropReason::TrapPaging
             | DropReason::TrapParameters
             | DropReason::TrapRepeats
             | DropReason::TrapSession => "the rules for links drop it".to_owned(),

@@ -61,6 +61,30 @@ impl CalendarTrap {
     }
 }
 
+/// Whether the page's date is before the web's time. Only there can a calendar's shape hide an archive.
+pub fn may_apply(page: &str) -> bool {
+    DatedUrl::of(page).is_some_and(|page| page.year <= FIRST_YEAR_OF_THE_WEB)
+}
+
+/// The URL without its date, if it has one.
+pub fn shape(url: &str) -> Option<String> {
+    Some(DatedUrl::of(url)?.family)
+}
+
+/// Whether the URLs differ only in their dates.
+pub fn is_date_step(page: &str, link: &str) -> bool {
+    let Some(page) = DatedUrl::of(page) else { return false };
+    DatedUrl::of(link).is_some_and(|link| link.family == page.family && link.date != page.date)
+}
+
+pub fn is_year(word: &str) -> bool {
+    word.len() == 4 && year_in(word).is_some()
+}
+
+pub fn is_month_name(word: &str) -> bool {
+    is_among(word, MONTHS)
+}
+
 struct DatedUrl {
     year: i16,
     /// How many parts the date has beyond its year.

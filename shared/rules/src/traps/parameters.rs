@@ -52,14 +52,14 @@ impl ParametersTrap {
         if choices < MIN_CHOICES || !(self.has_facets || adds_a_choice) {
             return None;
         }
-        Some(TrapMatch {
-            reason: DropReason::TrapParameters,
-            words: "is one more combination of parameters on the same page",
-            // Each item has a limit of its own.
-            family: self.prefix.clone() + &item_parameters(query),
-            allowed: self.trap_limit,
-        })
+        // Each item has a limit of its own.
+        Some(trap_match(self.prefix.clone() + &item_parameters(query, true), self.trap_limit))
     }
+}
+
+pub fn trap_match(family: String, allowed: u32) -> TrapMatch {
+    let words = "is one more combination of filters on the same page";
+    TrapMatch { reason: DropReason::TrapParameters, words, family, allowed }
 }
 
 /// The parameters other than those for paging.
@@ -83,8 +83,9 @@ fn count_choices(query: &str) -> usize {
 }
 
 /// The parameters that say which item is shown, sorted.
-fn item_parameters(query: &str) -> String {
-    let numbers_are_ids = filters(query).filter(|(_, value)| is_long_number(value)).count() <= MAX_NUMERIC_IDS;
+pub fn item_parameters(query: &str, numbers_may_be_ids: bool) -> String {
+    let numbers_are_ids =
+        numbers_may_be_ids && filters(query).filter(|(_, value)| is_long_number(value)).count() <= MAX_NUMERIC_IDS;
     let mut parameters = Vec::new();
     for (name, value) in filters(query) {
         let is_an_id = names_an_item(name) || (numbers_are_ids && is_long_number(value));

@@ -47,6 +47,18 @@ impl SessionTrap {
     }
 }
 
+/// Whether the page has what looks like a session id, and links to a URL with another.
+pub fn may_apply(page: &str, links: &[String]) -> bool {
+    let Some(masked) = MaskedUrl::of(page) else { return false };
+    let root = masked.session_root();
+    links.iter().any(|link| link.starts_with(root) && masked.link_with_new_id(link).is_some())
+}
+
+/// The URL without what looks like a session id, if it has such a thing.
+pub fn shape(url: &str) -> Option<String> {
+    Some(MaskedUrl::of(url)?.masked)
+}
+
 /// A URL with its session ids taken out.
 struct MaskedUrl {
     /// The URL with `*` for each id.

@@ -18,7 +18,7 @@ use seine_archive::ArchiveSettings;
 use seine_bus::NatsSettings;
 use seine_frontier::RedisSettings;
 use seine_model::duration::HumanDuration;
-use seine_model::job::JobOptions;
+use seine_model::job::{DEFAULT_MAX_DEPTH, JobOptions};
 use seine_model::topology::Stage;
 use serde::de::DeserializeOwned;
 
@@ -89,7 +89,7 @@ impl Settings {
             server: sources.section("server")?,
             telemetry: sources.section("telemetry")?,
             log: sources.section("log")?,
-            job: sources.section("job")?,
+            job: job_defaults(&sources)?,
             scheduling: sources.section(Stage::Scheduler.name())?,
             sources,
         };
@@ -102,6 +102,15 @@ impl Settings {
         settings.scheduling.validate()?;
         Ok(settings)
     }
+}
+
+fn job_defaults(sources: &Sources) -> Result<JobOptions> {
+    let mut job: JobOptions = sources.section("job")?;
+    // The default limit, once a user gives it, is one like any other.
+    if sources.has("job.max_depth") && !sources.has("job.paging_uses_depth") {
+        job.paging_uses_depth = job.max_depth == DEFAULT_MAX_DEPTH;
+    }
+    Ok(job)
 }
 
 fn validate_nats(nats: &NatsSettings) -> Result<()> {

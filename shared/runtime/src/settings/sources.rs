@@ -64,6 +64,10 @@ impl Sources {
         Ok(())
     }
 
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.0.contains(key)
+    }
+
     /// A section that no source sets is empty, which gives its defaults.
     pub(super) fn section<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
         self.0.focus(name).extract_lossy().map_err(|error| explain(name, &error))

@@ -6,7 +6,7 @@
 use seine_frontier::{DomainBlock, HostSignals, Overload};
 use seine_model::message::{Attempt, BotWall, FetchResult, Response, Target, VisitReport};
 use seine_model::row::{Cause, FetchError, Truncation};
-use seine_model::url::Kind;
+use seine_model::url::{self, Kind};
 
 use super::retry_after;
 use crate::PolitenessSettings;
@@ -95,13 +95,15 @@ fn block_for_wall(target: &Target, status: u16, wall: BotWall, settings: &Polite
     if lineage.kind == Kind::Sitemap {
         return None;
     }
+    // Without a vendor's sign it may be one URL's own answer, which must not keep every job from the whole domain.
+    if wall == BotWall::Unknown {
+        return None;
+    }
     // A wall on a seed's robots.txt keeps us from the seed. With status 403 it does not: that means there are no rules.
     let hides_a_seed = lineage.kind == Kind::Robots && lineage.depth == 0 && status != 403;
     // A wall on a seed blocks the domain at once. Elsewhere it may guard only that page, so it takes two in a row.
     let in_a_row = if lineage.is_seed() || hides_a_seed { 1 } else { 2 };
-    Some(DomainBlock {
-        error: FetchError::new(Cause::BotWall, format!("{wall} answered for {}", target.url)),
-        in_a_row,
-        for_ms: settings.wall_block.millis(),
-    })
+    let url = url::parse(&target.url)?;
+    let detail = format!("{wall} answered for {url}; `seine frontier unblock {}` lifts the block", url::domain(&url));
+    Some(DomainBlock { error: FetchError::new(Cause::BotWall, detail), in_a_row, for_ms: settings.wall_block.millis() })
 }

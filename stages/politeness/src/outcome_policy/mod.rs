@@ -4,6 +4,7 @@
 //! *verdict*, from which its row is made. The domain gets a *rest*, and the *host signals* that adapt its delay.
 
 mod disposition;
+mod findings;
 mod host_signals;
 mod rest;
 mod retry;
@@ -15,9 +16,9 @@ mod verdict;
 
 use std::time::Duration;
 
-use seine_frontier::{Disposition, HostSignals, RobotsHop, Settlement, UrlResult};
+use seine_frontier::{Disposition, HostSignals, JarUpdate, RobotsHop, Settlement, UrlResult, VisitFindings};
 use seine_model::job::JobId;
-use seine_model::message::{Attempt, LinkGroup, Visit, VisitReport};
+use seine_model::message::{Attempt, FetchResult, LinkGroup, Visit, VisitReport};
 use seine_model::row::{Cause, FetchError, Outcome, Probe, Request, Verdict};
 use seine_model::url::{self, Kind, Lineage};
 
@@ -93,6 +94,9 @@ impl<'a> VisitDecision<'a> {
             reached: 0,
             seed_error: None,
             bot_wall,
+            findings: VisitFindings::default(),
+            retrying: None,
+            cookie_changes: JarUpdate::of(&report.cookie_changes),
         };
         Self {
             job: &visit.job,
@@ -123,6 +127,10 @@ impl<'a> VisitDecision<'a> {
             self.verdicts.push(verdict);
         } else if let Some(attempt) = url.attempt {
             self.other_requests.push(verdict::request_record(url, attempt));
+        }
+
+        if let Disposition::Retry { spent: true, .. } = disposition {
+            self.settlement.retrying = url.attempt.and_then(|attempt| why_retried(&url.target.url, attempt));
         }
 
         // The domain rests for as long as any of its URLs asks.
@@ -161,6 +169,7 @@ impl<'a> VisitDecision<'a> {
             return None;
         }
 
+        let fallbacks_before = self.http_fallbacks.len();
         if let Some(origin) = &target.robots_for {
             match robots_result::next_hop(url, origin, result) {
                 Some(hop) => self.robots_hop = Some(hop),
@@ -181,7 +190,12 @@ impl<'a> VisitDecision<'a> {
                 Err(_) => {}
             }
         }
-        verdict::for_row(url, result)
+        let verdict = verdict::for_row(url, result)?;
+        // A bare domain has not failed until it has been tried over HTTP too.
+        if self.http_fallbacks.len() == fallbacks_before {
+            findings::note(&mut self.settlement.findings, url, result, &verdict);
+        }
+        Some(verdict)
     }
 
     fn end_failed_seed(&mut self, url: &UrlContext, error: &FetchError) {
@@ -213,6 +227,18 @@ fn wall_met(visit: &Visit, signals: &HostSignals) -> Option<String> {
         Some(error) if error.cause == Cause::BotWall => Some(error.detail.clone()),
         _ => None,
     }
+}
+
+fn why_retried(url: &str, attempt: &Attempt) -> Option<String> {
+    let cause = match &attempt.result {
+        FetchResult::Response(response) => match response.facts.truncated {
+            Some(truncation) => truncation.reason().to_string(),
+            None => format!("status {}", response.facts.status),
+        },
+        FetchResult::Error(error) => error.to_string(),
+        FetchResult::Interrupted => return None,
+    };
+    Some(format!("{url}: {cause}"))
 }
 
 fn mean_response_ms(attempts: &[Attempt]) -> u64 {

@@ -54,6 +54,10 @@ fn retries_after_response(target: &Target, response: &Response, settings: &Polit
     if response.wall.is_some() {
         return 0;
     }
+    // The gate is requested once, for the first page that met it. This page may get through with the cookie from there.
+    if response.sends_to_shared_gate {
+        return 1;
+    }
     let status = response.facts.status;
     // A whole site depends on its robots.txt, so that gets all the retries after a 429 or any server error.
     if target.lineage.kind == Kind::Robots && (status == 429 || status >= 500) {

@@ -26,6 +26,7 @@ fn response(status: u16, retry_after: Option<&str>) -> FetchResult {
         robots,
         cache_status: None,
         wall: None,
+        sends_to_shared_gate: false,
     }))
 }
 
@@ -54,10 +55,11 @@ fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
         delay_ms: 0,
         blocked: None,
         warm_cache: false,
+        cookies: Default::default(),
         targets: vec![target],
     };
     let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, result };
-    VisitReport { visit, claimed: true, attempts: vec![attempt] }
+    VisitReport { visit, claimed: true, attempts: vec![attempt], cookie_changes: Default::default() }
 }
 
 fn decide_on(report: &VisitReport) -> VisitDecision<'_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use seine_frontier::{JobCache, RobotsQuery};
-use seine_model::job::JobId;
+use seine_model::job::{Job, JobId};
 use seine_model::message::LinkGroup;
 use seine_model::url;
 use seine_rules::identity;
@@ -23,10 +23,34 @@ pub async fn to_admit(
 ) -> Result<Vec<LinkGroup>> {
     let mut groups = sitemaps_of_seeds(context, jobs, job, decisions).await?;
     for decision in decisions {
-        groups.extend_from_slice(&decision.http_fallbacks);
+        for fallback in &decision.http_fallbacks {
+            extend_headers_to(context, jobs, job, fallback).await?;
+            groups.push(fallback.clone());
+        }
     }
     groups.extend(plain_replacements(jobs, job, decisions).await?);
     Ok(groups)
+}
+
+/// A bare domain's origin is the one that answers. Only now that HTTPS has failed may its HTTP origin get the headers.
+async fn extend_headers_to(context: &Context, jobs: &JobCache, job: &JobId, fallback: &LinkGroup) -> Result<()> {
+    let Some(origin) = fallback.urls.first().map(|url| url::split_origin(url).0) else { return Ok(()) };
+    let secure_origin = origin.replacen("http:", "https:", 1);
+    if !jobs.live(job).await?.is_some_and(|job| job.header_origins.contains(&secure_origin)) {
+        return Ok(());
+    }
+    let frontier = &context.frontier;
+    loop {
+        let stored = frontier.known_job(job).await?;
+        // The partitions must have the new version before the seed is offered, so that the fetcher reads it too.
+        if stored.job.state.has_ended() || stored.job.header_origins.contains(origin) {
+            return frontier.copy_job(&stored).await;
+        }
+        let add_origin = |job: &mut Job| {
+            job.header_origins.insert(origin.to_owned());
+        };
+        frontier.update_job(&stored, add_origin).await?;
+    }
 }
 
 /// An origin's sitemaps are looked for once a seed there has its verdict, since its robots.txt is known by then.

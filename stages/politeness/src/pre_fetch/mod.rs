@@ -101,7 +101,7 @@ impl<'a> PreFetch<'a> {
             return bus.publish(&FETCH, &visit.job, &visit.lease.0, &visit).await;
         }
         // A visit with nothing to request skips the fetcher. It still gets a report, so that all visits end alike.
-        let report = VisitReport { visit, claimed: false, attempts: Vec::new() };
+        let report = VisitReport { visit, claimed: false, attempts: Vec::new(), cookie_changes: Default::default() };
         bus.publish(&OUTCOMES, &report.visit.job, &report.id(), &report).await
     }
 }

@@ -4,12 +4,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 use seine_archive::Archive;
 use seine_frontier::{Frontier, JobCounters, StoredJob};
-use seine_model::job::{END, Job, JobState, LimitState};
+use seine_model::job::{END, Job, JobState};
 use seine_model::row::Cause;
 use seine_model::url;
 use seine_runtime::{Context, crash_point};
 use tokio::time::sleep;
 
+use super::end_state;
 use crate::PAUSE_AFTER_ERROR;
 
 /// Ends a job that had nothing queued or leased at `before`, if its messages that are under way bring nothing new.
@@ -34,7 +35,7 @@ pub async fn finish_if_drained(context: &Context, stored: &StoredJob, before: &J
     let (state, reason) = if is_behind_bot_wall(frontier, stored, before).await? {
         (JobState::Blocked, before.bot_wall.clone())
     } else {
-        end_state(&stored.job, before)
+        end_state::of(&stored.job, before)
     };
     crash_point("scheduler.drained");
     let end = |job: &mut Job| {
@@ -69,31 +70,6 @@ async fn is_behind_bot_wall(frontier: &Frontier, stored: &StoredJob, counters: &
         }
     }
     Ok(true)
-}
-
-/// The state and the reason of a job that no bot wall has stopped.
-fn end_state(job: &Job, counters: &JobCounters) -> (JobState, Option<String>) {
-    if let Some(cause) = why_no_seed_was_fetched(job, counters) {
-        return (JobState::Failed, Some(format!("no seed could be fetched: {cause}")));
-    }
-    // A quota has only delayed the job, so it is no reason for its end.
-    let reason = if job.limit_state == LimitState::Held { None } else { job.reason.clone() };
-    (JobState::Completed, reason)
-}
-
-fn why_no_seed_was_fetched<'a>(job: &Job, counters: &'a JobCounters) -> Option<&'a str> {
-    let counts = &counters.counts;
-    if counts.pages > 0 || job.continues.is_some() {
-        None
-    } else if let Some(error) = &counters.seed_error {
-        Some(error)
-    } else if counts.admitted > 0 {
-        None
-    } else if counts.dead > 0 {
-        Some("the seeds became dead letters")
-    } else {
-        Some("the exclude patterns match every seed")
-    }
 }
 
 /// Stores an ended job's status, announces its end, and frees what it no longer needs.

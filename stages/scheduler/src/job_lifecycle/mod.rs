@@ -1,5 +1,6 @@
 //! Taking each active job through its life: started, fed its seeds, limited, ended and retired.
 
+mod end_state;
 mod ending;
 mod next_action;
 mod seeds;
@@ -68,7 +69,7 @@ async fn survey(context: &Context, shared: &SharedState) -> Result<Vec<JobId>> {
         return Ok(Vec::new());
     }
 
-    let (all_counters, today) = tokio::try_join!(frontier.counters_of_all(&jobs), frontier.usage(0))?;
+    let (all_counters, today) = tokio::try_join!(frontier.bare_counters_of_all(&jobs), frontier.usage(0))?;
     frontier.heartbeat(&jobs, &all_counters).await?;
     shared.spill_plan.set(spill::plan(&jobs, &all_counters, shared.settings.max_queued));
     shared.gauges.set_jobs(&all_counters);

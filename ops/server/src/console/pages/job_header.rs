@@ -79,7 +79,7 @@ impl JobHeader {
     }
 }
 
-/// What to call jobs: by their name, or else by their first seed.
+/// What to call jobs: by their name, or else by the site that they crawl.
 pub struct Labels(Cache<JobId, String>);
 
 impl Default for Labels {
@@ -90,22 +90,32 @@ impl Default for Labels {
 
 impl Labels {
     pub async fn of(&self, control: &Control, job: &JobStatus) -> String {
-        if let Some(label) = job.options.name.clone().or_else(|| self.0.get(&job.id)) {
-            return label;
+        if let Some(name) = &job.options.name {
+            return name.clone();
         }
-        let mut first = None;
-        if job.seeds <= MAX_SEEDS_TO_READ {
-            match first_seed(control, &job.id).await {
-                Ok(seed) => first = seed,
-                Err(error) => error.log_if_permanent("read a job's seeds"),
-            }
+        if let Some(url) = job.moved_to.as_deref().filter(|_| job.seeds == 1) {
+            return label(url, 1);
         }
-        let Some(first) = first else {
-            return if job.seeds == 0 { "Imported pages".to_owned() } else { job.seeds.of("seed") };
-        };
-        let label = label(first.url.as_str(), job.seeds);
+        match self.of_seeds(control, job).await {
+            Some(label) => label,
+            None if job.seeds == 0 => "Imported pages".to_owned(),
+            None => job.seeds.of("seed"),
+        }
+    }
+
+    /// The first seed, and how many more there are. `None` if there are none, or too many to read.
+    pub async fn of_seeds(&self, control: &Control, job: &JobStatus) -> Option<String> {
+        if let Some(label) = self.0.get(&job.id) {
+            return Some(label);
+        }
+        if job.seeds > MAX_SEEDS_TO_READ {
+            return None;
+        }
+        let first =
+            first_seed(control, &job.id).await.inspect_err(|error| error.log_if_permanent("read a job's seeds"));
+        let label = label(first.ok()??.url.as_str(), job.seeds);
         self.0.insert(job.id.clone(), label.clone());
-        label
+        Some(label)
     }
 }
 

@@ -18,6 +18,8 @@ use crate::problem::Result;
 #[template(path = "job/overview.html")]
 struct Overview {
     head: JobHeader,
+    /// The first seed, and how many more there are.
+    start: Option<String>,
     figures: PageStats,
     is_partial: bool,
     /// Why there are no figures. The job can still be watched and stopped.
@@ -32,6 +34,7 @@ struct ClassBar {
 
 pub async fn show(State(console): State<Console>, head: JobHeader) -> Result<Response> {
     console.early_flushes.request(&console.control, &head.status, Needs::Rows).await;
+    let start = console.caches.labels.of_seeds(&console.control, head.job()).await;
     let id = head.job().id.clone();
     let counting = on_own_thread(async move || {
         let archive = console.control.archive().await?;
@@ -41,7 +44,7 @@ pub async fn show(State(console): State<Console>, head: JobHeader) -> Result<Res
         Ok(counted) => (counted, None),
         Err(error) => (Default::default(), Some(error.to_string())),
     };
-    page(&Overview { head, figures, is_partial, outage })
+    page(&Overview { head, start, figures, is_partial, outage })
 }
 
 impl Overview {

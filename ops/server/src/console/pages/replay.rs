@@ -12,7 +12,9 @@ use serde::Deserialize;
 use super::job_header::JobHeader;
 use crate::console::form::{Field, FieldKind, Form};
 use crate::console::frame::{page, page_as};
-use crate::console::options::{CONTACT, EXCLUDE, EXTRACT, INCLUDE, MAX_DEPTH, MAX_PAGES, SCOPE, TRAP_LIMIT};
+use crate::console::options::{
+    CONTACT, EXCLUDE, EXTRACT, IGNORE_NOFOLLOW, INCLUDE, MAX_DEPTH, MAX_PAGES, SCOPE, TRAP_LIMIT,
+};
 use crate::console::words::{self, Amount, Badged, Moment, Prose};
 use crate::own_thread::on_own_thread;
 use crate::problem::Result;
@@ -61,7 +63,7 @@ struct ReplayPage {
 fn option_fields(what: ReplayKind) -> &'static [Field] {
     match what {
         ReplayKind::Pages => &[EXTRACT],
-        ReplayKind::Links => &[SCOPE, MAX_PAGES, MAX_DEPTH, TRAP_LIMIT, CONTACT, INCLUDE, EXCLUDE],
+        ReplayKind::Links => &[SCOPE, MAX_PAGES, MAX_DEPTH, TRAP_LIMIT, CONTACT, INCLUDE, EXCLUDE, IGNORE_NOFOLLOW],
         ReplayKind::Dead => &[],
     }
 }

@@ -17,6 +17,9 @@ if input.mode == 'ended' then
   isolation.discard_unless('hash', name)
 end
 local version, delay = unpack(call('HMGET', name, 'version', 'delay'))
+if not version then
+  call('HSET', name, 'began_at', now)
+end
 if (tonumber(version) or 0) < input.version then
   -- Domains may be waiting out a delay that no longer holds.
   if input.mode ~= 'ended' and input.delay < (tonumber(delay) or 0) then

@@ -1,7 +1,17 @@
 -- Reads this partition's share of jobs' counters.
--- Input: jobs.
--- Output: next_due_ms, shares = { { fields_and_values, entries, long_queues, refill_candidates, damage } }.
--- Uses: isolation, timers
+-- Input: jobs, with_examples.
+-- Output: next_due_ms,
+-- shares = { { fields_and_values, entries, long_queues, refill_candidates, examples, missed, damage } }.
+-- Uses: isolation, missed, timers
+
+local function read_examples(job_id)
+  local counters_and_lists = call('HGETALL', key('examples', job_id))
+  local examples = {}
+  for n = 1, #counters_and_lists, 2 do
+    table.insert(examples, { counter = counters_and_lists[n], examples = cmsgpack.unpack(counters_and_lists[n + 1]) })
+  end
+  return examples
+end
 
 local function read_share(job_id, share)
   -- A small job is in few partitions.
@@ -10,6 +20,10 @@ local function read_share(job_id, share)
     share.entries = call('HLEN', key('entries', job_id))
     share.long_queues = call('ZCARD', key('long', job_id))
     share.refill_candidates = call('SCARD', key('hungry', job_id))
+    if input.with_examples then
+      share.examples = read_examples(job_id)
+      share.missed = missed.examples(job_id)
+    end
   end
 end
 

@@ -1,11 +1,11 @@
 -- Frees a part of what an ended job has left in this partition, and keeps its counters.
 -- Input: job. Output: is_done.
--- Uses: domains, isolation, turns
+-- Uses: domains, isolation, missed, turns
 
 local AT_ONCE = 500
 local JOB_KEYS = {
   'entries', 'asleep', 'charged', 'lost', 'dropped', 'robots-seen', 'shut', 'long', 'sealed', 'hungry',
-  'due', 'stalled',
+  'due', 'stalled', 'cookies', 'examples',
 }
 local id = input.job
 
@@ -44,5 +44,6 @@ for n, kind in ipairs(JOB_KEYS) do
   names[n] = key(kind, id)
 end
 call('UNLINK', unpack(names))
+missed.forget(id)
 call('ZREM', key('due'), id)
 return { is_done = true }

@@ -2,7 +2,8 @@
 -- that lets a domain be visited.
 -- Input: id_prefix, terms = { max_offered, lease_ms, visit_ms, visit_urls }, suspended_jobs.
 -- Output: visits, next_due_ms, capped.
--- Uses: adaptive_delay, domains, isolation, jobs, leases, pick, queues, refill_check, release, retries, timers, turns
+-- Uses: adaptive_delay, cookies, domains, isolation, jobs, leases, pick, queues, refill_check
+-- Uses: release, retries, timers, turns
 
 local AT_ONCE = 256
 local WHAT = 'cannot offer a visit'
@@ -58,6 +59,7 @@ local function visit_size(job, name, domain, rules, delay)
 end
 
 local function offer(job, name, domain, rules, delay, block)
+  local jar = cookies.load(job.id, name)
   local items, targets = pick.take(job, name, rules, delay, visit_size(job, name, domain, rules, delay))
   local lease_id = input.id_prefix .. #visits
   leases.store(lease_id, {
@@ -79,6 +81,7 @@ local function offer(job, name, domain, rules, delay, block)
     version = job.version,
     delay_ms = delay,
     blocked = block and cmsgpack.unpack(block) or nil,
+    cookies = jar,
     targets = targets,
   }
   refill_check.run(job.id, name)

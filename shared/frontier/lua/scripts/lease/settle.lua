@@ -1,11 +1,26 @@
 -- Ends reported leases.
 -- Input: bounds,
--- settlements = { { lease, results, touched, hold_ms, pace_ms, signals, reached, seed_error, bot_wall } }.
--- Uses: adaptive_delay, domains, host_signals, isolation, jobs, leases, release
+-- settlements = { { lease, results, touched, hold_ms, pace_ms, signals, reached, seed_error, bot_wall, findings,
+-- retrying, cookie_changes } }.
+-- Uses: adaptive_delay, cookies, domains, findings, host_signals, isolation, jobs, leases, release
 
--- These decide whether the job ends as completed, failed or blocked.
+local function note_retrying(job, settlement)
+  if settlement.retrying then
+    call('HSET', key('job', job.id), 'retrying', settlement.retrying)
+    job.is_retrying = true
+  elseif job.is_retrying and settlement.touched then
+    call('HDEL', key('job', job.id), 'retrying')
+    job.is_retrying = false
+  end
+end
+
+-- These decide whether the job ends as completed, failed or blocked, and with which warnings.
 local function note_findings(job_id, settlement)
-  jobs.count(jobs.load(job_id), 'reached', settlement.reached)
+  local job = jobs.load(job_id)
+  jobs.count(job, 'reached', settlement.reached)
+  findings.count(job, settlement.findings.counts)
+  findings.keep_examples(job, settlement.findings.examples)
+  note_retrying(job, settlement)
   if settlement.seed_error then
     call('HSET', key('job', job_id), 'problem', settlement.seed_error)
   end
@@ -25,6 +40,9 @@ local function settle(lease, settlement)
     domain.ready_at = math.max(domain.ready_at, now + settlement.hold_ms)
   end
   isolation.try(lease.job, 'cannot note what a visit found', note_findings, lease.job, settlement)
+  if settlement.cookie_changes then
+    isolation.try(lease.job, 'cannot store cookies', cookies.apply, lease.job, lease.domain, settlement.cookie_changes)
+  end
   release.end_lease(settlement.lease, lease, settlement.results, hold_ms)
 end
 

@@ -1,5 +1,5 @@
--- Adds ids to the job's filter, and counts the dropped links that come with each new one.
--- Input: job, marks = { { id, dropped } }.
+-- Adds ids to the job's filter, and counts what comes with each new one.
+-- Input: job, marks = { { id, counts } }, examples.
 -- Uses: seen_marks
 
 seen_marks.add_or_stall(input)

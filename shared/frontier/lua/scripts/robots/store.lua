@@ -10,7 +10,7 @@ for _, update in ipairs(input.updates) do
   local name = fetched.shared and key('robots', fetched.origin) or for_this_job
   call('DEL', for_this_job)
   call('HSET', name, 'fresh_until', now + fetched.fresh_ms, 'delay', fetched.delay, 'rules', fetched.rules,
-    'closed', fetched.closed and 1 or 0)
+    'closed', fetched.closed and 1 or 0, 'stored_at', now)
   call('PEXPIRE', name, fetched.keep_ms)
   robots_results.requeue_or_stall({ job = fetched.job, origin = fetched.origin })
 end

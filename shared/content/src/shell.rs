@@ -1,0 +1,123 @@
+//! Pages that are only a shell for a script to fill.
+
+use encoding_rs::UTF_8;
+
+use crate::markup::{HtmlToken, Markup, StartTag};
+
+/// A page with more links has more than a menu, and is not looked at.
+pub const MAX_LINKS: usize = 20;
+/// A shell has a line or two at most outside its links, such as "Loading…" and a copyright.
+const MAX_TEXT_BYTES: usize = 200;
+/// The ids of the elements that frameworks put their pages in.
+const MOUNT_IDS: [&str; 14] = [
+    "root",
+    "app",
+    "application",
+    "app-root",
+    "react-root",
+    "react-app",
+    "main-app",
+    "mount",
+    "__next",
+    "__nuxt",
+    "___gatsby",
+    "q-app",
+    "svelte",
+    "swagger-ui",
+];
+const PLACEHOLDER_WORDS: [&str; 3] = ["loading", "javascript", "please wait"];
+
+#[derive(Default)]
+struct Signs {
+    has_script: bool,
+    /// A link, an image, a frame or a form, which a reader gets without any script.
+    has_other_content: bool,
+    has_empty_mount: bool,
+    has_mount: bool,
+    /// Outside links, in lower case.
+    text: Vec<u8>,
+}
+
+/// The encoding must be compatible with ASCII. With any other, no tag is found and the answer is no.
+pub fn is_shell(html: &[u8]) -> bool {
+    let Some(signs) = read_signs(html) else { return false };
+    let text = String::from_utf8_lossy(&signs.text);
+    let is_placeholder = PLACEHOLDER_WORDS.iter().any(|word| text.contains(word));
+    let shows_nothing = !signs.has_other_content && (text.is_empty() || is_placeholder);
+    signs.has_script && (shows_nothing || signs.has_empty_mount || (signs.has_mount && is_placeholder))
+}
+
+/// `None` as soon as the page has shown too much text.
+fn read_signs(html: &[u8]) -> Option<Signs> {
+    let mut signs = Signs::default();
+    let mut is_in_anchor = false;
+    let mut has_just_opened_mount = false;
+    for token in Markup::new(html) {
+        match token {
+            HtmlToken::Start(tag) => {
+                is_in_anchor |= *tag.name == *b"a";
+                has_just_opened_mount = is_mount(&tag);
+                signs.has_mount |= has_just_opened_mount;
+                signs.has_script |= is_script(&tag);
+                signs.has_other_content |= is_content(&tag);
+            }
+            HtmlToken::End(name) => {
+                is_in_anchor &= *name != *b"a";
+                signs.has_empty_mount |= has_just_opened_mount;
+            }
+            HtmlToken::Text(text) if !text.trim_ascii().is_empty() => {
+                has_just_opened_mount = false;
+                if !is_in_anchor {
+                    if signs.text.len() + text.trim_ascii().len() > MAX_TEXT_BYTES {
+                        return None;
+                    }
+                    signs.text.extend(text.trim_ascii().to_ascii_lowercase());
+                }
+            }
+            HtmlToken::Text(_) | HtmlToken::RawText(_) => {}
+        }
+    }
+    Some(signs)
+}
+
+fn is_mount(tag: &StartTag) -> bool {
+    *tag.name == *b"app-root" || tag.get("id", UTF_8).is_some_and(|id| MOUNT_IDS.contains(&id.as_str()))
+}
+
+/// Other types, such as JSON-LD, are data.
+fn is_script(tag: &StartTag) -> bool {
+    let is_code =
+        |kind: String| kind.is_empty() || kind == "module" || kind.to_ascii_lowercase().contains("javascript");
+    *tag.name == *b"script" && tag.get("type", UTF_8).is_none_or(is_code)
+}
+
+fn is_content(tag: &StartTag) -> bool {
+    match &*tag.name {
+        b"a" | b"area" | b"img" | b"video" | b"audio" | b"iframe" | b"frame" | b"embed" | b"object" | b"form" => true,
+        b"meta" => tag.get("http-equiv", UTF_8).is_some_and(|name| name.eq_ignore_ascii_case("refresh")),
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_has_a_script_and_nothing_to_read() {
+        let article = format!("<div id=app></div><p>{}</p><script src=a.js></script>", "Words. ".repeat(40));
+        for (html, expected) in [
+            ("<title>App</title><div id=root> </div><script src=a.js></script>", true),
+            ("<a href=/>Home</a><div id=app>Loading…</div><script type=module>1</script>© Us", true),
+            ("<app-root></app-root><noscript>Enable JavaScript</noscript><script src=a.js></script>", true),
+            ("<script>location = '/en/'</script>", true),
+            ("<h1>Page 3</h1><script src=a.js></script>", false),
+            ("<div id=app><h1>About</h1></div><script src=a.js></script>", false),
+            ("<img src=a.png><script src=a.js></script>", false),
+            ("<div id=root></div><script type=application/ld+json>{}</script>", false),
+            (&article, false),
+        ] {
+            assert_eq!(is_shell(html.as_bytes()), expected, "{html}");
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! From a job's counters to its warnings. A sound crawl has none, so what every site has a little of must not warn.
+
+use seine_model::job::{Counts, DropReason, Example, Finding, Findings, JobOptions, MissedBy, Warning, WarningCode};
+use seine_model::url;
+
+/// Every site has a few dead links and forbidden pages. They warn when they are one in this many of its URLs.
+const NOTABLE_ONE_IN: u64 = 20;
+
+/// The gravest comes first.
+pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec<Warning> {
+    let job = CountedJob { options, counts, findings };
+    let warnings = [
+        job.seed_error(),
+        job.login_required(),
+        job.bot_wall(),
+        job.robots(),
+        job.nofollow(),
+        job.needs_javascript(),
+        job.failed(),
+        job.http_errors(),
+        job.trap(),
+        job.max_depth(),
+        job.truncated(),
+        job.no_text(),
+        job.no_cache_header(),
+    ];
+    warnings.into_iter().flatten().collect()
+}
+
+/// Pages that the site has given, or has said are unchanged.
+pub fn pages_with_content(counts: &Counts, findings: &Findings) -> u64 {
+    counts.pages.saturating_sub(findings.count(Finding::NoContent))
+}
+
+struct CountedJob<'a> {
+    options: &'a JobOptions,
+    counts: &'a Counts,
+    findings: &'a Findings,
+}
+
+/// What a warning is about.
+struct Evidence {
+    count: u64,
+    example: Example,
+}
+
+impl CountedJob<'_> {
+    fn seed_error(&self) -> Option<Warning> {
+        Some(self.any(Finding::SeedError)?.warning(
+            WarningCode::SeedError,
+            ["seed gave no page", "seeds gave no page"],
+            "Open the URL in a browser. If it is mistyped or has moved, crawl the address that works.",
+        ))
+    }
+
+    fn login_required(&self) -> Option<Warning> {
+        Some(self.any_or_many(Finding::LoginRequired, Finding::SentToLogin)?.warning(
+            WarningCode::LoginRequired,
+            ["URL needs a login", "URLs need a login"],
+            "Give credentials with --header 'Authorization: …' or --header 'Cookie: …'. They go only to the seeds' \
+             origins, so give each origin that needs them as a seed.",
+        ))
+    }
+
+    fn bot_wall(&self) -> Option<Warning> {
+        if let Some(evidence) = self.any(Finding::BotWall) {
+            let url = url::parse(&evidence.example.url);
+            let domain = url.as_ref().map_or("DOMAIN", url::domain);
+            let advice = format!(
+                "Ask the site's owner to let Seine in; --contact tells them who you are. If the domain is blocked, \
+                 lift that with `seine frontier unblock {domain}`, and crawl --again."
+            );
+            let what = ["URL is behind a bot wall", "URLs are behind a bot wall"];
+            return Some(evidence.warning(WarningCode::BotWall, what, &advice));
+        }
+        if pages_with_content(self.counts, self.findings) > 0 {
+            return None;
+        }
+        Some(self.any(Finding::BareRefusal)?.warning(
+            WarningCode::BotWall,
+            ["seed may be behind a bot wall", "seeds may be behind a bot wall"],
+            "If a browser gets the page, ask the site's owner to let Seine in; --contact tells them who you are. Then \
+             crawl --again. No domain was blocked, so `seine frontier unblock` is not needed.",
+        ))
+    }
+
+    fn robots(&self) -> Option<Warning> {
+        Some(self.any_or_many(Finding::ShutOut, Finding::Forbidden)?.warning(
+            WarningCode::Robots,
+            ["URL is refused by robots.txt", "URLs are refused by robots.txt"],
+            "If the site is yours, give `User-agent: seine` an `Allow: /` in its robots.txt, and crawl --again.",
+        ))
+    }
+
+    fn nofollow(&self) -> Option<Warning> {
+        let link = self.missed(MissedBy::Nofollow, &[DropReason::Nofollow])?;
+        // The page is what its owner must look at.
+        let detail = Some(format!("it links to {}", link.example.url));
+        let example = Example { url: link.example.source_url?, source_url: None, detail };
+        Some(Evidence { count: link.count, example }.warning(
+            WarningCode::Nofollow,
+            ["link is on a page that says nofollow", "links are on pages that say nofollow"],
+            "If the site is yours, add --ignore-nofollow.",
+        ))
+    }
+
+    fn needs_javascript(&self) -> Option<Warning> {
+        Some(self.any(Finding::NeedsJavascript)?.warning(
+            WarningCode::NeedsJavascript,
+            ["page is empty until a script runs", "pages are empty until a script runs"],
+            "Seine runs no scripts. Give the site's sitemap as a seed, or list its URLs with --seeds.",
+        ))
+    }
+
+    fn failed(&self) -> Option<Warning> {
+        Some(self.any(Finding::Failed)?.warning(
+            WarningCode::Failed,
+            ["URL gave no response", "URLs gave no response"],
+            "`seine report broken` lists them. When the cause is mended, crawl --again; a longer --delay helps a \
+             site that is overloaded.",
+        ))
+    }
+
+    fn http_errors(&self) -> Option<Warning> {
+        Some(self.any_or_many(Finding::HttpError, Finding::NotFound)?.warning(
+            WarningCode::HttpErrors,
+            ["URL answered with an error", "URLs answered with an error"],
+            "`seine report broken` lists them, with the pages that link to them. After a 429 or a 5xx, crawl --again \
+             with a longer --delay.",
+        ))
+    }
+
+    fn trap(&self) -> Option<Warning> {
+        Some(self.missed(MissedBy::Trap, &DropReason::TRAPS)?.warning(
+            WarningCode::Trap,
+            ["link looks like part of a trap", "links look like parts of a trap"],
+            "If those are real pages, `seine replay links --trap-limit 0` fetches them. If not, --exclude keeps the \
+             next crawl out of there.",
+        ))
+    }
+
+    fn max_depth(&self) -> Option<Warning> {
+        let evidence = self.missed(MissedBy::MaxDepth, &[DropReason::MaxDepth])?;
+        let deeper = self.options.max_depth.saturating_mul(10);
+        Some(evidence.warning(
+            WarningCode::MaxDepth,
+            ["link is beyond the depth limit", "links are beyond the depth limit"],
+            &format!("`seine replay links --max-depth {deeper}` goes on from there."),
+        ))
+    }
+
+    fn truncated(&self) -> Option<Warning> {
+        Some(self.any(Finding::Truncated)?.warning(
+            WarningCode::Truncated,
+            ["response was not read whole", "responses were not read whole"],
+            "For large files, raise the setting fetcher.max_body, as with SEINE_FETCHER__MAX_BODY=100MiB, and for \
+             slow ones fetcher.timeout. Then crawl --again.",
+        ))
+    }
+
+    fn no_text(&self) -> Option<Warning> {
+        let evidence = self.any(Finding::NoText).filter(|evidence| self.is_notable(evidence.count))?;
+        Some(evidence.warning(
+            WarningCode::NoText,
+            ["page has no text to extract", "pages have no text to extract"],
+            "Open the page in a browser. The archive has all its HTML, whatever --extract found in it.",
+        ))
+    }
+
+    fn no_cache_header(&self) -> Option<Warning> {
+        let pages = pages_with_content(self.counts, self.findings);
+        let evidence = self.any(Finding::NoCacheHeader).filter(|evidence| evidence.count >= pages)?;
+        Some(evidence.warning(
+            WarningCode::NoCacheHeader,
+            ["page had no header from a cache", "pages had no header from a cache"],
+            "Each was requested once, so --warm-cache cannot tell whether that warmed anything. Have the cache send a \
+             header such as X-Cache-Status.",
+        ))
+    }
+
+    fn any(&self, finding: Finding) -> Option<Evidence> {
+        let count = self.findings.count(finding);
+        let example = self.findings.examples.get(&finding).filter(|_| count > 0)?;
+        Some(Evidence { count, example: example.clone() })
+    }
+
+    /// Both findings together, if there is one that is `grave` or a notable share that are `common`.
+    fn any_or_many(&self, grave: Finding, common: Finding) -> Option<Evidence> {
+        let count = self.findings.count(grave) + self.findings.count(common);
+        let evidence = self.any(grave).or_else(|| self.any(common).filter(|_| self.is_notable(count)))?;
+        Some(Evidence { count, ..evidence })
+    }
+
+    fn is_notable(&self, count: u64) -> bool {
+        count.saturating_mul(NOTABLE_ONE_IN) >= self.counts.done()
+    }
+
+    fn missed(&self, by: MissedBy, reasons: &[DropReason]) -> Option<Evidence> {
+        let example = self.findings.missed.get(&by)?.clone();
+        let count = reasons.iter().filter_map(|reason| self.counts.dropped.get(&reason.to_string())).sum();
+        Some(Evidence { count, example }).filter(|_| count > 0)
+    }
+}
+
+impl Evidence {
+    /// `what` follows the count, in the singular and in the plural.
+    fn warning(self, code: WarningCode, what: [&str; 2], advice: &str) -> Warning {
+        let [one, many] = what;
+        let count = self.count;
+        let message = format!("{count} {}.", if count == 1 { one } else { many });
+        Warning { code, count, url: self.example.url, detail: self.example.detail, message, advice: advice.to_owned() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn codes(pages: u64, found: &[(Finding, u64)]) -> Vec<String> {
+        let counts = Counts { fetched: pages, pages, ..Counts::default() };
+        let examples = found.iter().map(|(finding, _)| (*finding, Example::default())).collect();
+        let findings = Findings { counts: found.iter().copied().collect(), examples, ..Findings::default() };
+        let warnings = of_job(&JobOptions::default(), &counts, &findings);
+        warnings.iter().map(|warning| format!("{} {}", warning.code, warning.count)).collect()
+    }
+
+    #[test]
+    fn what_every_site_has_a_little_of_warns_only_when_there_is_much() {
+        let common = [(Finding::NotFound, 5), (Finding::Forbidden, 5), (Finding::SentToLogin, 5), (Finding::NoText, 5)];
+        assert_eq!(codes(101, &common), [""; 0]);
+        assert_eq!(codes(100, &common), ["login_required 5", "robots 5", "http_errors 5", "no_text 5"]);
+        assert_eq!(codes(1000, &[(Finding::NotFound, 5), (Finding::HttpError, 1)]), ["http_errors 6"]);
+    }
+
+    #[test]
+    fn a_bare_refusal_is_taken_for_a_wall_only_if_nothing_else_has_answered() {
+        let refused = [(Finding::BareRefusal, 1), (Finding::NoContent, 1)];
+        assert_eq!(codes(1, &refused), ["bot_wall 1"]);
+        assert_eq!(codes(2, &refused), [""; 0]);
+    }
+}
