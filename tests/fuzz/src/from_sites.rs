@@ -7,6 +7,7 @@ use seine_model::job::{Extract, JobId, JobOptions};
 use seine_model::message::{Page, wire};
 use seine_model::row::ParseResult;
 use seine_model::url::{self, Lineage, MAX_URL_LENGTH, Source};
+use seine_rules::paging::FREE_FROM_DEPTH;
 use seine_rules::robots::{RobotsPolicy, RobotsRules};
 
 use crate::warc_reader::WarcReader;
@@ -18,6 +19,9 @@ const URL: &str = "http://example.com/a/b?c";
 pub fn page(response: &[u8]) {
     let Some(page) = page_of(response) else { return };
     read(&page);
+    // Only a page this deep is searched for paging links, and so has its text and its fingerprint taken.
+    let deep = Lineage { depth: FREE_FROM_DEPTH, ..page.lineage.link_from(URL) };
+    read(&Page { lineage: deep, ..page.clone() });
     for anchor in Outline::of(&page, MAX_BYTES).anchors {
         assert_is_normal(&anchor.url);
     }
