@@ -33,5 +33,5 @@ fn a_page_gets_its_assets_from_anywhere_even_at_the_limit() {
     let row = rows.row(&cdn.url("/a.woff2"));
     assert_eq!([&row["kind"], &row["source_url"]], ["asset", &site.url("/css/fonts.css")]);
 
-    assert!(seine.crawl(&site.url("/")).all.iter().all(|row| row["kind"] == "page"));
+    assert!(seine.crawl(&site.url("/")).all.iter().all(|row| row["kind"] != "asset"));
 }

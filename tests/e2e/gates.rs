@@ -122,3 +122,62 @@ fn a_new_job_reads_its_seeds_robots_txt_again() {
     seine.run(&again).exits(1);
     assert_eq!((site.pages().len(), site.requests_for("/robots.txt").len()), (5, 3));
 }
+
+/// The front page is open. The others give `otherwise` until the visitor has the cookie.
+fn gated(otherwise: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Site {
+    Site::new(move |request| match &*request.path {
+        "/robots.txt" => Reply::status(404),
+        "/" => Reply::links((1..=8).map(|n| format!("/page/{n}"))),
+        path if path.starts_with("/page/") && !path.contains('?') && request.header("cookie") == Some("k=1") => {
+            Reply::html("<title>In</title>")
+        }
+        _ => otherwise(request),
+    })
+}
+
+#[test]
+fn gates_that_do_not_lead_back_are_passed_too() {
+    let found = |location: &str| Reply::redirect(location).with_status(302);
+    let admit = |reply: Reply| reply.header("set-cookie", "k=1; Path=/");
+    let consent = Site::new(move |request| {
+        let state = request.path.split_once("state=").map_or("", |(_, state)| state);
+        found(&format!("http://{}?agreed", state.replace('_', "/")))
+    });
+    let consent_url = consent.url("/consent?state=");
+    let sites = [
+        gated(
+            move |request| if request.path == "/session/start" { admit(found("/")) } else { found("/session/start") },
+        ),
+        gated(move |_| admit(found("/?expired=1"))),
+        gated(move |_| admit(Reply::html("<meta http-equiv=refresh content=0>One moment"))),
+        gated(move |request| admit(Reply::html("One moment").header("refresh", format!("0;url={}", request.path)))),
+        gated(move |request| match request.path.strip_suffix("?agreed") {
+            Some(path) => admit(found(path)),
+            None => found(&format!("{consent_url}{}", request.url(&request.path)["http://".len()..].replace('/', "_"))),
+        }),
+    ];
+    let seine = Seine::new().set("politeness.backoff", "3s");
+    let rows = seine.crawl(&sites.each_ref().map(|site| site.url("/")).join(" "));
+    for (number, site) in sites.iter().enumerate() {
+        for page in 1..=8 {
+            assert_eq!(rows.row(&site.url(&format!("/page/{page}")))["title"], "In", "site {number}, page {page}");
+        }
+    }
+    let with_200 = rows.pages().filter(|row| row["status"] == 200).count();
+    assert_eq!((rows.warnings(), &rows.status["counts"]["statuses"]["2xx"]), (String::new(), &with_200.into()));
+}
+
+#[test]
+fn the_users_cookie_stays_on_its_origin_although_the_site_sets_it_again() {
+    let other_url = Arc::new(std::sync::OnceLock::<String>::new());
+    let url = other_url.clone();
+    let site = Site::new(move |_| {
+        let page = Reply::links([url.get().unwrap()]);
+        page.header("set-cookie", "session=hush; Path=/").header("set-cookie", "theme=dark; Path=/")
+    });
+    let other = on_another_port(&site);
+    other_url.set(other.url("/")).unwrap();
+    Seine::new().crawl(&format!("-H Cookie:session=hush {}", site.url("/")));
+    assert_eq!(other.pages(), ["/", "/deeper"]);
+    assert!(other.requests().iter().all(|request| request.header("cookie") == Some("theme=dark")));
+}

@@ -52,7 +52,7 @@ fn max_duration_ends_a_crawl_that_would_not() {
 
 #[test]
 fn pages_do_not_wait_for_the_robots_txt_of_every_seed() {
-    let site = Site::on_localhost(|_| Reply::status(404).after(ms(20)));
+    let site = Site::on_localhost(|_| Reply::html("page").after(ms(20)));
     let seine =
         Seine::new().set("fetcher.max_visits", "8").set("scheduler.max_offered", "8").set("redis.partitions", "1");
     seine.write(

@@ -90,7 +90,7 @@ fn a_slow_pace_holds_for_other_jobs_and_fades_with_time() {
     let seine =
         |half_life| Seine::new().set("politeness.busy_retries", "0").set("politeness.slow_half_life", half_life);
     for (site, seine, pause) in [(&lasting, seine("1h"), 0), (&fading, seine("1s"), 4000)] {
-        seine.crawl(&site.url("/busy"));
+        seine.crawl(&format!("--no-follow-links {}", site.url("/busy")));
         std::thread::sleep(ms(pause));
         seine.crawl(&site.url("/"));
     }

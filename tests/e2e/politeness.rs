@@ -28,8 +28,11 @@ fn robots_txt_is_fetched_first_once_and_obeyed() {
     assert_eq!(rows.verdict(&site.url("/private/b")), ("refused", "robots"));
     assert_eq!(rows.row(&site.url("/private/a"))["reason"], "robots: robots.txt line 5 says `Disallow: /private/`");
 
+    assert_eq!(site.requests_for("/robots.txt").len(), 1);
+
+    // A new job reads it again, and once for both its seeds.
     assert_eq!(seine.crawl(&line).paths(), ALLOWED);
-    assert_eq!((site.pages().len(), site.requests_for("/robots.txt").len()), (6, 1));
+    assert_eq!((site.pages().len(), site.requests_for("/robots.txt").len()), (6, 2));
 }
 
 #[test]

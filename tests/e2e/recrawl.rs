@@ -100,9 +100,11 @@ fn a_304_stands_for_the_newest_headers_and_an_error_removes_no_page() {
     });
     let seine = Seine::new().set("politeness.retries", "0");
     let line = format!("--name it --again {}", site.url("/"));
-    let pages = ["", "--since-job it", "--since-job it", "--since-job it"]
-        .map(|flag| seine.crawl(&format!("{flag} {line}")).paths().len());
-    assert_eq!(pages, [1, 2, 2, 1]);
+    let pages =
+        ["", "--since-job it", "--since-job it"].map(|flag| seine.crawl(&format!("{flag} {line}")).paths().len());
+    assert_eq!(pages, [1, 2, 2]);
+    seine.run(&format!("crawl --allow-private --delay 0 --since-job it {line}")).exits(1).says("no page gave content");
+    assert_eq!(seine.rows("").paths().len(), 1);
     assert_eq!(seine.run("report changes --format jsonl").exits(0).stdout, "");
 }
 

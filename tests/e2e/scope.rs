@@ -114,7 +114,7 @@ fn a_seed_file_is_crawled_but_for_its_bad_lines() {
 /// Enough to make the Bloom filter grow twice, with every seed given again after it has.
 #[test]
 fn each_of_many_seeds_is_admitted_once() {
-    let site = Site::tree(1, Duration::ZERO);
+    let site = Site::new(|_| Reply::html("page"));
     let seine = Seine::new();
     seine.write("seeds.txt", (0..30_000).map(|n| site.url(&format!("/?{}\n", n % 15_000))).collect::<String>());
     let rows = seine.crawl("--seeds seeds.txt --max-pages 2");

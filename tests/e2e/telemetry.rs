@@ -139,8 +139,8 @@ fn serve_runs_a_folders_jobs_and_keeps_its_token() {
 
 #[test]
 fn a_fetcher_whose_visits_are_all_slow_is_not_stuck() {
-    let sites =
-        [(); 2].map(|()| Site::new(|request| Reply::status(404).after(ms(if request.path == "/" { 5000 } else { 0 }))));
+    let sites = [(); 2]
+        .map(|()| Site::new(|request| Reply::html("page").after(ms(if request.path == "/" { 5000 } else { 0 }))));
     let seine = Seine::new().set("fetcher.max_visits", "1").set("telemetry.stall_timeout", "3s");
     let crawl = seine.run(&format!("crawl --allow-private --delay 0 {} {}", sites[0].url("/"), sites[1].url("/")));
     assert!(!crawl.exits(0).stderr.contains("fetcher stopped"));

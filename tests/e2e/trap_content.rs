@@ -174,3 +174,15 @@ fn combinations_of_filters_end() {
         ("folders", shop("nofollow", |on| format!("/shop/{}", names(on, "/")), numbers), MOST_REQUESTS),
     ]);
 }
+
+#[test]
+fn a_long_list_of_pictures_is_crawled_whole() {
+    let comic = Site::new(|request| {
+        let number: u32 = request.path.trim_matches('/').parse().unwrap_or(0);
+        let picture = format!("{:08x}", number.wrapping_mul(0x9e37_79b9));
+        let next = if number < 170 { format!("<a rel=next href=/{}/>Next</a>", number + 1) } else { String::new() };
+        Reply::html(format!("<h1>My daily web comic</h1><img src=/strips/{picture}.png>{next}"))
+    });
+    let rows = Seine::new().crawl(&comic.url("/"));
+    assert_eq!((rows.paths().len(), rows.warnings()), (171, String::new()));
+}

@@ -40,8 +40,20 @@ fn troubled_site(dead_port: u16) -> Site {
     Site::new(move |request| match &*request.path {
         "/robots.txt" => Reply::text("User-agent: *\nDisallow: /private"),
         "/" => {
-            let paths =
-                ["/private", "/members", "/closed", "/app", "/500", "/404", "/big", "/level/1", "/2150/01", "/blank"];
+            let paths = [
+                "/private",
+                "/private/2",
+                "/blank/2",
+                "/members",
+                "/closed",
+                "/app",
+                "/500",
+                "/404",
+                "/big",
+                "/level/1",
+                "/2150/01",
+                "/blank",
+            ];
             let ip = request.header("host").unwrap().split(':').next().unwrap();
             let dead_url = format!("http://{ip}:{dead_port}/");
             Reply::links(paths.into_iter().chain([dead_url.as_str()]))
@@ -55,7 +67,7 @@ fn troubled_site(dead_port: u16) -> Site {
         "/level/2" => Reply::links(["/level/3"]),
         "/2150/01" => Reply::links(["/2150/02", "/2150/03"]),
         "/2150/02" => Reply::html("<p>No events are planned for this month.</p>"),
-        "/blank" => Reply::html("<title>Blank</title>"),
+        "/blank" | "/blank/2" => Reply::html("<title>Blank</title>"),
         _ => Reply::status(404),
     })
 }
@@ -73,7 +85,7 @@ fn each_warning_has_a_count_an_example_and_advice_wherever_the_job_is_shown() {
 
     let expected = [
         ("login_required", 1, site.url("/members"), "--header"),
-        ("robots", 1, site.url("/private"), "robots.txt"),
+        ("robots", 2, site.url("/private"), "robots.txt"),
         ("nofollow", 1, site.url("/closed"), "--ignore-nofollow"),
         ("needs_javascript", 1, site.url("/app"), "--seeds"),
         ("failed", 1, format!("http://{}:{dead_port}/", site.address().ip()), "--again"),
@@ -93,7 +105,7 @@ fn each_warning_has_a_count_an_example_and_advice_wherever_the_job_is_shown() {
         [site.url("/app"), site.url("/blank")].map(|url| rows.verdict(&url).1.to_owned()),
         ["needs_javascript", "no_text"]
     );
-    assert_eq!(rows.status["counts"]["statuses"], json!({ "2xx": 9, "4xx": 2, "5xx": 1 }));
+    assert_eq!(rows.status["counts"]["statuses"], json!({ "2xx": 10, "4xx": 2, "5xx": 1 }));
     let example = json!([{ "url": site.url("/behind"), "source_url": site.url("/closed"), "detail": null }]);
     assert_eq!(rows.status["drop_examples"]["nofollow"], example);
 
@@ -179,4 +191,32 @@ fn progress_names_the_error_while_requests_fail() {
     is_mended.store(true, Ordering::Relaxed);
     crawl.finish().exits(0);
     assert_eq!(seine.rows("").warnings(), "");
+}
+
+#[test]
+fn a_gate_that_stays_shut_is_named_whatever_it_is_called() {
+    let provider = Site::new(|_| Reply::html("<form><input type=password></form>"));
+    let single_sign_on = provider.url("/adfs/ls/?SAMLRequest=x");
+    let behind = |target: String| {
+        Site::new(move |request| match &*request.path {
+            "/robots.txt" => Reply::status(404),
+            "/" => Reply::links((1..=8).map(|n| format!("/page/{n}"))),
+            path if path == target => Reply::html("<form method=post><button>Accept</button></form>"),
+            _ => Reply::redirect(&target).with_status(302),
+        })
+    };
+    let seine = Seine::new();
+    for (target, start, warnings) in [
+        ("/consent".to_owned(), "/", "redirects"),
+        ("/bye".to_owned(), "/", "redirects"),
+        (provider.url("/hello"), "/", "redirects"),
+        (single_sign_on.clone(), "/", "login_required"),
+        (single_sign_on, "/start", "login_required"),
+        ("/no-cookies".to_owned(), "/start", "redirects"),
+    ] {
+        let site = behind(target.clone());
+        assert_eq!(seine.crawl(&site.url(start)).warnings(), warnings, "{target} from {start}");
+    }
+    let empty = Site::new(|_| Reply::bytes("text/html", ""));
+    assert_eq!(seine.crawl(&empty.url("/")).warnings(), "seed_error");
 }

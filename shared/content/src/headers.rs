@@ -11,7 +11,7 @@ use crate::scan::{has_rel, is_api_copy, is_followed};
 pub struct HeaderLinks {
     pub urls: Vec<String>,
     pub canonical: Option<String>,
-    /// Where a refresh sends the reader within seconds. It is among `urls` too.
+    /// Where a refresh sends the reader within seconds. Unless that is the page itself, it is among `urls` too.
     pub moves_to: Option<String>,
 }
 
@@ -37,11 +37,11 @@ impl HeaderLinks {
             }
         }
         for header in page.headers("refresh").map(url::escape_non_ascii) {
-            let Some(url) = refresh_target(&header).and_then(resolve) else { continue };
+            let target = refresh_target(&header).and_then(resolve);
             if is_prompt_refresh(&header) {
-                found.moves_to.get_or_insert_with(|| url.clone());
+                found.moves_to.get_or_insert_with(|| target.clone().unwrap_or_else(|| page.url.clone()));
             }
-            found.urls.push(url);
+            found.urls.extend(target);
         }
         found
     }

@@ -75,6 +75,13 @@ pub fn moved_seed(page: &Page, target: String) -> Option<LinkGroup> {
     Some(LinkGroup::new(format!("refresh {}", page.url), next.lineage, vec![target]))
 }
 
+/// A second request for the page, or for an earlier URL of its chain. `None` unless there are new cookies to send.
+pub fn revisit(page: &Page, url: &str) -> Option<LinkGroup> {
+    let next = redirects::follow(page, url);
+    let id = format!("revisit {}", page.url);
+    next.lineage.is_redirect_revisit().then(|| LinkGroup::new(id, next.lineage, vec![url.to_owned()]))
+}
+
 /// Removes the `wanted` URLs from `links`, and gives them in the page's order.
 fn take_out(links: &mut Vec<String>, wanted: &HashSet<String>) -> Vec<String> {
     if wanted.is_empty() {

@@ -14,6 +14,8 @@ pub struct PageText {
     /// Its title and all its other text, with a space for each tag.
     pub text: String,
     pub anchors: Vec<WrittenLink>,
+    /// The paths of its images, with a space after each.
+    pub images: String,
 }
 
 /// An `a` or a `link` element.
@@ -34,6 +36,12 @@ impl PageText {
                 HtmlToken::Start(tag) => {
                     is_in_title = *tag.name == *b"title";
                     let get = |name| tag.get(name, encoding_rs::UTF_8);
+                    if *tag.name == *b"img"
+                        && page.images.len() < MAX_TEXT_BYTES
+                        && let Some(source) = get("src")
+                    {
+                        page.images.extend([source.split('?').next().unwrap_or_default(), " "]);
+                    }
                     if matches!(&*tag.name, b"a" | b"link")
                         && page.anchors.len() < MAX_ANCHORS
                         && let Some(href) = get("href")

@@ -112,7 +112,10 @@ fn read_redirect(page: &Page, target: String, result: &mut ParseResult) -> Vec<L
         result.reason =
             Some(Reason::new(ReasonCode::RedirectHops, format!("more than {MAX_REDIRECT_HOPS} redirects in a row")));
     }
-    vec![LinkGroup::new(format!("redirect {} {}", lineage.hops, page.url), lineage, vec![target])]
+    let abandoned = url::parse(&target).and_then(|target| redirects::abandoned_url(page, &target));
+    let mut groups = vec![LinkGroup::new(format!("redirect {} {}", lineage.hops, page.url), lineage, vec![target])];
+    groups.extend(abandoned.and_then(|url| link_groups::revisit(page, url)));
+    groups
 }
 
 /// `None` if the response is no sitemap, or the job reads none.
@@ -152,8 +155,13 @@ fn read_page(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Ve
             group.nofollow = group.lineage.kind != Kind::Asset;
         }
     }
-    if page.lineage.is_seed()
-        && let Some(moved) = in_headers.moves_to.or(moves_to).and_then(|target| link_groups::moved_seed(page, target))
+    let moves_to = in_headers.moves_to.or(moves_to);
+    // A page that only sets a cookie and reloads itself is a gate.
+    let has_no_other_link = || groups.iter().flat_map(|group| &group.urls).all(|url| *url == page.url);
+    if moves_to.as_ref() == Some(&page.url) && !page.lineage.is_redirect_revisit() && has_no_other_link() {
+        groups.extend(link_groups::revisit(page, &page.url));
+    } else if page.lineage.is_seed()
+        && let Some(moved) = moves_to.and_then(|target| link_groups::moved_seed(page, target))
     {
         for group in &mut groups {
             group.urls.retain(|url| !moved.urls.contains(url));

@@ -54,7 +54,7 @@ impl TrapSigns {
             || scan.links.iter().any(|href| fingerprint::is_relative_descent(href))
             || fingerprint::is_wanted(&page.url, links);
         if may_be_a_trap {
-            signs.fingerprint = Some(Box::new(fingerprint::take(&page.url, &text.text, links, &items)));
+            signs.fingerprint = Some(Box::new(fingerprint::take(&page.url, &text.text, &text.images, links, &items)));
         }
         signs
     }

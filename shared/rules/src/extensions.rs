@@ -12,7 +12,7 @@ const SKIPPED: [&str; 7] = [
 ];
 
 /// Below such a folder, a wiki or a source browser shows a page about the file.
-const VIEWER_FOLDERS: [&str; 13] = [
+const VIEWER_FOLDERS: [&str; 12] = [
     "/blob/",
     "/tree/",
     "/blame/",
@@ -20,7 +20,6 @@ const VIEWER_FOLDERS: [&str; 13] = [
     "/diff/",
     "/commit/",
     "/commits/",
-    "/history/",
     "/browse/",
     "/src/branch/",
     "/src/commit/",
@@ -28,8 +27,21 @@ const VIEWER_FOLDERS: [&str; 13] = [
     "/_detail/",
 ];
 /// Below such a folder is the file itself, whatever other folders the path has.
-const FILE_FOLDERS: [&str; 7] = ["/raw/", "/plain/", "/uploads/", "/download/", "/_media/", "/thumb/", "/static/"];
-/// The name right after such a folder is a title.
+const FILE_FOLDERS: [&str; 12] = [
+    "/raw/",
+    "/plain/",
+    "/uploads/",
+    "/download/",
+    "/_media/",
+    "/thumb/",
+    "/static/",
+    "/images/",
+    "/img/",
+    "/files/",
+    "/media/",
+    "/assets/",
+];
+/// The name right after such a first folder is a title.
 const TITLE_FOLDERS: [&str; 4] = ["/wiki", "/tag", "/tags", "/topic"];
 
 /// The extension of the path's last segment, if it is one of those above and the path is not that of a page.
@@ -49,7 +61,7 @@ fn is_a_page_about_a_file(path: &str) -> bool {
         (None, None) => {}
     }
     let Some((folder, name)) = path.rsplit_once('/') else { return false };
-    has_namespace(name) || TITLE_FOLDERS.iter().any(|title_folder| folder.ends_with(title_folder))
+    has_namespace(name) || TITLE_FOLDERS.contains(&folder)
 }
 
 /// As `File:Map.jpg` has, in any language. A time in a file's name has digits before its colon.
@@ -76,7 +88,15 @@ mod tests {
         ] {
             assert_eq!(skipped(path), None, "{path}");
         }
-        for path in ["/wiki/images/a/ab/Map.jpg", "/cgit/acme/plain/tree/map.jpg", "/shots/2020-01-01T10:30.png"] {
+        for path in [
+            "/wiki/images/a/ab/Map.jpg",
+            "/cgit/acme/plain/tree/map.jpg",
+            "/shots/2020-01-01T10:30.png",
+            "/images/tree/oak.jpg",
+            "/blog/history/1920.jpg",
+            "/files/log/big.zip",
+            "/site/wiki/logo.png",
+        ] {
             assert!(skipped(path).is_some(), "{path}");
         }
     }

@@ -1,7 +1,7 @@
 //! Following a redirect: the cookies that its target gets, and whether the chain has come back to itself.
 
 use seine_model::message::Page;
-use seine_model::url::{self, ChainStart, Lineage, RedirectChain, RedirectHop};
+use seine_model::url::{self, ChainStart, Kind, Lineage, RedirectChain, RedirectHop, Url};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cookies::{self, CHAIN_JAR_BYTES};
@@ -36,8 +36,28 @@ pub fn follow(page: &Page, target: &str) -> NextHop {
         (None, _) => {}
     }
     chain.is_redirect_revisit = revisited_hop.is_some();
+    chain.follows_refresh = target == page.url && !page.facts.is_redirect();
     lineage.chain = Some(chain.into());
     NextHop { lineage, is_a_loop }
+}
+
+/// The URL that is worth a second request with the cookie that this response sets, although nothing leads back to it.
+///
+/// That is the page which was sent to a gate, or which is its own gate, if the visitor is then sent to the front page.
+pub fn abandoned_url<'a>(page: &'a Page, target: &Url) -> Option<&'a str> {
+    let is_sent_home = page.facts.is_temporary_redirect() && target.path() == "/" && page.lineage.kind == Kind::Page;
+    if !is_sent_home || page.lineage.is_seed() || page.headers("set-cookie").next().is_none() {
+        return None;
+    }
+    let first = match &page.lineage.chain {
+        None => &page.url,
+        Some(chain) if chain.hops.len() == 1 && !chain.is_redirect_revisit => &chain.hops[0].url,
+        Some(_) => return None,
+    };
+    // A site that sets a cookie on every response has already been sent one.
+    let is_first_cookie = page.cookies_hash.is_none() || page.lineage.hops > 0;
+    let first_url = url::parse(first)?;
+    (is_first_cookie && first_url.origin() == target.origin() && first_url.path() != "/").then_some(first)
 }
 
 /// For [`Page::cookies_hash`].

@@ -5,6 +5,10 @@ use seine_model::url;
 
 /// Every site has a few dead links and forbidden pages. They warn when they are one in this many of its URLs.
 const NOTABLE_ONE_IN: u64 = 20;
+/// A single one warns only on a site of this few URLs.
+const TINY_SITE: u64 = 5;
+/// Fewer pages that redirect to nothing new are aliases, such as `/latest`.
+const LEAST_SENT_AWAY: u64 = 3;
 
 /// The gravest comes first.
 pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec<Warning> {
@@ -12,6 +16,7 @@ pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec
     let warnings = [
         job.seed_error(),
         job.login_required(),
+        job.redirects(),
         job.bot_wall(),
         job.robots(),
         job.nofollow(),
@@ -59,6 +64,22 @@ impl CountedJob<'_> {
             ["URL needs a login", "URLs need a login"],
             "Give credentials with --header 'Authorization: …' or --header 'Cookie: …'. They go only to the seeds' \
              origins, so give each origin that needs them as a seed.",
+        ))
+    }
+
+    /// A gate that stays shut has any name, but it shows as many redirects that lead to no new page.
+    fn redirects(&self) -> Option<Warning> {
+        let in_vain = self.findings.count(Finding::SentAway).saturating_sub(self.findings.count(Finding::Arrived));
+        let are_many = in_vain >= LEAST_SENT_AWAY && 2 * in_vain >= pages_with_content(self.counts, self.findings);
+        let evidence = match self.any(Finding::SentAway) {
+            Some(evidence) if are_many && self.login_required().is_none() => Evidence { count: in_vain, ..evidence },
+            _ => self.any(Finding::SeedAtGate)?,
+        };
+        Some(evidence.warning(
+            WarningCode::Redirects,
+            ["page redirects away from its content", "pages redirect away from their content"],
+            "`seine report redirects` shows where to. If a browser must consent or log in there, give its cookie with \
+             --header 'Cookie: …', and --exclude any link that logs out.",
         ))
     }
 
@@ -192,7 +213,8 @@ impl CountedJob<'_> {
     }
 
     fn is_notable(&self, count: u64) -> bool {
-        count.saturating_mul(NOTABLE_ONE_IN) >= self.counts.done()
+        let one_in = if count == 1 { TINY_SITE } else { NOTABLE_ONE_IN };
+        count.saturating_mul(one_in) >= self.counts.done()
     }
 
     fn missed(&self, by: MissedBy, reasons: &[DropReason]) -> Option<Evidence> {
@@ -229,7 +251,17 @@ mod tests {
         let common = [(Finding::NotFound, 5), (Finding::Forbidden, 5), (Finding::SentToLogin, 5), (Finding::NoText, 5)];
         assert_eq!(codes(101, &common), [""; 0]);
         assert_eq!(codes(100, &common), ["login_required 5", "robots 5", "http_errors 5", "no_text 5"]);
+        assert_eq!(codes(6, &[(Finding::NotFound, 1)]), [""; 0]);
+        assert_eq!(codes(5, &[(Finding::NotFound, 1)]), ["http_errors 1"]);
         assert_eq!(codes(1000, &[(Finding::NotFound, 5), (Finding::HttpError, 1)]), ["http_errors 6"]);
+    }
+
+    #[test]
+    fn redirects_warn_when_many_lead_to_nothing_new() {
+        let sent_away = |arrived| [(Finding::SentAway, 8), (Finding::NoContent, 8), (Finding::Arrived, arrived)];
+        assert_eq!(codes(10, &sent_away(1)), ["redirects 7"]);
+        assert_eq!(codes(17, &sent_away(8)), [""; 0]);
+        assert_eq!(codes(100, &sent_away(1)), [""; 0]);
     }
 
     #[test]

@@ -32,7 +32,7 @@ pub fn build(url: Url, target: &Target, job: &Job, cookies: &str) -> Result<Requ
         }
     }
     if !cookies.is_empty() {
-        add_cookies(headers, cookies)?;
+        add_cookies(headers, cookies, job)?;
     }
     Ok(request)
 }
@@ -52,10 +52,12 @@ fn make_conditional(headers: &mut HeaderMap, validators: &Validators) {
 
 /// RFC 6265, 5.4: there is one `Cookie` header at most, so these are joined to any that the job sends.
 ///
-/// One that the job sends itself stays as it is. A site could else replace the user's login with an empty session.
-fn add_cookies(headers: &mut HeaderMap, cookies: &str) -> Result<(), FetchError> {
+/// The jar's copy of one that the job sends itself is left out. A site could else replace the user's login with an empty
+/// session, or have it sent to another port by setting it again.
+fn add_cookies(headers: &mut HeaderMap, cookies: &str, job: &Job) -> Result<(), FetchError> {
     let mut joined = headers.get(header::COOKIE).map(|of_job| of_job.as_bytes().to_vec()).unwrap_or_default();
-    let of_job = String::from_utf8_lossy(&joined).into_owned();
+    let of_job = job.options.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("cookie"));
+    let of_job = of_job.map_or("", |(_, value)| value);
     let name_of = |pair: &str| pair.split('=').next().unwrap_or_default().trim().to_owned();
     for pair in cookies.split("; ") {
         if of_job.split(';').any(|own| name_of(own) == name_of(pair)) {
@@ -66,7 +68,9 @@ fn add_cookies(headers: &mut HeaderMap, cookies: &str) -> Result<(), FetchError>
         }
         joined.extend_from_slice(pair.as_bytes());
     }
-    headers.insert(header::COOKIE, secret(&joined)?);
+    if !joined.is_empty() {
+        headers.insert(header::COOKIE, secret(&joined)?);
+    }
     Ok(())
 }
 

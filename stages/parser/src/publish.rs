@@ -35,5 +35,5 @@ pub async fn outputs(bus: &Bus, job: JobId, outputs: Vec<PageOutput>) -> Result<
 
 /// A large sitemap's URLs take the stream `seeds`, where they cannot hold up the links of running crawls.
 fn is_an_import(groups: &[LinkGroup]) -> bool {
-    groups.len() > 1 && groups.iter().all(|group| group.lineage.source == Source::Sitemap)
+    groups.iter().filter(|group| group.lineage.source == Source::Sitemap).count() > 1
 }

@@ -13,6 +13,12 @@ pub type Parts = BTreeMap<&'static str, Lines>;
 /// This is the one kind of line where an addition breaks a client, so the list may only shrink.
 pub const REQUIRES_AT_MOST: &str = " requires at most:";
 
+/// Released values that stood for a wrong result, and so are no longer written. They are still read.
+const CORRECTED: [&str; 1] = [
+    // A bare 403 was taken for a bot wall, and blocked its domain for every job.
+    "seine.outcomes.<job> .attempts[].answer.response.wall = unknown",
+];
+
 pub fn root() -> PathBuf {
     super::in_project("tests/surface")
 }
@@ -39,7 +45,7 @@ pub fn check(parts: &Parts) {
         assert!(!releases.is_empty(), "no release has {part}.txt");
         for (version, lines) in releases {
             assert!(!lines.is_empty(), "{version}/{part}.txt is empty, and so guards nothing");
-            for line in missing(&lines, current) {
+            for line in missing(&lines, current).into_iter().filter(|line| !CORRECTED.contains(&&line[..])) {
                 losses.push(format!("{version}/{part}.txt: {line}"));
             }
         }

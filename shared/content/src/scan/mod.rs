@@ -49,7 +49,7 @@ pub struct Scan {
     pub assets: Vec<String>,
     /// Feeds of one post's comments or of one archive, as WordPress names them. They list nothing that pages do not.
     pub minor_feeds: Vec<String>,
-    /// Where a refresh sends the reader within seconds. It is among `links` too.
+    /// Where a refresh sends the reader within seconds. Unless it is empty, it is among `links` too.
     pub moves_to: Option<String>,
     /// An element such as `<script/>` has taken in the markup after it, which it would not do in XML.
     pub has_unclosed_raw_text: bool,
@@ -229,7 +229,8 @@ impl Scan {
             let content = content();
             let target = refresh_target(&content).map(str::to_owned);
             if self.moves_to.is_none() && is_prompt_refresh(&content) {
-                self.moves_to.clone_from(&target);
+                // Without a URL, the page reloads itself.
+                self.moves_to = Some(target.clone().unwrap_or_default());
             }
             self.add_link(target);
         }

@@ -18,12 +18,18 @@ pub enum Finding {
     /// A URL has answered 401, or a seed's redirects have ended at a login page.
     LoginRequired,
     SentToLogin,
+    /// A page without a query has answered with a temporary redirect.
+    SentAway,
+    /// A page's redirects have ended at one that the job did not have yet, or have come back to it.
+    Arrived,
+    /// A seed's redirects have ended at a page such as `/no-cookies`.
+    SeedAtGate,
     /// robots.txt forbids a page that is no seed.
     Forbidden,
     /// robots.txt forbids a seed, or cannot be read and so forbids its whole origin.
     ShutOut,
     BotWall,
-    /// Status 404 or 410.
+    /// Status 403, 404 or 410, of which every site has a few.
     NotFound,
     /// Any other error status, or redirects that lead nowhere.
     HttpError,

@@ -25,6 +25,10 @@ pub struct ResponseFacts {
 }
 
 impl ResponseFacts {
+    pub fn is_temporary_redirect(&self) -> bool {
+        matches!(self.status, 302 | 303 | 307)
+    }
+
     pub fn is_redirect(&self) -> bool {
         matches!(self.status, 301 | 302 | 303 | 307 | 308)
     }

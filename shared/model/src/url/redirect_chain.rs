@@ -11,6 +11,9 @@ pub struct RedirectChain {
     /// response makes its row.
     #[serde(rename = "is_a_return")]
     pub is_redirect_revisit: bool,
+    /// That URL had answered with a page that refreshes itself, and not with a redirect.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_refresh: bool,
     pub start: Option<ChainStart>,
     pub hops: Vec<RedirectHop>,
     /// The cookies that its hops have set. The next hop needs them before its domain's jar may have been stored.
@@ -81,6 +84,7 @@ mod tests {
     fn the_stored_form() {
         let chain = RedirectChain {
             is_redirect_revisit: true,
+            follows_refresh: false,
             start: Some(ChainStart { source: Source::Link, source_url: Some("http://a.com/".to_owned()) }),
             hops: vec![RedirectHop { url: "http://a.com/b".to_owned(), cookies_hash: 7 }],
             jar: CookieJar::default(),

@@ -32,8 +32,9 @@ pub fn is_relative_descent(href: &str) -> bool {
     href.find([':', '/', '?', '#']).is_some_and(|at| href.as_bytes()[at] == b'/')
 }
 
-/// `text` is what the page shows. `items` are links that count as its details, as those of a list do.
-pub fn take(page: &str, text: &str, links: &[String], items: &[String]) -> Fingerprint {
+/// `text` and the paths of `images` are what the page shows. `items` are links that count as its details, as those of a
+/// list do.
+pub fn take(page: &str, text: &str, images: &str, links: &[String], items: &[String]) -> Fingerprint {
     let echo = UrlEcho::of(page);
     let mut details = Xxh3::new();
     let mut plain_words = Vec::new();
@@ -43,6 +44,10 @@ pub fn take(page: &str, text: &str, links: &[String], items: &[String]) -> Finge
         if !word.contains(|c: char| c.is_ascii_digit()) {
             plain_words.push(xxh3_64(word.as_bytes()));
         }
+    }
+    // A comic or a scanned paper has little else. An image's name may be its hash, and so look random.
+    for word in words(images).filter(|word| !echo.has(word) || (looks_random(word) && !page.contains(word))) {
+        details.update(word.as_bytes());
     }
     // What a calendar's page links to goes by its date, and is no sign of content.
     if !echo.has_date {

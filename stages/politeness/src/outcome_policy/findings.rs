@@ -9,9 +9,6 @@ use seine_rules::{bot_walls, gates};
 
 use super::url_context::{FinalResult, UrlContext};
 
-/// The row that a redirect revisit replaces is always a redirect's.
-const REDIRECT: u16 = 300;
-
 pub fn note(findings: &mut VisitFindings, url: &UrlContext, result: FinalResult, verdict: &Verdict) {
     let lineage = &url.target.lineage;
     // What becomes of a robots.txt shows in its origin's URLs, and a sitemap whose name we guessed need not exist.
@@ -40,8 +37,11 @@ pub fn note(findings: &mut VisitFindings, url: &UrlContext, result: FinalResult,
 fn count_page(findings: &mut VisitFindings, url: &UrlContext, response: &Response, verdict: &Verdict) {
     let lineage = &url.target.lineage;
     let facts = &response.facts;
-    if lineage.is_redirect_revisit() {
-        findings.count_status(REDIRECT, -1);
+    // A revisit replaces a row that has been counted.
+    if lineage.chain.as_ref().is_some_and(|chain| chain.follows_refresh) {
+        findings.count_status(200, -1);
+    } else if lineage.is_redirect_revisit() {
+        findings.count_status(300, -1);
         findings.count(Finding::NoContent, -1);
     }
     findings.count_status(facts.status, 1);
@@ -60,12 +60,17 @@ fn in_response(url: &UrlContext, response: &Response) -> Vec<Finding> {
     let mut found = Vec::new();
     if lineage.is_seed() {
         found = of_seed(url, response);
+    } else if lineage.kind == Kind::Page && lineage.hops > 0 && !facts.is_redirect() {
+        found.push(Finding::Arrived);
+    } else if lineage.kind == Kind::Page && lineage.hops == 0 && facts.is_temporary_redirect() {
+        // A link with a query often only sets something, such as a language, and goes back.
+        found.extend((!url.target.url.contains('?')).then_some(Finding::SentAway));
     }
     match facts.status {
         401 => found.push(Finding::LoginRequired),
         // A seed's error is told once, as such.
         400.. if lineage.is_seed() => {}
-        404 | 410 => found.push(Finding::NotFound),
+        403 | 404 | 410 => found.push(Finding::NotFound),
         400.. => found.push(Finding::HttpError),
         200..300 if facts.truncated.is_some() => found.push(Finding::Truncated),
         _ => {}
@@ -82,7 +87,7 @@ fn of_seed(url: &UrlContext, response: &Response) -> Vec<Finding> {
     if bot_walls::is_bare_refusal(facts) {
         return vec![Finding::SeedError, Finding::BareRefusal];
     }
-    if facts.status >= 400 {
+    if facts.status >= 400 || (facts.status == 200 && facts.bytes == 0) {
         return vec![Finding::SeedError];
     }
     let first_hop = url.target.lineage.chain.as_ref().and_then(|chain| chain.urls().next());
@@ -90,6 +95,8 @@ fn of_seed(url: &UrlContext, response: &Response) -> Vec<Finding> {
     let Some(end) = url::parse(&url.target.url) else { return Vec::new() };
     if gates::is_login(&end) && !gates::is_login(&seed) {
         vec![Finding::LoginRequired]
+    } else if gates::is_dead_end(&end) && !gates::is_dead_end(&seed) {
+        vec![Finding::SeedAtGate]
     } else if url::domain(&end) != url::domain(&seed) {
         vec![Finding::SeedMoved]
     } else {
@@ -120,8 +127,10 @@ fn detail(finding: Finding, verdict: &Verdict) -> String {
         return reason.to_string();
     }
     let status = verdict.response.as_ref().map_or(0, |facts| facts.status);
-    if finding == Finding::LoginRequired && status < 300 {
-        return "a seed redirects to this login page".to_owned();
+    match finding {
+        Finding::LoginRequired if status < 300 => "a seed redirects to this login page".to_owned(),
+        Finding::SeedAtGate => "a seed redirects to this page".to_owned(),
+        Finding::SeedError if status == 200 => "its body is empty".to_owned(),
+        _ => format!("status {status}"),
     }
-    format!("status {status}")
 }
