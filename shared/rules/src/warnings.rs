@@ -5,6 +5,8 @@ use seine_model::url;
 
 /// Every site has a few dead links and forbidden pages. They warn when they are one in this many of its URLs.
 const NOTABLE_ONE_IN: u64 = 20;
+/// robots.txt forbids pages on purpose, so it takes more of those.
+const FORBIDDEN_ONE_IN: u64 = 10;
 /// A single one warns only on a site of this few URLs.
 const TINY_SITE: u64 = 5;
 /// Fewer pages that redirect to nothing new are aliases, such as `/latest`.
@@ -59,7 +61,7 @@ impl CountedJob<'_> {
     }
 
     fn login_required(&self) -> Option<Warning> {
-        Some(self.any_or_many(Finding::LoginRequired, Finding::SentToLogin)?.warning(
+        Some(self.any_or_many(Finding::LoginRequired, Finding::SentToLogin, NOTABLE_ONE_IN)?.warning(
             WarningCode::LoginRequired,
             ["URL needs a login", "URLs need a login"],
             "Give credentials with --header 'Authorization: …' or --header 'Cookie: …'. They go only to the seeds' \
@@ -106,7 +108,7 @@ impl CountedJob<'_> {
     }
 
     fn robots(&self) -> Option<Warning> {
-        Some(self.any_or_many(Finding::ShutOut, Finding::Forbidden)?.warning(
+        Some(self.any_or_many(Finding::ShutOut, Finding::Forbidden, FORBIDDEN_ONE_IN)?.warning(
             WarningCode::Robots,
             ["URL is refused by robots.txt", "URLs are refused by robots.txt"],
             "If the site is yours, give `User-agent: seine` an `Allow: /` in its robots.txt, and crawl --again.",
@@ -143,7 +145,7 @@ impl CountedJob<'_> {
     }
 
     fn http_errors(&self) -> Option<Warning> {
-        Some(self.any_or_many(Finding::HttpError, Finding::NotFound)?.warning(
+        Some(self.any_or_many(Finding::HttpError, Finding::NotFound, NOTABLE_ONE_IN)?.warning(
             WarningCode::HttpErrors,
             ["URL answered with an error", "URLs answered with an error"],
             "`seine report broken` lists them, with the pages that link to them. After a 429 or a 5xx, crawl --again \
@@ -180,7 +182,7 @@ impl CountedJob<'_> {
     }
 
     fn no_text(&self) -> Option<Warning> {
-        let evidence = self.any(Finding::NoText).filter(|evidence| self.is_notable(evidence.count))?;
+        let evidence = self.any(Finding::NoText).filter(|evidence| self.is_notable(evidence.count, NOTABLE_ONE_IN))?;
         Some(evidence.warning(
             WarningCode::NoText,
             ["page has no text to extract", "pages have no text to extract"],
@@ -206,14 +208,14 @@ impl CountedJob<'_> {
     }
 
     /// Both findings together, if there is one that is `grave` or a notable share that are `common`.
-    fn any_or_many(&self, grave: Finding, common: Finding) -> Option<Evidence> {
+    fn any_or_many(&self, grave: Finding, common: Finding, one_in: u64) -> Option<Evidence> {
         let count = self.findings.count(grave) + self.findings.count(common);
-        let evidence = self.any(grave).or_else(|| self.any(common).filter(|_| self.is_notable(count)))?;
+        let evidence = self.any(grave).or_else(|| self.any(common).filter(|_| self.is_notable(count, one_in)))?;
         Some(Evidence { count, ..evidence })
     }
 
-    fn is_notable(&self, count: u64) -> bool {
-        let one_in = if count == 1 { TINY_SITE } else { NOTABLE_ONE_IN };
+    fn is_notable(&self, count: u64, one_in: u64) -> bool {
+        let one_in = if count == 1 { TINY_SITE } else { one_in };
         count.saturating_mul(one_in) >= self.counts.done()
     }
 
@@ -248,9 +250,10 @@ mod tests {
 
     #[test]
     fn what_every_site_has_a_little_of_warns_only_when_there_is_much() {
-        let common = [(Finding::NotFound, 5), (Finding::Forbidden, 5), (Finding::SentToLogin, 5), (Finding::NoText, 5)];
+        let common =
+            [(Finding::NotFound, 5), (Finding::Forbidden, 10), (Finding::SentToLogin, 5), (Finding::NoText, 5)];
         assert_eq!(codes(101, &common), [""; 0]);
-        assert_eq!(codes(100, &common), ["login_required 5", "robots 5", "http_errors 5", "no_text 5"]);
+        assert_eq!(codes(100, &common), ["login_required 5", "robots 10", "http_errors 5", "no_text 5"]);
         assert_eq!(codes(6, &[(Finding::NotFound, 1)]), [""; 0]);
         assert_eq!(codes(5, &[(Finding::NotFound, 1)]), ["http_errors 1"]);
         assert_eq!(codes(1000, &[(Finding::NotFound, 5), (Finding::HttpError, 1)]), ["http_errors 6"]);
