@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::crash::crash_if_poisoned;
 use crate::handler::AckAtOnce;
-use crate::poison_messages::may_be_poison;
+use crate::poison_messages::{ONE_ISOLATED_ATTEMPT, may_be_poison};
 use crate::retry::Backoff;
 use crate::{Context, DeferredHandler, Handler, boxed, crash_point, retry_transient};
 
@@ -114,6 +114,7 @@ impl Context {
         delivery: &Delivery,
         handler: &mut impl DeferredHandler<M>,
     ) -> Result<()> {
+        let only_attempt = ONE_ISOLATED_ATTEMPT.lock().await;
         let result = match self.begin_isolated_attempt(delivery).await {
             Ok(()) => {
                 let result = attempt(&[delivery], handler).await;
@@ -122,6 +123,7 @@ impl Context {
             }
             Err(too_many_crashes) => Err(too_many_crashes),
         };
+        drop(only_attempt);
         match result {
             Ok(done) => self.bus.ack(&done).await,
             Err(error) => {

@@ -5,11 +5,15 @@
 
 use seine_bus::Delivery;
 use seine_model::failure::PermanentError;
+use tokio::sync::Mutex;
 
 use crate::{Context, boxed};
 
 const ISOLATE_FROM_DELIVERY: i64 = 3;
 const MAX_CRASHES: u32 = 3;
+
+/// A stage has several consume loops. If two isolated a message at once, both would be blamed for a crash.
+pub(crate) static ONE_ISOLATED_ATTEMPT: Mutex<()> = Mutex::const_new(());
 
 pub(crate) fn may_be_poison(delivery: &Delivery) -> bool {
     delivery.deliveries >= ISOLATE_FROM_DELIVERY
