@@ -127,7 +127,7 @@ fn a_new_job_reads_its_seeds_robots_txt_again() {
 fn gated(otherwise: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Site {
     Site::new(move |request| match &*request.path {
         "/robots.txt" => Reply::status(404),
-        "/" => Reply::links((1..=8).map(|n| format!("/page/{n}"))),
+        "/" | "/?expired=1" => Reply::links((1..=8).map(|n| format!("/page/{n}"))),
         path if path.starts_with("/page/") && !path.contains('?') && request.header("cookie") == Some("k=1") => {
             Reply::html("<title>In</title>")
         }
