@@ -2,12 +2,10 @@
 
 use url::Url;
 
-fn text(html: &str) -> String {
-    super::text(html).text
-}
+use super::{markdown, text};
 
 fn to_markdown(html: &str) -> String {
-    super::markdown(html, &Url::parse("https://a.test/dir/page").unwrap()).text
+    markdown(html, &Url::parse("https://a.test/dir/page").unwrap())
 }
 
 #[test]

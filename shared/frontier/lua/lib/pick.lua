@@ -1,5 +1,5 @@
 -- Choosing the URLs of a visit from the head of one queue.
--- Uses: entries, jobs, leases, robots, silent_hosts
+-- Uses: entries, jobs, leases, robots
 
 -- How many URLs one script may move out of the way, so that Redis stays responsive.
 local moves_left = 2000
@@ -37,9 +37,7 @@ local function is_beyond_limit(job, name, entry)
   if entry[entries.KIND] == 'asset' then
     return is_dropped(job, name)
   end
-  -- A sitemap that is not counted is a redirect revisit. It is exempt from the limit, and the job waits for it.
-  local is_new_sitemap = entry[entries.KIND] == 'sitemap' and entry[entries.COUNTED]
-  return (needs_budget(entry) or is_new_sitemap) and page_room(job, name) <= 0
+  return (needs_budget(entry) or entry[entries.KIND] == 'sitemap') and page_room(job, name) <= 0
 end
 
 local function leave_unvisited(job, name, id, entry)
@@ -59,9 +57,7 @@ function pick.prepare_head(job, name, domain, is_blocked)
     end
     local entry = entries.load(job, id)
     if entry[entries.KIND] == 'robots' then
-      if not silent_hosts.put_off(job, name, domain, id, rank) then
-        return NO_RULES
-      end
+      return NO_RULES
     elseif needs_budget(entry) and job.mode == 'held' then
       return nil, 'empty'
     elseif is_beyond_limit(job, name, entry) then

@@ -8,7 +8,6 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::jobs::change::ProgressField;
-use crate::jobs::hosts::{self, HostChunk};
 use crate::script::{NoOutput, Script, script};
 use crate::{Frontier, StoredJob, boxed};
 
@@ -78,7 +77,6 @@ struct CreateInput<'a> {
     job: &'a JobId,
     identity: &'a Identity,
     record: String,
-    host_chunks: Vec<HostChunk>,
 }
 
 #[derive(Serialize)]
@@ -89,13 +87,11 @@ struct ReadChunksInput<'a> {
     most: usize,
 }
 
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum ChunkList {
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum ChunkList {
     Seeds,
     Scope,
-    HeaderOrigins,
-    OwnSites,
 }
 
 #[derive(Deserialize)]
@@ -116,10 +112,8 @@ impl Frontier {
         for chunk in seeds.chunks(SEEDS_A_CHUNK) {
             self.on_jobs(&UPLOAD_SEEDS, &UploadSeedsInput { job: &job.id, chunk: SeedChunk::of(job, chunk) }).await?;
         }
-        let mut job = job.clone();
-        let host_chunks = hosts::take_overflow(&mut job);
-        let record = serde_json::to_string(&job)?;
-        self.on_jobs(&CREATE, &CreateInput { job: &job.id, identity, record, host_chunks }).await?;
+        let record = serde_json::to_string(job)?;
+        self.on_jobs(&CREATE, &CreateInput { job: &job.id, identity, record }).await?;
         Ok(())
     }
 
@@ -133,7 +127,8 @@ impl Frontier {
 
     #[boxed]
     pub async fn seed_chunk(&self, job: &JobId, number: u64) -> Result<Vec<Seed>> {
-        let chunks = self.read_chunks(ChunkList::Seeds, job, number, 1).await?;
+        let input = ReadChunksInput { list: ChunkList::Seeds, job, first: number, most: 1 };
+        let chunks = self.on_jobs(&READ_CHUNKS, &input).await?.chunks;
         Ok(chunks.iter().flat_map(|chunk| chunk.lines()).filter_map(Seed::from_stored).collect())
     }
 
@@ -145,7 +140,9 @@ impl Frontier {
     /// Hands over the areas of the job's scope from chunk `*known` on, and moves `known` past them.
     pub async fn read_scope(&self, job: &JobId, known: &mut usize, mut add: impl FnMut(&str)) -> Result<()> {
         loop {
-            let chunks = self.read_chunks(ChunkList::Scope, job, *known as u64, SCOPE_CHUNKS_A_CALL).await?;
+            let input =
+                ReadChunksInput { list: ChunkList::Scope, job, first: *known as u64, most: SCOPE_CHUNKS_A_CALL };
+            let chunks = self.on_jobs(&READ_CHUNKS, &input).await?.chunks;
             for area in chunks.iter().flat_map(|chunk| chunk.lines()) {
                 add(area);
             }
@@ -154,16 +151,6 @@ impl Frontier {
                 return Ok(());
             }
         }
-    }
-
-    pub(super) async fn read_chunks(
-        &self,
-        list: ChunkList,
-        job: &JobId,
-        first: u64,
-        most: usize,
-    ) -> Result<Vec<String>> {
-        Ok(self.on_jobs(&READ_CHUNKS, &ReadChunksInput { list, job, first, most }).await?.chunks)
     }
 
     #[boxed]

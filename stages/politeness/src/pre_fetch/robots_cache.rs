@@ -22,7 +22,7 @@ pub struct RobotsCache {
 }
 
 /// The policies of one batch of visits. They are held apart from the cache, which may evict them at any time.
-pub struct BatchPolicies(HashMap<Edition, CachedPolicy>);
+pub struct BatchPolicies(HashMap<Edition, Arc<RobotsPolicy>>);
 
 /// One version of one origin's robots.txt.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -31,11 +31,9 @@ struct Edition {
     number: u64,
 }
 
-#[derive(Clone)]
-pub struct CachedPolicy {
-    pub policy: Arc<RobotsPolicy>,
-    /// Its memory, and the time to check a URL, grow with this.
-    pub json_bytes: usize,
+struct CachedPolicy {
+    policy: Arc<RobotsPolicy>,
+    json_bytes: usize,
 }
 
 /// Estimates a policy's memory from the length of its JSON.
@@ -56,8 +54,8 @@ impl Edition {
 
 impl BatchPolicies {
     /// `None` if the frontier no longer has the edition that applies to the URL.
-    pub fn get(&self, target: &Target) -> Option<&CachedPolicy> {
-        self.0.get(&Edition::of(target))
+    pub fn get(&self, target: &Target) -> Option<&RobotsPolicy> {
+        self.0.get(&Edition::of(target)).map(Arc::as_ref)
     }
 }
 
@@ -74,7 +72,7 @@ impl RobotsCache {
             for target in visit.targets.iter().filter(|target| target.lineage.kind != Kind::Robots) {
                 let edition = Edition::of(target);
                 if let Some(cached) = self.policies.get(&edition) {
-                    found.insert(edition, cached.clone());
+                    found.insert(edition, cached.policy.clone());
                 } else {
                     missing.insert(edition, RobotsQuery { job: &visit.job, origin: target.origin() });
                 }
@@ -87,9 +85,9 @@ impl RobotsCache {
             for stored in stored_editions {
                 let edition = Edition { origin: query.origin.to_owned(), number: stored.edition };
                 let policy = Arc::new(stored_policy::decode(query.origin, &stored)?);
-                let cached = CachedPolicy { policy, json_bytes: stored.rules.len() };
-                self.policies.insert(edition.clone(), cached.clone());
-                found.insert(edition, cached);
+                let cached = CachedPolicy { policy: policy.clone(), json_bytes: stored.rules.len() };
+                self.policies.insert(edition.clone(), cached);
+                found.insert(edition, policy);
             }
         }
         Ok(BatchPolicies(found))

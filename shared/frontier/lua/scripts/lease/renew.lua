@@ -14,10 +14,7 @@ local function may_go_on(item)
       and domains.takes_requests(item.domain)
       and call('SISMEMBER', key('dropped', job.id), item.domain) == 0
   end
-  if not is_open[pair] or job.version <= item.version then
-    return is_open[pair]
-  end
-  return (tonumber(call('HGET', key('job', job.id), 'stricter_since')) or 0) <= item.version
+  return is_open[pair] and job.version <= item.version
 end
 
 local results = {}
