@@ -132,6 +132,15 @@ services:
     <<: *service
     image: ${SEAWEEDFS_IMAGE:-chrislusf/seaweedfs:4.18}
     scale: ${SEAWEEDFS_REPLICAS:-1}
+    # SeaweedFS acknowledges an S3 write without syncing it, and has no setting for that. With the attribute `S`, which
+    # new files inherit, the file system syncs every write.
+    entrypoint:
+      - /bin/sh
+      - -c
+      - |
+        chattr -R +S /data || echo "WARNING: /data cannot be made synchronous, so a power cut can lose archived files" >&2
+        exec /entrypoint.sh "$$@"
+      - sh
     command:
       - server
       - -dir=/data

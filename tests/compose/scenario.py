@@ -46,6 +46,7 @@ def run(stack: Stack) -> None:
     check((status["id"], status["state"], status["counts"]["dead"]) == (job, "completed", 0), f"a bad end: {status}")
     nothing_crashed(stack)
     results.no_page_was_lost(stack, last)
+    archive_is_synced(stack)
     requests = sites.read_log(stack.shared)
     results.no_page_was_fetched_twice(requests)
     results.no_delay_was_broken(requests, DELAY)
@@ -65,6 +66,15 @@ def nothing_runs_as_root(stack: Stack) -> None:
     for replica in stack.replicas(*STAGES, "serve"):
         user = stack.docker("exec", replica.id, "stat", "--format=%u", "/proc/1")
         check(int(user) != 0, f"{replica.service} runs as root")
+
+
+def archive_is_synced(stack: Stack) -> None:
+    """The bytes of its files, and the store that names them. Other file systems may lack the attribute."""
+    inside = ["exec", "-T", "seaweedfs", "sh", "-c"]
+    if stack.compose(*inside, "grep ' /data ' /proc/mounts").split()[2] not in ("ext4", "xfs"):
+        return
+    lines = stack.compose(*inside, "lsattr /data/*.dat /data/*.idx /data/filerldb2/*/*.log").splitlines()
+    check(lines and all("S" in line.split()[0] for line in lines), f"not all of these are synced: {lines}")
 
 
 def nothing_crashed(stack: Stack) -> None:

@@ -1,8 +1,9 @@
-//! A Redis Cluster and a NATS cluster, both behind TLS and passwords.
+//! Clusters of Redis and of NATS.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
-use seine_testweb::{Authority, Site};
+use seine_testweb::{Authority, Reply, Site};
 
 use crate::harness::*;
 
@@ -106,4 +107,58 @@ fn a_crawl_outlives_the_nats_node_that_leads_its_pages() {
     let mistaken = deployment.redis_url.replace("p%40ss", "wrong");
     let refused = deployment.seine.set("redis.url", &mistaken).run("status").exits(1);
     assert!(!refused.says("Redis at rediss://127.0.0.1").stderr.contains("wrong@"));
+}
+
+/// Without TLS or a password. Gives the first node's URL.
+fn start_open_nats(seine: &Seine) -> (Vec<Process>, String) {
+    let [a, b, c, routes @ ..] = free_ports::<6>();
+    let peers = routes.map(|port| format!("nats://127.0.0.1:{port}")).join(",");
+    let mut nodes = Vec::new();
+    for (port, route) in [a, b, c].into_iter().zip(routes) {
+        let line = format!(
+            "nats-server -js -a 127.0.0.1 -p {port} -n n{port} -sd nats{port} --cluster_name test \
+             --cluster nats://127.0.0.1:{route} --routes {peers}"
+        );
+        nodes.push(start(&seine.path(""), &line));
+    }
+    [a, b, c].into_iter().for_each(wait_for_port);
+    (nodes, format!("nats://127.0.0.1:{a}"))
+}
+
+/// A cluster remembers the id of a message that it has refused, and answers the next attempt as a duplicate.
+#[test]
+fn a_full_replicated_stream_loses_no_message() {
+    let deployment = Deployment::new(Seine::new());
+    let (_nodes, nats_url) = start_open_nats(&deployment.seine);
+    let seine = deployment.seine.set("nats.url", &nats_url).set("nats.replicas", "3");
+    let seine = seine.set("nats.pages_size", "8MiB").set("nats.stream_size", "8MiB").set("nats.replay_window", "1MiB");
+    let deployment = Deployment { seine, nats_url, ..deployment };
+    let _stages = deployment.stages_but("archiver");
+    let nats = JetStream::at(&deployment.nats_url);
+
+    // The stream takes 16 of these, and all 24 are under way before it holds the first.
+    let all_asked = Arc::new(tokio::sync::Barrier::new(24));
+    let start_site = |_| {
+        let all_asked = all_asked.clone();
+        let noise: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(500_000).collect();
+        Site::new(move |request| match &*request.path {
+            "/" if request.repeat == 0 => Reply::bytes("application/octet-stream", noise.clone()).together(&all_asked),
+            _ => Reply::status(404),
+        })
+    };
+    let sites: Vec<Site> = (0..24).map(start_site).collect();
+    let seeds: Vec<String> = sites.iter().map(|site| site.url("/")).collect();
+    let crawl = deployment.seine.spawn(&format!("crawl --delay 0 {}", seeds.join(" ")));
+    wait_until("the stream is full", || {
+        nats.ask("STREAM.INFO.SEINE_PAGES")["state"]["bytes"].as_u64() > Some(8_000_000)
+    });
+    // Publishers try again every 50 ms.
+    std::thread::sleep(ms(1000));
+    let _archiver = deployment.stage("archiver");
+    crawl.finish().exits(0);
+
+    let rows = deployment.seine.rows("");
+    for seed in &seeds {
+        assert_eq!(rows.record(seed).payload.len(), 500_000);
+    }
 }

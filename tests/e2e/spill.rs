@@ -95,3 +95,37 @@ fn a_file_of_blocks_that_is_gone_is_told_of_and_not_waited_for() {
     assert!(counts["dead"].as_u64() > Some(0) && counts["unvisited"].as_u64() >= Some(300), "{counts}");
     deployment.seine.rows("");
 }
+
+#[test]
+fn assets_spill_too_and_come_back_past_max_pages() {
+    const IMAGES: u64 = 400;
+    let deployment = Deployment::new(Seine::new().set("scheduler.max_queued", "200"));
+    let _stages = deployment.stages_but("");
+    let api = Api::serve(&deployment.seine);
+    for loses_the_files in [false, true] {
+        let site = Site::new(|request| match &*request.path {
+            "/" => {
+                let images: String = (0..IMAGES).map(|image| format!("<img src=/{image}.png>")).collect();
+                Reply::html(images + "<a href=/next></a>")
+            }
+            _ => Reply::status(404),
+        });
+        let job =
+            api.start(serde_json::json!({ "seeds": [site.url("/")], "delay": "1s", "assets": true, "max_pages": 1 }));
+        let id = job.rsplit('/').next().unwrap();
+        wait_until("the assets have spilled", || {
+            let key = deployment.redis("keys *:entries:*");
+            api.get(&job)["counts"]["admitted"] == IMAGES + 3
+                && deployment.redis(&format!("hlen {key}")).trim().parse::<u64>().is_ok_and(|urls| urls <= 200)
+                && deployment.redis("keys *:sealed:*").trim().is_empty()
+        });
+        if loses_the_files {
+            files_of_blocks(&deployment.seine, id).iter().for_each(|file| std::fs::remove_file(file).unwrap());
+        }
+        api.call_with(&format!("PATCH {job}"), serde_json::json!({ "delay": "0", "concurrency": 16 })).is(200);
+        let counts = api.finished(&job)["counts"].take();
+        assert_eq!(counts["dead"] != 0, loses_the_files, "{counts}");
+        assert_eq!(site.pages().len() as u64 == IMAGES + 1, !loses_the_files, "{counts}");
+        deployment.seine.rows(id);
+    }
+}

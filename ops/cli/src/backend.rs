@@ -1,5 +1,6 @@
 //! Each operation, done directly on Redis, NATS and the archive, or asked of a server.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use reqwest::Method;
@@ -70,6 +71,20 @@ impl Backend {
         match self {
             Direct(control) => control.restart(id).await,
             Remote(client) => client.post(&["jobs", id.as_str(), "restart"]).await,
+        }
+    }
+
+    pub async fn retry(&self, id: &JobId, headers: BTreeMap<String, String>) -> Result<JobStatus> {
+        match self {
+            Direct(control) => control.retry(id, headers).await,
+            Remote(client) => client.post_headers(&["jobs", id.as_str(), "retry"], &headers).await,
+        }
+    }
+
+    pub async fn recover(&self, id: &JobId, headers: BTreeMap<String, String>) -> Result<JobStatus> {
+        match self {
+            Direct(control) => control.recover(id, headers).await,
+            Remote(client) => client.post_headers(&["jobs", id.as_str(), "recover"], &headers).await,
         }
     }
 

@@ -132,16 +132,22 @@ impl JobFlags {
             given.entry("include").or_insert(json!([]));
             given.entry("exclude").or_insert(json!([]));
         }
-        for header in &self.headers {
-            let (name, value) = header.split_once(':').ok_or(Usage("write a header as 'Name: value'".to_owned()))?;
-            given.entry("headers").or_insert(json!({}))[name.trim()] = value.trim().into();
-        }
+        given.extend(header_changes(&self.headers)?.0);
         // JSON turns such a number into null, which would pass for no limit.
         if self.min_priority.is_some_and(|least| !least.is_finite()) {
             bail!(Usage("min_priority must be 0 to 1".to_owned()));
         }
         Ok(Changes(given))
     }
+}
+
+pub fn header_changes(headers: &[String]) -> Result<Changes> {
+    let mut given = Map::new();
+    for header in headers {
+        let (name, value) = header.split_once(':').ok_or(Usage("write a header as 'Name: value'".to_owned()))?;
+        given.entry("headers").or_insert(json!({}))[name.trim()] = value.trim().into();
+    }
+    Ok(Changes(given))
 }
 
 #[derive(clap::Args)]

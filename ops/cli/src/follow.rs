@@ -6,7 +6,7 @@ use anyhow::Result;
 use seine_control::{Control, Error};
 use seine_model::failure::is_transient;
 use seine_model::job::{JobId, JobState, JobStatus};
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::backend::Backend;
 use crate::exit::Exit;
@@ -17,15 +17,29 @@ use crate::words::say;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 const WEBHOOK_PATIENCE: Duration = Duration::from_secs(20);
+const LOSS_PATIENCE: Duration = Duration::from_secs(5);
 const SHOW_EVERY: Duration = Duration::from_millis(500);
 
 /// Returns once the job's end is in the archive. Outages are shown, and waited out.
 pub async fn follow(session: &Session, backend: &Backend, id: &JobId) -> Result<Exit> {
     let mut progress = ProgressDisplay::new(session.terminal.clone());
+    let mut lost_since = None;
     let job = loop {
         match backend.status(Some(id.as_str()), Duration::ZERO).await {
-            Ok(status) if !status.active => break status.job,
-            Ok(status) => progress.show(&status),
+            Ok(status) if !status.active && status.job.state.has_ended() => break status.job,
+            Ok(status) if !status.active => {
+                // Redis has lost the job. A scheduler gives it back, unless it had not heard of it or lacks its headers.
+                if lost_since.get_or_insert_with(Instant::now).elapsed() > LOSS_PATIENCE {
+                    backend.recover(id, Default::default()).await?;
+                }
+                progress.show_outage("a repair from the archive, since Redis has lost the job");
+                sleep(SHOW_EVERY).await;
+                continue;
+            }
+            Ok(status) => {
+                lost_since = None;
+                progress.show(&status);
+            }
             Err(Error::Unavailable(error)) => {
                 progress.show_outage(&session.target.lack_of_room().unwrap_or_else(|| format!("{error:#}")));
                 sleep(SHOW_EVERY).await;

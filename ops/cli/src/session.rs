@@ -92,7 +92,7 @@ impl Session {
     pub async fn start_stages_for_all(&mut self, control: &Control) -> Result<()> {
         for stored in control.frontier.active_jobs().await? {
             if is_under_way(&stored.job) {
-                self.check_private(&stored.job)?;
+                self.check_private(&stored.job.id, stored.job.began_private)?;
             }
         }
         let Some(pipeline) = &mut self.pipeline else { return Ok(()) };
@@ -113,7 +113,7 @@ impl Session {
         }
         for stored in active.iter().filter(|stored| is_under_way(&stored.job)) {
             if Some(&stored.job.id) == job {
-                self.check_private(&stored.job)?;
+                self.check_private(&stored.job.id, stored.job.began_private)?;
             } else {
                 control.command(&stored.job.id, Command::Pause).await?;
             }
@@ -127,9 +127,8 @@ impl Session {
         pipeline.start_stages(&self.target, left_out, Schedules::Off)
     }
 
-    pub fn check_private(&self, job: &Job) -> Result<()> {
-        let id = &job.id;
-        if job.began_private && self.is_local() && !self.target.allows_private() {
+    pub fn check_private(&self, id: &JobId, began_private: bool) -> Result<()> {
+        if began_private && self.is_local() && !self.target.allows_private() {
             bail!(Usage(format!("job {id} began with --allow-private: pass it again, or its URLs would be refused")));
         }
         Ok(())

@@ -52,6 +52,9 @@ pub fn count_lines(job: &JobStatus) -> Vec<String> {
             counts.dropped.iter().map(|(reason, links)| format!("{} by {reason}", HumanCount(*links))).collect();
         lines.push(format!("  Dropped  links: {}", reasons.join(", ")));
     }
+    if let Some(cause) = &job.repaired {
+        lines.push(format!("  Repaired from the archive, since {cause}"));
+    }
     if counts.dead > 0 {
         lines.push(format!("  Dead     {}, whose causes are in the stages' logs", words::count(counts.dead, "letter")));
     }

@@ -14,6 +14,7 @@ pub mod json;
 mod lifecycle;
 mod live_queues;
 mod outages;
+mod recovery;
 pub mod replay;
 pub mod report_views;
 pub mod rows;

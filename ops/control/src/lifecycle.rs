@@ -70,7 +70,7 @@ impl Control {
         let cause = if state.has_ended() {
             format!("job {id} has ended as {state}, and cannot change: restart it for a new job")
         } else {
-            format!("Redis does not know job {id}, so it cannot go on: cancel it, and then restart it")
+            format!("Redis does not know job {id}, so it cannot change: `seine jobs recover` goes on with it")
         };
         Err(Error::Conflict(cause))
     }
@@ -93,6 +93,7 @@ impl Control {
             id: id.clone(),
             seeds: archived.seeds,
             continues: archived.continues,
+            is_retry: archived.is_retry,
             ended_at: Some(Timestamp::now()),
             ..Job::new(archived.options, &[], archived.created_at)
         };

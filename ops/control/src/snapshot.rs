@@ -124,6 +124,9 @@ impl Snapshot {
         if let Some(lag) = self.stalled_lags(earlier).iter().find(|lag| self.silent_stages.contains(&lag.stage)) {
             return Some(waiting_for_silent_stage(lag));
         }
+        if let Some(cause) = job.rebuilds.due {
+            return Some(format!("its queues to be made from the archive, since {cause}"));
+        }
         if let Some(lag) = self.lags.iter().filter(|lag| lag.exceeds(limits)).max_by_key(|lag| lag.waiting) {
             return Some(format!("the {}, which is {} behind", lag.stage, words::count(lag.waiting, "message")));
         }

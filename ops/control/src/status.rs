@@ -99,7 +99,11 @@ impl Control {
             return self.status_of_unreadable(unreadable).await;
         }
         let Some(stored) = found? else {
-            return Ok(Status::from_archive(find_archived(self.archive().await?, wanted).await?));
+            let mut status = Status::from_archive(find_archived(self.archive().await?, wanted).await?);
+            if status.waiting_for.is_some() {
+                status.waiting_for = Some("`seine jobs recover`, since Redis does not know the job".to_owned());
+            }
+            return Ok(status);
         };
         let mut now = Snapshot::take(self, stored).await?;
         let earlier = match self.history.exchange(&now) {

@@ -68,6 +68,11 @@ impl Control {
     pub fn submit<'a>(&'a self, options: JobOptions, seeds: &'a [Seed], resume: bool) -> LocalOperation<'a, Submitted> {
         Box::pin(async move {
             let older = if resume { self.same_job(&Identity::of(&options, seeds)?).await? } else { None };
+            if let Some(job) = older.as_ref().filter(|job| !job.state.has_ended())
+                && self.frontier.job(&job.id).await?.is_none()
+            {
+                return Ok(Submitted { job: self.recover(&job.id, options.headers).await?, is_new: false });
+            }
             // A failed job is not resumed but started anew, since people mend the cause and run the same command again.
             if let Some(job) = older.filter(|job| job.state != JobState::Failed || seeds.is_empty()) {
                 return Ok(Submitted { job: self.resume_existing(job, &options).await?, is_new: false });
@@ -104,9 +109,9 @@ impl Control {
         if job.options.headers.is_empty()
             && let Some(old) = self.frontier.job(from).await?
         {
+            job.header_origins = self.frontier.header_origins(&old.job).await?;
             job.options.headers = old.job.options.headers;
             job.header_hosts = old.job.header_hosts;
-            job.header_origins = old.job.header_origins;
         }
         Ok(())
     }
@@ -136,7 +141,11 @@ impl Control {
     }
 
     async fn same_job(&self, identity: &Identity) -> Result<Option<JobStatus>> {
-        let Some(id) = self.frontier.identify(identity).await? else { return Ok(None) };
+        let Some(id) = self.frontier.identify(identity).await? else {
+            // A Redis without any job may have lost this one. Otherwise the search is not worth a read for every job.
+            let is_empty = matches!(self.frontier.newest_job().await, Ok(None));
+            return if is_empty { self.lost_job(identity).await } else { Ok(None) };
+        };
         let archive = self.archive().await?;
         match (archive.status(&id).await?, self.frontier.job(&id).await?) {
             (None, Some(_)) => Err(Error::Conflict(format!(

@@ -10,6 +10,7 @@ mod document;
 mod idempotency;
 mod json;
 mod own_thread;
+mod paging;
 mod problem;
 mod rate;
 mod request_checks;
@@ -23,11 +24,12 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use seine_control::Control;
 
 pub use crate::console::Hosting;
 use crate::document::Document;
+use crate::paging::Paging;
 use crate::problem::Problem;
 use crate::request_checks::RequestChecks;
 use crate::token::ApiToken;
@@ -50,6 +52,7 @@ pub fn routes(control: Control, token: &str, hosting: Hosting, open: Router) -> 
         .with_state(control)
         .merge(open.method_not_allowed_fallback(wrong_method))
         .merge(console)
+        .layer(Extension(Paging::start()))
         .fallback(no_such_route)
 }
 

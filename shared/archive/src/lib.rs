@@ -9,11 +9,14 @@ mod paths;
 mod recrawl;
 mod rows;
 mod seeds;
+mod sorted_file;
 mod sorter;
 mod spill_blocks;
 mod store;
 mod upload;
 mod warc;
+
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use seine_telemetry::Activity;
@@ -25,8 +28,9 @@ use async_recursion::async_recursion as boxed;
 
 pub use crate::error::MissingOrDamaged;
 pub use crate::recrawl::{PreviousCaptureChunk, PreviousCaptureIndex};
-pub use crate::rows::{DamagedFiles, PartsFile, RowFile};
+pub use crate::rows::{DamagedFiles, PartsFile, RowFile, RowParts};
 pub use crate::seeds::AddedSeeds;
+pub use crate::sorted_file::{SortedFile, SortedPage};
 pub use crate::sorter::Sorter;
 use crate::store::Store;
 pub use crate::upload::FinishedFile;
@@ -80,6 +84,11 @@ impl Archive {
         let archive = Self { store: Store::open(settings, activity).await? };
         archive.mark().await?;
         Ok(archive)
+    }
+
+    /// Sets how long a read from a bucket is tried again while it gets no further.
+    pub fn set_read_patience(&mut self, patience: Duration) {
+        self.store.set_read_patience(patience);
     }
 
     /// Writes the marker file, unless it is there.

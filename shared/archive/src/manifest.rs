@@ -79,6 +79,31 @@ impl Archive {
         Ok(None)
     }
 
+    /// The job, and then those that it continues and that the archive still has.
+    #[boxed]
+    pub async fn with_earlier_jobs(&self, job: JobStatus) -> Result<Vec<JobStatus>> {
+        let mut jobs = vec![job];
+        while let Some(last) = jobs.last()
+            && let Some(id) = last.continues.as_ref().filter(|id| **id < last.id)
+            && let Some(earlier) = self.status(id).await?
+        {
+            jobs.push(earlier);
+        }
+        Ok(jobs)
+    }
+
+    /// The jobs whose rows stand for this one: for a retry, also those of the job that it continues.
+    #[boxed]
+    pub async fn with_retried_jobs(&self, job: JobStatus) -> Result<Vec<JobStatus>> {
+        if !job.is_retry {
+            return Ok(vec![job]);
+        }
+        let mut jobs = self.with_earlier_jobs(job).await?;
+        let retries = jobs.iter().take_while(|job| job.is_retry).count();
+        jobs.truncate(retries + 1);
+        Ok(jobs)
+    }
+
     /// The jobs that were started after this one, oldest first.
     #[boxed]
     pub async fn jobs_after(&self, job: &JobId) -> Result<Vec<JobStatus>> {

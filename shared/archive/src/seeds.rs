@@ -29,11 +29,21 @@ impl Archive {
         self.store.put(path, encode(seeds)).await
     }
 
+    /// The seeds that the job started with.
+    #[boxed]
+    pub async fn first_seeds(&self, job: &JobId) -> Result<Vec<Seed>> {
+        self.read_seeds(vec![paths::in_job(job, paths::SEEDS)]).await
+    }
+
     /// The seeds that the job started with, and then those that were added.
     #[boxed]
     pub async fn seeds(&self, job: &JobId) -> Result<Vec<Seed>> {
         let mut files = vec![paths::in_job(job, paths::SEEDS)];
         files.extend(self.store.files_in(&paths::in_job(job, paths::ADDED_SEEDS)).await?);
+        self.read_seeds(files).await
+    }
+
+    async fn read_seeds(&self, files: Vec<String>) -> Result<Vec<Seed>> {
         let mut seeds = Vec::new();
         for path in files {
             if let Some(file) = self.store.get(&path).await? {

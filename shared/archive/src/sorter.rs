@@ -10,6 +10,8 @@ use seine_model::failure::TransientError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::SortedFile;
+
 const RUN_BYTES: usize = 64 << 20;
 /// What an item takes beyond its key and its value.
 const ITEM_OVERHEAD_BYTES: usize = 80;
@@ -61,6 +63,26 @@ impl<T: Serialize + DeserializeOwned> Sorter<T> {
         };
         Ok(std::iter::from_fn(move || next().transpose()))
     }
+}
+
+impl<T> Sorter<T> {
+    /// Keeps one value for each key.
+    pub fn into_file(self) -> Result<SortedFile> {
+        write_merged(self.runs, self.unsorted)
+    }
+}
+
+fn write_merged(runs: Vec<Run>, unsorted: Vec<Item>) -> Result<SortedFile> {
+    let mut merge = Merge::new(runs, unsorted).map_err(unreadable)?;
+    let mut file = SortedFile::default();
+    let mut last_key = None;
+    while let Some(item) = merge.pop().map_err(unreadable)? {
+        if last_key.as_ref() != Some(&item.key) {
+            file.push(&item.key, &item.json).map_err(no_room)?;
+            last_key = Some(item.key);
+        }
+    }
+    Ok(file)
 }
 
 /// A full disk is transient, since an operator can make room while a stage waits.

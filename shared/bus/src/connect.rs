@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use async_nats::{ConnectOptions, ServerAddr, jetstream};
+use async_nats::{ConnectOptions, Event, ServerAddr, jetstream};
 use percent_encoding::percent_decode_str;
 use seine_model::url::redact;
 use seine_telemetry::Activity;
+use tokio::sync::Notify;
 
 use crate::{Bus, NatsSettings, boxed, names};
 
@@ -22,7 +23,8 @@ impl Bus {
     pub async fn connect(settings: &NatsSettings, activity: Activity) -> Result<Bus> {
         let url = settings.url.as_deref().context("no NATS server is set: set nats.url or SEINE_NATS__URL")?;
         let shown = redact(url);
-        let client = open(url, settings).await.map_err(|error| {
+        let streams_in_doubt = Arc::new(Notify::new());
+        let client = open(url, settings, streams_in_doubt.clone()).await.map_err(|error| {
             anyhow!("cannot reach NATS at {shown}: {error:#}. Start it with `nats-server -js`, or correct nats.url")
         })?;
 
@@ -40,6 +42,7 @@ impl Bus {
             jetstream: jetstream::new(client.clone()),
             client,
             activity,
+            streams_in_doubt,
             settings: Arc::new(settings.clone()),
             publish_gates: Arc::new(names::all_streams().into_iter().map(|name| (name, Default::default())).collect()),
         };
@@ -50,7 +53,7 @@ impl Bus {
     }
 }
 
-async fn open(urls: &str, settings: &NatsSettings) -> Result<async_nats::Client> {
+async fn open(urls: &str, settings: &NatsSettings, streams_in_doubt: Arc<Notify>) -> Result<async_nats::Client> {
     let addresses = urls.split(',').map(|url| url.trim().parse()).collect::<Result<Vec<ServerAddr>, _>>()?;
     let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let mut options = match addresses.iter().find_map(|address| Some((address.username()?, address.password()))) {
@@ -74,8 +77,16 @@ async fn open(urls: &str, settings: &NatsSettings) -> Result<async_nats::Client>
         options = options.add_client_certificate(cert, key);
     }
     let timeout = CONNECT_TIMEOUT * addresses.len() as u32;
+    let note_event = move |event| {
+        // Calls wait while we are disconnected, so the check that this causes is the first to reach the new server.
+        if event == Event::Disconnected {
+            streams_in_doubt.notify_one();
+        }
+        std::future::ready(())
+    };
     let connecting = options
         .name("seine")
+        .event_callback(note_event)
         .ping_interval(Duration::from_secs(5))
         .request_timeout(Some(REQUEST_TIMEOUT))
         .reconnect_delay_callback(|attempts| Duration::from_millis(50 * attempts.min(10) as u64))

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result};
 use async_nats::HeaderMap;
-use async_nats::header::{IntoHeaderName, NATS_MESSAGE_ID};
-use async_nats::jetstream::message::{PublishMessage, StreamMessage};
+use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::stream::RawMessageErrorKind;
 use bytes::Bytes;
 use seine_model::failure::TransientError;
 use seine_model::job::JobId;
 use seine_model::topology;
 
+use crate::publish::{Outgoing, id_in};
 use crate::{Bus, Delivery, MAX_MESSAGE_BYTES, boxed, names};
 
 const SUBJECT: &str = "Seine-Subject";
@@ -44,12 +44,10 @@ impl Bus {
         let cause: String = cause.chars().filter(|c| !c.is_control()).take(MAX_CAUSE_CHARS).collect();
         // Only a message that Seine did not write can be longer.
         let payload = delivery.payload.slice(..delivery.payload.len().min(MAX_MESSAGE_BYTES));
-        let letter = PublishMessage::build()
-            .payload(payload)
-            .message_id(delivery.name())
-            .header(SUBJECT, delivery.subject.as_str())
-            .header(CAUSE, cause.as_str());
-        self.store(names::DEAD, delivery.consumer.stage.name(), letter).await
+        let name = delivery.name();
+        let headers = [(SUBJECT, delivery.subject.as_str()), (CAUSE, cause.as_str())];
+        let letter = Outgoing { payload, id: Some(&name), headers: &headers };
+        self.store(names::DEAD, delivery.consumer.stage.name(), &letter).await
     }
 
     #[boxed]
@@ -62,7 +60,7 @@ impl Bus {
             let subject = header(&letter.headers, SUBJECT);
             if let Some(stream) = streams.iter().find(|stream| names::subject(stream, job.as_str()) == subject) {
                 letters.push(DeadLetter {
-                    name: header(&letter.headers, NATS_MESSAGE_ID),
+                    name: id_in(&letter.headers).unwrap_or_default(),
                     stream,
                     cause: header(&letter.headers, CAUSE),
                     sequence: letter.sequence,
@@ -94,7 +92,8 @@ impl Bus {
 
     /// Publishes the message again where it came from.
     pub async fn requeue(&self, job: &JobId, letter: &DeadLetter) -> Result<()> {
-        self.store(letter.stream, job.as_str(), PublishMessage::build().payload(letter.payload.clone())).await
+        self.store(letter.stream, job.as_str(), &Outgoing { payload: letter.payload.clone(), ..Default::default() })
+            .await
     }
 
     #[boxed]
@@ -127,6 +126,6 @@ impl Bus {
     }
 }
 
-fn header(headers: &HeaderMap, name: impl IntoHeaderName) -> String {
+fn header(headers: &HeaderMap, name: &'static str) -> String {
     headers.get(name).map(ToString::to_string).unwrap_or_default()
 }

@@ -3,18 +3,26 @@
 //! A stage acknowledges a message only after it has published what follows from it. So each stream's last sequence is
 //! read only once the streams before it have been drained.
 
+use std::ops::Range;
 use std::time::Duration;
 
-use anyhow::Result;
-use futures_util::TryStreamExt;
+use anyhow::{Result, anyhow};
+use futures_util::{StreamExt, TryStreamExt};
+use seine_model::failure::TransientError;
 use seine_model::job::JobId;
+use seine_model::message::wire;
 use seine_model::topology::{self, Consumer, PAGES};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::received::covers;
+use crate::signals::decoded;
 use crate::{Bus, Flush, boxed, names};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+/// An archiver that has died or lost its connection cannot say what it had received. So after this long all jobs'
+/// segments are asked for, and the consumer's acknowledgements decide.
+const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Bus {
     /// Waits for everything that could still admit a URL or make a part of a row.
@@ -32,21 +40,60 @@ impl Bus {
     pub async fn flush_and_drain(&self, job: &JobId) -> Result<()> {
         for consumer in topology::flushed_consumers() {
             let through = self.last_sequence(consumer.stream).await?;
-            let pages_through = if consumer.stream == PAGES.name { through } else { 0 };
-            let flush = Flush { pages_through, rows_of: Some(job.clone()) };
+            let mut flush = Flush { pages_through: 0, rows_of: Some(job.clone()) };
+            if consumer.stream == PAGES.name {
+                if self.flush_own_segments(consumer, job, through).await? {
+                    continue;
+                }
+                flush = Flush { pages_through: through, rows_of: None };
+            }
             self.drain(consumer, job, through, Some(&flush)).await?;
         }
         Ok(())
     }
 
+    /// Asks for this job's segments alone. Says whether its pages up to `through` are known to be stored.
+    async fn flush_own_segments(&self, consumer: Consumer, job: &JobId, through: u64) -> Result<bool> {
+        let flush = wire::encode(&Flush { pages_through: through, rows_of: Some(job.clone()) })?;
+        let inbox = self.client.new_inbox();
+        let mut confirmations = decoded::<Vec<Range<u64>>>(self.call(self.client.subscribe(inbox.clone())).await?);
+        let mut deadline = Instant::now() + CONFIRMATION_TIMEOUT;
+        let mut pause = FIRST_PAUSE;
+        let mut confirmed = Vec::new();
+        loop {
+            let info = self.consumer_info(consumer).await?;
+            if covers(&mut confirmed, info.ack_floor.stream_sequence, through) {
+                return Ok(true);
+            }
+            // While the archivers have not even received the pages, asking for more segments would not help.
+            if info.delivered.stream_sequence < through && info.num_pending > 0 {
+                deadline = Instant::now() + CONFIRMATION_TIMEOUT;
+            }
+            if Instant::now() > deadline {
+                return Ok(false);
+            }
+            confirmed.dedup();
+            self.call(self.client.publish_with_reply(names::FLUSH, inbox.clone(), flush.clone())).await?;
+            let pause_ends_at = Instant::now() + pause;
+            while let Ok(Some(ranges)) = timeout_at(pause_ends_at, confirmations.next()).await {
+                confirmed.extend(ranges);
+            }
+            pause = (pause * 3 / 2).min(LONGEST_PAUSE);
+        }
+    }
+
     /// A flush is repeated while we wait, since a replica may take a message after it has heard the last one.
-    async fn drain(&self, consumer: Consumer, job: &JobId, through: u64, flush: Option<&Flush>) -> Result<()> {
+    async fn drain(&self, consumer: Consumer, job: &JobId, mut through: u64, flush: Option<&Flush>) -> Result<()> {
         let mut pause = FIRST_PAUSE;
         while !self.has_acknowledged(consumer, job, through).await? {
             if let Some(flush) = flush {
                 self.flush(flush).await;
             }
             sleep(pause).await;
+            // If NATS has lost messages meanwhile, the stream may never reach that sequence again.
+            if pause == LONGEST_PAUSE {
+                through = through.min(self.last_sequence(consumer.stream).await?);
+            }
             pause = (pause * 3 / 2).min(LONGEST_PAUSE);
         }
         Ok(())
@@ -64,6 +111,10 @@ impl Bus {
         // Other jobs' messages can hold the floor down, so it is enough that the stream has none of this job.
         let stream = self.stream(consumer.stream).await?;
         let mut subjects = self.call(stream.info_with_subjects(names::subject(consumer.stream, job.as_str()))).await?;
+        if subjects.info.state.last_sequence < through {
+            // That sequence may never come again, so the wait must start over.
+            return Err(TransientError::mark(anyhow!("NATS has lost the latest messages on `{}`", consumer.stream)));
+        }
         Ok(self.call(subjects.try_next()).await?.is_none())
     }
 }

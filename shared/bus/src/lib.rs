@@ -5,7 +5,9 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod acks;
 mod batching;
+mod checkpoints;
 mod connect;
 mod dead_letters;
 mod drain;
@@ -13,6 +15,7 @@ mod lag;
 mod names;
 mod publish;
 mod puller;
+mod received;
 mod replay_window;
 mod replicas;
 mod settings;
@@ -26,21 +29,24 @@ use anyhow::Result;
 use async_nats::jetstream;
 use seine_model::failure::TransientError;
 use seine_telemetry::{Activity, Dependency};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 
 // An async function is compiled again in every crate that polls it, and with it all that it awaits. This attribute boxes
 // its future, so that it is compiled once, here.
 use async_recursion::async_recursion as boxed;
 
+pub use acks::AckHandle;
 pub use batching::Batching;
+pub use checkpoints::{Checkpoint, StoredCheckpoint};
 pub use dead_letters::{DeadLetter, DeadLetterSummary};
 pub use lag::{BackpressureLimits, Lag};
 pub use publish::MAX_MESSAGE_BYTES;
-pub use puller::{AckHandle, Delivery, Puller};
+pub use puller::{Delivery, Puller};
+pub use received::Received;
 pub use replay_window::PagesUsage;
 pub use replicas::Replica;
 pub use settings::NatsSettings;
-pub use signals::{Flush, OutageNotice};
+pub use signals::{Flush, FlushRequest, OutageNotice};
 
 #[derive(Clone)]
 pub struct Bus {
@@ -50,6 +56,8 @@ pub struct Bus {
     activity: Activity,
     /// One for each stream. While a stream is full, one publisher holds its gate and keeps trying, and the others wait.
     publish_gates: Arc<HashMap<&'static str, Mutex<()>>>,
+    /// Told of each lost connection and each failed call, after which a stream or a consumer may be missing.
+    streams_in_doubt: Arc<Notify>,
 }
 
 impl Bus {
@@ -66,7 +74,8 @@ impl Bus {
 
     /// Times a call to NATS, and marks its failure as transient.
     async fn call<T, E: Into<anyhow::Error>>(&self, call: impl Future<Output = Result<T, E>>) -> Result<T> {
-        self.activity.call(Dependency::Nats, call).await.map_err(TransientError::mark)
+        let result = self.activity.call(Dependency::Nats, call).await;
+        result.map_err(TransientError::mark).inspect_err(|_| self.streams_in_doubt.notify_one())
     }
 
     /// A handle, which takes no call to make.

@@ -3,10 +3,14 @@
 use std::error::Error;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use async_nats::HeaderMap;
+use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::jetstream::context::PublishError;
 use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::publish::PublishAck;
 use async_nats::jetstream::{self, ErrorCode};
+use bytes::Bytes;
 use seine_model::failure::{PermanentError, TransientError};
 use seine_model::job::JobId;
 use seine_model::message::wire;
@@ -20,20 +24,52 @@ use crate::{Bus, boxed, names};
 pub const MAX_MESSAGE_BYTES: usize = (1 << 20) - 8192;
 const FULL_STREAM_PAUSE: Duration = Duration::from_millis(50);
 
-#[derive(PartialEq)]
+/// Holds a message's id in place of `Nats-Msg-Id`, once the server will not take that id any more.
+const UNCHECKED_ID: &str = "Seine-Id";
+
+#[derive(Default)]
+pub(crate) struct Outgoing<'a> {
+    pub payload: Bytes,
+    pub id: Option<&'a str>,
+    pub headers: &'a [(&'static str, &'a str)],
+}
+
+#[derive(Debug, PartialEq)]
 enum Sent {
     Stored,
     StreamIsFull,
+    /// The server knows the id, and has no message for it. Clusters before 2.12 note an id before they store its
+    /// message, and keep it for the whole duplicate window even if the stream then refuses the message.
+    IdWithoutMessage,
+}
+
+impl Outgoing<'_> {
+    fn build(&self, server_checks_id: bool) -> PublishMessage {
+        let mut message = PublishMessage::build().payload(self.payload.clone());
+        for &(name, value) in self.headers {
+            message = message.header(name, value);
+        }
+        match self.id {
+            Some(id) if server_checks_id => message.message_id(id),
+            Some(id) => message.header(UNCHECKED_ID, id),
+            None => message,
+        }
+    }
+}
+
+/// The id that a message was published with.
+pub(crate) fn id_in(headers: &HeaderMap) -> Option<String> {
+    headers.get(NATS_MESSAGE_ID).or_else(|| headers.get(UNCHECKED_ID)).map(ToString::to_string)
 }
 
 impl Bus {
-    /// The stream stores a message once however often its `id` is sent, within NATS's duplicate window.
+    /// Sending an `id` again within NATS's duplicate window mostly stores nothing more, but may store a second copy.
     pub async fn publish<M: Serialize>(&self, stream: &Stream<M>, job: &JobId, id: &str, message: &M) -> Result<()> {
         let payload = wire::encode(message)?;
         if payload.len() > MAX_MESSAGE_BYTES {
             return Err(too_large(stream.name, payload.len()));
         }
-        self.store(stream.name, job.as_str(), PublishMessage::build().payload(payload).message_id(id)).await
+        self.store(stream.name, job.as_str(), &Outgoing { payload, id: Some(id), headers: &[] }).await
     }
 
     /// Publishes `items` in as few messages as they fit in. The reader must not mind getting one twice.
@@ -54,7 +90,7 @@ impl Bus {
         while let Some(run) = unsent.pop() {
             let payload = wire::encode(&wrap(job.clone(), run.to_vec()))?;
             if payload.len() <= MAX_MESSAGE_BYTES {
-                self.store(stream.name, job.as_str(), PublishMessage::build().payload(payload)).await?;
+                self.store(stream.name, job.as_str(), &Outgoing { payload, ..Default::default() }).await?;
             } else if run.len() > 1 {
                 let (first, second) = run.split_at(run.len() / 2);
                 unsent.extend([second, first]);
@@ -67,16 +103,17 @@ impl Bus {
 
     /// Waits for as long as the stream is full. `last` ends the subject.
     #[boxed]
-    pub(crate) async fn store(&self, stream: &'static str, last: &str, message: PublishMessage) -> Result<()> {
+    pub(crate) async fn store<'a>(&self, stream: &'static str, last: &str, message: &Outgoing<'a>) -> Result<()> {
         let gate = self.publish_gates.get(stream).with_context(|| format!("no stage reads the stream `{stream}`"))?;
         let subject = names::subject(stream, last);
         let storing = async {
             // If another publisher has found the stream full, this waits until that one has got through.
             drop(gate.lock().await);
-            if self.send(&subject, &message).await? == Sent::StreamIsFull {
+            let mut server_checks_id = true;
+            if self.send(&subject, message, &mut server_checks_id).await? == Sent::StreamIsFull {
                 let _gate = gate.lock().await;
                 let _paused = self.activity.pause_watchdog();
-                while self.send(&subject, &message).await? == Sent::StreamIsFull {
+                while self.send(&subject, message, &mut server_checks_id).await? == Sent::StreamIsFull {
                     tokio::time::sleep(FULL_STREAM_PAUSE).await;
                 }
             }
@@ -85,24 +122,43 @@ impl Bus {
         self.activity.call(Dependency::Nats, storing).await.with_context(|| format!("NATS did not store {subject}"))
     }
 
-    async fn send(&self, subject: &str, message: &PublishMessage) -> Result<Sent> {
-        let result = match self.jetstream.send_publish(subject.to_owned(), message.clone()).await {
+    /// Gives `Stored` or `StreamIsFull`. It turns `server_checks_id` off once the id stands in the message's way.
+    async fn send(&self, subject: &str, message: &Outgoing<'_>, server_checks_id: &mut bool) -> Result<Sent> {
+        let mut sent = self.send_once(subject, message.build(*server_checks_id)).await?;
+        if sent == Sent::IdWithoutMessage {
+            // The first copy may only be on its way. A second one does no harm, and a lost one would.
+            *server_checks_id = false;
+            sent = self.send_once(subject, message.build(false)).await?;
+        }
+        if sent == Sent::IdWithoutMessage {
+            return Err(TransientError::mark(anyhow!("its acknowledgement names no place in the stream")));
+        }
+        Ok(sent)
+    }
+
+    async fn send_once(&self, subject: &str, message: PublishMessage) -> Result<Sent> {
+        let result = match self.jetstream.send_publish(subject.to_owned(), message).await {
             Ok(acknowledgement) => acknowledgement.await,
             Err(error) => Err(error),
         };
-        let Err(error) = result else { return Ok(Sent::Stored) };
-        match refusal(&error) {
-            // A full disk has the same code, and only the server's words tell it apart. That is an outage.
-            Some(refusal) if refusal.error_code() == ErrorCode::STREAM_STORE_FAILED => {
-                if refusal.to_string().contains("maximum") {
-                    Ok(Sent::StreamIsFull)
-                } else {
-                    Err(TransientError::mark(error))
-                }
-            }
-            Some(refusal) if refusal.error_code() == ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM => Err(error.into()),
-            _ => Err(TransientError::mark(error)),
-        }
+        meaning_of(result).inspect_err(|_| self.streams_in_doubt.notify_one())
+    }
+}
+
+fn meaning_of(answer: Result<PublishAck, PublishError>) -> Result<Sent> {
+    let error = match answer {
+        // NATS 2.10 says `{"seq":0,"duplicate":true}`, where 2.11 has an error.
+        Ok(acknowledgement) if acknowledgement.sequence == 0 => return Ok(Sent::IdWithoutMessage),
+        Ok(_) => return Ok(Sent::Stored),
+        Err(error) => error,
+    };
+    let Some(refusal) = refusal(&error) else { return Err(TransientError::mark(error)) };
+    match refusal.error_code() {
+        ErrorCode::STREAM_DUPLICATE_MESSAGE_CONFLICT => Ok(Sent::IdWithoutMessage),
+        // A full disk has the same code, and only the server's words tell it apart. That is an outage.
+        ErrorCode::STREAM_STORE_FAILED if refusal.to_string().contains("maximum") => Ok(Sent::StreamIsFull),
+        ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM => Err(error.into()),
+        _ => Err(TransientError::mark(error)),
     }
 }
 
@@ -113,4 +169,19 @@ fn refusal(error: &PublishError) -> Option<&jetstream::Error> {
 
 fn too_large(stream: &str, bytes: usize) -> anyhow::Error {
     PermanentError(format!("a message of {bytes} bytes is too large for `{stream}`")).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use async_nats::jetstream::context::PublishErrorKind;
+
+    use super::*;
+
+    #[test]
+    fn error_10158_of_nats_2_11_is_an_id_without_a_message() {
+        let answer = r#"{"code":409,"err_code":10158,"description":"duplicate message id is in process"}"#;
+        let refusal: jetstream::Error = serde_json::from_str(answer).unwrap();
+        let error = PublishError::with_source(PublishErrorKind::Other, refusal);
+        assert_eq!(meaning_of(Err(error)).unwrap(), Sent::IdWithoutMessage);
+    }
 }

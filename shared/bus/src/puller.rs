@@ -3,10 +3,11 @@
 //! A pull ends as soon as it has brought what there is. One that stayed open would have the server write, and us wake,
 //! for every single message.
 
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use async_nats::header::NATS_MESSAGE_ID;
 use async_nats::{Message, StatusCode, Subject, Subscriber, jetstream};
 use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
@@ -15,7 +16,9 @@ use seine_model::job::JobId;
 use seine_model::topology::Consumer;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use crate::{Batching, Bus, boxed, names};
+use crate::acks::Epoch;
+use crate::publish::id_in;
+use crate::{AckHandle, Batching, Bus, boxed, names};
 
 const PULL_EXPIRY: Duration = Duration::from_secs(2);
 /// How long after its expiry a silent pull is taken for lost, as happens when the server restarts.
@@ -24,6 +27,7 @@ const PULL_GRACE: Duration = Duration::from_secs(1);
 const EMPTY_PULL_PAUSE: Duration = Duration::from_millis(2);
 /// The server does not always say that a pull has ended, so a batch waits only this long for one more message.
 const STRAGGLER_WAIT: Duration = Duration::from_millis(20);
+const DISCONNECTED_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Delivery {
     pub consumer: Consumer,
@@ -46,23 +50,19 @@ impl Delivery {
     }
 }
 
-/// What acknowledging needs, so that the payload can be freed before that.
-#[derive(Clone)]
-pub struct AckHandle {
-    pub sequence: u64,
-    reply: Subject,
-}
-
 pub struct Puller {
     bus: Bus,
     consumer: Consumer,
     batching: Batching,
     prefix: String,
     subscriber: Subscriber,
+    /// That of the latest pull.
+    epoch: Arc<Epoch>,
     pulls: u64,
     open: Option<Pull>,
     arrived: Vec<Delivery>,
     next_pull_at: Instant,
+    next_extension_at: Instant,
     is_next_too_large: bool,
 }
 
@@ -84,28 +84,14 @@ impl Bus {
             batching,
             prefix,
             subscriber,
+            epoch: self.new_epoch(),
             pulls: 0,
             open: None,
             arrived: Vec::new(),
             next_pull_at: Instant::now(),
+            next_extension_at: Instant::now(),
             is_next_too_large: false,
         })
-    }
-
-    /// An acknowledgement that is lost costs one more delivery, so none is waited for.
-    pub async fn ack(&self, acks: impl IntoIterator<Item = &AckHandle>) {
-        self.answer(acks, b"").await;
-    }
-
-    /// Asks the server not to deliver these again yet.
-    pub async fn extend_ack_wait(&self, acks: impl IntoIterator<Item = &AckHandle>) {
-        self.answer(acks, b"+WPI").await;
-    }
-
-    async fn answer(&self, acks: impl IntoIterator<Item = &AckHandle>, answer: &'static [u8]) {
-        for ack in acks {
-            self.send_unconfirmed(ack.reply.clone(), Bytes::from_static(answer)).await;
-        }
     }
 
     /// Waits until the server has all that was sent.
@@ -127,20 +113,26 @@ impl Puller {
             sleep_until(self.next_pull_at).await;
         }
         while self.arrived.is_empty() {
+            // A pull made now would be sent on the next connection, and its messages taken for those of the last.
+            if !self.bus.is_connected() {
+                self.open = None;
+                sleep(DISCONNECTED_PAUSE).await;
+                continue;
+            }
             let lost_at = self.pull().await?;
             match timeout_at(lost_at, self.subscriber.next()).await {
                 Ok(message) => self.accept(message.context("the connection to NATS is closed")?)?,
-                Err(_) => self.open = None,
+                Err(_) => {
+                    self.open = None;
+                    self.bus.streams_in_doubt.notify_one();
+                }
             }
             if self.open.is_none() && self.arrived.is_empty() && !self.is_next_too_large {
                 sleep(EMPTY_PULL_PAUSE).await;
             }
         }
-        while self.open.is_some()
-            && let Ok(Some(message)) = timeout_at(Instant::now() + STRAGGLER_WAIT, self.subscriber.next()).await
-        {
-            self.accept(message).ok();
-        }
+        self.accept_rest_of_pull().await;
+        self.next_extension_at = Instant::now() + self.bus.settings.extension_interval();
         let bytes = self.arrived.iter().map(|delivery| delivery.payload.len()).sum();
         match self.batching.rest_after(self.arrived.len(), bytes) {
             Some(rest) => self.next_pull_at = Instant::now() + rest,
@@ -148,6 +140,28 @@ impl Puller {
             None => drop(self.pull().now_or_never()),
         }
         Ok(std::mem::take(&mut self.arrived))
+    }
+
+    /// Keeps the messages that were pulled ahead from being delivered to another replica, for as long as it is
+    /// polled. Safe to cancel.
+    #[boxed]
+    pub async fn keep_alive(&mut self) -> Infallible {
+        loop {
+            sleep_until(self.next_extension_at).await;
+            self.accept_rest_of_pull().await;
+            for delivery in &self.arrived {
+                self.bus.extend_ack_wait([&delivery.ack]).await;
+            }
+            self.next_extension_at = Instant::now() + self.bus.settings.extension_interval();
+        }
+    }
+
+    async fn accept_rest_of_pull(&mut self) {
+        while self.open.is_some()
+            && let Ok(Some(message)) = timeout_at(Instant::now() + STRAGGLER_WAIT, self.subscriber.next()).await
+        {
+            self.accept(message).ok();
+        }
     }
 
     /// Stops pulling, and returns what was already on its way.
@@ -168,6 +182,9 @@ impl Puller {
         if let Some(open) = &self.open {
             return Ok(open.lost_at);
         }
+        if !self.bus.is_current(&self.epoch) {
+            self.epoch = self.bus.new_epoch();
+        }
         self.pulls += 1;
         let reply = Subject::from(format!("{}.{}", self.prefix, self.pulls));
         let subject =
@@ -186,6 +203,10 @@ impl Puller {
 
     fn accept(&mut self, message: Message) -> Result<()> {
         if let Some(status) = message.status {
+            if status == StatusCode::NO_RESPONDERS || message.description.as_deref() == Some("Consumer Deleted") {
+                self.epoch.end();
+                self.bus.streams_in_doubt.notify_one();
+            }
             if self.open.take_if(|open| open.reply == message.subject).is_some() {
                 let is_for_size = message.description.is_some_and(|it| it.ends_with("Exceeds MaxBytes"));
                 // A larger pull that is refused too is followed by a pause.
@@ -205,11 +226,12 @@ impl Puller {
         let message = jetstream::Message { message, context: self.bus.jetstream.clone() };
         let info = message.info().map_err(anyhow::Error::from_boxed)?;
         let sequence = info.stream_sequence;
+        let stored_at = info.published.unix_timestamp_nanos();
         let deliveries = info.delivered;
         let Message { subject, reply, payload, headers, .. } = message.message;
-        let id = headers.and_then(|headers| headers.get(NATS_MESSAGE_ID).map(|id| id.to_string()));
+        let id = headers.as_ref().and_then(id_in);
         if let Some(reply) = reply {
-            let ack = AckHandle { sequence, reply };
+            let ack = AckHandle { sequence, stored_at, reply, epoch: self.epoch.clone() };
             self.arrived.push(Delivery { consumer: self.consumer, subject, id, payload, deliveries, ack });
         }
         Ok(())

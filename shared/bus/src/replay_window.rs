@@ -9,6 +9,7 @@ use seine_model::job::JobId;
 use seine_model::message::{Page, wire};
 use seine_model::topology::PAGES;
 
+use crate::streams::consumers_of;
 use crate::{Batching, Bus, boxed, names};
 
 const READ_AT_ONCE: usize = 256;
@@ -38,8 +39,15 @@ impl Bus {
         if bytes > window {
             let mean_bytes = (bytes / info.state.messages.max(1)).max(1);
             let mut through = info.state.last_sequence.saturating_sub(window / mean_bytes);
-            for consumer in self.consumers_of_pages().await? {
+            let consumers = self.consumers_of_pages().await?;
+            for consumer in &consumers {
                 through = through.min(consumer.ack_floor.stream_sequence);
+            }
+            // A stage's consumer that is missing will be made again, and then needs its pages.
+            for needed in consumers_of(PAGES.name) {
+                if !consumers.iter().any(|consumer| consumer.name == needed.stage.name()) {
+                    through = 0;
+                }
             }
             if through >= info.state.first_sequence {
                 let purged = self.call(stream.purge().sequence(through + 1).into_future()).await?.purged;

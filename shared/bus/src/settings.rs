@@ -1,6 +1,7 @@
 //! The settings under `[nats]`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use bytesize::ByteSize;
 use seine_model::duration::HumanDuration;
@@ -20,6 +21,13 @@ pub struct NatsSettings {
     pub replay_window: ByteSize,
     pub stream_size: ByteSize,
     pub max_imports: u16,
+}
+
+impl NatsSettings {
+    /// How often a replica says that it still holds its messages.
+    pub fn extension_interval(&self) -> Duration {
+        self.ack_wait.duration() / 3
+    }
 }
 
 impl Default for NatsSettings {

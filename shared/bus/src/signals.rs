@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use async_nats::Subject;
+use async_nats::{Message, Subject};
 use bytes::Bytes;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, future};
@@ -20,8 +20,15 @@ use crate::{Bus, boxed, names};
 pub struct Flush {
     /// Segments that hold a page at or below this sequence.
     pub pages_through: u64,
-    /// The rows of this job.
+    /// The rows of this job. If it is set, the segments of other jobs stay open.
     pub rows_of: Option<JobId>,
+}
+
+/// A flush as an archiver gets it.
+pub struct FlushRequest {
+    pub flush: Flush,
+    /// Where its sender waits for [`Bus::confirm_flush`], if it does.
+    pub(crate) reply: Option<Subject>,
 }
 
 /// Says that a stage is waiting for a dependency that fails.
@@ -58,8 +65,13 @@ impl Bus {
     }
 
     #[boxed]
-    pub async fn flushes(&self) -> Result<BoxStream<'static, Flush>> {
-        Ok(decoded(self.call(self.client.subscribe(names::FLUSH)).await?))
+    pub async fn flushes(&self) -> Result<BoxStream<'static, FlushRequest>> {
+        let messages = self.call(self.client.subscribe(names::FLUSH)).await?;
+        let decode = |message: Message| {
+            let flush = wire::decode(&message.payload).ok()?;
+            Some(FlushRequest { flush, reply: message.reply })
+        };
+        Ok(messages.filter_map(move |message| future::ready(decode(message))).boxed())
     }
 
     pub async fn announce_outage(&self, notice: &OutageNotice) {
@@ -71,7 +83,7 @@ impl Bus {
         Ok(decoded(self.call(self.client.subscribe(names::OUTAGE)).await?))
     }
 
-    pub(crate) async fn signal(&self, subject: &'static str, message: &impl Serialize) {
+    pub(crate) async fn signal(&self, subject: impl Into<Subject>, message: &impl Serialize) {
         if let Ok(payload) = wire::encode(message) {
             self.send_unconfirmed(subject.into(), payload).await;
         }

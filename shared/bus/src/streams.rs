@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use async_nats::jetstream::consumer::{AckPolicy, pull};
+use async_nats::jetstream::context::{ConsumerInfoErrorKind, GetStreamError, GetStreamErrorKind};
 use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy};
-use futures_util::future::try_join_all;
+use futures_util::future::{join_all, try_join_all};
+use seine_model::failure::TransientError;
 use seine_model::topology::{self, Consumer, PAGES, SEEDS};
 use tokio::time::{Instant, sleep};
 
@@ -23,7 +25,7 @@ impl Bus {
         let started = Instant::now();
         let is_cluster = self.client.server_info().cluster.is_some();
         loop {
-            match try_join_all(names::all_streams().into_iter().map(|name| self.create_stream(name))).await {
+            match try_join_all(names::all_streams().into_iter().map(|name| self.create_missing(name))).await {
                 Ok(_) => return Ok(()),
                 Err(_) if is_cluster && started.elapsed() < ELECTION_TIMEOUT => sleep(ELECTION_PAUSE).await,
                 Err(error) => return Err(error),
@@ -31,12 +33,50 @@ impl Bus {
         }
     }
 
-    async fn create_stream(&self, name: &str) -> Result<()> {
-        let stream = self.jetstream.get_or_create_stream(self.stream_config(name)).await?;
-        for consumer in consumers_of(name) {
-            stream.get_or_create_consumer(consumer.stage.name(), self.consumer_config(consumer)).await?;
+    /// Waits for a sign that NATS may have lost a stream or a consumer. It is for one task of a process.
+    pub async fn until_streams_are_in_doubt(&self) {
+        self.streams_in_doubt.notified().await;
+    }
+
+    /// Makes again what NATS has lost, and names it. Also gives an error, if not all could be checked or made.
+    #[boxed]
+    pub async fn restore_streams(&self) -> (Vec<String>, Result<()>) {
+        let mut made = Vec::new();
+        let mut result = Ok(());
+        for outcome in join_all(names::all_streams().into_iter().map(|name| self.create_missing(name))).await {
+            match outcome {
+                Ok(names) => made.extend(names),
+                Err(error) => result = Err(TransientError::mark(error).context("cannot check the streams in NATS")),
+            }
         }
-        Ok(())
+        (made, result)
+    }
+
+    /// Names what it has made: the stream, or else those of its consumers that were missing.
+    async fn create_missing(&self, name: &str) -> Result<Vec<String>> {
+        let stream = self.stream(name).await?;
+        let mut made = Vec::new();
+        let is_new = match self.jetstream.get_stream(names::in_nats(name)).await {
+            Ok(_) => false,
+            Err(error) if is_not_found(&error) => true,
+            Err(error) => return Err(error.into()),
+        };
+        if is_new {
+            self.jetstream.create_stream(self.stream_config(name)).await?;
+            made.push(names::in_nats(name));
+        }
+        for consumer in consumers_of(name) {
+            match stream.consumer_info(consumer.stage.name()).await {
+                Ok(_) => continue,
+                Err(error) if error.kind() == ConsumerInfoErrorKind::NotFound => {}
+                Err(error) => return Err(error.into()),
+            }
+            stream.create_consumer(self.consumer_config(consumer)).await?;
+            if !is_new {
+                made.push(format!("the consumer `{}` of {}", consumer.stage, names::in_nats(name)));
+            }
+        }
+        Ok(made)
     }
 
     /// Brings existing streams in line with the settings. Only schedulers do, so that a command run with
@@ -89,6 +129,10 @@ impl Bus {
     }
 }
 
-fn consumers_of(stream: &str) -> Vec<Consumer> {
+fn is_not_found(error: &GetStreamError) -> bool {
+    matches!(error.kind(), GetStreamErrorKind::JetStream(refusal) if refusal.code() == 404)
+}
+
+pub(crate) fn consumers_of(stream: &str) -> Vec<Consumer> {
     topology::consumers().into_iter().filter(|consumer| consumer.stream == stream).collect()
 }

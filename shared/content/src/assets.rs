@@ -8,6 +8,8 @@ use crate::scan::{MAX_LINKS, Tag};
 const LOADED_RELS: [&str; 8] =
     ["stylesheet", "icon", "apple-touch-icon", "mask-icon", "manifest", "preload", "modulepreload", "image_src"];
 const PAGE_EXTENSIONS: [&str; 5] = ["html", "htm", "php", "aspx", "jsp"];
+/// Of one style sheet, as it is written.
+pub const MAX_CSS_BYTES: usize = 16 << 20;
 /// How deep blocks and functions in CSS are followed. Each level takes a frame of the stack.
 const MAX_NESTING: u32 = 32;
 

@@ -41,7 +41,7 @@ pub fn in_body(
         groups.push(LinkGroup { hidden: true, ..group });
     }
     for (region, share) in MENU_SHARES {
-        let in_region = scan.links_in(region).filter_map(|href| resolver.resolve(href)).collect();
+        let in_region = resolved_in(region, scan, resolver);
         let urls = take_out(&mut links, &in_region);
         let lineage = Lineage { priority: page.lineage.priority * share, ..lineage.clone() };
         groups.extend(LinkGroup::split(&format!("{share} {}", page.url), &lineage, urls));
@@ -100,22 +100,31 @@ fn extending_scope(page: &Page, groups: Vec<LinkGroup>) -> Vec<LinkGroup> {
     groups.into_iter().map(|group| LinkGroup { extends_scope, ..group }).collect()
 }
 
+/// The limit on bytes leaves out only links that it also leaves out of the page's own.
+fn resolved_in(region: Region, scan: &Scan, resolver: &Resolver) -> HashSet<String> {
+    let hrefs: Vec<String> = scan.links_in(region).cloned().collect();
+    resolver.resolve_all(&hrefs).0.into_iter().collect()
+}
+
 /// A URL that the page also links to in plain sight is not hidden.
 fn only_hidden(scan: &Scan, resolver: &Resolver) -> HashSet<String> {
-    // For each URL, its hidden links less all its links. That is below zero if any of them is visible.
-    let mut balances: HashMap<String, i64> = HashMap::new();
-    for url in scan.links_in(Region::Hidden).filter_map(|href| resolver.resolve(href)) {
-        *balances.entry(url).or_default() += 1;
+    let mut hidden = resolved_in(Region::Hidden, scan, resolver);
+    if hidden.is_empty() {
+        return hidden;
     }
-    if balances.is_empty() {
-        return HashSet::new();
+    // For each link as it is written, how many of its kind are hidden. Any more than those are visible.
+    let mut counts: HashMap<&String, usize> = HashMap::new();
+    for href in scan.links_in(Region::Hidden) {
+        *counts.entry(href).or_default() += 1;
     }
-    for url in scan.links.iter().filter_map(|href| resolver.resolve(href)) {
-        if let Some(balance) = balances.get_mut(&url) {
-            *balance -= 1;
+    for href in &scan.links {
+        if let Some(count) = counts.get_mut(href).filter(|count| **count > 0) {
+            *count -= 1;
+        } else if let Some(url) = resolver.resolve(href) {
+            hidden.remove(&url);
         }
     }
-    balances.into_iter().filter(|(_, balance)| *balance >= 0).map(|(url, _)| url).collect()
+    hidden
 }
 
 /// Also says whether the limit left some out.

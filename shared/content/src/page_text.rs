@@ -6,6 +6,7 @@ use crate::markup::{HtmlToken, Markup};
 
 /// Enough to tell two pages apart. It bounds the work on a huge one.
 const MAX_TEXT_BYTES: usize = 256 * 1024;
+const MAX_HTML_BYTES: usize = 8 << 20;
 const MAX_ANCHORS: usize = 10_000;
 const MAX_ANCHOR_TEXT_BYTES: usize = 200;
 
@@ -27,7 +28,7 @@ pub struct WrittenLink {
 
 impl PageText {
     pub fn of(html: &[u8], encoding: &'static Encoding) -> Self {
-        let html = encoding.decode(html).0;
+        let html = encoding.decode(&html[..html.len().min(MAX_HTML_BYTES)]).0;
         let mut page = Self::default();
         let mut is_in_anchor = false;
         let mut is_in_title = false;

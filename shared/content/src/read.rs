@@ -20,9 +20,12 @@ use crate::{assets, charset, extract, findings, link_groups, shell, sitemap_link
 
 /// A page's text is cut here, so that a parse result always fits in a message.
 const MAX_TEXT_BYTES: usize = 960 * 1024;
+/// Text is extracted from no more of a page than this.
+const MAX_EXTRACTED_BYTES: usize = 16 << 20;
 /// RFC 5646, 4.4.1.
 const MAX_LANGUAGE_BYTES: usize = 35;
 const LINK_LIMIT: &str = "only the first 200,000 links, or 8 MiB of URLs, are followed";
+const TREE_LIMIT: &str = "the page is too large or too intricate, and only its start gives text";
 const NESTING_LIMIT: &str = "too many elements are open at once, and the page is read only up to there";
 
 /// What the settings and the page's job ask of the parser.
@@ -202,7 +205,9 @@ fn read_body(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Op
         DeclaredType::Css if options.assets => read_css(page, &decode(page, options, result)?, result),
         DeclaredType::PlainText if extract.is_some() => {
             let body = decode(page, options, result)?;
-            set_text(result, charset::detect(&body, content_type).decode(&body).0.into_owned());
+            // No encoding takes more than four bytes for a character.
+            let start = &body[..body.len().min(4 * MAX_TEXT_BYTES + 4)];
+            set_text(result, &charset::detect(start, content_type).decode(start).0);
             None
         }
         declared if declared.may_be_html() => {
@@ -214,11 +219,13 @@ fn read_body(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Op
 }
 
 fn read_css(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<BodyLinks> {
-    let (css, encoding, _) = charset::of_css(body, page.facts.content_type.as_deref()).decode(body);
+    let start = &body[..body.len().min(assets::MAX_CSS_BYTES)];
+    let (css, encoding, _) = charset::of_css(start, page.facts.content_type.as_deref()).decode(start);
     let resolver = Resolver::new(url::parse(&page.url)?, None, encoding);
     let hrefs = assets::in_css(&css);
     let (groups, is_cut) = link_groups::assets(page, &hrefs[..hrefs.len().min(MAX_LINKS)], &resolver);
-    note_limit(result, is_cut || hrefs.len() > MAX_LINKS, ReasonCode::LinkLimit, LINK_LIMIT);
+    let has_more = is_cut || hrefs.len() > MAX_LINKS || start.len() < body.len();
+    note_limit(result, has_more, ReasonCode::LinkLimit, LINK_LIMIT);
     Some(BodyLinks { groups, ..BodyLinks::default() })
 }
 
@@ -249,10 +256,8 @@ fn read_html(
     let scan = scanned;
 
     let resolver = Resolver::new(url::parse(&page.url)?, scan.base.as_deref(), html.page_encoding);
-    match extract {
-        Some(Extract::Text) => set_text(result, extract::text(&html.text())),
-        Some(Extract::Markdown) => set_text(result, extract::markdown(&html.text(), &resolver.base)),
-        None => {}
+    if let Some(format) = extract {
+        extract_text(&html, format, &resolver, result);
     }
     if page.lineage.kind == Kind::Page && (200..300).contains(&page.facts.status) && result.reason.is_none() {
         result.reason = why_empty(&html, &scan, result.text.as_deref());
@@ -273,6 +278,16 @@ fn read_html(
     Some(BodyLinks { groups, robots: scan.robots, moves_to })
 }
 
+fn extract_text(html: &Html, format: Extract, resolver: &Resolver, result: &mut ParseResult) {
+    let (start, has_more) = html.start(MAX_EXTRACTED_BYTES);
+    let extracted = match format {
+        Extract::Text => extract::text(&start),
+        Extract::Markdown => extract::markdown(&start, &resolver.base),
+    };
+    note_limit(result, has_more || extracted.is_cut, ReasonCode::TextLimit, TREE_LIMIT);
+    set_text(result, &extracted.text);
+}
+
 fn why_empty(html: &Html, scan: &Scan, text: Option<&str>) -> Option<Reason> {
     if scan.links.len() <= shell::MAX_LINKS && shell::is_shell(&html.bytes) {
         return Some(Reason::new(ReasonCode::NeedsJavascript, "the page is empty until a script runs"));
@@ -289,15 +304,9 @@ fn note_limit(result: &mut ParseResult, is_reached: bool, code: ReasonCode, deta
     }
 }
 
-fn set_text(result: &mut ParseResult, mut text: String) {
-    if text.len() > MAX_TEXT_BYTES {
-        result.reason = Some(Reason::new(
-            ReasonCode::TextLimit,
-            format!("the text is cut at {MAX_TEXT_BYTES} of {} bytes", text.len()),
-        ));
-        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
-    }
-    result.text = Some(text);
+fn set_text(result: &mut ParseResult, text: &str) {
+    note_limit(result, text.len() > MAX_TEXT_BYTES, ReasonCode::TextLimit, "the text is cut at 960 KiB");
+    result.text = Some(text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned());
 }
 
 #[cfg(test)]

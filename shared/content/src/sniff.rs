@@ -13,6 +13,8 @@ const HTML_STARTS: &str = "!doctype html,html,head,script,iframe,h1,div,font,tab
     meta,link,base,frameset,ul,nav,header,main";
 /// Section 5.2.
 const SNIFFED_BYTES: usize = 1445;
+/// Rewriting XHTML can make it five times as long. A larger page is read as HTML.
+const MAX_XHTML_BYTES: usize = 8 << 20;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum DeclaredType {
@@ -56,14 +58,22 @@ impl<'a> Html<'a> {
         Some(if is_xml { html.read_as_xml().unwrap_or(html) } else { html })
     }
 
-    /// `None` unless it is well-formed.
+    /// `None` unless it is well-formed, and not too large.
     pub fn read_as_xml(&self) -> Option<Html<'static>> {
+        if self.bytes.len() > MAX_XHTML_BYTES {
+            return None;
+        }
         let rewritten = xhtml::to_html(&self.text())?;
         Some(Html { bytes: Cow::Owned(rewritten.into_bytes()), encoding: UTF_8, page_encoding: self.page_encoding })
     }
 
     pub fn text(&self) -> Cow<'_, str> {
         self.encoding.decode(&self.bytes).0
+    }
+
+    /// The text of no more than the first `bytes`, and whether there are more.
+    pub fn start(&self, bytes: usize) -> (Cow<'_, str>, bool) {
+        (self.encoding.decode(&self.bytes[..self.bytes.len().min(bytes)]).0, self.bytes.len() > bytes)
     }
 }
 

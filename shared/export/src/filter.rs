@@ -20,6 +20,8 @@ pub struct Filter {
     pub kind: Option<String>,
     /// A URL, in which `*` stands for anything; a glob on the path and query; or `re:` and a regex on the URL.
     pub url: Option<String>,
+    /// For an export: also the rows of the jobs that this one continues. A retry's are always included.
+    pub merged: Option<bool>,
 }
 
 /// A parsed [`Filter`]. An empty list lets every row through.
@@ -28,6 +30,7 @@ pub struct Selection {
     statuses: Vec<RangeInclusive<u16>>,
     kinds: Vec<Kind>,
     url: Option<Pattern>,
+    pub(crate) is_merged: bool,
 }
 
 impl Filter {
@@ -37,6 +40,7 @@ impl Filter {
             statuses: parse_list("status", self.status.as_deref(), parse_statuses)?,
             kinds: parse_list("kind", self.kind.as_deref(), parse_variant)?,
             url: self.url.as_deref().map(parse_pattern).transpose()?,
+            is_merged: self.merged.unwrap_or(false),
         })
     }
 }

@@ -16,25 +16,30 @@ pub(crate) struct SelectedRows<'a> {
 impl SelectedRows<'_> {
     /// Gives the number of rows that were selected. Fails at the end if an ended job has lost any.
     pub(crate) async fn read(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<u64> {
-        let mut all = 0;
         let mut selected = 0;
         let mut select = |row: Row| {
-            all += 1;
             if !self.selection.has(&row) {
                 return Ok(());
             }
             selected += 1;
             each(row)
         };
-        self.archive.read_rows(self.job, &mut select).await?;
+        let jobs = if self.selection.is_merged {
+            self.archive.with_earlier_jobs(self.job.clone()).await?
+        } else {
+            self.archive.with_retried_jobs(self.job.clone()).await?
+        };
+        let rows_by_job = self.archive.read_merged_rows(&jobs, &mut select).await?;
 
-        let id = &self.job.id;
-        let expected = self.job.counts.done();
-        let cause = if all < expected { "files are missing" } else { "its counts are wrong" };
-        ensure!(
-            all == expected || !self.job.state.has_ended(),
-            "job {id} should have {expected} rows, but the archive holds {all}: {cause}; run `seine verify`"
-        );
+        for (job, all) in jobs.iter().zip(rows_by_job) {
+            let id = &job.id;
+            let expected = job.counts.done();
+            let cause = if all < expected { "files are missing" } else { "its counts are wrong" };
+            ensure!(
+                all == expected || !job.state.has_ended(),
+                "job {id} should have {expected} rows, but the archive holds {all}: {cause}; run `seine verify`"
+            );
+        }
         Ok(selected)
     }
 

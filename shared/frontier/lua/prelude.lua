@@ -23,6 +23,12 @@ local function key(kind, first, second)
   return prefix .. kind
 end
 
+-- At `maxmemory`, Redis lets a script finish once it has written anything, and it never refuses a deletion.
+-- `src/script/call.rs` says which scripts are given this argument.
+if ARGV[2] then
+  call('DEL', key('probe'))
+end
+
 -- The lowest score of a sorted set, or nil if it is empty.
 local function lowest_score(name)
   local _, score = unpack(call('ZRANGE', name, 0, 0, 'WITHSCORES'))

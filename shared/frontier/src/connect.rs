@@ -1,6 +1,5 @@
-//! Connecting, and checking that this Redis can keep our promises.
+//! Connecting, and checking the server's version and the layout of what it holds.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -16,8 +15,6 @@ use crate::{Frontier, boxed};
 /// The version of the keys and of what they hold.
 const FORMAT: u32 = 1;
 const OLDEST_SERVER: (u32, u32) = (6, 2);
-const DURABLE_CONFIG: [(&str, &str); 3] =
-    [("appendonly", "yes"), ("appendfsync", "always"), ("maxmemory-policy", "noeviction")];
 
 static LAYOUT: Script<Layout, Layout> = script!("jobs/layout");
 
@@ -33,6 +30,10 @@ struct Layout {
 #[serde(default, deny_unknown_fields)]
 pub struct RedisSettings {
     pub url: Option<String>,
+    /// With this, `url` lists Sentinels, and this is their name for the master.
+    pub sentinel_master: Option<String>,
+    /// The Sentinels' own password. The one in `url` is the master's.
+    pub sentinel_password: Option<String>,
     pub partitions: u16,
     pub ca_file: Option<PathBuf>,
     pub cert_file: Option<PathBuf>,
@@ -41,7 +42,15 @@ pub struct RedisSettings {
 
 impl Default for RedisSettings {
     fn default() -> Self {
-        Self { url: None, partitions: 16, ca_file: None, cert_file: None, key_file: None }
+        Self {
+            url: None,
+            sentinel_master: None,
+            sentinel_password: None,
+            partitions: 16,
+            ca_file: None,
+            cert_file: None,
+            key_file: None,
+        }
     }
 }
 
@@ -76,31 +85,16 @@ impl Frontier {
         Ok(frontier)
     }
 
+    /// A Redis that has come back empty must keep the number of partitions that the running stages use.
+    pub(crate) async fn restore_layout(&self) -> Result<()> {
+        self.on_jobs(&LAYOUT, &Layout { format: Some(FORMAT), partitions: Some(self.partitions.into()) }).await?;
+        Ok(())
+    }
+
     /// Whether a server at `url` has loaded its data and takes commands.
     #[boxed]
     pub async fn is_ready(url: &str) -> bool {
         let Ok((mut redis, _)) = Connection::open(url, &RedisSettings::default()).await else { return false };
         redis::cmd("DBSIZE").exec_async(&mut redis).await.is_ok()
-    }
-
-    #[boxed]
-    pub async fn ping(&self) -> Result<()> {
-        self.partition_stats().await?;
-        Ok(())
-    }
-
-    /// The settings to change so that Redis loses nothing. Empty also where a host forbids CONFIG.
-    #[boxed]
-    pub async fn unsafe_config(&self) -> Vec<String> {
-        let mut changes = Vec::new();
-        for (name, wanted) in DURABLE_CONFIG {
-            let asked = redis::cmd("CONFIG").arg("GET").arg(name).query_async(&mut self.redis.clone()).await;
-            // Many hosted servers forbid CONFIG, so an error here is no failure.
-            let config: HashMap<String, String> = asked.unwrap_or_default();
-            if config.get(name).is_some_and(|value| value != wanted) {
-                changes.push(format!("{name} {wanted}"));
-            }
-        }
-        changes
     }
 }

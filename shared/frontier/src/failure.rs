@@ -39,11 +39,30 @@ const TRANSIENT_PHRASES: [&str; 6] = [
 /// Anything else, such as an error that a script raises, would come again however often we asked.
 pub(crate) fn classify(script: &str, error: &RedisError) -> anyhow::Error {
     // The error's text already includes its source.
-    if is_transient(error) {
+    if is_out_of_memory(error) {
+        TransientError::mark(anyhow!(
+            "Redis has reached its `maxmemory`, and takes no new URLs until its queues have drained or the limit is raised"
+        ))
+    } else if is_transient(error) {
         TransientError::mark(anyhow!("Redis: {error}"))
     } else {
         PermanentError(format!("Redis: {script}.lua: {error}")).into()
     }
+}
+
+pub(crate) fn is_out_of_memory(error: &RedisError) -> bool {
+    has_code(error, "OOM")
+}
+
+/// The server has become a replica, so the master is now elsewhere.
+pub(crate) fn is_from_replica(error: &RedisError) -> bool {
+    ["READONLY", "MASTERDOWN", "REDIRECT", "UNBLOCKED"].iter().any(|code| has_code(error, code))
+}
+
+/// Also where the code follows a dash, as [`is_refusal`] describes.
+fn has_code(error: &RedisError, code: &str) -> bool {
+    let mut words = error.detail().unwrap_or_default().split(' ');
+    error.code() == Some(code) || words.any(|word| word.strip_prefix('-') == Some(code))
 }
 
 fn is_transient(error: &RedisError) -> bool {

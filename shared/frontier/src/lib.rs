@@ -9,8 +9,10 @@ mod failure;
 mod jobs;
 mod lease;
 mod queue;
+mod rebuild;
 mod robots;
 mod script;
+mod server_state;
 pub mod spill;
 
 use std::sync::{Arc, OnceLock};
@@ -29,6 +31,7 @@ pub use crate::jobs::errors::{CaughtError, ErrorReport, JobErrors};
 pub use crate::jobs::events::{Delivered, Hook};
 pub use crate::jobs::findings::VisitFindings;
 pub use crate::jobs::read::{ActiveJobs, StoredJob, UnreadableJob};
+pub use crate::jobs::recent::ChangedRecords;
 pub use crate::jobs::schedules::StoredSchedule;
 pub use crate::jobs::secrets::new_secret;
 pub use crate::jobs::submit::Identity;
@@ -45,6 +48,7 @@ pub use crate::queue::inspect::{BlockedDomains, DomainStatus, FilterStats, Parti
 pub use crate::queue::marks::SeenUrl;
 pub use crate::queue::url_id::UrlId;
 pub use crate::queue::url_status::{QueueState, UrlStatus};
+pub use crate::rebuild::{DomainTally, LossStep, OpenLease, RedisCheckpoint, Tally};
 pub use crate::robots::{KnownRobots, RobotsHop, RobotsQuery, RobotsUpdate, StoredRobots};
 
 #[derive(Clone)]

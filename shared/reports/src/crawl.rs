@@ -1,10 +1,13 @@
 //! A job in the archive, together with the jobs that it continues.
 
+use std::cell::RefCell;
+
 use anyhow::{Result, ensure};
 use seine_archive::Archive;
 use seine_model::job::JobStatus;
 use seine_model::message::Page;
 use seine_model::row::Row;
+use seine_model::row::join_rules::NewerRows;
 use seine_model::url;
 
 use crate::words;
@@ -12,28 +15,21 @@ use crate::words;
 pub struct Crawl<'a> {
     pub(crate) archive: &'a Archive,
     pub(crate) job: JobStatus,
-    /// The jobs that it continues. A replay of links has rows only for the URLs that these did not have.
+    /// The jobs that it continues. Where a URL has a row in several, the newest counts.
     earlier: Vec<JobStatus>,
     pub(crate) max_decoded: usize,
 }
 
 impl<'a> Crawl<'a> {
     pub async fn open(archive: &'a Archive, job: JobStatus, max_decoded: usize) -> Result<Self> {
-        Self { archive, job, earlier: Vec::new(), max_decoded }.with_earlier().await
+        let mut earlier = archive.with_earlier_jobs(job).await?;
+        let job = earlier.remove(0);
+        Ok(Self { archive, job, earlier, max_decoded })
     }
 
     /// Another job in the same archive.
     pub(crate) async fn beside(&self, job: JobStatus) -> Result<Self> {
-        Self { job, earlier: Vec::new(), ..*self }.with_earlier().await
-    }
-
-    async fn with_earlier(mut self) -> Result<Self> {
-        loop {
-            let last = self.earlier.last().unwrap_or(&self.job);
-            let Some(id) = last.continues.as_ref().filter(|id| **id < last.id) else { return Ok(self) };
-            let Some(job) = self.archive.status(id).await? else { return Ok(self) };
-            self.earlier.push(job);
-        }
+        Self::open(self.archive, job, self.max_decoded).await
     }
 
     pub(crate) fn jobs(&self) -> impl Iterator<Item = &JobStatus> {
@@ -41,8 +37,12 @@ impl<'a> Crawl<'a> {
     }
 
     pub(crate) async fn rows(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
-        for job in self.jobs() {
-            self.rows_of(job, each).await?;
+        let mut newer_rows = NewerRows::default();
+        for (number, job) in self.jobs().enumerate() {
+            let is_oldest = number == self.earlier.len();
+            let mut keep_newest =
+                |row: Row| if newer_rows.is_newest(&row.url, row.kind, is_oldest) { each(row) } else { Ok(()) };
+            self.rows_of(job, &mut keep_newest).await?;
         }
         Ok(())
     }
@@ -69,8 +69,11 @@ impl<'a> Crawl<'a> {
         wanted: &dyn Fn(&Row) -> bool,
         each: &mut dyn FnMut(Row, Page) -> Result<()>,
     ) -> Result<()> {
-        for job in self.jobs() {
-            self.archive.read_pages(job, wanted, each).await?;
+        let newer_rows = RefCell::new(NewerRows::default());
+        for (number, job) in self.jobs().enumerate() {
+            let is_oldest = number == self.earlier.len();
+            let is_wanted = |row: &Row| newer_rows.borrow_mut().is_newest(&row.url, row.kind, is_oldest) && wanted(row);
+            self.archive.read_pages(job, &is_wanted, each).await?;
         }
         Ok(())
     }

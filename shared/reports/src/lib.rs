@@ -22,4 +22,4 @@ pub use find::find_archived;
 pub use graph::Via;
 pub use render::Format;
 pub use report::Name;
-pub use table::{Cursor, ReportPage, Table};
+pub use table::{Cursor, PagedTable, ReportPage, Table};

@@ -1,7 +1,7 @@
 //! A report's lines, which have named columns and an order.
 
 use anyhow::Result;
-use seine_archive::Sorter;
+use seine_archive::{SortedFile, Sorter};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -11,6 +11,12 @@ use crate::{Error, Name};
 pub struct Table {
     pub(crate) name: Name,
     lines: Sorter<Vec<Value>>,
+}
+
+/// A finished report, of which any page is cheap to read.
+pub struct PagedTable {
+    name: Name,
+    lines: SortedFile,
 }
 
 /// An object whose fields keep the order of the columns.
@@ -46,6 +52,11 @@ impl Cursor {
         let bad = |_| Error::BadInput("`cursor` must be the `next_cursor` of an earlier page".to_owned());
         hex::decode(text.unwrap_or_default()).map(Self).map_err(bad)
     }
+
+    /// Empty for the first page.
+    pub fn key(&self) -> &[u8] {
+        &self.0
+    }
 }
 
 impl Table {
@@ -75,23 +86,20 @@ impl Table {
         Ok(Box::new(self.lines()?.map(|line| line.map(|(_, line)| line.cells))))
     }
 
+    pub fn into_pages(self) -> Result<PagedTable> {
+        Ok(PagedTable { name: self.name, lines: self.lines.into_file()? })
+    }
+}
+
+impl PagedTable {
     /// Up to `limit` lines that come after the cursor.
-    pub fn page(self, after: &Cursor, limit: usize) -> Result<ReportPage> {
-        let mut page =
-            ReportPage { report: self.name, columns: self.name.columns(), rows: Vec::new(), next_cursor: None };
-        let mut last_key = None;
-        for line in self.lines()? {
-            let (key, line) = line?;
-            if key.as_bytes() <= after.0.as_slice() {
-                continue;
-            }
-            if page.rows.len() == limit {
-                page.next_cursor = last_key.map(hex::encode);
-                break;
-            }
-            page.rows.push(line);
-            last_key = Some(key);
+    pub fn page(&self, after: &Cursor, limit: usize) -> Result<ReportPage> {
+        let columns = self.name.columns();
+        let page = self.lines.page(after.key(), limit)?;
+        let mut rows = Vec::new();
+        for cells in &page.values {
+            rows.push(TableLine { columns, cells: serde_json::from_str(cells)? });
         }
-        Ok(page)
+        Ok(ReportPage { report: self.name, columns, rows, next_cursor: page.continues_after.map(hex::encode) })
     }
 }

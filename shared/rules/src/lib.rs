@@ -4,10 +4,12 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 mod actions;
+pub mod bare_domains;
 pub mod blocklist;
 pub mod bot_walls;
 pub mod cookies;
 mod extensions;
+pub mod findings;
 pub mod gates;
 pub mod identity;
 pub mod ignored_parameters;
@@ -19,6 +21,7 @@ pub mod robots;
 pub mod scope;
 pub mod secrets;
 pub mod seed_file;
+pub mod sitemap_search;
 pub mod text;
 pub mod traps;
 pub mod warnings;

@@ -139,8 +139,8 @@ impl CountedJob<'_> {
         Some(self.any(Finding::Failed)?.warning(
             WarningCode::Failed,
             ["URL gave no response", "URLs gave no response"],
-            "`seine report broken` lists them. When the cause is mended, crawl --again; a longer --delay helps a \
-             site that is overloaded.",
+            "`seine report broken` lists them. When the cause is mended, `seine jobs retry` fetches them and what \
+             they lead to.",
         ))
     }
 
@@ -148,8 +148,8 @@ impl CountedJob<'_> {
         Some(self.any_or_many(Finding::HttpError, Finding::NotFound, NOTABLE_ONE_IN)?.warning(
             WarningCode::HttpErrors,
             ["URL answered with an error", "URLs answered with an error"],
-            "`seine report broken` lists them, with the pages that link to them. After a 429 or a 5xx, crawl --again \
-             with a longer --delay.",
+            "`seine report broken` lists them, with the pages that link to them. After a 429 or a 5xx, `seine jobs \
+             retry` asks for them again.",
         ))
     }
 
@@ -177,7 +177,7 @@ impl CountedJob<'_> {
             WarningCode::Truncated,
             ["response was not read whole", "responses were not read whole"],
             "For large files, raise the setting fetcher.max_body, as with SEINE_FETCHER__MAX_BODY=100MiB, and for \
-             slow ones fetcher.timeout. Then crawl --again.",
+             slow ones fetcher.timeout. Then crawl --again. docs/limits.md lists the other limits.",
         ))
     }
 

@@ -65,7 +65,14 @@ impl Context {
                 biased;
                 () = self.shutdown.cancelled() => break,
                 event = handler.next_event() => handler.on_event(event).await?,
-                batch = receive(&mut puller), if has_room => self.process(stream.name, &batch?, handler).await?,
+                batch = receive(&mut puller, has_room) => {
+                    let batch = batch?;
+                    tokio::select! {
+                        biased;
+                        result = self.process(stream.name, &batch, handler) => result?,
+                        never = puller.keep_alive() => match never {},
+                    }
+                }
             }
         }
         self.process(stream.name, &puller.close().await, handler).await
@@ -157,14 +164,17 @@ impl Context {
 /// Keeps messages from being delivered to another replica, for as long as it is polled.
 pub async fn keep_alive(bus: &Bus, acks: &[AckHandle]) -> Infallible {
     loop {
-        sleep(bus.settings().ack_wait.duration() / 3).await;
+        sleep(bus.settings().extension_interval()).await;
         bus.extend_ack_wait(acks).await;
     }
 }
 
-/// The next batch, however long NATS is away. Safe to cancel.
+/// The next batch, however long NATS is away. Without room for one, it never comes. Safe to cancel.
 #[boxed(?Send)]
-async fn receive(puller: &mut Puller) -> Result<Vec<Delivery>, PermanentError> {
+async fn receive(puller: &mut Puller, has_room: bool) -> Result<Vec<Delivery>, PermanentError> {
+    if !has_room {
+        match puller.keep_alive().await {}
+    }
     let mut backoff = Backoff::default();
     loop {
         match puller.next_batch().await {

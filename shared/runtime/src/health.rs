@@ -25,7 +25,7 @@ pub fn routes(bus: Bus, frontier: Frontier, metrics: Arc<Metrics>) -> Router {
         let (nats, redis) = tokio::join!(timeout(READY_TIMEOUT, bus.check()), timeout(READY_TIMEOUT, frontier.ping()));
         match (nats, redis) {
             (Ok(Ok(())), Ok(Ok(()))) => (StatusCode::OK, "ready\n"),
-            (Ok(Ok(())), _) => (StatusCode::SERVICE_UNAVAILABLE, "Redis does not answer\n"),
+            (Ok(Ok(())), _) => (StatusCode::SERVICE_UNAVAILABLE, "Redis does not answer, or takes no writes\n"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "NATS does not answer\n"),
         }
     };

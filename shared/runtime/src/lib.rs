@@ -8,6 +8,7 @@ mod failures;
 mod handler;
 pub mod health;
 pub mod logs;
+mod lost_streams;
 mod poison_messages;
 mod retry;
 pub mod settings;

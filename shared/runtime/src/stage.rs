@@ -17,10 +17,12 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::consume::ConsumeMeters;
-use crate::{Failures, Settings, boxed, health, logs, retry, retry_transient, watchdog};
+use crate::{Failures, Settings, boxed, health, logs, lost_streams, retry, retry_transient, watchdog};
 
 /// Under the ten seconds after which Docker kills.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(9);
+/// A stage waits out any outage by itself, and names it only once its reads have failed.
+const ARCHIVE_READ_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A stage's work, until shutdown.
 ///
@@ -47,7 +49,8 @@ impl Context {
     /// Connects to the archive, and makes it if it is new. A store that can be read is the right one, and is waited for.
     #[boxed(?Send)]
     pub async fn archive(&self) -> Result<Archive> {
-        let archive = Archive::open(&self.settings.archive, self.metrics.activity.clone()).await?;
+        let mut archive = Archive::open(&self.settings.archive, self.metrics.activity.clone()).await?;
+        archive.set_read_patience(ARCHIVE_READ_PATIENCE);
         retry_transient(|| archive.mark()).await?;
         Ok(archive)
     }
@@ -89,6 +92,7 @@ async fn serve(stage: Stage, settings: Settings, work: Work) -> Result<()> {
         never = log_summaries(&context) => match never {},
         never = announce_outages(&context) => match never {},
         never = context.failures.report_caught_errors() => match never {},
+        never = lost_streams::restore(&context) => match never {},
         never = watchdog::note_idleness(&context) => match never {},
         never = context.bus.answer_pings(stage) => match never {},
         () = overdue => bail!("stopped with work in hand, which will be delivered again"),

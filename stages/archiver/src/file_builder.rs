@@ -12,6 +12,9 @@ use serde::de::DeserializeOwned;
 pub trait FileBuilder: Sized {
     type Message: DeserializeOwned;
 
+    /// Whether a flush is confirmed. A work queue needs none, since it shows by itself what is left of a job.
+    const CONFIRMS_FLUSHES: bool;
+
     /// Fetches what the message only refers to.
     async fn complete(_archive: &Archive, message: Self::Message) -> Result<Self::Message> {
         Ok(message)
@@ -33,6 +36,8 @@ pub trait FileBuilder: Sized {
 impl FileBuilder for Segment {
     type Message = Page;
 
+    const CONFIRMS_FLUSHES: bool = true;
+
     async fn complete(archive: &Archive, page: Page) -> Result<Page> {
         if !page.body.offloaded {
             return Ok(page);
@@ -49,8 +54,8 @@ impl FileBuilder for Segment {
         &page.job
     }
 
-    fn is_wanted(flush: &Flush, _job: &JobId, first_sequence: u64) -> bool {
-        first_sequence <= flush.pages_through
+    fn is_wanted(flush: &Flush, job: &JobId, first_sequence: u64) -> bool {
+        first_sequence <= flush.pages_through && flush.rows_of.as_ref().is_none_or(|wanted| wanted == job)
     }
 
     fn new(job: &JobId) -> Self {
@@ -69,6 +74,8 @@ impl FileBuilder for Segment {
 
 impl FileBuilder for PartsFile {
     type Message = Records;
+
+    const CONFIRMS_FLUSHES: bool = false;
 
     fn job(records: &Records) -> &JobId {
         &records.job

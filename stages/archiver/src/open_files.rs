@@ -16,9 +16,10 @@ pub struct Limits {
 }
 
 pub struct OpenFile<B, A> {
+    pub job: JobId,
     pub builder: B,
-    /// The handles of its messages, by their sequence in the stream.
-    pub acks: BTreeMap<u64, A>,
+    /// The handles of its messages, by their `message_key`, which starts with their sequence in the stream.
+    pub acks: BTreeMap<(u64, i128), A>,
     pub bytes: u64,
     opened_at: Instant,
 }
@@ -28,6 +29,12 @@ pub struct OpenFiles<B, A> {
     open: HashMap<JobId, OpenFile<B, A>>,
 }
 
+impl<B, A> OpenFile<B, A> {
+    pub fn first_sequence(&self) -> u64 {
+        self.acks.keys().next().map_or(0, |&(sequence, _)| sequence)
+    }
+}
+
 impl<B, A> OpenFiles<B, A> {
     pub fn new(limits: Limits) -> Self {
         Self { limits, open: HashMap::new() }
@@ -35,6 +42,7 @@ impl<B, A> OpenFiles<B, A> {
 
     pub fn open(&mut self, job: &JobId, now: Instant, new: impl FnOnce() -> B) -> &mut OpenFile<B, A> {
         self.open.entry(job.clone()).or_insert_with(|| OpenFile {
+            job: job.clone(),
             builder: new(),
             acks: BTreeMap::new(),
             bytes: 0,
@@ -48,8 +56,7 @@ impl<B, A> OpenFiles<B, A> {
 
     /// Takes the files for which `wanted` holds, given their job and their first sequence.
     pub fn take(&mut self, wanted: impl Fn(&JobId, u64) -> bool) -> Vec<OpenFile<B, A>> {
-        let first = |open: &OpenFile<B, A>| open.acks.keys().next().copied().unwrap_or(0);
-        self.open.extract_if(|job, open| wanted(job, first(open))).map(|(_, open)| open).collect()
+        self.open.extract_if(|job, open| wanted(job, open.first_sequence())).map(|(_, open)| open).collect()
     }
 
     /// Takes the files that are full or old, and then the largest until the rest are within the limits.

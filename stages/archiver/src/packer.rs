@@ -1,19 +1,22 @@
 //! Moving one stream's messages into files of the archive.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use seine_archive::{Archive, FinishedFile};
-use seine_bus::{AckHandle, Batching, Delivery, Flush};
+use seine_bus::{AckHandle, Batching, Bus, Delivery, FlushRequest, Received};
 use seine_model::failure::PermanentError;
+use seine_model::job::JobId;
 use seine_model::topology::Stream;
 use seine_runtime::{Context, DeferredHandler, crash_point, keep_alive, retry_transient};
 use seine_telemetry::Counter;
-use tokio::task::{JoinError, JoinSet};
-use tokio::time::{Interval, interval};
+use tokio::task::{self, JoinError, JoinSet};
+use tokio::time::{Interval, interval, sleep};
 
 use crate::file_builder::FileBuilder;
 use crate::open_files::{Limits, OpenFile, OpenFiles};
@@ -34,21 +37,22 @@ struct Packer<'a, B> {
     archive: &'a Archive,
     meters: &'a Meters,
     stream: &'static str,
-    files: OpenFiles<B, AckHandle>,
-    /// The sequences of the messages that are in a file, until their batch has succeeded. After an error the loop hands
+    files: &'a RefCell<OpenFiles<B, AckHandle>>,
+    received: Received,
+    /// The keys of the messages that are in a file, until their batch has succeeded. After an error the loop hands
     /// them over again, and their file may be on its way by then.
-    appended: HashSet<u64>,
+    appended: HashSet<(u64, i128)>,
     uploads: JoinSet<Result<(), PermanentError>>,
-    flushes: BoxStream<'static, Flush>,
+    /// The job and the first sequence of each file that is being uploaded.
+    uploading: HashMap<task::Id, (JobId, u64)>,
+    flushes: BoxStream<'static, FlushRequest>,
     age_checks: Interval,
-    ack_extensions: Interval,
 }
 
 enum PackerEvent {
-    Flush(Flush),
-    UploadEnded(Result<Result<(), PermanentError>, JoinError>),
+    Flush(FlushRequest),
+    UploadEnded(Result<(task::Id, Result<(), PermanentError>), JoinError>),
     CheckAges,
-    ExtendAckWait,
 }
 
 /// Runs until shutdown, and then stores the files that are still open.
@@ -59,20 +63,25 @@ pub async fn run<B: FileBuilder>(
     stream: &Stream<B::Message>,
     limits: Limits,
 ) -> Result<()> {
+    let files = RefCell::new(OpenFiles::new(limits));
     let mut packer = Packer::<B> {
         context,
         archive,
         meters,
         stream: stream.name,
-        files: OpenFiles::new(limits),
+        files: &files,
+        received: Received::default(),
         appended: HashSet::new(),
         uploads: JoinSet::new(),
+        uploading: HashMap::new(),
         flushes: context.bus.flushes().await?,
         age_checks: interval(CHECK_AGES_EVERY),
-        ack_extensions: interval(context.settings.nats.ack_wait.duration() / 3),
     };
-    context.consume_deferred(stream, BATCHING, &mut packer).await?;
-    let rest = packer.files.take(|_, _| true);
+    tokio::select! {
+        result = context.consume_deferred(stream, BATCHING, &mut packer) => result?,
+        never = keep_open_files_alive(&context.bus, &files) => match never {},
+    }
+    let rest = files.borrow_mut().take(|_, _| true);
     packer.upload(rest)?;
     for upload in packer.uploads.join_all().await {
         upload?;
@@ -80,21 +89,31 @@ pub async fn run<B: FileBuilder>(
     Ok(())
 }
 
+/// It runs beside the consume loop, since a batch can wait for the archive for any length of time.
+async fn keep_open_files_alive<B>(bus: &Bus, files: &RefCell<OpenFiles<B, AckHandle>>) -> Infallible {
+    loop {
+        sleep(bus.settings().extension_interval()).await;
+        let acks: Vec<AckHandle> = files.borrow().acks().cloned().collect();
+        bus.extend_ack_wait(&acks).await;
+    }
+}
+
 impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
     type Event = PackerEvent;
 
     async fn take(&mut self, batch: Vec<B::Message>, deliveries: &[&Delivery]) -> Result<Vec<AckHandle>> {
         for (message, delivery) in batch.into_iter().zip(deliveries) {
-            if self.appended.contains(&delivery.ack.sequence) {
+            if self.appended.contains(&delivery.ack.message_key()) {
                 continue;
             }
             let message = B::complete(self.archive, message).await?;
             self.append(&message, delivery)?;
-            self.appended.insert(delivery.ack.sequence);
+            self.appended.insert(delivery.ack.message_key());
+            self.received.add(&delivery.ack);
             self.upload_due()?;
         }
         for delivery in deliveries {
-            self.appended.remove(&delivery.ack.sequence);
+            self.appended.remove(&delivery.ack.message_key());
         }
         // A message is acknowledged only once its file is stored.
         Ok(Vec::new())
@@ -106,56 +125,70 @@ impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
 
     async fn next_event(&mut self) -> PackerEvent {
         tokio::select! {
-            Some(flush) = self.flushes.next() => PackerEvent::Flush(flush),
-            Some(result) = self.uploads.join_next() => PackerEvent::UploadEnded(result),
+            Some(request) = self.flushes.next() => PackerEvent::Flush(request),
+            Some(result) = self.uploads.join_next_with_id() => PackerEvent::UploadEnded(result),
             _ = self.age_checks.tick() => PackerEvent::CheckAges,
-            _ = self.ack_extensions.tick() => PackerEvent::ExtendAckWait,
         }
     }
 
     async fn on_event(&mut self, event: PackerEvent) -> Result<()> {
         match event {
-            PackerEvent::Flush(flush) => {
-                let wanted = self.files.take(|job, first_sequence| B::is_wanted(&flush, job, first_sequence));
-                self.upload(wanted)?;
-            }
+            PackerEvent::Flush(request) => self.flush(&request).await?,
             // If the stage ends here, the file's messages are delivered again.
-            PackerEvent::UploadEnded(result) => result??,
+            PackerEvent::UploadEnded(ended) => {
+                let (upload, result) = ended?;
+                result?;
+                self.uploading.remove(&upload);
+            }
             PackerEvent::CheckAges => self.upload_due()?,
-            PackerEvent::ExtendAckWait => self.context.bus.extend_ack_wait(self.files.acks()).await,
         }
         Ok(())
     }
 }
 
 impl<B: FileBuilder> Packer<'_, B> {
+    /// A flush is repeated until it is confirmed, so the one that starts an upload need not wait for it.
+    async fn flush(&mut self, request: &FlushRequest) -> Result<()> {
+        let is_wanted = |job: &JobId, first_sequence| B::is_wanted(&request.flush, job, first_sequence);
+        let wanted = self.files.borrow_mut().take(is_wanted);
+        self.upload(wanted)?;
+        let is_uploading = self.uploading.values().any(|(job, first_sequence)| is_wanted(job, *first_sequence));
+        if B::CONFIRMS_FLUSHES && !is_uploading {
+            self.context.bus.confirm_flush(request, &self.received).await;
+        }
+        Ok(())
+    }
+
     fn append(&mut self, message: &B::Message, delivery: &Delivery) -> Result<()> {
         let job = B::job(message);
-        let file = self.files.open(job, Instant::now(), || B::new(job));
+        let key = delivery.ack.message_key();
+        let mut files = self.files.borrow_mut();
+        let file = files.open(job, Instant::now(), || B::new(job));
         // A message that is delivered again while its file is open is in that file already.
-        if !file.acks.contains_key(&delivery.ack.sequence) {
+        if !file.acks.contains_key(&key) {
             file.builder.append(message)?;
             file.bytes += delivery.payload.len().max(B::extra_bytes(message)) as u64;
         }
-        file.acks.insert(delivery.ack.sequence, delivery.ack.clone());
+        file.acks.insert(key, delivery.ack.clone());
         Ok(())
     }
 
     fn upload_due(&mut self) -> Result<()> {
-        let due = self.files.take_due(Instant::now());
+        let due = self.files.borrow_mut().take_due(Instant::now());
         self.upload(due)
     }
 
     /// An upload is tried until it succeeds, and its messages stay ours meanwhile.
     fn upload(&mut self, files: Vec<OpenFile<B, AckHandle>>) -> Result<()> {
         for file in files {
+            let first_sequence = file.first_sequence();
             let finished = file.builder.finish()?;
             let acks: Vec<AckHandle> = file.acks.into_values().collect();
             let archive = self.archive.clone();
             let bus = self.context.bus.clone();
             let meters = self.meters.clone();
             let stream = self.stream;
-            self.uploads.spawn(async move {
+            let upload = self.uploads.spawn(async move {
                 tokio::select! {
                     stored = store(&archive, &finished, stream) => stored?,
                     never = keep_alive(&bus, &acks) => match never {},
@@ -165,6 +198,7 @@ impl<B: FileBuilder> Packer<'_, B> {
                 bus.ack(&acks).await;
                 Ok(())
             });
+            self.uploading.insert(upload.id(), (file.job, first_sequence));
         }
         Ok(())
     }

@@ -10,10 +10,11 @@ use seine_model::message::{LinkGroup, Links};
 use seine_runtime::Context;
 use seine_telemetry::{Counter, Labelled};
 
-use crate::novelty;
+use crate::full_domains::FullDomains;
 use crate::scope_cache::ScopeCache;
 use crate::screening::{self, Screened};
 use crate::seen_cache::SeenCache;
+use crate::{foreign_sitemaps, novelty};
 
 pub struct Admitter<'a> {
     context: &'a Context,
@@ -22,6 +23,7 @@ pub struct Admitter<'a> {
     jobs: JobCache,
     scopes: ScopeCache,
     seen: SeenCache,
+    full_domains: FullDomains,
 }
 
 impl<'a> Admitter<'a> {
@@ -32,11 +34,13 @@ impl<'a> Admitter<'a> {
             jobs: JobCache::new(context.frontier.clone()),
             scopes: ScopeCache::default(),
             seen: SeenCache::new(cache_urls),
+            full_domains: FullDomains::default(),
         }
     }
 
     pub async fn admit_batch(&mut self, batch: Vec<Links>) -> Result<()> {
         self.scopes.forget_unused();
+        self.full_domains.forget_old();
         for (job_id, messages) in group(batch.into_iter().map(|links| (links.job, links.groups))) {
             // A job that has ended takes no more links.
             if let Some(job) = self.jobs.live(&job_id).await? {
@@ -51,7 +55,7 @@ impl<'a> Admitter<'a> {
         let frontier = &self.context.frontier;
         let scope = self.scopes.scope_for(frontier, job, groups).await?;
         let novelties = novelty::of_pages(frontier, job, groups).await?;
-        let mut screened = screening::screen(job, groups, scope, &self.seen, &novelties);
+        let mut screened = screening::screen(job, groups, scope, &self.seen, &novelties, &self.full_domains);
 
         // Queues spill to the archive above `max_queued`. If links come faster than that, admission waits at this mark.
         let high_water_mark = self.context.settings.scheduling.max_queued * 3 / 2;
@@ -60,13 +64,16 @@ impl<'a> Admitter<'a> {
 
         let refused: HashSet<UrlId> = admitted.refused.iter().copied().collect();
         note_trapped_links(job, &mut screened, &refused);
+        let cut_sitemaps = foreign_sitemaps::findings(&screened.admissions, &refused);
         tokio::try_join!(
             frontier.note_missed(&job.id, &screened.missed.links),
-            frontier.count_findings(&job.id, groups)
+            frontier.count_findings(&job.id, groups),
+            frontier.count_findings(&job.id, &cut_sitemaps),
+            self.full_domains.update(frontier, job, groups, &screened.admissions)
         )?;
 
         self.count(groups, &screened, admitted.refused.len());
-        self.remember(&screened, &refused);
+        self.remember(&screened, &refused, job.rebuilds.generation);
         if tracing::enabled!(tracing::Level::DEBUG) {
             for admission in &screened.admissions {
                 log_admission(job, admission, &refused);
@@ -86,13 +93,13 @@ impl<'a> Admitter<'a> {
     }
 
     /// A URL is cached only once Redis has it. Otherwise a batch that is tried again would lose it as a repeat.
-    fn remember(&mut self, screened: &Screened, refused: &HashSet<UrlId>) {
+    fn remember(&mut self, screened: &Screened, refused: &HashSet<UrlId>, generation: u32) {
         for (id, priority) in &screened.unconditional {
-            self.seen.insert(*id, *priority);
+            self.seen.insert(id.in_generation(generation), *priority);
         }
         for admission in &screened.admissions {
             if admission.conditions.is_some() && !refused.contains(&admission.id) {
-                self.seen.insert(admission.id, admission.lineage.priority);
+                self.seen.insert(admission.id.in_generation(generation), admission.lineage.priority);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Imports give way to running crawls. Redis does one thing at a time, and an import could have all of it.
 //!
-//! An import is a long list of seeds or a large sitemap, and comes on the stream `seeds`. A crawl's links come on
-//! `links`.
+//! An import is a long list of seeds, a large sitemap or the later links of a huge page, and comes on the stream
+//! `seeds`. A crawl's links come on `links`.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use seine_model::job::JobId;
 use seine_model::message::Links;
+use seine_model::url::Source;
 use seine_runtime::Handler;
 
 use crate::admitter::Admitter;
@@ -34,10 +35,13 @@ impl CrawlingJobs {
         }
     }
 
-    /// An import does not give way to its own job's crawl.
-    fn has_other_than(&self, batch: &[Links]) -> bool {
+    /// What the user has asked for does not give way to its own job's crawl. A page's links do, since the job may have
+    /// other sites.
+    fn go_before(&self, batch: &[Links]) -> bool {
+        let mut groups = batch.iter().flat_map(|links| &links.groups);
+        let is_from_a_page = groups.any(|group| group.lineage.source == Source::Link);
         for (job, at) in self.last_links_at.borrow().iter() {
-            if at.elapsed() < CRAWLING_FOR && batch.iter().all(|links| links.job != *job) {
+            if at.elapsed() < CRAWLING_FOR && (is_from_a_page || batch.iter().all(|links| links.job != *job)) {
                 return true;
             }
         }
@@ -58,7 +62,7 @@ impl Handler<Links> for CrawlHandler<'_> {
     }
 }
 
-/// Admits imports, and rests after each batch while other jobs crawl.
+/// Admits imports, and rests after each batch while others crawl.
 pub struct ImportHandler<'a> {
     pub admitter: Admitter<'a>,
     pub crawling: &'a CrawlingJobs,
@@ -68,7 +72,7 @@ pub struct ImportHandler<'a> {
 
 impl Handler<Links> for ImportHandler<'_> {
     async fn handle(&mut self, batch: Vec<Links>) -> Result<()> {
-        let must_give_way = self.crawling.has_other_than(&batch);
+        let must_give_way = self.crawling.go_before(&batch);
         let started = Instant::now();
         self.admitter.admit_batch(batch).await?;
         // The rest comes before the acknowledgement, so that the bound on open messages bounds all replicas together.

@@ -3,6 +3,8 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 mod admitter;
+mod foreign_sitemaps;
+mod full_domains;
 mod import_throttle;
 mod missed;
 mod novelty;

@@ -14,7 +14,8 @@ const FORGET_AFTER: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub struct ScopeCache {
-    scopes: HashMap<JobId, CachedScope>,
+    /// By job and generation, since the list may have been lost before a rebuild.
+    scopes: HashMap<(JobId, u32), CachedScope>,
 }
 
 struct CachedScope {
@@ -31,7 +32,7 @@ impl ScopeCache {
 
     /// The scope that `groups` are to be checked against, after any of them have extended it.
     pub async fn scope_for(&mut self, frontier: &Frontier, job: &Job, groups: &[LinkGroup]) -> Result<&Scope> {
-        let cached = self.scopes.entry(job.id.clone()).or_insert_with(|| CachedScope {
+        let cached = self.scopes.entry((job.id.clone(), job.rebuilds.generation)).or_insert_with(|| CachedScope {
             scope: Scope::new(job.options.scope),
             chunks_read: 0,
             used_at: Instant::now(),

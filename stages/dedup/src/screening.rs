@@ -10,6 +10,8 @@ use seine_rules::scope::Scope;
 use seine_rules::traps::TrapDetector;
 use seine_rules::{identity, ignored_parameters, link_filter};
 
+use crate::foreign_sitemaps;
+use crate::full_domains::FullDomains;
 use crate::missed::MissedLinks;
 use crate::novelty::Novelties;
 use crate::seen_cache::SeenCache;
@@ -30,6 +32,7 @@ pub fn screen<'a>(
     scope: &Scope,
     seen: &SeenCache,
     novelties: &Novelties,
+    full_domains: &FullDomains,
 ) -> Screened<'a> {
     let mut screened = Screened::default();
     for group in groups {
@@ -37,20 +40,28 @@ pub fn screen<'a>(
         if let Some(novelty) = group.lineage.source_url.as_deref().and_then(|page| novelties.get(page)) {
             traps = traps.with_novelty(*novelty);
         }
-        screened.add_group(job, group, scope, seen, &traps);
+        screened.add_group(job, group, scope, seen, &traps, full_domains);
     }
     screened
 }
 
 impl<'a> Screened<'a> {
-    fn add_group(&mut self, job: &Job, group: &'a LinkGroup, scope: &Scope, seen: &SeenCache, traps: &TrapDetector) {
+    fn add_group(
+        &mut self,
+        job: &Job,
+        group: &'a LinkGroup,
+        scope: &Scope,
+        seen: &SeenCache,
+        traps: &TrapDetector,
+        full_domains: &FullDomains,
+    ) {
         let lineage = &group.lineage;
         let is_unfollowed = group.nofollow && !ignores_nofollow(job, group);
         let mut drops = Drops::new(&group.id, lineage);
         for link in &group.urls {
             let id = UrlId::new(&job.id, &identity::name(link, lineage, &job.options.ignore_params));
             // A URL that comes again with a higher priority is no repeat: the frontier may move it up in its queue.
-            if seen.has(id, lineage.priority) || self.has(id, lineage.priority) {
+            if seen.has(id.in_generation(job.rebuilds.generation), lineage.priority) || self.has(id, lineage.priority) {
                 tracing::debug!(job = %job.id, url = link, found_on = lineage.source_url, "the link is a repeat");
                 continue;
             }
@@ -61,6 +72,12 @@ impl<'a> Screened<'a> {
             };
             // It comes last, so that it counts only the links which the job would else have followed.
             let checked = if is_unfollowed { checked.and(Err(DropReason::Nofollow)) } else { checked };
+            let checked = match checked {
+                Ok(url) if full_domains.turn_away(&job.id, group, url::domain(&url)) => {
+                    Err(DropReason::MaxPagesPerDomain)
+                }
+                checked => checked,
+            };
             match checked {
                 Ok(url) => {
                     let conditions = conditions(job, group, link, traps);
@@ -108,7 +125,7 @@ fn ignores_nofollow(job: &Job, group: &LinkGroup) -> bool {
 fn conditions<'a>(job: &Job, group: &'a LinkGroup, link: &str, traps: &TrapDetector) -> Option<Box<Conditions<'a>>> {
     let ignored = &job.options.ignore_params;
     let plain_url = ignored_parameters::key(link, ignored);
-    let trap = traps.detect(&plain_url);
+    let trap = traps.detect(&plain_url).or_else(|| foreign_sitemaps::limit_for(link, &group.lineage));
     let duplicate_key = if identity::yields_to_duplicates(link, &plain_url, &group.lineage, ignored) {
         Some(UrlId::new(&job.id, &plain_url))
     } else {

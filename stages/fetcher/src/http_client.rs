@@ -50,7 +50,7 @@ pub struct HttpClient {
     needs: ExpiringCache<Need>,
     trust: Arc<Trust>,
     tls: ClientConfig,
-    resolver: Resolver,
+    pub resolver: Resolver,
     connect_timing: TimingLayer,
     guard: AddressGuard,
     proxy: Option<ProxyUrl>,

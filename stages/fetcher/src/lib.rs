@@ -19,6 +19,7 @@ mod lease_renewer;
 mod lenient;
 mod meters;
 mod name_lookup;
+mod network_watch;
 mod open_file_limit;
 mod pool;
 mod proxy;
@@ -63,6 +64,7 @@ async fn work(context: &Context, settings: FetcherSettings) -> Result<()> {
         result = fetching => result,
         never = runner.leases.keep_renewing() => match never {},
         never = runner.lag.measure() => match never {},
+        never = runner.network.end_outages() => match never {},
         never = webhooks::deliver(context, &runner.http) => match never {},
     }
 }

@@ -4,9 +4,10 @@
 //! one, and it asks DNS for whichever IP version the hosts file lacks.
 
 use std::net::IpAddr;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use hickory_resolver::config::ResolveHosts;
 use hickory_resolver::lookup::Lookup;
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
@@ -23,6 +24,8 @@ pub struct NameLookup {
     hosts: Hosts,
     dns: TokioResolver,
     search_list: Vec<Name>,
+    /// The name that last got an address from DNS.
+    last_found: Mutex<Option<Name>>,
 }
 
 impl NameLookup {
@@ -41,7 +44,27 @@ impl NameLookup {
         }
         let mut builder = TokioResolver::builder_with_config(config, TokioRuntimeProvider::default());
         *builder.options_mut() = options;
-        Ok(Self { hosts: Hosts::from_system().unwrap_or_default(), dns: builder.build()?, search_list })
+        let hosts = Hosts::from_system().unwrap_or_default();
+        Ok(Self { hosts, dns: builder.build()?, search_list, last_found: Mutex::default() })
+    }
+
+    /// Fails if the name server has answered before, and now answers neither for that name nor for an unrelated one.
+    pub async fn check_server(&self) -> Result<()> {
+        let last_found = self.last_found.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let Some(name) = last_found else { return Ok(()) };
+        let Some(error) = self.failure_for(name.clone()).await else { return Ok(()) };
+        // That domain's own name servers may be down. Those of its top level say that a made-up name does not exist.
+        let made_up = name.trim_to(1).prepend_label(format!("seine-check-{:016x}", fastrand::u64(..)))?;
+        if self.failure_for(made_up).await.is_some() {
+            bail!("the name server fails for every name, also for {name} which it knew: {error}");
+        }
+        Ok(())
+    }
+
+    /// Asks past the cache. That the name does not exist is an answer too.
+    async fn failure_for(&self, name: Name) -> Option<NetError> {
+        self.dns.clear_lookup_cache(name.clone(), RecordType::A);
+        self.dns.ipv4_lookup(name).await.err().filter(|error| !error.is_no_records_found())
     }
 
     pub async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, NetError> {
@@ -99,6 +122,10 @@ impl NameLookup {
         let (v4, v6) = tokio::join!(self.dns.ipv4_lookup(name.clone()), self.dns.ipv6_lookup(name.clone()));
         let addresses: Vec<IpAddr> = v4.iter().chain(&v6).flat_map(addresses_in).collect();
         if !addresses.is_empty() {
+            // hickory answers for `localhost` itself.
+            if !name.is_localhost() {
+                *self.last_found.lock().unwrap_or_else(PoisonError::into_inner) = Some(name);
+            }
             return Ok(addresses);
         }
         match (v4, v6) {

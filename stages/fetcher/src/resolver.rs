@@ -53,6 +53,10 @@ impl Resolver {
         Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))))
     }
 
+    pub async fn check_name_server(&self) -> Result<()> {
+        self.names.check_server().await
+    }
+
     async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, BoxError> {
         let started = Instant::now();
         let answer = self.names.addresses(name).await;

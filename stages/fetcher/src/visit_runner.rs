@@ -24,6 +24,7 @@ use crate::event_loop_lag::EventLoopLag;
 use crate::http_client::{Failure, HttpClient, KeptClient, Received};
 use crate::lease_renewer::{Lease, LeaseRenewer};
 use crate::meters::Meters;
+use crate::network_watch::NetworkWatch;
 use crate::shared_gates::SharedGates;
 use crate::visit_cookies::VisitCookies;
 
@@ -37,6 +38,7 @@ pub struct VisitRunner {
     pub http: HttpClient,
     pub leases: LeaseRenewer,
     pub lag: EventLoopLag,
+    pub network: NetworkWatch,
     body_budget: BodyBudget,
     meters: Meters,
     shared_gates: SharedGates,
@@ -60,8 +62,10 @@ struct Exchange {
 impl VisitRunner {
     pub async fn new(context: &Context, settings: &FetcherSettings) -> Result<Self> {
         let meters = Meters::new(&context.metrics);
+        let http = HttpClient::new(settings, &meters)?;
         Ok(Self {
-            http: HttpClient::new(settings, &meters)?,
+            network: NetworkWatch::new(http.resolver.clone()),
+            http,
             leases: LeaseRenewer::new(context),
             lag: EventLoopLag::new(),
             body_budget: BodyBudget::new(usize::try_from(settings.max_memory.as_u64())?),
@@ -122,6 +126,7 @@ impl VisitRunner {
             is_second_request = exchange.is_worth_a_second_request && !is_second_request;
 
             if let Some(Ok(received)) = &exchange.result {
+                self.network.note_response(&target.url, received.ip);
                 cookies.take_from_response(&target.url, &received.headers);
                 self.share_new_cookies(visit, job, cookies).await;
             }
@@ -151,13 +156,22 @@ impl VisitRunner {
         attempts
     }
 
-    /// Waits until `start`, and then for memory to hold a body. `None` if the lease allows no further request.
+    /// Waits until `start`, and then for memory to hold a body. `None` if the lease or an outage allows no request.
     async fn wait_for_turn(&self, start: Instant, lease: &Lease) -> Option<BodyPermit<'_>> {
         if start > Instant::now() {
             tokio::select! {
                 () = lease.stopped() => return None,
                 () = sleep_until(start) => {}
             }
+        }
+        // The visit is given back after a while, so that a replica whose network works can take its URLs.
+        let is_let_through = tokio::select! {
+            biased;
+            is_let_through = self.network.lets_a_request_through(self.visit_time) => is_let_through,
+            () = lease.stopped() => false,
+        };
+        if !is_let_through {
+            return None;
         }
         let permit = tokio::select! {
             biased;
@@ -184,7 +198,12 @@ impl VisitRunner {
         if let Some(finished) = &result {
             self.meters.count(finished);
             let was_lagging = self.lag.total().saturating_sub(lag_before) > elapsed / 4;
-            if is_our_fault(finished, was_lagging) {
+            let is_outage = match finished {
+                // The box keeps the rare path out of every visit's future.
+                Err(error) => Box::pin(self.network.is_to_blame(error.cause, started)).await,
+                Ok(_) => false,
+            };
+            if is_outage || is_our_fault(finished, was_lagging) {
                 result = None;
             }
         }

@@ -1,6 +1,7 @@
 //! Whether a body is whole although its framing does not say so. Nothing here does I/O.
 
 use std::io::{self, ErrorKind, Read};
+use std::sync::Mutex;
 
 use bytes::Bytes;
 use flate2::bufread::{GzDecoder, ZlibDecoder};
@@ -70,6 +71,9 @@ impl Expectation {
     /// For the codings that we do not ask for, whose decoders do not tell whether a stream has ended.
     fn judge_by_decoded_length(&self, payload: &[u8]) -> Wholeness {
         let Some(length @ ..MAX_INFLATED_BYTES) = self.length else { return Wholeness::Unknown };
+        // The decoded body is outside the budget for bodies, so there is only one at a time.
+        static DECODING: Mutex<()> = Mutex::new(());
+        let _turn = DECODING.lock();
         let body = Body { packed: false, offloaded: false, data: Bytes::copy_from_slice(payload) };
         match seine_content::body::decode(&body, [self.codings.as_str()].into_iter(), length as usize + 1) {
             Ok(content) if content.len() as u64 == length => Wholeness::ProbablyWhole,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::resume_unwind;
 use std::time::Instant;
+use std::vec::IntoIter;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -20,6 +21,8 @@ use crate::{ParserSettings, publish};
 
 /// Bodies from the archive are outside the bound on a batch's bytes, so they have this one of their own.
 const MAX_LOADED_BYTES: usize = 8 << 20;
+/// A page of a few kilobytes can give 8 MiB of links, so what a batch gives has a bound too.
+const MAX_OUTPUT_BYTES: usize = 4 << 20;
 
 /// All workers share one.
 pub struct PageParser<'a> {
@@ -88,23 +91,31 @@ impl<'a> PageParser<'a> {
             with_options.push((task, ParseOptions::new(job.as_ref().map(|job| &job.options), self.max_decoded)));
         }
 
-        let timing = self.timing.clone();
-        let by_job = match spawn_blocking(move || parse_all(with_options, &timing)).await {
-            Ok(by_job) => by_job,
-            // The consume loop catches the panic, and then finds the page that causes it.
-            Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
-            Err(error) => return Err(error.into()),
-        };
-
-        let bus = &self.context.bus;
-        try_join_all(by_job.into_iter().map(|(job, outputs)| publish::outputs(bus, job, outputs))).await?;
+        let mut unparsed = with_options.into_iter();
+        while unparsed.len() > 0 {
+            let timing = self.timing.clone();
+            let parsing = spawn_blocking(move || (parse_some(&mut unparsed, &timing), unparsed));
+            let by_job;
+            (by_job, unparsed) = match parsing.await {
+                Ok(parsed) => parsed,
+                // The consume loop catches the panic, and then finds the page that causes it.
+                Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
+                Err(error) => return Err(error.into()),
+            };
+            let bus = &self.context.bus;
+            try_join_all(by_job.into_iter().map(|(job, outputs)| publish::outputs(bus, job, outputs))).await?;
+        }
         Ok(())
     }
 }
 
-fn parse_all(tasks: Vec<(ParseTask, ParseOptions)>, timing: &Timing) -> BTreeMap<JobId, Vec<PageOutput>> {
+/// Stops early when it has much to publish.
+fn parse_some(tasks: &mut IntoIter<(ParseTask, ParseOptions)>, timing: &Timing) -> BTreeMap<JobId, Vec<PageOutput>> {
     let mut by_job: BTreeMap<JobId, Vec<PageOutput>> = BTreeMap::new();
-    for (task, options) in tasks {
+    let mut output_bytes = 0;
+    while output_bytes < MAX_OUTPUT_BYTES
+        && let Some((task, options)) = tasks.next()
+    {
         let ParseTask { page, purpose } = task;
         let started = Instant::now();
         let (result, links) = seine_content::read(&page, options);
@@ -117,6 +128,8 @@ fn parse_all(tasks: Vec<(ParseTask, ParseOptions)>, timing: &Timing) -> BTreeMap
             reason = result.reason.as_ref().map(tracing::field::display),
             "the response is parsed"
         );
+        output_bytes += result.text.as_ref().map_or(0, String::len);
+        output_bytes += links.iter().flat_map(|group| &group.urls).map(String::len).sum::<usize>();
         by_job.entry(page.job).or_default().push(purpose.output(result, links));
     }
     by_job

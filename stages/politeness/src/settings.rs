@@ -16,6 +16,7 @@ pub struct PolitenessSettings {
     pub retries: u32,
     pub busy_retries: u32,
     pub backoff: HumanDuration,
+    pub patience: HumanDuration,
     pub robots_ttl: HumanDuration,
     pub slow_from: HumanDuration,
     pub slow_to: HumanDuration,
@@ -33,6 +34,7 @@ impl StageSettings for PolitenessSettings {
         within("politeness.retries", self.retries, 0, 20)?;
         within("politeness.busy_retries", self.busy_retries, 0, 20)?;
         within("politeness.backoff", self.backoff, HumanDuration::ZERO, HumanDuration::HOUR)?;
+        within("politeness.patience", self.patience, HumanDuration::ZERO, HumanDuration::DAY)?;
         within("politeness.robots_ttl", self.robots_ttl, HumanDuration::SECOND, HumanDuration::DAY)?;
         within("politeness.slow_to", self.slow_to, HumanDuration::ZERO, HumanDuration::HOUR)?;
         within("politeness.slow_from", self.slow_from, HumanDuration::ZERO, self.slow_to)?;
@@ -58,6 +60,7 @@ impl Default for PolitenessSettings {
             retries: 5,
             busy_retries: 3,
             backoff: HumanDuration::from_secs(1),
+            patience: HumanDuration::from_secs(300),
             robots_ttl: HumanDuration::from_secs(24 * 3600),
             slow_from: HumanDuration::from_millis(500),
             slow_to: HumanDuration::from_secs(60),

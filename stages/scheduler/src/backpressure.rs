@@ -29,13 +29,19 @@ pub async fn run(context: &Context, shared: &SharedState) -> Infallible {
 async fn check(context: &Context, shared: &SharedState) -> Result<()> {
     let bus = &context.bus;
     let (lags, pages) = tokio::try_join!(bus.lags(), bus.trim_pages())?;
-    let holding_back = pages.is_nearly_full || lags.iter().any(|lag| lag.exceeds(shared.settings.backpressure()));
+    let holding_back = pages.is_nearly_full || lags.iter().any(|lag| holds_back(lag, shared));
     shared.holding_back.send_replace(holding_back);
     shared.gauges.set_lags(&lags, holding_back);
     if pages.is_nearly_full && open_segments_hold_the_stream(&lags) {
         bus.flush(&Flush { pages_through: pages.last_sequence, rows_of: None }).await;
     }
     Ok(())
+}
+
+/// At `maxmemory` dedup waits for the queues to drain, so the queues must not wait for dedup.
+fn holds_back(lag: &Lag, shared: &SharedState) -> bool {
+    let waits_for_memory = lag.stage == Stage::Dedup && shared.is_redis_full.get();
+    lag.exceeds(shared.settings.backpressure()) && !waits_for_memory
 }
 
 /// Many archivers, each within its own bound, can together keep the stream from being trimmed.

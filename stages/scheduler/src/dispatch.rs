@@ -30,6 +30,8 @@ struct Partition {
     due_at: Instant,
     /// Its last call met a permanent error, so a wake signal does not bring the next one forward.
     has_failed: bool,
+    /// The last that it has given. If it has a lower one, it has lost state.
+    mark: u64,
 }
 
 pub async fn run(context: &Context, shared: &SharedState) -> Result<()> {
@@ -38,8 +40,9 @@ pub async fn run(context: &Context, shared: &SharedState) -> Result<()> {
     let mut wakes = bus.wakes().await?;
     let mut holding_back = shared.holding_back.subscribe();
     let mut partitions: Vec<Partition> = (0..frontier.partitions())
-        .map(|number| Partition { number, due_at: Instant::now(), has_failed: false })
+        .map(|number| Partition { number, due_at: Instant::now(), has_failed: false, mark: 0 })
         .collect();
+    shutdown.run_until_cancelled(shared.until_checked()).await;
     loop {
         // While we hold back there is nothing to ask for, but expired leases must still be taken back.
         shutdown.run_until_cancelled(timeout(POLL, holding_back.wait_for(|holds| !holds))).await;
@@ -63,7 +66,7 @@ pub async fn run(context: &Context, shared: &SharedState) -> Result<()> {
                 partition.due_at = now + POLL;
             }
             if partition.due_at <= now || (woken.contains(&partition.number) && !partition.has_failed) {
-                round.push(offer_visits(context, partition, terms, &suspended_jobs, &offered));
+                round.push(offer_visits(context, shared, partition, terms, &suspended_jobs, &offered));
             }
         }
         let visits: usize = context.metered(VISITS.name, 0, join_all(round)).await.iter().sum();
@@ -78,18 +81,21 @@ fn lease_terms(shared: &SharedState, partitions: u16) -> LeaseTerms {
         lease_ms: settings.lease.millis(),
         visit_ms: settings.visit_time.millis(),
         visit_urls: settings.visit_urls,
+        known_mark: 0,
     }
 }
 
 /// Gives the number of visits.
 async fn offer_visits(
     context: &Context,
+    shared: &SharedState,
     partition: &mut Partition,
     terms: LeaseTerms,
     suspended_jobs: &[JobId],
     offered: &Counter,
 ) -> usize {
     let number = partition.number;
+    let terms = LeaseTerms { known_mark: partition.mark, ..terms };
     let lease = || context.frontier.lease(number, terms, suspended_jobs);
     let offers = context.failures.attempt(None, "cannot offer visits", lease).await;
     partition.has_failed = offers.is_none();
@@ -97,6 +103,10 @@ async fn offer_visits(
         partition.due_at = Instant::now() + PAUSE_AFTER_ERROR;
         return 0;
     };
+    partition.mark = offers.mark;
+    if offers.has_lost_state {
+        shared.has_lost_partition.set(true);
+    }
     if !offers.visits.is_empty() {
         crash_point("scheduler.leased");
     }

@@ -1,9 +1,13 @@
 //! The state of the whole pipeline, as metrics. Every scheduler reports the same.
 
+use std::rc::Rc;
+
 use seine_bus::Lag;
-use seine_frontier::{JobCounters, PartitionStats};
+use seine_frontier::PartitionStats;
 use seine_model::topology;
 use seine_telemetry::{Gauge, Labelled, Metrics};
+
+use crate::job_table::KnownJob;
 
 pub struct Gauges {
     /// In the order of `topology::consumers`.
@@ -35,10 +39,10 @@ impl Gauges {
         self.holding_back.set(holding_back.into());
     }
 
-    pub fn set_jobs(&self, all_counters: &[JobCounters]) {
-        self.jobs.set(all_counters.len() as i64);
-        self.urls.set("queued", all_counters.iter().map(|counters| counters.counts.queued).sum());
-        self.urls.set("in_flight", all_counters.iter().map(|counters| counters.counts.in_flight).sum());
+    pub fn set_jobs(&self, jobs: &[Rc<KnownJob>]) {
+        self.jobs.set(jobs.len() as i64);
+        self.urls.set("queued", jobs.iter().map(|job| job.counters.counts.queued).sum());
+        self.urls.set("in_flight", jobs.iter().map(|job| job.counters.counts.in_flight).sum());
     }
 
     pub fn set_domains(&self, partitions: &[PartitionStats]) {

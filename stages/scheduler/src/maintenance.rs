@@ -1,57 +1,71 @@
 //! Slow, regular work on active jobs.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
 use seine_archive::Archive;
 use seine_frontier::Frontier;
-use seine_model::job::{JobId, JobState, JobStatus};
+use seine_model::job::{JobId, JobState};
 use seine_runtime::Context;
 use tokio::time::{Instant, sleep};
 
 use crate::{PAUSE_AFTER_ERROR, SharedState};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
-const LOOK_FOR_STALLED_EVERY: Duration = Duration::from_secs(30);
+const WATCH_MEMORY_EVERY: Duration = Duration::from_secs(1);
 const COUNT_EVERY: Duration = Duration::from_secs(2);
 const SAVE_EVERY: Duration = Duration::from_secs(10);
+/// Only its running time has changed.
+const SAVE_IDLE_EVERY: Duration = Duration::from_secs(600);
 
 /// A lease that expires cannot reach the jobs' slot to give back the pages that it reserved, so that is done here.
 pub async fn sweep_budgets(context: &Context, shared: &SharedState) -> Infallible {
+    let mut swept_at = Instant::now();
     loop {
         shared.until_there_are_jobs().await;
         sleep(SWEEP_EVERY).await;
-        let sweep = || async {
-            let jobs = context.frontier.active_jobs().await?;
-            let ids: Vec<&JobId> = jobs.iter().map(|stored| &stored.job.id).collect();
-            context.frontier.sweep_budgets(&ids).await
-        };
-        context.failures.attempt(None, "cannot give back reserved pages", sweep).await;
+        let started = Instant::now();
+        let mut jobs = shared.jobs.borrow().jobs();
+        // The end of a lease changes its job's counters.
+        jobs.retain(|job| job.is_busy() || job.changed_at >= swept_at);
+        let ids: Vec<&JobId> = jobs.iter().map(|job| job.id()).collect();
+        let sweep = || context.frontier.sweep_budgets(&ids);
+        if context.failures.attempt(None, "cannot give back reserved pages", sweep).await.is_some() {
+            swept_at = started;
+        }
     }
 }
 
 /// Lets a job go on by itself once a damaged key of it is mended.
 ///
-/// Mostly it looks only at jobs that have had an error. But a stage can die before it has counted one, so now and then
-/// it looks at all.
+/// It looks at the jobs that have had an error. But a stage can die before it has counted one, so each round also looks
+/// at one other job in turn.
 pub async fn retry_stalled_work(context: &Context, shared: &SharedState) -> Infallible {
     let Context { frontier, failures, .. } = context;
-    let mut looked_at_all = Instant::now();
+    let mut round = 0;
     loop {
         shared.until_there_are_jobs().await;
         sleep(PAUSE_AFTER_ERROR).await;
-        let Some(jobs) = failures.attempt(None, "cannot read the jobs", || frontier.active_jobs()).await else {
-            continue;
-        };
-        let looks_at_all = looked_at_all.elapsed() >= LOOK_FOR_STALLED_EVERY;
-        if looks_at_all {
-            looked_at_all = Instant::now();
+        round += 1;
+        let jobs = shared.jobs.borrow().jobs();
+        for (index, job) in jobs.iter().enumerate() {
+            if job.stored.errors.count > 0 || index == round % jobs.len() {
+                let id = job.id();
+                failures.attempt(Some(id), "cannot retry stalled work", || frontier.retry_stalled(id)).await;
+            }
         }
-        for stored in jobs.iter().filter(|stored| looks_at_all || stored.errors.count > 0) {
-            let id = &stored.job.id;
-            failures.attempt(Some(id), "cannot retry stalled work", || frontier.retry_stalled(id)).await;
-        }
+    }
+}
+
+pub async fn watch_memory(context: &Context, shared: &SharedState) -> Infallible {
+    loop {
+        shared.until_there_are_jobs().await;
+        sleep(WATCH_MEMORY_EVERY).await;
+        let is_full =
+            context.failures.attempt(None, "cannot check Redis's memory", || context.frontier.is_full()).await;
+        shared.is_redis_full.set(is_full == Some(true));
     }
 }
 
@@ -70,35 +84,31 @@ pub async fn count_domains(context: &Context, shared: &SharedState) -> Infallibl
 }
 
 /// This lets `seine status` give recent counts when no server runs.
-pub async fn save_progress(context: &Context, archive: &Archive) -> Infallible {
-    let Context { frontier, failures, .. } = context;
+pub async fn save_progress(context: &Context, archive: &Archive, shared: &SharedState) -> Infallible {
+    let mut saved_at: HashMap<JobId, Instant> = HashMap::new();
     loop {
         sleep(SAVE_EVERY).await;
-        let Some(statuses) = failures.attempt(None, "cannot read the jobs", || running_jobs(frontier)).await else {
-            continue;
-        };
-        for status in statuses {
-            // An outage can hold this up for long, and what is saved must not be older than a change to the job.
-            let save = || async {
-                match frontier.job(&status.id).await? {
-                    Some(stored) if stored.job.state == JobState::Running => archive.save_status(&status).await,
-                    _ => Ok(()),
-                }
-            };
-            failures.attempt(Some(&status.id), "cannot save the job's progress", save).await;
+        saved_at.retain(|_, at| at.elapsed() < SAVE_IDLE_EVERY);
+        let jobs = shared.jobs.borrow().jobs();
+        for job in jobs {
+            let id = job.id();
+            let is_saved = saved_at.get(id).is_some_and(|at| *at > job.changed_at);
+            if job.stored.job.state == JobState::Running && !is_saved {
+                saved_at.insert(id.clone(), Instant::now());
+                let save = || save_if_running(&context.frontier, archive, id);
+                context.failures.attempt(Some(id), "cannot save the job's progress", save).await;
+            }
         }
     }
 }
 
-/// Without those whose counters are damaged, since the archive's older counts are better.
-async fn running_jobs(frontier: &Frontier) -> Result<Vec<JobStatus>> {
-    let mut jobs = frontier.active_jobs().await?;
-    jobs.retain(|stored| stored.job.state == JobState::Running);
-    let mut statuses = Vec::new();
-    for (stored, counters) in jobs.iter().zip(frontier.counters_of_all(&jobs).await?) {
-        if counters.damage.is_none() {
-            statuses.push(counters.status(stored));
-        }
+/// It reads the job anew, since an outage can hold this up for long, and what is saved must not be older than a change.
+async fn save_if_running(frontier: &Frontier, archive: &Archive, id: &JobId) -> Result<()> {
+    let Some(stored) = frontier.job(id).await? else { return Ok(()) };
+    let counters = frontier.counters(&stored).await?;
+    // If the counters are damaged or being rebuilt, the archive's older counts are better.
+    if stored.job.state == JobState::Running && counters.damage.is_none() && stored.job.rebuilds.due.is_none() {
+        archive.save_status(&counters.status(&stored)).await?;
     }
-    Ok(statuses)
+    Ok(())
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use seine_frontier::{Frontier, JobCounters, StoredJob};
+use seine_frontier::{JobCounters, StoredJob};
 use seine_model::job::{END, JobId, JobState, percent};
 use seine_runtime::Context;
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
+use crate::job_table::KnownJob;
 use crate::{SharedState, job_span};
 
 const EVERY: Duration = Duration::from_millis(500);
@@ -24,32 +25,38 @@ pub async fn run(context: &Context, shared: &SharedState) -> Infallible {
     loop {
         shared.until_there_are_jobs().await;
         sleep(EVERY).await;
-        let read = || jobs_under_way(&context.frontier);
-        let Some(jobs) = context.failures.attempt(None, "cannot read the jobs", read).await else { continue };
-        let round = jobs.iter().map(async |(stored, counters)| {
-            let id = &stored.job.id;
-            let last = announced.get(id).copied().unwrap_or(0);
-            let announce = || announce_new_tenths(context, stored, counters, last).instrument(job_span(id));
-            let reached = context.failures.attempt(Some(id), "cannot announce the job's progress", announce).await;
-            (id.clone(), reached.unwrap_or(last))
-        });
-        announced = join_all(round).await.into_iter().collect();
+        let mut jobs = shared.jobs.borrow().jobs();
+        jobs.retain(|job| is_under_way(job));
+        announced.retain(|id, _| jobs.binary_search_by(|job| job.id().cmp(id)).is_ok());
+
+        let mut round = Vec::new();
+        for job in &jobs {
+            let last = announced.get(job.id()).copied().unwrap_or(0);
+            if tenths(&job.stored, &job.counters, &job.counters) > last {
+                round.push(announce(context, job, last));
+            }
+        }
+        announced.extend(join_all(round).await);
     }
 }
 
-/// The running jobs that have sent all their seeds, and whose counters can be trusted.
-async fn jobs_under_way(frontier: &Frontier) -> Result<Vec<(StoredJob, JobCounters)>> {
-    let mut jobs = frontier.active_jobs().await?;
-    jobs.retain(|stored| stored.job.state == JobState::Running && stored.seed_chunks_sent == stored.seed_chunks);
-    let all_counters = frontier.bare_counters_of_all(&jobs).await?;
-    Ok(jobs.into_iter().zip(all_counters).filter(|(_, counters)| counters.damage.is_none()).collect())
+/// Whether the job runs, has sent all its seeds, and has counters that can be trusted.
+fn is_under_way(job: &KnownJob) -> bool {
+    let stored = &job.stored;
+    stored.job.state == JobState::Running
+        && stored.seed_chunks_sent == stored.seed_chunks
+        && job.counters.damage.is_none()
+}
+
+async fn announce(context: &Context, job: &KnownJob, last: u8) -> (JobId, u8) {
+    let id = job.id();
+    let work = || announce_new_tenths(context, &job.stored, &job.counters, last).instrument(job_span(id));
+    let reached = context.failures.attempt(Some(id), "cannot announce the job's progress", work).await;
+    (id.clone(), reached.unwrap_or(last))
 }
 
 /// Gives the tenths that are now announced.
 async fn announce_new_tenths(context: &Context, stored: &StoredJob, before: &JobCounters, last: u8) -> Result<u8> {
-    if tenths(stored, before, before) <= last {
-        return Ok(last);
-    }
     // Until their links are admitted, the pages that are done look like a larger share than they are.
     match timeout(DRAIN_PATIENCE, context.bus.drain_discovery(&stored.job.id)).await {
         Ok(drained) => drained?,

@@ -3,19 +3,21 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use seine_archive::Archive;
+use seine_frontier::JobCounters;
 use seine_frontier::spill::{BlockLocation, SealedBlock, StoredBlock, WantedBlock};
-use seine_frontier::{JobCounters, StoredJob};
 use seine_model::job::JobId;
 use seine_runtime::{Context, crash_point};
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
 
+use crate::job_table::KnownJob;
 use crate::{PAUSE_AFTER_ERROR, SharedState, job_span};
 
 const EVERY: Duration = Duration::from_millis(25);
@@ -30,7 +32,7 @@ const REFILLS_AT_ONCE: usize = 8;
 
 /// What is to be done for one job.
 pub struct SpillTask {
-    job: JobId,
+    pub job: JobId,
     urls_in_redis: u64,
     /// URLs that should leave Redis. Zero still stores the blocks that another scheduler has left sealed.
     to_spill: Option<u64>,
@@ -43,14 +45,17 @@ fn urls_in_redis(counters: &JobCounters) -> u64 {
 }
 
 /// The excess comes from the jobs that hold the most, so that small jobs are left alone.
-pub fn plan(jobs: &[StoredJob], all_counters: &[JobCounters], max_queued: u64) -> Vec<SpillTask> {
-    let mut jobs: Vec<_> = jobs.iter().zip(all_counters).filter(|(stored, _)| !stored.job.state.has_ended()).collect();
-    jobs.sort_by_key(|(_, counters)| Reverse(urls_in_redis(counters)));
-    let total: u64 = jobs.iter().map(|(_, counters)| urls_in_redis(counters)).sum();
-    let mut excess = if total > max_queued { total - (LOW_WATER * max_queued as f64) as u64 } else { 0 };
+pub fn plan(jobs: &[Rc<KnownJob>], max_queued: u64, is_redis_full: bool) -> Vec<SpillTask> {
+    let mut jobs: Vec<&KnownJob> =
+        jobs.iter().map(Rc::as_ref).filter(|job| !job.stored.job.state.has_ended()).collect();
+    jobs.sort_by_key(|job| Reverse(urls_in_redis(&job.counters)));
+    let total: u64 = jobs.iter().map(|job| urls_in_redis(&job.counters)).sum();
+    // A Redis that is full holds too many, whatever the setting says.
+    let most = if is_redis_full { max_queued.min(total.saturating_sub(1)) } else { max_queued };
+    let mut excess = if total > most { total - (LOW_WATER * most as f64) as u64 } else { 0 };
 
     let mut tasks = Vec::new();
-    for (stored, counters) in jobs {
+    for KnownJob { stored, counters, .. } in jobs {
         let urls_in_redis = urls_in_redis(counters);
         let mut urls = if counters.long_queues > 0 { excess.min(urls_in_redis) } else { 0 };
         excess -= urls;

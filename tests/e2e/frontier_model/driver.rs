@@ -166,7 +166,7 @@ impl<'a> Driver<'a> {
     /// Gives the time until anything is next due.
     async fn lease(&mut self, is_brief: bool, max_offered: u64, visit_urls: u32) -> Option<Duration> {
         let lease_ms = lease_time(is_brief).as_millis() as u64;
-        let terms = LeaseTerms { max_offered, lease_ms, visit_ms: 5000, visit_urls };
+        let terms = LeaseTerms { known_mark: 0, max_offered, lease_ms, visit_ms: 5000, visit_urls };
         let mut next_due = Vec::new();
         self.model.expire(SystemTime::now());
         for partition in 0..self.frontier.partitions() {
@@ -278,7 +278,7 @@ impl<'a> Driver<'a> {
         for stored in [&changed, &self.jobs[job]] {
             self.frontier.copy_job(stored).await.unwrap();
         }
-        (self.model.jobs[job].is_paused, self.model.jobs[job].version) = (is_paused, changed.version);
+        self.model.jobs[job].is_paused = is_paused;
         self.jobs[job] = changed;
     }
 

@@ -42,7 +42,6 @@ struct Url {
 pub struct Job {
     terms: JobTerms,
     pub is_paused: bool,
-    pub version: u64,
     urls: BTreeMap<String, Url>,
     /// Origins of which no URL can be awaiting robots.txt.
     cleared: BTreeSet<&'static str>,
@@ -118,7 +117,7 @@ impl Job {
 impl Model {
     pub fn new(terms: &[JobTerms]) -> Self {
         let cleared = || ORIGINS.iter().filter(|(.., is_known)| *is_known).map(|(origin, ..)| *origin).collect();
-        let job = |&terms| Job { terms, is_paused: false, version: 1, urls: BTreeMap::new(), cleared: cleared() };
+        let job = |&terms| Job { terms, is_paused: false, urls: BTreeMap::new(), cleared: cleared() };
         Self { jobs: terms.iter().map(job).collect(), leases: Vec::new(), blocks: Vec::new(), ends: BTreeMap::new() }
     }
 
@@ -206,7 +205,7 @@ impl Model {
         let lease = &mut self.leases[number];
         let Phase::Claimed { .. } = lease.phase else { return Renewal::Lost };
         lease.is_brief = is_brief;
-        if self.jobs[lease.job].version == lease.visit.version { Renewal::Go } else { Renewal::Stop }
+        if self.jobs[lease.job].is_paused { Renewal::Stop } else { Renewal::Go }
     }
 
     pub fn report(&mut self, number: usize, claimed: bool, now: SystemTime) -> bool {

@@ -1,7 +1,9 @@
 mod api;
 mod console;
 mod disk;
+mod jetstream;
 mod process;
+mod relay;
 mod rows;
 mod seine;
 mod servers;
@@ -11,10 +13,12 @@ use std::time::{Duration, Instant};
 pub use api::{Answer, Api, TOKEN};
 pub use console::Console;
 pub use disk::Disk;
+pub use jetstream::JetStream;
 pub use process::{Finished, Process, children, is_alive, signal};
+pub use relay::{Relay, Treatment};
 pub use rows::{Rows, WarcRecord};
 pub use seine::Seine;
-pub use servers::{Bucket, Deployment, STAGES, free_port, free_ports, http, start, wait_for_port};
+pub use servers::{Bucket, Deployment, STAGES, Server, free_port, free_ports, http, start, wait_for_port};
 
 /// Long enough for a loaded machine. It only keeps a hang from lasting.
 pub const PATIENCE: Duration = Duration::from_secs(300);

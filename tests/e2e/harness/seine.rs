@@ -20,7 +20,7 @@ impl Seine {
     pub fn new() -> Self {
         let seine = Self { home: TempDir::new().unwrap(), variables: BTreeMap::new(), prefix: Vec::new() };
         // Tests count requests, so only those about sitemaps look for them.
-        seine.set("politeness.backoff", "20ms").set("job.sitemaps", "false")
+        seine.set("politeness.backoff", "20ms").set("politeness.patience", "0s").set("job.sitemaps", "false")
     }
 
     pub fn set(self, key: &str, value: &str) -> Self {

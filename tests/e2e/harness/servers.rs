@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use async_nats::jetstream::consumer::PullConsumer;
 use futures_util::StreamExt;
+use rustix::process::Signal;
 use seine_model::topology::Stage;
 use tempfile::TempDir;
 
@@ -60,6 +61,23 @@ pub fn start(folder: &Path, line: &str) -> Process {
     Process::spawn(command.args(words).current_dir(folder).envs(SERVER_VARIABLES))
 }
 
+/// In the order of `Deployment::servers`.
+#[derive(Clone, Copy)]
+pub enum Server {
+    Nats,
+    Redis,
+}
+
+impl Server {
+    fn start(self, seine: &Seine, port: u16) -> Process {
+        let line = match self {
+            Self::Nats => format!("nats-server -js -a 127.0.0.1 -p {port} -sd nats"),
+            Self::Redis => format!("redis-server --bind 127.0.0.1 --port {port} --appendonly yes --appendfsync always"),
+        };
+        start(&seine.path(""), &line)
+    }
+}
+
 /// NATS and Redis as an operator runs them. Tests start the stages that they want.
 pub struct Deployment {
     pub servers: Vec<Process>,
@@ -71,14 +89,7 @@ pub struct Deployment {
 impl Deployment {
     pub fn new(seine: Seine) -> Self {
         let [nats, redis] = free_ports();
-        let home = seine.path("");
-        let servers = vec![
-            start(&home, &format!("nats-server -js -a 127.0.0.1 -p {nats} -sd nats")),
-            start(
-                &home,
-                &format!("redis-server --bind 127.0.0.1 --port {redis} --appendonly yes --appendfsync always"),
-            ),
-        ];
+        let servers = vec![Server::Nats.start(&seine, nats), Server::Redis.start(&seine, redis)];
         [nats, redis].into_iter().for_each(wait_for_port);
         let nats_url = format!("nats://127.0.0.1:{nats}");
         let redis_url = format!("redis://127.0.0.1:{redis}");
@@ -88,6 +99,26 @@ impl Deployment {
             .set("archive.url", "seine-data/archive")
             .set("fetcher.allow_private", "true");
         Self { servers, nats_url, redis_url, seine }
+    }
+
+    /// Kills the server, hands over the folder of its files, and starts it again.
+    pub fn restart(&mut self, server: Server, change_files: impl FnOnce(&Path)) {
+        let (url, folder) = match server {
+            Server::Nats => (&self.nats_url, "nats"),
+            Server::Redis => (&self.redis_url, "appendonlydir"),
+        };
+        let port = url.rsplit(':').next().unwrap().parse().unwrap();
+        self.servers.remove(server as usize).stop(Signal::KILL);
+        change_files(&self.seine.path(folder));
+        self.servers.insert(server as usize, server.start(&self.seine, port));
+        wait_for_port(port);
+    }
+
+    pub fn purge(&self, stream: &str) {
+        tokio::runtime::Runtime::new().unwrap().block_on(async {
+            let nats = async_nats::connect(&self.nats_url).await.unwrap();
+            async_nats::jetstream::new(nats).get_stream(stream).await.unwrap().purge().await.unwrap();
+        });
     }
 
     pub fn stage(&self, stage: &str) -> Process {

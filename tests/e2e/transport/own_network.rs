@@ -150,3 +150,92 @@ fn the_guard_holds_for_issuers_and_for_the_lenient_client() {
         assert!(private.requests().is_empty() && private_twin.requests().is_empty());
     });
 }
+
+fn ip(arguments: &str) {
+    assert!(Command::new("ip").args(arguments.split(' ')).status().unwrap().success(), "ip {arguments}");
+}
+
+/// Crawls a chain of sites, of which the later ones are first met during or after the outage.
+fn crawl_through_outage(cause: &str, set_outage: impl Fn(bool)) {
+    const SITES: u8 = 6;
+    let sites: Vec<Site> = (1..=SITES)
+        .map(|number| {
+            let address = SocketAddrV4::new(Ipv4Addr::new(11, 0, 1, number), 80);
+            let site = Site::at(address, move |request| match &*request.path {
+                "/9" if number < SITES => Reply::links([format!("http://site{}.test/", number + 1)]),
+                path => Reply::tree(path, 10).after(ms(30)).header("connection", "close"),
+            });
+            site.unwrap()
+        })
+        .collect();
+    let seine = Seine::new().set("fetcher.connect_timeout", "1s").set("politeness.retries", "2");
+    let crawl = seine.spawn("crawl --delay 0 --scope any --contact a@b.example http://site1.test/");
+    wait_until("three sites have answered", || !sites[2].pages().is_empty());
+    set_outage(true);
+    wait_until("status names the outage", || seine.status("")["waiting_for"].to_string().contains(cause));
+    // Without the hold, every retry would be used up in this time.
+    thread::sleep(ms(5000));
+    set_outage(false);
+    crawl.finish().exits(0);
+    let rows = seine.rows("");
+    assert_eq!((rows.paths().len(), rows.warnings()), (10 * usize::from(SITES), String::new()));
+    assert!(rows.all.iter().all(|row| row["attempts"] == 1), "an attempt was spent");
+}
+
+/// `site1.test` is 11.0.1.1, and so on.
+fn name_server(is_down: Arc<AtomicBool>) -> NameServer {
+    NameServer::on_localhost(move |name| {
+        let number = name.strip_prefix("site").and_then(|rest| rest.strip_suffix(".test")?.parse().ok());
+        match number {
+            _ if is_down.load(Ordering::Relaxed) => DnsAnswer::ServFail,
+            Some(number) => DnsAnswer::Address(Ipv4Addr::new(11, 0, 1, number)),
+            None => DnsAnswer::NxDomain,
+        }
+    })
+}
+
+#[test]
+#[ignore = "needs user and network namespaces"]
+fn an_outage_of_the_name_server_holds_the_crawl() {
+    in_own_network(|| {
+        ip("route add local 11.0.1.0/24 dev lo");
+        let is_down = Arc::new(AtomicBool::new(false));
+        let _server = name_server(is_down.clone());
+        crawl_through_outage("name server fails", |down| is_down.store(down, Ordering::Relaxed));
+    });
+}
+
+#[test]
+#[ignore = "needs user and network namespaces"]
+fn a_route_that_is_gone_holds_the_crawl() {
+    in_own_network(|| {
+        ip("route add local 11.0.1.0/24 dev lo");
+        let _server = name_server(Arc::default());
+        crawl_through_outage("no route", |down| {
+            ip(&format!("route {} local 11.0.1.0/24 dev lo", if down { "delete" } else { "add" }));
+        });
+    });
+}
+
+#[test]
+#[ignore = "needs user and network namespaces"]
+fn a_network_that_drops_every_packet_holds_the_crawl() {
+    in_own_network(|| {
+        // Without the local route, packets go to a gateway that does not exist.
+        for arguments in [
+            "link add out type veth peer name far",
+            "link set out up",
+            "link set far up",
+            "address add 11.0.2.2/24 dev out",
+            "neighbour add 11.0.2.1 lladdr 02:00:00:00:00:01 dev out",
+            "route add default via 11.0.2.1",
+            "route add local 11.0.1.0/24 dev lo",
+        ] {
+            ip(arguments);
+        }
+        let _server = name_server(Arc::default());
+        crawl_through_outage("all silent", |down| {
+            ip(&format!("route {} local 11.0.1.0/24 dev lo", if down { "delete" } else { "add" }));
+        });
+    });
+}

@@ -2,6 +2,7 @@
 
 mod jobs;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
@@ -52,6 +53,16 @@ impl Client {
 
     pub async fn post<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
         self.read(self.send(self.request(Method::POST, path)).await?).await
+    }
+
+    /// For an action that takes a job's headers again.
+    pub async fn post_headers<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        headers: &BTreeMap<String, String>,
+    ) -> Result<T> {
+        let body = serde_json::json!({ "headers": headers }).to_string();
+        self.read(self.send(self.json_request(path, body.into())).await?).await
     }
 
     /// `path` is below `/v1`.

@@ -34,11 +34,20 @@ pub struct Arguments {
     /// Export only URLs that match this: a URL, a glob such as '/blog/*', or `re:` and a regex
     #[arg(long, value_name = "PATTERN")]
     url: Option<String>,
+    /// Include the jobs that this one continues, as after `replay links`. A retry always includes them
+    #[arg(long)]
+    merged: bool,
 }
 
 pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
-    let Arguments { job, format, output, outcome, status, kind, url } = arguments;
-    let filter = Filter { outcome: join_lists(&outcome), status: join_lists(&status), kind: join_lists(&kind), url };
+    let Arguments { job, format, output, outcome, status, kind, url, merged } = arguments;
+    let filter = Filter {
+        outcome: join_lists(&outcome),
+        status: join_lists(&status),
+        kind: join_lists(&kind),
+        url,
+        merged: merged.then_some(true),
+    };
     let selection = filter.parse().map_err(Usage)?;
     let path = output.filter(|path| path != "-");
     let file_name = FileName::of(path.as_deref());

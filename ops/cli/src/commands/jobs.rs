@@ -7,6 +7,7 @@ use seine_model::topology::Stage;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
 
+use super::go_on::{self, How};
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::session::Session;
@@ -30,6 +31,8 @@ pub struct Arguments {
     /// List only this owner's jobs
     #[arg(long)]
     owner: Option<String>,
+    #[command(flatten)]
+    go_on: go_on::Flags,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -44,6 +47,10 @@ enum Action {
     Cancel,
     /// Run an ended job again as a new job, and print the new id
     Restart,
+    /// Fetch an ended job's failed and unvisited URLs, and what they lead to, in a job that continues it
+    Retry,
+    /// Go on with an unfinished job from the archive alone, as on a new machine
+    Recover,
     /// Remove an ended job from Redis and NATS, and keep its files
     Archive,
     /// Remove an ended job and all its files
@@ -61,6 +68,10 @@ pub async fn run(target: CommandTarget, arguments: Arguments) -> Result<Exit> {
     // They would not narrow down which job is the newest.
     if arguments.state.is_some() || arguments.owner.is_some() {
         bail!(Usage("--state and --owner go only with `seine jobs list`".to_owned()));
+    }
+    if matches!(arguments.action, Action::Retry | Action::Recover) {
+        let how = if arguments.action == Action::Retry { How::Retry } else { How::Recover };
+        return go_on::run(target, how, arguments.job.as_deref(), &arguments.go_on, arguments.json).await;
     }
     if let Some(backend) = target.running().await? {
         return act(&backend, None, &arguments).await;
@@ -80,7 +91,7 @@ async fn act(backend: &Backend, mut idle: Option<&mut Session>, arguments: &Argu
         start_winding_up(idle.as_deref_mut(), backend, id).await?;
     }
     let mut job = match action {
-        Action::List => found.clone(),
+        Action::List | Action::Retry | Action::Recover => found.clone(),
         Action::Pause => backend.command(id, Command::Pause).await?,
         Action::Resume => backend.command(id, Command::Resume).await?,
         Action::Cancel => backend.command(id, Command::Cancel).await?,

@@ -3,6 +3,7 @@
 pub mod crawl;
 pub mod export;
 pub mod frontier;
+mod go_on;
 pub mod jobs;
 pub mod probe;
 pub mod replay;

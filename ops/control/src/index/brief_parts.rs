@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use seine_archive::RowFile;
 use seine_model::row::join_rules::CaptureHash;
-use seine_model::row::{Outcome, Reason};
+use seine_model::row::{Outcome, Reason, Withdrawal};
 use seine_model::url::{Kind, RedirectChain};
 use serde::{Deserialize, Deserializer, de};
 
@@ -15,6 +15,7 @@ const OVERHEAD_BYTES: usize = 48;
 pub(super) struct BriefParts {
     pub verdicts: Vec<IndexedVerdict>,
     pub parse_results: Vec<IndexedParseResult>,
+    pub withdrawn: Vec<CaptureHash>,
 }
 
 /// Some fields of a `Verdict`.
@@ -57,12 +58,13 @@ pub(super) struct IndexedParseResult {
     pub run: Option<Box<str>>,
 }
 
-/// One line of a row file. Any other kind of part has neither field.
+/// One line of a row file. Any other kind of part has none of these fields.
 #[derive(Deserialize)]
 struct BriefPart {
     verdict: Option<IndexedVerdict>,
     #[serde(rename = "reading")]
     parse_result: Option<IndexedParseResult>,
+    withdrawal: Option<Withdrawal>,
 }
 
 impl BriefParts {
@@ -71,6 +73,7 @@ impl BriefParts {
         file.read_parts::<BriefPart>(&mut |part, _line| {
             parts.verdicts.extend(part.verdict);
             parts.parse_results.extend(part.parse_result);
+            parts.withdrawn.extend(part.withdrawal.map(|withdrawal| CaptureHash::of(&withdrawal.capture)));
             Ok(())
         })?;
         Ok(parts)

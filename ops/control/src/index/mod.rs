@@ -34,7 +34,7 @@ pub struct Index {
     /// The paths of the row files that have been read.
     files: HashSet<String>,
     verdicts: Vec<IndexedVerdict>,
-    /// The captures of `verdicts`, since a verdict may be stored twice.
+    /// The captures of `verdicts`, since a verdict may be stored twice, and those that were withdrawn.
     captures: HashSet<CaptureHash>,
     parse_results: HashMap<CaptureHash, IndexedParseResult>,
     redirect_revisits: RedirectRevisits,
@@ -86,6 +86,7 @@ impl Index {
             for parsed in parts.parse_results {
                 self.add_parse_result(parsed);
             }
+            self.withdraw(parts.withdrawn.into_iter().collect());
             files_left -= 1;
         }
         self.is_partial = files_left > 0;
@@ -102,6 +103,18 @@ impl Index {
         }
         self.memory_bytes += verdict.memory_bytes();
         self.verdicts.push(verdict);
+    }
+
+    fn withdraw(&mut self, captures: HashSet<CaptureHash>) {
+        if captures.is_empty() {
+            return;
+        }
+        self.verdicts.retain(|verdict| !captures.contains(&verdict.capture));
+        self.captures.extend(captures);
+        self.redirect_revisits = RedirectRevisits::default();
+        for verdict in self.verdicts.iter().filter(|verdict| verdict.lineage.is_redirect_revisit) {
+            self.redirect_revisits.add(&verdict.url, verdict.lineage.kind, verdict.lineage.hops, verdict.capture);
+        }
     }
 
     fn add_parse_result(&mut self, new: IndexedParseResult) {

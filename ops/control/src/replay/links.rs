@@ -1,18 +1,15 @@
 //! Wider rules for the links that a job has found, without refetching their pages.
 
-use std::borrow::Cow;
-
 use jiff::Timestamp;
 use seine_archive::Archive;
 use seine_frontier::{JobCache, SeenUrl};
 use seine_model::job::{Command, Job, JobId, JobOptions, JobState, JobStatus};
 use seine_model::row::Row;
 use seine_model::url::{self, Kind, Seed, Source, Url};
-use seine_rules::{identity, ignored_parameters};
+use seine_recovery::{PageSender, SelectedPages, names_in_filter};
 use tokio::time::sleep;
 
-use super::page_sender::{PageSender, SelectedPages};
-use super::{PageFilter, Replay, Replayed};
+use super::{PageFilter, Replay, Replayed, describe_sources};
 use crate::changes::Changes;
 use crate::{Error, Result, words};
 
@@ -62,9 +59,19 @@ impl Replay {
 
         let admitted_before = control.find(Some(id.as_str())).await?.counts.admitted;
         let name = JobId::generate(Timestamp::now());
-        let sender =
-            PageSender { control, progress, archive, from: &old.id, to: &id, name, links_only: true, extract: None };
-        summary.push(format!("Replayed the links of {}.", sender.replay(history.selection).await?));
+        let sender = PageSender {
+            recovery: control.recovery().await?,
+            progress,
+            from: &old.id,
+            to: &id,
+            name,
+            links_only: true,
+            extract: None,
+        };
+        summary.push(format!(
+            "Replayed the links of {}.",
+            describe_sources(sender.replay(history.selection).await?, &old.id)
+        ));
         let admitted = control.find(Some(id.as_str())).await?.counts.admitted;
         summary.push(format!("Job {id} has {}.", words::count(admitted.saturating_sub(admitted_before), "new URL")));
         if !goes_on {
@@ -127,8 +134,7 @@ impl Replay {
 /// Reads the rows of the job, and of the jobs that it continues.
 async fn read_history(archive: &Archive, job: &JobStatus, filter: &PageFilter) -> Result<CrawlHistory> {
     let mut history = CrawlHistory::default();
-    let mut next = Some(job.clone());
-    while let Some(current) = next {
+    for current in archive.with_earlier_jobs(job.clone()).await? {
         let mut each_row = |row: Row| {
             if row.kind != Kind::Page {
                 return Ok(());
@@ -137,13 +143,9 @@ async fn read_history(archive: &Archive, job: &JobStatus, filter: &PageFilter) -
             if filter.matches_row(&row) {
                 history.selection.add(&row);
             }
-            if let Cow::Owned(key) = ignored_parameters::key(&row.url, &current.options.ignore_params) {
-                history.urls.push((key, url::domain(&url).to_owned()));
+            for name in names_in_filter(&row.url, &row.lineage(), &current.options.ignore_params) {
+                history.urls.push((name, url::domain(&url).to_owned()));
             }
-            if row.source == Source::Redirect {
-                history.urls.push((identity::name_when_taken(&row.url), url::domain(&url).to_owned()));
-            }
-            history.urls.push((row.url, url::domain(&url).to_owned()));
             // A job that was read from WARC files has no seeds but its pages.
             if row.depth == 0 && row.redirect_to.is_none() && (row.source == Source::Redirect || current.seeds == 0) {
                 history.redirected_seeds.push(url);
@@ -151,10 +153,6 @@ async fn read_history(archive: &Archive, job: &JobStatus, filter: &PageFilter) -
             Ok(())
         };
         archive.read_rows(&current, &mut each_row).await?;
-        next = match current.continues.filter(|earlier| *earlier < current.id) {
-            Some(earlier) => archive.status(&earlier).await?,
-            None => None,
-        };
     }
     Ok(history)
 }

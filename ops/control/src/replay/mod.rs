@@ -4,13 +4,14 @@ mod dead;
 mod filter;
 mod import;
 mod links;
-mod page_sender;
 mod pages;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::time::Duration;
 
 use seine_model::job::{Command, JobId, JobState, JobStatus};
+use seine_recovery::PageSources;
+pub use seine_recovery::ReplayProgress;
 use serde::{Deserialize, Serialize};
 use tokio::time::sleep;
 use utoipa::ToSchema;
@@ -18,7 +19,7 @@ use utoipa::ToSchema;
 pub use self::filter::PageFilter;
 pub use self::import::{Import, Imported, check_warc};
 use crate::changes::Changes;
-use crate::{Control, Error, LocalOperation, Result};
+use crate::{Control, Error, LocalOperation, Result, words};
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
@@ -66,17 +67,9 @@ pub struct Replay {
     undo_commands: RefCell<Vec<(JobId, Command)>>,
 }
 
-/// It counts pages or dead letters.
-#[derive(Default)]
-pub struct ReplayProgress {
-    pub sent: Cell<u64>,
-    pub total: Cell<Option<u64>>,
-}
-
-impl ReplayProgress {
-    pub fn advance(&self) {
-        self.sent.set(self.sent.get() + 1);
-    }
+fn describe_sources(sources: PageSources, job: &JobId) -> String {
+    let PageSources { stream, warcs } = sources;
+    format!("{} of job {job}: {stream} from the stream, {warcs} from the WARCs", words::count(stream + warcs, "page"))
 }
 
 impl Replay {

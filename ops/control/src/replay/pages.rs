@@ -6,9 +6,9 @@ use std::hash::{BuildHasher, RandomState};
 use jiff::Timestamp;
 use seine_model::job::{JobId, JobOptions, JobStatus};
 use seine_model::row::Row;
+use seine_recovery::{PageSender, SelectedPages};
 
-use super::page_sender::{PageSender, SelectedPages};
-use super::{PageFilter, Replay, Replayed};
+use super::{PageFilter, Replay, Replayed, describe_sources};
 use crate::changes::Changes;
 use crate::{Error, Result, words};
 
@@ -68,8 +68,16 @@ impl Replay {
         }
 
         let name = JobId::generate(Timestamp::now());
-        let sender = PageSender { control, progress, archive, from: id, to: id, name, links_only: false, extract };
-        let sources = sender.replay(selection).await?;
+        let sender = PageSender {
+            recovery: control.recovery().await?,
+            progress,
+            from: id,
+            to: id,
+            name,
+            links_only: false,
+            extract,
+        };
+        let sources = describe_sources(sender.replay(selection).await?, id);
         if job.state.has_ended() && control.bus.dead_letters(id).await?.is_empty() {
             archive.clear_offloaded_bodies(id).await?;
         }

@@ -17,7 +17,7 @@ const TIME_TO_WRITE: Duration = Duration::from_millis(150);
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Needs {
     Rows,
-    /// This also ends the other jobs' open segments, so only a click asks for it.
+    /// This also ends the job's open segment, so only a click asks for it.
     Bodies,
 }
 

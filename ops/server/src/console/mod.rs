@@ -4,7 +4,7 @@
 //! Templates escape all that they print, and none marks anything as safe.
 
 mod access;
-mod answer_cache;
+pub mod answer_cache;
 mod assets;
 mod chart;
 mod early_flush;

@@ -1,9 +1,11 @@
 //! Answers about a job: its reports, and what became of one URL.
 
-use axum::Json;
+use std::sync::Arc;
+
 use axum::extract::{Path, Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::catalog::page_size;
 use seine_reports::why::{Question, Why};
@@ -13,7 +15,9 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{JobPath, Routes};
+use crate::console::answer_cache::DependsOn;
 use crate::own_thread::on_own_thread;
+use crate::paging::{Paging, source_of_page};
 use crate::problem::{Problem, Result};
 
 pub fn routes() -> Routes {
@@ -66,7 +70,7 @@ struct WhyQuery {
 
 /// Report on a job
 ///
-/// Each request works out the whole report, so a format other than `json` is the way to get many rows.
+/// The first page works out the whole report, and the later ones are read from that.
 #[utoipa::path(get, path = "/v1/jobs/{id}/reports/{name}", tag = "reports", params(ReportPath, ReportQuery), responses(
     (status = 200, description = "The report, as far as the job is in the archive.", content(
         (ReportPage = "application/json"), (String = "application/x-ndjson"), (String = "text/csv"),
@@ -75,6 +79,7 @@ struct WhyQuery {
 ))]
 pub async fn get_report(
     State(control): State<Control>,
+    Extension(paging): Extension<Arc<Paging>>,
     Query(query): Query<ReportQuery>,
     Path(path): Path<ReportPath>,
 ) -> Result<Response> {
@@ -92,13 +97,22 @@ pub async fn get_report(
         return Err(Problem::bad_input("`cursor` is only for the format `json`: the others are not paged"));
     }
     let cursor = Cursor::parse(cursor.as_deref())?;
+    let Some((format, media_type)) = whole else {
+        let id = control.find(Some(&id)).await?.id;
+        let question = format!("{name} {against:?}");
+        let first_page = if name == Name::Changes { DependsOn::OtherJobs } else { DependsOn::Archive };
+        let source = source_of_page(&cursor, first_page);
+        let reporting = paging.reports.ask(&control, &id, question, source, async move |crawl, _| {
+            Ok(crawl.report(name, against.as_deref()).await?.into_pages()?)
+        });
+        let table = reporting.await?.await?;
+        let page = on_own_thread(async move || Ok(Json(table.page(&cursor, page_size)?).into_response()));
+        return Ok(page.await?);
+    };
     let job = control.as_archived(&id).await?;
     let answering = on_own_thread(async move || {
         let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
         let table = crawl.report(name, against.as_deref()).await?;
-        let Some((format, media_type)) = whole else {
-            return Ok(Json(table.page(&cursor, page_size)?).into_response());
-        };
         let mut body = Vec::new();
         table.write(format, limit, &mut body)?;
         Ok(([(CONTENT_TYPE, media_type)], body).into_response())

@@ -2,25 +2,33 @@
 
 use std::io::{self, Write};
 use std::mem::take;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use anyhow::Context;
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
+use axum::{Extension, Json};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use seine_control::rows::{RowPage, RowQuery, verify};
+use seine_archive::SortedFile;
+use seine_control::catalog::page_size;
+use seine_control::rows::verify;
 use seine_control::{Control, Error};
 use seine_export::{Filter, Format, Verification, export};
-use serde::Deserialize;
+use seine_model::row::Row;
+use seine_reports::Cursor;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use tokio::task::spawn_blocking;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{JobPath, Routes};
+use crate::console::answer_cache::DependsOn;
 use crate::own_thread::on_own_thread;
+use crate::paging::{Paging, source_of_page};
 use crate::problem::Result;
 
 const CHUNK_BYTES: usize = 64 * 1024;
@@ -39,22 +47,58 @@ pub struct Export {
     format: Format,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RowQuery {
+    /// The `next_cursor` of the page before.
+    #[param(pattern = "^([0-9a-f]{2})*$")]
+    cursor: Option<String>,
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct RowPage {
+    /// In the order of their URLs.
+    #[schema(value_type = Vec<Row>)]
+    rows: Vec<Box<RawValue>>,
+    /// Null on the last page.
+    next_cursor: Option<String>,
+}
+
 /// List a job's rows
 ///
-/// Each page reads all of the job's rows, so `export` is the way to get many.
+/// The first page sorts all of the job's rows, and the later ones are read from that.
 #[utoipa::path(get, path = "/v1/jobs/{id}/rows", tag = "rows", params(JobPath, RowQuery, Filter), responses(
     (status = 200, description = "One page of those that are in the archive.", body = RowPage),
 ))]
 async fn list_rows(
     State(control): State<Control>,
+    Extension(paging): Extension<Arc<Paging>>,
     Path(path): Path<JobPath>,
     Query(query): Query<RowQuery>,
     Query(filter): Query<Filter>,
 ) -> Result<impl IntoResponse> {
     let selection = filter.parse().map_err(Error::BadInput)?;
-    let job = control.as_archived(&path.id).await?;
-    let listing = on_own_thread(async move || Ok(control.rows(&job, &query, &selection).await?.to_json()?));
+    let id = control.find(Some(&path.id)).await?.id;
+    let limit = page_size(query.limit)?;
+    let cursor = Cursor::parse(query.cursor.as_deref())?;
+    let question = serde_json::to_string(&filter).map_err(anyhow::Error::from)?;
+    let source = source_of_page(&cursor, DependsOn::Archive);
+    let job_id = id.clone();
+    let sorting = paging.rows.ask(&control, &id, question, source, async move |_, control| {
+        let job = control.as_archived(job_id.as_str()).await?;
+        Ok(control.archive().await?.sort_rows(&job, &|row| selection.has(row)).await?)
+    });
+    let sorted = sorting.await?.await?;
+    let listing = on_own_thread(async move || Ok(page_as_json(&sorted, &cursor, limit)?));
     Ok(([(CONTENT_TYPE, "application/json")], listing.await?))
+}
+
+fn page_as_json(sorted: &SortedFile, after: &Cursor, limit: usize) -> anyhow::Result<Vec<u8>> {
+    let page = sorted.page(after.key(), limit)?;
+    let rows = page.values.into_iter().map(RawValue::from_string).collect::<Result<_, _>>()?;
+    Ok(serde_json::to_vec(&RowPage { rows, next_cursor: page.continues_after.map(hex::encode) })?)
 }
 
 /// Stream a job's rows, an index of its records, or the records themselves

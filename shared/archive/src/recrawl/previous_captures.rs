@@ -81,7 +81,7 @@ impl Archive {
             }
             captures.push(url, &capture)
         };
-        self.read_rows(&status, &mut add_row).await?;
+        self.read_merged_rows(&self.with_retried_jobs(status).await?, &mut add_row).await?;
         Ok((captures, warc_folders))
     }
 

@@ -1,10 +1,29 @@
 //! Joining parts into whole rows in memory, by the model's [`join_rules`].
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use seine_model::job::JobId;
 use seine_model::row::join_rules::{self, CaptureHash, RedirectRevisits};
 use seine_model::row::{ParseResult, Part, Probe, Row, Verdict, WarcIndexEntry};
+
+/// The parts of one capture whose verdict makes a row.
+pub struct RowParts {
+    pub verdict: Verdict,
+    pub parsed: Option<ParseResult>,
+    pub index_entry: Option<WarcIndexEntry>,
+    pub probe: Option<Probe>,
+}
+
+impl RowParts {
+    pub fn into_row(self, job: &JobId) -> Row {
+        Row::join(job, self.verdict, self.parsed, self.index_entry, self.probe)
+    }
+
+    /// Whether any response has been both stored and read.
+    pub fn is_whole(&self) -> bool {
+        self.verdict.response.is_none() || (self.parsed.is_some() && self.index_entry.is_some())
+    }
+}
 
 /// Parts by capture. A part that was delivered twice replaces itself.
 #[derive(Default)]
@@ -34,22 +53,27 @@ impl Join {
             Part::Probe(probe) => {
                 self.probes.insert(capture, probe);
             }
-            Part::Request(_) => {}
+            Part::Request(_) | Part::Withdrawal(_) => {}
         }
     }
 
     /// The rows in the order of fetching, and then those that were never requested.
-    pub(super) fn into_rows(mut self, job: &JobId, revisits: &RedirectRevisits) -> impl Iterator<Item = Row> {
+    pub(super) fn into_rows(
+        mut self,
+        revisits: &RedirectRevisits,
+        withdrawn: &HashSet<CaptureHash>,
+    ) -> impl Iterator<Item = RowParts> {
         let mut verdicts: Vec<Box<Verdict>> = self.verdicts.into_values().collect();
         verdicts.retain(|verdict| {
-            !revisits.supersede(&verdict.url, verdict.lineage.kind, CaptureHash::of(&verdict.capture))
+            let capture = CaptureHash::of(&verdict.capture);
+            !withdrawn.contains(&capture) && !revisits.supersede(&verdict.url, verdict.lineage.kind, capture)
         });
         verdicts.sort_by(|a, b| fetching_order(a).cmp(&fetching_order(b)));
         verdicts.into_iter().map(move |verdict| {
             let parsed = self.parse_results.remove(&verdict.capture);
             let index_entry = self.index_entries.remove(&verdict.capture);
             let probe = self.probes.remove(&verdict.capture);
-            Row::join(job, *verdict, parsed, index_entry, probe)
+            RowParts { verdict: *verdict, parsed, index_entry, probe }
         })
     }
 }

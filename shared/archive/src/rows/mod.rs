@@ -6,6 +6,7 @@ mod read;
 mod row_file;
 mod shards;
 
+pub use self::join::RowParts;
 pub use self::parts_file::PartsFile;
 pub use self::read::DamagedFiles;
 pub use self::row_file::RowFile;

@@ -1,15 +1,17 @@
 //! Reading all rows of a job, in bounded memory.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use seine_model::job::{JobId, JobStatus};
-use seine_model::row::join_rules::{CaptureHash, RedirectRevisits};
+use seine_model::row::join_rules::{CaptureHash, NewerRows, RedirectRevisits};
 use seine_model::row::{Part, Row};
 
-use super::join::Join;
+use super::join::{Join, RowParts};
 use super::shards::{SHARDS, Shards};
 use crate::sorter::{no_room, unreadable};
-use crate::{Archive, BoxedWork};
+use crate::{Archive, BoxedWork, SortedFile, Sorter};
 
 /// The bytes of JSON that are joined in memory at once. They about double there.
 const JOIN_BYTES: usize = 96 << 20;
@@ -33,6 +35,64 @@ impl Archive {
             let mut files = self.row_files(&job.id).await?;
             files.extend(self.index_files(&job.id).await?);
             self.join_rows(job, &files, JOIN_BYTES, each).await
+        })
+    }
+
+    /// The `wanted` rows in the order of their URLs.
+    pub fn sort_rows<'a>(
+        &'a self,
+        job: &'a JobStatus,
+        wanted: &'a dyn Fn(&Row) -> bool,
+    ) -> BoxedWork<'a, Result<SortedFile>> {
+        Box::pin(async move {
+            let mut sorter = Sorter::default();
+            let mut add_row = |row: Row| {
+                if !wanted(&row) {
+                    return Ok(());
+                }
+                // A URL can be both a page and a robots.txt or sitemap.
+                sorter.push(format!("{} {}", row.url, row.kind as u8), &row)
+            };
+            self.read_merged_rows(&self.with_retried_jobs(job.clone()).await?, &mut add_row).await?;
+            sorter.into_file()
+        })
+    }
+
+    /// Like `read_rows`, for a job and those that it continues, newest first. A URL gets the newest of its rows.
+    ///
+    /// Gives the number of rows that each job has, those that were passed over included.
+    pub fn read_merged_rows<'a>(
+        &'a self,
+        jobs: &'a [JobStatus],
+        each: &'a mut dyn FnMut(Row) -> Result<()>,
+    ) -> BoxedWork<'a, Result<Vec<u64>>> {
+        Box::pin(async move {
+            let mut newer_rows = NewerRows::default();
+            let mut rows_by_job = Vec::new();
+            for (number, job) in jobs.iter().enumerate() {
+                let is_oldest = number + 1 == jobs.len();
+                let mut rows = 0;
+                let mut keep_newest = |row: Row| {
+                    rows += 1;
+                    if newer_rows.is_newest(&row.url, row.kind, is_oldest) { each(row) } else { Ok(()) }
+                };
+                self.read_rows(job, &mut keep_newest).await?;
+                rows_by_job.push(rows);
+            }
+            Ok(rows_by_job)
+        })
+    }
+
+    /// Like `read_rows`, but hands over the parts, and also those of a row that lacks some.
+    pub fn read_parts_by_row<'a>(
+        &'a self,
+        job: &'a JobId,
+        each: &'a mut dyn FnMut(RowParts) -> Result<()>,
+    ) -> BoxedWork<'a, Result<()>> {
+        Box::pin(async move {
+            let mut files = self.row_files(job).await?;
+            files.extend(self.index_files(job).await?);
+            self.join_parts(&files, JOIN_BYTES, each).await
         })
     }
 
@@ -76,7 +136,6 @@ impl Archive {
         Ok(damaged)
     }
 
-    /// Deals all parts into shards, and then joins about `join_bytes` of shards at a time.
     async fn join_rows(
         &self,
         job: &JobStatus,
@@ -84,18 +143,46 @@ impl Archive {
         join_bytes: usize,
         each: &mut dyn FnMut(Row) -> Result<()>,
     ) -> Result<()> {
+        let mut make_row = |parts: RowParts| {
+            // While a job runs, a verdict can be stored before its page is. Such a row is held back.
+            let awaits_record = parts.verdict.response.is_some() && parts.index_entry.is_none();
+            if job.state.has_ended() || !awaits_record { each(parts.into_row(&job.id)) } else { Ok(()) }
+        };
+        self.join_parts(files, join_bytes, &mut make_row).await
+    }
+
+    /// Deals all parts into shards, and then joins about `join_bytes` of shards at a time.
+    async fn join_parts(
+        &self,
+        files: &[String],
+        join_bytes: usize,
+        each: &mut dyn FnMut(RowParts) -> Result<()>,
+    ) -> Result<()> {
         let mut shards = Shards::new();
-        let mut revisits = RedirectRevisits::default();
+        let mut revisit_verdicts = Vec::new();
+        let mut withdrawn = HashSet::new();
         let mut deal = |part: Part, line: &str| {
-            if let Part::Verdict(verdict) = &part
-                && verdict.lineage.is_redirect_revisit()
-            {
-                let capture = CaptureHash::of(&verdict.capture);
-                revisits.add(&verdict.url, verdict.lineage.kind, verdict.lineage.hops, capture);
+            shards.add(part.capture(), line).map_err(no_room)?;
+            match part {
+                Part::Verdict(verdict) if verdict.lineage.is_redirect_revisit() => {
+                    let capture = CaptureHash::of(&verdict.capture);
+                    revisit_verdicts.push((verdict.url, verdict.lineage.kind, verdict.lineage.hops, capture));
+                }
+                Part::Withdrawal(withdrawal) => {
+                    withdrawn.insert(CaptureHash::of(&withdrawal.capture));
+                }
+                _ => {}
             }
-            shards.add(part.capture(), line).map_err(no_room)
+            Ok(())
         };
         self.read_parts(files, &mut deal).await?;
+
+        let mut revisits = RedirectRevisits::default();
+        for (url, kind, hops, capture) in revisit_verdicts {
+            if !withdrawn.contains(&capture) {
+                revisits.add(&url, kind, hops, capture);
+            }
+        }
 
         let mut next_shard = 0;
         while next_shard < SHARDS {
@@ -109,12 +196,8 @@ impl Archive {
                 bytes += lines.len();
                 next_shard += 1;
             }
-            for row in join.into_rows(&job.id, &revisits) {
-                // While a job runs, a verdict can be stored before its page is. Such a row is held back.
-                let awaits_record = row.capture.is_some() && row.warc_file.is_none();
-                if job.state.has_ended() || !awaits_record {
-                    each(row)?;
-                }
+            for parts in join.into_rows(&revisits, &withdrawn) {
+                each(parts)?;
             }
         }
         Ok(())

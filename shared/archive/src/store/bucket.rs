@@ -1,6 +1,7 @@
 //! An archive in S3, R2 or another service that speaks S3.
 
 use std::error::Error;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -11,20 +12,24 @@ use aws_sdk_s3::config::{
     BehaviorVersion, Credentials, Region, RequestChecksumCalculation, ResponseChecksumValidation,
 };
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
+use aws_sdk_s3::operation::get_object::GetObjectOutput;
 use aws_sdk_s3::types::CreateBucketConfiguration;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use seine_model::failure::PermanentError;
 use seine_model::url::redact;
 
-use crate::ArchiveSettings;
 use crate::store::Listing;
+use crate::store::read_retries::{Failure, FailureKind, ReadPolicy};
+use crate::{ArchiveSettings, paths};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// For the response to a request that sends little.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 /// An upload gets more time by its size.
 const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
+/// A download gets its room at once, as far as this. Its length is only the service's word.
+const MAX_RESERVED_BYTES: usize = 256 << 20;
 /// The S3 errors that reject a key or an object for what it is, so that sending it again cannot help.
 const PERMANENT_ERROR_CODES: [&str; 5] =
     ["KeyTooLongError", "InvalidURI", "EntityTooLarge", "XMinioInvalidObjectName", "XMinioInvalidResourceName"];
@@ -36,6 +41,31 @@ pub(crate) struct Bucket {
     /// Empty, or ends in a slash.
     prefix: String,
     service: String,
+    reads: ReadPolicy,
+}
+
+/// What has come so far of an object, or of a range of it.
+struct Download {
+    range: Option<RangeInclusive<u64>>,
+    bytes: Vec<u8>,
+    /// The version that the bytes are of.
+    e_tag: Option<String>,
+}
+
+impl Download {
+    /// As a `Range` header.
+    fn missing_range(&self) -> Option<String> {
+        let received = self.bytes.len() as u64;
+        match &self.range {
+            Some(range) => Some(format!("bytes={}-{}", range.start() + received, range.end())),
+            None if received > 0 => Some(format!("bytes={received}-")),
+            None => None,
+        }
+    }
+
+    fn is_continued_by(&self, object: &GetObjectOutput) -> bool {
+        object.content_range.is_some() && object.e_tag.is_some() && object.e_tag == self.e_tag
+    }
 }
 
 /// The futures are boxed so that the SDK is compiled here once, and not again in each of seven binaries.
@@ -66,7 +96,8 @@ impl Bucket {
             .timeout_config(timeouts(0));
         config.set_endpoint_url(endpoint.clone());
         let service = endpoint.map_or_else(|| "S3".to_owned(), |url| redact(&url));
-        Ok(Self { client: Client::from_conf(config.build()), name: name.to_owned(), prefix, service })
+        let client = Client::from_conf(config.build());
+        Ok(Self { client, name: name.to_owned(), prefix, service, reads: ReadPolicy::default() })
     }
 
     pub(crate) fn locate(&self, path: &str) -> String {
@@ -115,32 +146,125 @@ impl Bucket {
         })
     }
 
-    pub(crate) fn get<'a>(&'a self, path: &'a str, range: Option<String>) -> BoxFuture<'a, Result<Option<Bytes>>> {
+    pub(crate) fn set_read_patience(&mut self, patience: Duration) {
+        self.reads.patience = patience;
+    }
+
+    /// A download that breaks off goes on from where it was.
+    pub(crate) fn get<'a>(
+        &'a self,
+        path: &'a str,
+        range: Option<RangeInclusive<u64>>,
+    ) -> BoxFuture<'a, Result<Option<Bytes>>> {
         Box::pin(async move {
-            match self.client.get_object().bucket(&self.name).key(self.key(path)).set_range(range).send().await {
-                Ok(object) => Ok(Some(object.body.collect().await?.into_bytes())),
-                Err(error) if error.code() == Some("NoSuchKey") => Ok(None),
-                Err(error) if error.code() == Some("InvalidRange") => Ok(Some(Bytes::new())),
-                Err(error) => Err(self.describe_failure(&error)),
+            let mut download = Download { range, bytes: Vec::new(), e_tag: None };
+            let mut retries = self.reads.retries();
+            let mut most_bytes = 0;
+            loop {
+                let failure = match self.continue_download(path, &mut download).await {
+                    Ok(true) => return Ok(Some(download.bytes.into())),
+                    Ok(false) => return Ok(None),
+                    Err(failure) => failure,
+                };
+                if download.bytes.len() > most_bytes {
+                    most_bytes = download.bytes.len();
+                    retries.note_progress();
+                }
+                retries.wait(failure).await?;
             }
         })
     }
 
+    /// Asks for the bytes that the download lacks. Says whether the object exists.
+    async fn continue_download(&self, path: &str, download: &mut Download) -> Result<bool, Failure> {
+        let is_resumed = !download.bytes.is_empty();
+        let request = self.client.get_object().bucket(&self.name).key(self.key(path));
+        let answer = match request.set_range(download.missing_range()).send().await {
+            Ok(object) => Some(object),
+            Err(error) if error.code() == Some("InvalidRange") => None,
+            Err(error) if error.code() == Some("NoSuchKey") => {
+                self.reads.note_answer();
+                return Ok(false);
+            }
+            Err(error) => return Err(self.failed_read(&error)),
+        };
+        self.reads.note_answer();
+        if is_resumed && !answer.as_ref().is_some_and(|object| download.is_continued_by(object)) {
+            download.bytes.clear();
+            return Err(self.interruption("the file has changed while it was read"));
+        }
+        let Some(mut object) = answer else { return Ok(true) };
+
+        download.e_tag = object.e_tag.take();
+        let length = object.content_length.and_then(|length| usize::try_from(length).ok());
+        let end = length.map(|length| download.bytes.len().saturating_add(length));
+        download.bytes.reserve_exact(length.unwrap_or(0).min(MAX_RESERVED_BYTES));
+        loop {
+            match object.body.try_next().await {
+                Ok(Some(chunk)) => download.bytes.extend_from_slice(&chunk),
+                Ok(None) if end.is_none() => return Ok(true),
+                _ if end == Some(download.bytes.len()) => return Ok(true),
+                _ => return Err(self.interruption("the download broke off")),
+            }
+        }
+    }
+
     pub(crate) fn list<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Listing>> {
         Box::pin(async move {
-            let prefix = self.key(&format!("{path}/"));
-            let name = |key: Option<&str>| Some(key?.strip_prefix(&prefix)?.trim_end_matches('/').to_owned());
-            let request = self.client.list_objects_v2().bucket(&self.name).prefix(&prefix).delimiter("/");
-            let mut pages = request.into_paginator().send();
-            let mut listing = Listing::default();
-            while let Some(page) = pages.try_next().await.map_err(|error| self.describe_failure(&error))? {
-                listing.folders.extend(page.common_prefixes().iter().filter_map(|folder| name(folder.prefix())));
-                let files = page.contents().iter().filter_map(|file| name(file.key()));
-                // Some tools store an empty object under the folder's own name.
-                listing.files.extend(files.filter(|name| !name.is_empty()));
+            let mut retries = self.reads.retries();
+            loop {
+                match self.list_once(path).await {
+                    Ok(listing) => return Ok(listing),
+                    Err(failure) => retries.wait(failure).await?,
+                }
             }
-            Ok(listing)
         })
+    }
+
+    async fn list_once(&self, path: &str) -> Result<Listing, Failure> {
+        let prefix = self.key(&format!("{path}/"));
+        let name = |key: Option<&str>| Some(key?.strip_prefix(&prefix)?.trim_end_matches('/').to_owned());
+        let request = self.client.list_objects_v2().bucket(&self.name).prefix(&prefix).delimiter("/");
+        let mut listing = Listing::default();
+        let mut token = None;
+        let mut retries = self.reads.retries();
+        loop {
+            let page = match request.clone().set_continuation_token(token.clone()).send().await {
+                Ok(page) => page,
+                // A long listing goes on from its last page.
+                Err(error) => {
+                    let gave_up = |error| Failure { kind: FailureKind::Refused, error };
+                    retries.wait(self.failed_read(&error)).await.map_err(gave_up)?;
+                    continue;
+                }
+            };
+            self.reads.note_answer();
+            retries.note_progress();
+            listing.folders.extend(page.common_prefixes().iter().filter_map(|folder| name(folder.prefix())));
+            let files = page.contents().iter().filter_map(|file| name(file.key()));
+            // Some tools store an empty object under the folder's own name.
+            listing.files.extend(files.filter(|name| !name.is_empty()));
+            let next = page.next_continuation_token.filter(|next| !next.is_empty());
+            if next.is_none() || next == token {
+                break;
+            }
+            token = next;
+        }
+        self.confirm_listing().await?;
+        Ok(listing)
+    }
+
+    /// While SeaweedFS stops, it lists every folder as empty and reports no error. It does report one when it is asked
+    /// for a single file, so a listing counts only if such a request is answered after it.
+    async fn confirm_listing(&self) -> Result<(), Failure> {
+        let request = self.client.head_object().bucket(&self.name).key(self.key(paths::MARKER));
+        // The SDK's own second attempt might reach a server that has started again.
+        let once = aws_sdk_s3::Config::builder().retry_config(RetryConfig::disabled());
+        match request.customize().config_override(once).send().await.map_err(|error| self.failed_read(&error)) {
+            // That the file is missing is an answer too.
+            Err(failure) if failure.kind != FailureKind::Refused => Err(failure),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn clear<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<()>> {
@@ -151,6 +275,20 @@ impl Bucket {
             }
             Ok(())
         })
+    }
+
+    fn failed_read<E: ProvideErrorMetadata + Error + 'static>(&self, error: &SdkError<E>) -> Failure {
+        let kind = match error.raw_response().map(|response| response.status().as_u16()) {
+            None => FailureKind::Unreachable,
+            Some(408 | 429 | 500 | 502..=504) => FailureKind::Interrupted,
+            Some(_) if matches!(error, SdkError::ResponseError(_)) => FailureKind::Interrupted,
+            Some(_) => FailureKind::Refused,
+        };
+        Failure { kind, error: self.describe_failure(error) }
+    }
+
+    fn interruption(&self, what: &str) -> Failure {
+        Failure { kind: FailureKind::Interrupted, error: anyhow!("{what} at {}", self.service) }
     }
 
     fn describe_failure<E: ProvideErrorMetadata + Error + 'static>(&self, error: &SdkError<E>) -> anyhow::Error {

@@ -2,6 +2,9 @@
 
 mod bucket;
 mod folder;
+mod read_retries;
+
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
@@ -57,6 +60,12 @@ impl Store {
         Ok(Self { backend, activity })
     }
 
+    pub(crate) fn set_read_patience(&mut self, patience: Duration) {
+        if let Backend::Bucket(bucket) = &mut self.backend {
+            bucket.set_read_patience(patience);
+        }
+    }
+
     pub(crate) fn locate(&self, path: &str) -> String {
         match &self.backend {
             Backend::Folder(folder) => folder.locate(path).display().to_string(),
@@ -92,7 +101,7 @@ impl Store {
             Backend::Folder(folder) => self.call("read", path, Box::pin(folder.get_range(path, offset, length))).await,
             Backend::Bucket(bucket) => {
                 let last = offset.saturating_add(length.max(1) - 1);
-                let range = format!("bytes={}-{}", offset.min(MAX_OFFSET), last.min(MAX_OFFSET));
+                let range = offset.min(MAX_OFFSET)..=last.min(MAX_OFFSET);
                 self.call("read", path, bucket.get(path, Some(range))).await
             }
         }

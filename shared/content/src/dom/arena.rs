@@ -1,12 +1,14 @@
 //! The flat store of nodes that html5ever builds into.
 
 use std::borrow::Cow;
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Ref, RefCell};
 use std::mem::take;
 
 use html5ever::tendril::StrTendril;
 use html5ever::tree_builder::{ElementFlags, NodeOrText, QuirksMode, TreeSink};
 use html5ever::{Attribute, LocalName, QualName, local_name, ns};
+
+use super::budget::TreeBudget;
 
 pub const DOCUMENT: usize = 0;
 
@@ -21,13 +23,12 @@ pub struct ArenaNode {
 
 pub struct Arena {
     nodes: RefCell<Vec<ArenaNode>>,
-    /// About the fewest bytes of HTML that would spell out the elements so far.
-    pub weight: Cell<usize>,
+    pub budget: TreeBudget,
 }
 
 impl Arena {
-    pub fn new() -> Self {
-        let arena = Self { nodes: RefCell::default(), weight: Cell::new(0) };
+    pub fn new(budget: TreeBudget) -> Self {
+        let arena = Self { nodes: RefCell::default(), budget };
         arena.create_element(QualName::new(None, ns!(html), local_name!("html")), Vec::new(), ElementFlags::default());
         arena
     }
@@ -42,6 +43,7 @@ impl Arena {
     }
 
     pub fn add(&self, name: QualName, attributes: Vec<Attribute>, text: StrTendril) -> usize {
+        self.budget.charge_node(attributes.len());
         let mut nodes = self.nodes.borrow_mut();
         nodes.push(ArenaNode { name, attributes, text, children: Vec::new(), parent: None });
         nodes.len() - 1
@@ -85,7 +87,7 @@ impl TreeSink for Arena {
 
     fn create_element(&self, name: QualName, attributes: Vec<Attribute>, _: ElementFlags) -> usize {
         let bytes: usize = attributes.iter().map(|attribute| 2 + attribute.value.len()).sum();
-        self.weight.set(self.weight.get() + 3 + bytes);
+        self.budget.charge_weight(3 + bytes);
         self.add(name, attributes, StrTendril::new())
     }
 

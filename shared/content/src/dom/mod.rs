@@ -1,48 +1,70 @@
 //! Runs html5ever within limits. Without them, it is quadratic in nesting depth and in the attributes of a tag.
 
 mod arena;
+mod budget;
 pub mod tags;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
-use html5ever::tokenizer::{BufferQueue, Tag, TagKind, Token as ParserToken, TokenSink, TokenSinkResult, Tokenizer};
+use html5ever::tokenizer::{
+    BufferQueue, Tag, TagKind, Token as ParserToken, TokenSink, TokenSinkResult, Tokenizer, TokenizerOpts,
+};
 use html5ever::tree_builder::{Tracer, TreeBuilder, TreeSink};
 use html5ever::{LocalName, QualName, TokenizerResult, ns};
 
 use self::arena::Arena;
 pub use self::arena::{ArenaNode, DOCUMENT};
+use self::budget::TreeBudget;
 
 const MAX_OPEN: usize = 256;
 const MAX_SCOPES: usize = 4096;
 const MAX_ATTRIBUTES: u16 = 1024;
-/// html5ever's buffers have 32-bit lengths, and text can triple in them.
-const MAX_BYTES: usize = 1 << 29;
+const MAX_BYTES: usize = 16 << 20;
+/// The parser is fed so much at a time, so that it can be stopped.
+const PIECE_BYTES: usize = 256 << 10;
 
-/// The nodes, in the order of their tags. An element that `is_kept` is among them even where the tree has no place
-/// for it, and then has no parent.
-pub fn parse(html: &str, is_kept: fn(&str) -> bool) -> Vec<ArenaNode> {
-    let html = &html[..html.floor_char_boundary(MAX_BYTES)];
+pub struct Tree {
+    /// In the order of their tags.
+    pub nodes: Vec<ArenaNode>,
+    /// The page is too large or too costly, and the tree has only its start.
+    pub is_cut: bool,
+}
+
+/// An element that `is_kept` is among the nodes even where the tree has no place for it, and then has no parent.
+pub fn parse(whole_html: &str, is_kept: fn(&str) -> bool) -> Tree {
+    let html = &whole_html[..whole_html.floor_char_boundary(MAX_BYTES)];
     let builder = LimitedBuilder {
-        builder: TreeBuilder::new(Arena::new(), Default::default()),
-        max_weight: 3 * html.len() + (1 << 16),
+        builder: TreeBuilder::new(Arena::new(TreeBudget::new(html.len())), Default::default()),
         skipped: RefCell::default(),
+        open: Cell::new(0),
         scopes: Cell::new(0),
         is_kept,
     };
+    // Decoding has taken any byte order mark, and the tokenizer would look for one in every piece.
+    let tokenizer = Tokenizer::new(builder, TokenizerOpts { discard_bom: false, ..Default::default() });
     let input = BufferQueue::default();
     let mut start = 0;
     for cut in ends_of_overlong_tags(html) {
-        input.push_back(html[start..cut].into());
-        input.push_back(">".into());
+        feed(&tokenizer, &input, &html[start..cut]);
+        feed(&tokenizer, &input, ">");
         start = cut;
     }
-    input.push_back(html[start..].into());
-
-    let tokenizer = Tokenizer::new(builder, Default::default());
-    while !matches!(tokenizer.feed(&input), TokenizerResult::Done) {}
+    feed(&tokenizer, &input, &html[start..]);
     tokenizer.end();
-    tokenizer.sink.builder.sink.finish()
+
+    let arena = tokenizer.sink.builder.sink;
+    let is_cut = arena.budget.is_spent() || html.len() < whole_html.len();
+    Tree { nodes: arena.finish(), is_cut }
+}
+
+fn feed(tokenizer: &Tokenizer<LimitedBuilder>, input: &BufferQueue, mut html: &str) {
+    while !html.is_empty() && !tokenizer.sink.budget().is_spent() {
+        let (piece, rest) = html.split_at(html.floor_char_boundary(PIECE_BYTES));
+        input.push_back(piece.into());
+        while !matches!(tokenizer.feed(input), TokenizerResult::Done) {}
+        html = rest;
+    }
 }
 
 /// Where a `>` has to end a tag with too many attributes.
@@ -84,20 +106,21 @@ fn ends_of_overlong_tags(html: &str) -> Vec<usize> {
 
 struct LimitedBuilder {
     builder: TreeBuilder<usize, Arena>,
-    /// Unclosed formatting elements are copied into every later block, so a small page can make a huge tree.
-    max_weight: usize,
     /// The start tags that were left out, so that their end tags are too.
     skipped: RefCell<HashMap<LocalName, usize>>,
+    /// How many elements were open at the last start tag.
+    open: Cell<usize>,
     /// Counts elements such as `object`. Each unclosed one lengthens, for good, a list that the parser searches.
     scopes: Cell<usize>,
     is_kept: fn(&str) -> bool,
 }
 
 impl LimitedBuilder {
+    fn budget(&self) -> &TreeBudget {
+        &self.builder.sink.budget
+    }
+
     fn build(&self, token: ParserToken, line: u64) -> TokenSinkResult<usize> {
-        if self.builder.sink.weight.get() > self.max_weight {
-            return TokenSinkResult::Continue;
-        }
         match token {
             ParserToken::TagToken(tag) if !self.fits_limits(&tag) => {
                 if !tags::is_block(&tag.name) && &*tag.name != "br" {
@@ -124,6 +147,7 @@ impl LimitedBuilder {
         }
         let open = HandleCounter::default();
         self.builder.trace_handles(&open);
+        self.open.set(open.0.get());
         let is_scope = matches!(&*tag.name, "object" | "applet" | "marquee" | "template");
         self.scopes.set(self.scopes.get() + usize::from(is_scope));
         if open.0.get() < MAX_OPEN && !(is_scope && self.scopes.get() > MAX_SCOPES) {
@@ -143,6 +167,13 @@ impl TokenSink for LimitedBuilder {
     type Handle = usize;
 
     fn process_token(&self, token: ParserToken, line: u64) -> TokenSinkResult<usize> {
+        if self.budget().is_spent() {
+            return TokenSinkResult::Continue;
+        }
+        let attributes = if let ParserToken::TagToken(tag) = &token { tag.attrs.len() } else { 0 };
+        // Passing an unclosed scope's marker takes a fraction of a step.
+        self.budget().charge_token(self.open.get() + self.scopes.get() / 16, attributes);
+
         let kept = match &token {
             ParserToken::TagToken(tag) if tag.kind == TagKind::StartTag && (self.is_kept)(&tag.name) => {
                 Some(tag.clone())

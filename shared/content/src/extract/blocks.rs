@@ -5,12 +5,18 @@ use std::mem::{replace, take};
 use url::Url;
 
 use super::spans::{Line, Span, Style};
-use super::tree::{Element, Node};
+use super::tree::{Element, Node, size_of_text};
 use super::{table, tags};
 
 /// Each level of list or quote indents every line inside it.
 const MAX_NESTING: usize = 16;
 const MAX_URL_BYTES: usize = 4096;
+/// What the blocks may hold. It is well over what a row keeps, since some of what is counted is never written.
+const MAX_BYTES: usize = 4 << 20;
+/// The most that one level of list or quote puts before a line.
+const INDENT_BYTES: usize = 10;
+/// What Markdown takes for a table's square, even an empty one.
+const SQUARE_BYTES: usize = 3;
 /// CommonMark allows nine digits.
 const MAX_START: u32 = 99_999_999;
 
@@ -24,13 +30,13 @@ pub enum TextBlock {
     Divider,
 }
 
-/// Without a base, links are plain text and images are left out.
-pub fn read(root: &Element, base: Option<&Url>) -> Vec<TextBlock> {
+/// Without a base, links are plain text and images are left out. Also says whether the limit left content out.
+pub fn read(root: &Element, base: Option<&Url>) -> (Vec<TextBlock>, bool) {
     let mut builder = BlockBuilder { base, ..BlockBuilder::default() };
     builder.children(root);
     builder.end_paragraph();
     while builder.blocks.pop_if(|block| matches!(block, TextBlock::Divider)).is_some() {}
-    builder.blocks
+    (builder.blocks, builder.bytes > MAX_BYTES)
 }
 
 #[derive(Default)]
@@ -44,6 +50,8 @@ struct BlockBuilder<'a> {
     nesting: usize,
     /// Headings and cells cannot hold blocks.
     one_line: bool,
+    /// About how much the blocks so far will write. A base or an indent can make that far more than the page has.
+    bytes: usize,
 }
 
 impl<'a> BlockBuilder<'a> {
@@ -54,8 +62,14 @@ impl<'a> BlockBuilder<'a> {
     }
 
     fn node(&mut self, node: &'a Node) {
+        if self.bytes > MAX_BYTES {
+            return;
+        }
         let element = match node {
-            Node::Text(text) => return self.line.add_text(text, &self.style),
+            Node::Text(text) => {
+                let text = self.within_limit(text);
+                return self.line.add_text(text, &self.style);
+            }
             Node::Element(element) => element,
         };
         if !tags::is_block(element.tag()) {
@@ -67,6 +81,13 @@ impl<'a> BlockBuilder<'a> {
         self.block(element);
         self.end_paragraph();
         self.language = outer;
+    }
+
+    /// Counts the text, and gives as much of it as there is room for.
+    fn within_limit<'t>(&mut self, text: &'t str) -> &'t str {
+        let room = MAX_BYTES.saturating_sub(self.bytes);
+        self.bytes += size_of_text(text) + self.nesting * INDENT_BYTES;
+        if self.bytes > MAX_BYTES { &text[..text.floor_char_boundary(room)] } else { text }
     }
 
     fn block(&mut self, element: &'a Element) {
@@ -164,7 +185,14 @@ impl<'a> BlockBuilder<'a> {
     }
 
     fn code(&mut self, pre: &'a Element) {
-        let code = pre.text().trim_end_matches('\n').to_owned();
+        let mut code = String::new();
+        for line in pre.text().trim_end_matches('\n').split_inclusive('\n') {
+            if self.bytes > MAX_BYTES {
+                break;
+            }
+            code.push_str(self.within_limit(line));
+            self.bytes += line.len() - size_of_text(line);
+        }
         if code.trim().is_empty() {
             return;
         }
@@ -183,7 +211,12 @@ impl<'a> BlockBuilder<'a> {
             self.end_paragraph();
         }
         let mut rows = Vec::new();
+        let width = grid.iter().map(Vec::len).max().unwrap_or(0);
         for row in grid {
+            if self.bytes > MAX_BYTES {
+                break;
+            }
+            self.bytes += width * SQUARE_BYTES;
             let cells: Vec<_> = row.iter().map(|cell| cell.map_or(Vec::new(), |cell| self.single_line(cell))).collect();
             if cells.iter().any(|cell| !cell.is_empty()) {
                 rows.push(cells);
@@ -203,15 +236,19 @@ impl<'a> BlockBuilder<'a> {
         let first_of_set = image.attribute("srcset").and_then(|set| set.split_whitespace().next());
         let urls = urls.into_iter().flatten().chain(first_of_set.map(|url| url.trim_end_matches(',')));
         if let Some(url) = urls.filter(|url| !url.trim().is_empty()).find_map(|url| self.resolve(url)) {
-            self.line.add_image(url, image.attribute("alt").unwrap_or_default(), &self.style);
+            // A link around images is written again in each block.
+            self.bytes += self.style.link.as_deref().map_or(0, str::len);
+            let description = self.within_limit(image.attribute("alt").unwrap_or_default());
+            self.line.add_image(url, description, &self.style);
         }
     }
 
-    fn resolve(&self, reference: &str) -> Option<String> {
+    fn resolve(&mut self, reference: &str) -> Option<String> {
         if reference.len() > MAX_URL_BYTES {
             return None;
         }
         let url = self.base?.join(reference).ok()?;
+        self.bytes += url.as_str().len();
         let is_address = !matches!(url.scheme(), "javascript" | "vbscript" | "data" | "blob" | "about");
         (is_address && url.as_str().len() <= MAX_URL_BYTES).then(|| url.into())
     }

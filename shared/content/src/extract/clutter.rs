@@ -9,6 +9,8 @@ const ROLES: &str =
 const CONTROLS: [&str; 6] = ["headerlink", "hash-link", "mw-editsection", "mw-jump-link", "skip-link", "linenos"];
 /// More text than a headline, a byline and a summary have.
 const ARTICLE_SIZE: usize = 500;
+/// Elements within elements each have their text read, so a huge one is not looked at.
+const PERMALINK_EXTENT: usize = 256;
 
 /// How clearly an element's tag, role and names mark it as clutter.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -66,6 +68,7 @@ fn is_control(element: &Element) -> bool {
 
 fn is_permalink(element: &Element) -> bool {
     element.size <= 4
+        && element.extent <= PERMALINK_EXTENT
         && element.attribute("href").is_some_and(|href| href.contains('#'))
         && matches!(element.text().trim(), "¶" | "#" | "§" | "🔗")
 }

@@ -16,17 +16,26 @@ use url::Url;
 
 use crate::dom::{self, tags};
 
-/// Blocks with a blank line between them. Empty if the page has no content.
-pub fn text(html: &str) -> String {
-    text::write(&content(html, None))
+pub struct Extracted {
+    /// Empty if the page has no content.
+    pub text: String,
+    /// The page is too large or too costly, and only its start was read.
+    pub is_cut: bool,
 }
 
-/// CommonMark with GFM tables; links and images are resolved against `base`. Empty if the page has no content.
-pub fn markdown(html: &str, base: &Url) -> String {
-    markdown::write(&content(html, Some(base)))
+/// Blocks with a blank line between them.
+pub fn text(html: &str) -> Extracted {
+    extract(html, None, text::write)
 }
 
-fn content(html: &str, base: Option<&Url>) -> Vec<blocks::TextBlock> {
-    let page = tree::build(dom::parse(html, |_| false));
-    blocks::read(&select::main_content(page), base)
+/// CommonMark with GFM tables; links and images are resolved against `base`.
+pub fn markdown(html: &str, base: &Url) -> Extracted {
+    extract(html, Some(base), markdown::write)
+}
+
+fn extract(html: &str, base: Option<&Url>, write: fn(&[blocks::TextBlock]) -> String) -> Extracted {
+    let parsed = dom::parse(html, |_| false);
+    let content = select::main_content(tree::build(parsed.nodes));
+    let (blocks, has_more) = blocks::read(&content, base);
+    Extracted { text: write(&blocks), is_cut: parsed.is_cut || has_more }
 }

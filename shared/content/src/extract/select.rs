@@ -36,9 +36,20 @@ pub fn main_content(mut page: Element) -> Element {
 }
 
 fn h1(element: &Element) -> Option<&Element> {
-    let is_h1 = |child: &Element| child.tag() == "h1" && child.has_h1;
     // One that is only a link is more often the site's name.
-    element.find(&|child| is_h1(child) && child.prose > 0).or_else(|| element.find(&is_h1))
+    find_h1(element, 1).or_else(|| find_h1(element, 0))
+}
+
+fn find_h1(parent: &Element, least_prose: usize) -> Option<&Element> {
+    for child in parent.elements().filter(|child| child.has_h1) {
+        if child.tag() == "h1" && child.prose >= least_prose {
+            return Some(child);
+        }
+        if let Some(found) = find_h1(child, least_prose) {
+            return Some(found);
+        }
+    }
+    None
 }
 
 fn prose_before_h1(parent: &Element) -> usize {

@@ -6,6 +6,7 @@ use super::tree::Element;
 const MAX_COLUMNS: usize = 128;
 /// Spans and short rows may not make a grid much larger than the markup.
 const MAX_SQUARES_PER_CELL: usize = 16;
+const MAX_SQUARES: usize = 1 << 20;
 /// Without a header, a cell with more text than this is a column of the page.
 const MAX_CELL_SIZE: usize = 600;
 
@@ -31,6 +32,7 @@ pub fn is_data(table: &Element) -> bool {
 /// A cell that spans is in the first of its squares, and the others are empty. `None` if the grid is too large.
 pub fn grid(table: &Element) -> Option<Grid<'_>> {
     let mut grid = Vec::new();
+    let mut all_squares = 0;
     let mut taken_until = [0; MAX_COLUMNS];
     for (number, row) in rows(table).enumerate() {
         let mut squares = Vec::new();
@@ -43,6 +45,10 @@ pub fn grid(table: &Element) -> Option<Grid<'_>> {
             squares.resize(columns.start, None);
             squares.push(Some(cell));
             squares.resize(columns.end, None);
+        }
+        all_squares += squares.len();
+        if all_squares > MAX_SQUARES {
+            return None;
         }
         while squares.pop_if(|square| square.is_none()).is_some() {}
         grid.push(squares);

@@ -2,10 +2,12 @@
 
 use url::Url;
 
-use super::{markdown, text};
+fn text(html: &str) -> String {
+    super::text(html).text
+}
 
 fn to_markdown(html: &str) -> String {
-    markdown(html, &Url::parse("https://a.test/dir/page").unwrap())
+    super::markdown(html, &Url::parse("https://a.test/dir/page").unwrap()).text
 }
 
 #[test]

@@ -26,6 +26,8 @@ pub struct Element {
     pub size: usize,
     /// The part of `size` that is outside links.
     pub prose: usize,
+    /// All its nodes and all their bytes, which is what it costs to read its text.
+    pub extent: usize,
     pub has_h1: bool,
     pub has_main: bool,
 }
@@ -91,20 +93,24 @@ impl Element {
     pub fn measure(&mut self) {
         let mut size = 0;
         let mut prose = 0;
+        let mut extent = self.children.len();
         for child in &self.children {
             match child {
                 Node::Element(element) => {
                     size += element.size;
                     prose += element.prose;
+                    extent += element.extent;
                 }
                 Node::Text(text) => {
                     let text_size = size_of_text(text);
                     size += text_size;
                     prose += text_size;
+                    extent += text.len();
                 }
             }
         }
         self.size = size;
+        self.extent = extent;
         self.prose = if self.tag() == "a" && self.attribute("href").is_some() { 0 } else { prose };
         self.has_h1 = (self.tag() == "h1" && size > 0) || self.elements().any(|child| child.has_h1);
         self.has_main = self.is_main() || self.elements().any(|child| child.has_main);
@@ -152,7 +158,7 @@ pub fn build(mut nodes: Vec<ArenaNode>) -> Element {
 fn childless(node: &mut ArenaNode) -> Element {
     let name = node.name.local.clone();
     let attributes = take(&mut node.attributes);
-    Element { name, attributes, children: Vec::new(), size: 0, prose: 0, has_h1: false, has_main: false }
+    Element { name, attributes, children: Vec::new(), size: 0, prose: 0, extent: 0, has_h1: false, has_main: false }
 }
 
 fn fill(parent: &mut Element, nodes: &mut [ArenaNode], id: usize, depth: usize) {

@@ -5,6 +5,9 @@ use std::borrow::Cow;
 use encoding_rs::Encoding;
 use memchr::{memchr, memchr_iter, memchr2, memmem};
 
+/// Decoding can triple a value, and resolving it as a URL can triple that.
+const MAX_VALUE_BYTES: usize = 2 << 20;
+
 pub enum HtmlToken<'a> {
     Start(StartTag<'a>),
     /// In lower case.
@@ -105,6 +108,7 @@ impl<'a> StartTag<'a> {
     /// The first of that name, with its character references resolved.
     pub fn get(&self, attribute: &str, encoding: &'static Encoding) -> Option<String> {
         let (_, value) = self.attributes().find(|(name, _)| name.eq_ignore_ascii_case(attribute.as_bytes()))?;
+        let value = &value[..value.len().min(MAX_VALUE_BYTES)];
         let text = encoding.decode_without_bom_handling(value).0;
         Some(if memchr(b'&', value).is_some() { htmlize::unescape_attribute(text) } else { text }.into_owned())
     }

@@ -8,6 +8,7 @@ mod tree;
 
 use encoding_rs::{Encoding, UTF_8};
 use seine_model::AGENT;
+use seine_model::url::MAX_URL_LENGTH;
 
 pub use self::regions::Region;
 use self::regions::Regions;
@@ -19,6 +20,12 @@ pub const MAX_LINKS: usize = 200_000;
 const MAX_TITLE_BYTES: usize = 8192;
 /// A tree takes many times the memory of its page. A larger page gets the stream's best guess.
 const MAX_TREE_BYTES: usize = 4 << 20;
+/// The same for all its `<noscript>` elements together.
+const MAX_NOSCRIPT_TREE_BYTES: usize = 256 << 10;
+/// A longer URL is dropped anyway, unless its fragment makes it so long.
+const MAX_HREF_BYTES: usize = 8192;
+/// The limit on a page's links and assets together, as they are written.
+const MAX_WRITTEN_BYTES: usize = 24 << 20;
 /// Each `<noscript>` takes a pass of its own.
 const MAX_NOSCRIPTS: usize = 1000;
 const FOLLOWED_RELS: [&str; 5] = ["canonical", "next", "prev", "previous", "alternate"];
@@ -56,20 +63,26 @@ pub struct Scan {
     pub canonical: Option<String>,
     pub language: Option<String>,
     pub robots: RobotsDirectives,
-    /// It has more than `MAX_LINKS`.
+    /// A limit has left some out.
     pub has_more_links: bool,
     /// It was read only up to where too many elements were open.
     pub is_too_deep: bool,
     title: Option<String>,
+    written_bytes: usize,
     /// The HTML within each `<noscript>` that may hold something that is looked for.
     noscripts: Vec<String>,
 }
 
 pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted) -> Scan {
-    let mut scan = pass(html, encoding, wanted);
+    let mut scan = pass(html, encoding, wanted, html.len() <= MAX_TREE_BYTES);
+    let mut noscript_bytes = 0;
     // We run no scripts, so what a page offers in their place is meant for us. Its directives are not the page's.
     for inner_html in std::mem::take(&mut scan.noscripts) {
-        let Scan { links, assets, .. } = pass(inner_html.as_bytes(), UTF_8, Wanted { regions: &[], ..wanted });
+        noscript_bytes += inner_html.len();
+        let may_build_tree = noscript_bytes <= MAX_NOSCRIPT_TREE_BYTES;
+        let Scan { links, assets, has_more_links, .. } =
+            pass(inner_html.as_bytes(), UTF_8, Wanted { regions: &[], ..wanted }, may_build_tree);
+        scan.has_more_links |= has_more_links;
         for link in links {
             scan.add_link(Some(link));
         }
@@ -78,9 +91,22 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted) -> Scan {
     scan
 }
 
-fn pass(html: &[u8], encoding: &'static Encoding, wanted: Wanted) -> Scan {
-    stream::scan(html, encoding, wanted, html.len() <= MAX_TREE_BYTES)
-        .unwrap_or_else(|| tree::scan(&encoding.decode(html).0, wanted))
+fn pass(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_build_tree: bool) -> Scan {
+    if may_build_tree {
+        let certain = stream::scan(html, encoding, wanted, true);
+        if let Some(scan) = certain.or_else(|| tree::scan(&encoding.decode(html).0, wanted)) {
+            return scan;
+        }
+    }
+    stream::scan(html, encoding, wanted, false).unwrap_or_default()
+}
+
+fn shortened(href: String) -> String {
+    if href.len() <= MAX_HREF_BYTES {
+        return href;
+    }
+    let href = href.trim_ascii();
+    href[..href.floor_char_boundary(MAX_HREF_BYTES)].to_owned()
 }
 
 /// Whether a link with these relations leads to a page.
@@ -159,29 +185,49 @@ impl Scan {
     }
 
     fn add_link(&mut self, href: Option<String>) {
-        if self.links.len() < MAX_LINKS {
-            self.links.extend(href);
-        } else {
-            self.has_more_links |= href.is_some();
+        if let Some(href) = href.and_then(|href| self.within_limits(href, self.links.len())) {
+            self.links.push(href);
         }
+    }
+
+    /// Counts a URL that is to join `count` others. `None` if there is no room for it.
+    fn within_limits(&mut self, href: String, count: usize) -> Option<String> {
+        if count >= MAX_LINKS || self.written_bytes > MAX_WRITTEN_BYTES {
+            self.has_more_links = true;
+            return None;
+        }
+        let href = shortened(href);
+        self.written_bytes += href.len();
+        Some(href)
+    }
+
+    /// What lies beyond may hold links.
+    fn start_of<'a>(&mut self, text: &'a [u8], most_bytes: usize) -> &'a [u8] {
+        self.has_more_links |= text.len() > most_bytes;
+        &text[..text.len().min(most_bytes)]
     }
 
     fn add_anchor(&mut self, anchor: &impl Tag, regions: Regions, wanted: Wanted) {
+        let Some(href) = anchor.get("href") else { return self.add_link(anchor.get("xlink:href")) };
+        let Some(href) = self.within_limits(href, self.links.len()) else { return };
         for &region in wanted.regions {
-            if regions.has(region)
-                && !self.has_more_links
-                && let Some(href) = anchor.get("href")
-            {
-                self.links_in_regions.push((region, href));
+            if regions.has(region) {
+                self.links_in_regions.push((region, href.clone()));
             }
         }
-        self.add_link(anchor.get("href").or_else(|| anchor.get("xlink:href")));
+        self.links.push(href);
     }
 
     fn add_assets(&mut self, urls: Vec<String>) {
-        let room = MAX_LINKS - self.assets.len();
-        self.has_more_links |= urls.len() > room;
-        self.assets.extend(urls.into_iter().take(room));
+        for url in urls {
+            // An image that is written into the page is no URL to fetch, and must not use up the room for those.
+            if url.len() > MAX_URL_LENGTH && url.starts_with("data:") {
+                continue;
+            }
+            if let Some(url) = self.within_limits(url, self.assets.len()) {
+                self.assets.push(url);
+            }
+        }
     }
 
     fn add_style(&mut self, css: &str) {
@@ -212,7 +258,8 @@ impl Scan {
             if let Some(feed) = href.as_ref().filter(|href| is_minor_feed(href, &content_type))
                 && self.minor_feeds.len() < MAX_LINKS
             {
-                return self.minor_feeds.push(feed.clone());
+                let feed = self.within_limits(feed.clone(), self.minor_feeds.len());
+                return self.minor_feeds.extend(feed);
             }
         }
         self.add_link(href);

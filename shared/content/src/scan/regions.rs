@@ -7,6 +7,10 @@ use crate::markup::StartTag;
 const MAX_OPEN: usize = 500_000;
 /// How far out an end tag's element is looked for. Browsers nest no deeper.
 const MAX_SEARCH_DEPTH: usize = 512;
+/// After a page's end tags have passed over this many elements in vain, only the innermost are looked at.
+const MAX_VAIN_STEPS: usize = 10_000_000;
+const SHALLOW_SEARCH_DEPTH: usize = 4;
+const MAX_STYLE_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Region {
@@ -58,30 +62,37 @@ fn marked_by(name: &[u8], value: &[u8]) -> Option<Region> {
 }
 
 fn hides(style: &[u8]) -> bool {
+    let style = &style[..style.len().min(MAX_STYLE_BYTES)];
     let style = String::from_utf8_lossy(style).to_ascii_lowercase().replace(": ", ":");
     ["display:none", "visibility:hidden"].iter().any(|rule| style.contains(rule))
 }
 
 /// The elements that are open in a stream of tags, each with the regions within it.
 #[derive(Default)]
-pub struct OpenElements<'a>(Vec<(Cow<'a, [u8]>, Regions)>);
+pub struct OpenElements<'a> {
+    stack: Vec<(Cow<'a, [u8]>, Regions)>,
+    vain_steps: usize,
+}
 
 impl<'a> OpenElements<'a> {
     /// Gives the regions of the element, or `None` if too many are open.
     pub fn open(&mut self, tag: &StartTag<'a>) -> Option<Regions> {
         if matches!(&*tag.name, b"a" | b"p" | b"li" | b"dt" | b"dd" | b"td" | b"th" | b"option") {
-            self.0.pop_if(|(name, _)| *name == tag.name);
+            self.stack.pop_if(|(name, _)| *name == tag.name);
         }
-        let regions = self.0.last().map_or(Regions::default(), |(_, outer)| *outer).within(&tag.name, tag.attributes());
+        let regions =
+            self.stack.last().map_or(Regions::default(), |(_, outer)| *outer).within(&tag.name, tag.attributes());
         if !tag.is_self_closing && !is_void(&tag.name) {
-            self.0.push((tag.name.clone(), regions));
+            self.stack.push((tag.name.clone(), regions));
         }
-        (self.0.len() <= MAX_OPEN).then_some(regions)
+        (self.stack.len() <= MAX_OPEN).then_some(regions)
     }
 
     pub fn close(&mut self, name: &[u8]) {
-        if let Some(inner) = self.0.iter().rev().take(MAX_SEARCH_DEPTH).position(|(open, _)| **open == *name) {
-            self.0.truncate(self.0.len() - inner - 1);
+        let depth = if self.vain_steps < MAX_VAIN_STEPS { MAX_SEARCH_DEPTH } else { SHALLOW_SEARCH_DEPTH };
+        match self.stack.iter().rev().take(depth).position(|(open, _)| **open == *name) {
+            Some(inner) => self.stack.truncate(self.stack.len() - inner - 1),
+            None => self.vain_steps += depth.min(self.stack.len()),
         }
     }
 }

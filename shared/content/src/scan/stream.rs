@@ -6,7 +6,12 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::regions::{OpenElements, Regions};
 use super::{ElementRole, Scan, Tag, Wanted};
+use crate::assets::MAX_CSS_BYTES;
 use crate::markup::{HtmlToken, Markup, StartTag};
+
+/// Enough for the longest title that is kept, in character references.
+const MAX_WRITTEN_TITLE_BYTES: usize = 256 << 10;
+const MAX_NOSCRIPT_BYTES: usize = 4 << 20;
 
 /// `None` if it `may_give_up`, and meets markup whose meaning depends on the tree.
 pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_up: bool) -> Option<Scan> {
@@ -44,10 +49,17 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_u
                 parent = Cow::default();
             }
             (HtmlToken::RawText(text @ [_, ..]), b"title") => {
+                let text = &text[..text.len().min(MAX_WRITTEN_TITLE_BYTES)];
                 scan.title.get_or_insert_with(|| htmlize::unescape(decode(text)).into_owned());
             }
-            (HtmlToken::RawText(text), b"noscript") => scan.add_noscript(decode(text).into_owned(), wanted),
-            (HtmlToken::RawText(css) | HtmlToken::Text(css), b"style") if wanted.assets => scan.add_style(&decode(css)),
+            (HtmlToken::RawText(text), b"noscript") => {
+                let text = scan.start_of(text, MAX_NOSCRIPT_BYTES);
+                scan.add_noscript(decode(text).into_owned(), wanted);
+            }
+            (HtmlToken::RawText(css) | HtmlToken::Text(css), b"style") if wanted.assets => {
+                let css = scan.start_of(css, MAX_CSS_BYTES);
+                scan.add_style(&decode(css));
+            }
             _ => {}
         }
     }

@@ -30,7 +30,7 @@ fn noscripts(scan: &Scan) -> Vec<String> {
 }
 
 fn by_the_tree(html: &str, wanted: Wanted) -> Scan {
-    tree::read(&dom::parse(html, |_| false), wanted)
+    tree::read(&dom::parse(html, |_| false).nodes, wanted)
 }
 
 #[test]
@@ -149,7 +149,7 @@ fn the_scan_reads_generated_pages_as_the_tree_does() {
         generate(&mut Rng::with_seed(seed), 0, &mut html);
         let stream = stream::scan(html.as_bytes(), UTF_8, Wanted::default(), true);
         streamed += u64::from(stream.is_some());
-        let ours = stream.unwrap_or_else(|| tree::scan(&html, Wanted::default()));
+        let ours = stream.unwrap_or_else(|| tree::scan(&html, Wanted::default()).unwrap());
         let tree = by_the_tree(&html, Wanted::default());
         assert_eq!(urls(&ours, &ours.links), urls(&tree, &tree.links), "seed {seed}: {html}");
     }

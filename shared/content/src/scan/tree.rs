@@ -6,15 +6,18 @@ use super::{Regions, Scan, Tag, Wanted};
 use crate::dom::{self, ArenaNode};
 
 /// Links count also where the tree has no place for them, as in the stream: a `frame` without its `frameset`, say.
-pub fn scan(html: &str, wanted: Wanted) -> Scan {
-    read(&dom::parse(html, |name| matches!(name, "a" | "area" | "frame" | "iframe" | "link" | "meta")), wanted)
+/// `None` if the whole tree would cost too much.
+pub fn scan(html: &str, wanted: Wanted) -> Option<Scan> {
+    let tree = dom::parse(html, |name| matches!(name, "a" | "area" | "frame" | "iframe" | "link" | "meta"));
+    if tree.is_cut { None } else { Some(read(&tree.nodes, wanted)) }
 }
 
 pub fn read(nodes: &[ArenaNode], wanted: Wanted) -> Scan {
     let mut scan = Scan::default();
-    for node in nodes.iter().filter(|node| !node.name.local.is_empty()) {
+    let regions = if wanted.regions.is_empty() { Vec::new() } else { regions_of_all(nodes) };
+    for (id, node) in nodes.iter().enumerate().filter(|(_, node)| !node.name.local.is_empty()) {
         let name = &*node.name.local;
-        scan.add_element(node, || regions_of(node, nodes), wanted);
+        scan.add_element(node, || regions.get(id).copied().unwrap_or_default(), wanted);
         let text = || node.children.iter().map(|&child| &*nodes[child].text).collect::<String>();
         match (name, node.name.ns == ns!(html)) {
             ("title", true) if scan.title.is_none() => scan.title = Some(text()).filter(|text| !text.is_empty()),
@@ -26,12 +29,17 @@ pub fn read(nodes: &[ArenaNode], wanted: Wanted) -> Scan {
     scan
 }
 
-fn regions_of(node: &ArenaNode, nodes: &[ArenaNode]) -> Regions {
-    let mut regions = Regions::default();
-    for element in std::iter::successors(Some(node), |node| nodes.get(node.parent?)) {
+/// From the roots down, so that each element's attributes are read once.
+fn regions_of_all(nodes: &[ArenaNode]) -> Vec<Regions> {
+    let mut regions = vec![Regions::default(); nodes.len()];
+    let mut pending: Vec<usize> = (0..nodes.len()).filter(|&id| nodes[id].parent.is_none()).collect();
+    while let Some(id) = pending.pop() {
+        let element = &nodes[id];
         let attributes = element.attributes.iter();
         let attributes = attributes.map(|attribute| (attribute.name.local.as_bytes(), str::as_bytes(&attribute.value)));
-        regions = regions.within(element.name(), attributes);
+        let outer = element.parent.map_or(Regions::default(), |parent| regions[parent]);
+        regions[id] = outer.within(element.name(), attributes);
+        pending.extend(&element.children);
     }
     regions
 }

@@ -1,6 +1,6 @@
 -- What a visit's answers mean for its domain: its pace, whether a host may be dead, and whether it is blocked.
 -- The signals are `HostSignals` in `src/lease/settle.rs`.
--- Uses: adaptive_delay, isolation
+-- Uses: adaptive_delay, isolation, silent_hosts
 
 local NO_RESPONSES_TO_SUSPECT = 3
 local SUSPECT_FOR_MS = 86400000
@@ -66,5 +66,6 @@ end
 function host_signals.apply(domain, lease, signals, bounds)
   adapt_delay(domain, lease, signals, bounds)
   count_no_response(domain, lease, signals)
+  silent_hosts.note_time_lost(domain, signals)
   count_grounds_to_block(domain, lease, signals)
 end

@@ -44,6 +44,10 @@ table.insert(savers, function()
   for id, job in pairs(loaded) do
     if next(job.counts) and job.has_copy then
       jobs.count(job, 'changes', 1)
+      -- Schedulers read the counters of an idle job only when this tells them to.
+      if job.mode ~= 'ended' then
+        isolation.try(nil, 'cannot note a change', call, 'ZADD', key('changed'), whole(now), id)
+      end
       local name = key('job', id)
       for counter, by in pairs(job.counts) do
         if by ~= 0 then

@@ -1,5 +1,5 @@
 -- Choosing the URLs of a visit from the head of one queue.
--- Uses: entries, jobs, leases, robots
+-- Uses: entries, jobs, leases, robots, silent_hosts
 
 -- How many URLs one script may move out of the way, so that Redis stays responsive.
 local moves_left = 2000
@@ -37,7 +37,9 @@ local function is_beyond_limit(job, name, entry)
   if entry[entries.KIND] == 'asset' then
     return is_dropped(job, name)
   end
-  return (needs_budget(entry) or entry[entries.KIND] == 'sitemap') and page_room(job, name) <= 0
+  -- A sitemap that is not counted is a redirect revisit. It is exempt from the limit, and the job waits for it.
+  local is_new_sitemap = entry[entries.KIND] == 'sitemap' and entry[entries.COUNTED]
+  return (needs_budget(entry) or is_new_sitemap) and page_room(job, name) <= 0
 end
 
 local function leave_unvisited(job, name, id, entry)
@@ -57,7 +59,9 @@ function pick.prepare_head(job, name, domain, is_blocked)
     end
     local entry = entries.load(job, id)
     if entry[entries.KIND] == 'robots' then
-      return NO_RULES
+      if not silent_hosts.put_off(job, name, domain, id, rank) then
+        return NO_RULES
+      end
     elseif needs_budget(entry) and job.mode == 'held' then
       return nil, 'empty'
     elseif is_beyond_limit(job, name, entry) then

@@ -2,7 +2,7 @@
 
 -- An ordinary rank is the URL's distance from the best priority times this, plus its number in the order of arrival.
 queues.ARRIVALS = 2 ^ 32
--- Ranks below zero are exempt from max_pages, and never spill.
+-- Ranks below zero are exempt from max_pages. Of those, only assets spill.
 queues.EXEMPT_RANK = -1
 queues.ROBOTS_RANK = -2
 

@@ -18,8 +18,21 @@ function records.is_active(job_id)
   return call('SISMEMBER', key('active'), job_id) == 1
 end
 
+-- Has the schedulers look at the job, even if it was idle.
+function records.note_change(job_id)
+  call('ZADD', key('changed'), whole(now), job_id)
+end
+
 -- max_pages stands beside the record, so that a new limit holds from the very next reservation.
 function records.store(job_id, record, version)
   local max_pages = tonumber(cjson.decode(record).options.max_pages) or 0
   call('HSET', key('job', job_id), 'record', record, 'version', whole(version), 'max_pages', whole(max_pages))
+  records.note_change(job_id)
+end
+
+-- Each chunk is { list, hosts }.
+function records.add_hosts(job_id, chunks)
+  for _, chunk in ipairs(chunks) do
+    call('RPUSH', key(chunk.list, job_id), chunk.hosts)
+  end
 end

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use seine_model::job::{Job, JobId};
+use seine_model::url::Pattern;
 use tokio::sync::Mutex;
 
-use crate::{Frontier, UnreadableJob, boxed};
+use crate::{Frontier, StoredJob, UnreadableJob, boxed};
 
 /// A stale copy is kept this long, in case the job's record turns out to be damaged.
 const KEEP_FOR: Duration = Duration::from_secs(60);
@@ -64,8 +65,37 @@ impl JobCache {
             }
         };
         let version = stored.as_ref().map_or(u64::MAX, |stored| stored.version);
-        let job = stored.map(|stored| stored.job).filter(|job| !job.state.has_ended()).map(Arc::new);
+        let job = match stored {
+            Some(stored) if !stored.job.state.has_ended() => Some(self.refreshed(stored, jobs.get(id)).await?),
+            _ => None,
+        };
         jobs.insert(id.clone(), Cached { read_at: Instant::now(), version, job: job.clone() });
         Ok(job)
+    }
+
+    /// Compiled patterns and long lists of hosts are costly, so they are taken over from the cached copy.
+    async fn refreshed(&self, stored: StoredJob, cached: Option<&Cached>) -> Result<Arc<Job>> {
+        let mut job = stored.job;
+        // A version goes back only if Redis has lost writes, and the copy is then of no use.
+        let cached = cached.filter(|cached| cached.version <= stored.version);
+        let earlier = cached.and_then(|cached| cached.job.as_ref());
+        if let Some(earlier) = earlier {
+            let is_same_version = cached.is_some_and(|cached| cached.version == stored.version);
+            if is_same_version && earlier.state == job.state && earlier.options == job.options {
+                return Ok(earlier.clone());
+            }
+            keep_compiled(&mut job.options.include, &earlier.options.include);
+            keep_compiled(&mut job.options.exclude, &earlier.options.exclude);
+        }
+        self.frontier.load_hosts(&mut job, earlier.map(Arc::as_ref)).await?;
+        Ok(Arc::new(job))
+    }
+}
+
+fn keep_compiled(patterns: &mut [Pattern], earlier: &[Pattern]) {
+    for (pattern, earlier) in patterns.iter_mut().zip(earlier) {
+        if pattern == earlier {
+            *pattern = earlier.clone();
+        }
     }
 }

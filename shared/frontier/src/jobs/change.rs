@@ -4,7 +4,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use seine_model::job::{Job, JobId, JobState, LimitState};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
+use crate::jobs::hosts::{self, HostChunk};
 use crate::jobs::submit::SeedChunk;
 use crate::script::{JobInput, NoOutput, Script, Swapped, script};
 use crate::{Frontier, JobCounters, StoredJob, boxed};
@@ -14,7 +16,7 @@ static REPLACE_RECORD: Script<ReplaceRecordInput<'static>, NoOutput> = script!("
 static RAISE_PROGRESS: Script<RaiseProgressInput<'static>, NoOutput> = script!("jobs/raise_progress");
 static HEARTBEAT: Script<HeartbeatInput<'static>, NoOutput> = script!("jobs/heartbeat");
 static COPY_TO_PARTITION: Script<PartitionCopy<'static>, PartDone> = script!("jobs/copy_to_partition");
-static PRUNE: Script<JobInput<'static>, PartDone> = script!("jobs/prune");
+static PRUNE: Script<PruneInput<'static>, PartDone> = script!("jobs/prune");
 static RETIRE: Script<JobInput<'static>, NoOutput> = script!("jobs/retire");
 
 #[derive(Serialize)]
@@ -23,6 +25,7 @@ struct UpdateInput<'a> {
     version: u64,
     record: String,
     chunks: &'a [SeedChunk],
+    host_chunks: Vec<HostChunk>,
 }
 
 #[derive(Serialize)]
@@ -56,6 +59,8 @@ struct HeartbeatInput<'a> {
 struct Heartbeat<'a> {
     job: &'a JobId,
     is_running: bool,
+    /// It is paused, or held by a quota.
+    is_resting: bool,
     pages: u64,
 }
 
@@ -69,6 +74,16 @@ struct PartitionCopy<'a> {
     concurrency: u32,
     /// 0 for none.
     domain_cap: u64,
+    /// 0 for none.
+    max_pages: u64,
+    /// A hash of the patterns.
+    exclude: String,
+}
+
+#[derive(Serialize)]
+struct PruneInput<'a> {
+    job: &'a JobId,
+    is_for_rebuild: bool,
 }
 
 /// The output of a script that does a bounded part of its work in each call.
@@ -82,7 +97,7 @@ fn mode_of(job: &Job) -> &'static str {
     if job.state.has_ended() {
         return "ended";
     }
-    if job.state == JobState::Paused {
+    if job.state == JobState::Paused || job.rebuilds.due.is_some() {
         return "paused";
     }
     match job.limit_state {
@@ -106,8 +121,10 @@ impl Frontier {
         change: impl FnOnce(&mut Job),
         chunks: &[SeedChunk],
     ) -> Result<Option<StoredJob>> {
-        let job = stored.job.changed(Timestamp::now(), change)?;
-        let input = UpdateInput { job: &job.id, version: stored.version, record: serde_json::to_string(&job)?, chunks };
+        let mut job = stored.job.changed(Timestamp::now(), change)?;
+        let host_chunks = hosts::take_overflow(&mut job);
+        let record = serde_json::to_string(&job)?;
+        let input = UpdateInput { job: &job.id, version: stored.version, record, chunks, host_chunks };
         if !self.on_jobs(&UPDATE, &input).await?.is_changed {
             return Ok(None);
         }
@@ -134,6 +151,8 @@ impl Frontier {
             delay: job.options.delay.millis(),
             concurrency: job.options.concurrency,
             domain_cap: job.options.max_pages_per_domain.unwrap_or(0),
+            max_pages: job.options.max_pages.unwrap_or(0),
+            exclude: format!("{:x}", xxh3_64(&serde_json::to_vec(&job.options.exclude)?)),
         };
         self.repeat_until_done(&COPY_TO_PARTITION, &copy).await?;
         self.raise_progress(&job.id, ProgressField::Copied, stored.version).await
@@ -144,14 +163,15 @@ impl Frontier {
         Ok(())
     }
 
-    /// Keeps the jobs' running times. Schedulers call it several times a second.
+    /// Says that a scheduler runs, and keeps these jobs' running times. A running job needs it every second or so.
     #[boxed]
-    pub async fn heartbeat(&self, jobs: &[StoredJob], all_counters: &[JobCounters]) -> Result<()> {
+    pub async fn heartbeat(&self, jobs: &[(&StoredJob, &JobCounters)]) -> Result<()> {
         let mut beats = Vec::with_capacity(jobs.len());
-        for (stored, counters) in jobs.iter().zip(all_counters) {
+        for (stored, counters) in jobs {
             let job = &stored.job;
-            let is_running = job.state == JobState::Running && job.limit_state != LimitState::Held;
-            beats.push(Heartbeat { job: &job.id, is_running, pages: counters.counts.pages });
+            let is_resting = job.state == JobState::Paused || job.limit_state == LimitState::Held;
+            let is_running = job.state == JobState::Running && !is_resting;
+            beats.push(Heartbeat { job: &job.id, is_running, is_resting, pages: counters.counts.pages });
         }
         self.on_jobs(&HEARTBEAT, &HeartbeatInput { jobs: beats }).await?;
         Ok(())
@@ -160,9 +180,13 @@ impl Frontier {
     /// Frees what an ended job holds, all but its record and counters.
     #[boxed]
     pub async fn retire(&self, job: &JobId) -> Result<()> {
-        self.repeat_until_done(&PRUNE, &JobInput { job }).await?;
+        self.prune(job, false).await?;
         self.on_jobs(&RETIRE, &JobInput { job }).await?;
         Ok(())
+    }
+
+    pub(crate) async fn prune(&self, job: &JobId, is_for_rebuild: bool) -> Result<()> {
+        self.repeat_until_done(&PRUNE, &PruneInput { job, is_for_rebuild }).await
     }
 
     async fn repeat_until_done<I: Serialize>(&self, script: &Script<I, PartDone>, input: &I) -> Result<()> {

@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use seine_model::job::{DropReason, Example, Finding};
+use seine_model::row::Verdict;
+use seine_model::url::{Kind, RedirectChain};
+use seine_rules::findings;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize, Serializer};
@@ -56,18 +59,34 @@ impl Examples {
 }
 
 impl VisitFindings {
-    pub fn add(&mut self, finding: Finding, example: impl FnOnce() -> Example) {
-        self.count(finding, 1);
-        self.examples.add(Counter::Found(finding), example);
+    /// `first_hop` is the URL at which any redirects to this one began.
+    pub fn add_verdict(&mut self, verdict: &Verdict, first_hop: Option<&str>, warms_cache: bool) {
+        if verdict.lineage.kind == Kind::Page
+            && let Some(facts) = &verdict.response
+        {
+            self.count(Counter::Status(facts.status / 100), 1);
+            if !findings::has_content(verdict, facts) {
+                self.count(Counter::Found(Finding::NoContent), 1);
+            }
+        }
+        for finding in findings::of_verdict(verdict, first_hop, warms_cache) {
+            self.count(Counter::Found(finding), 1);
+            self.examples.add(Counter::Found(finding), || findings::example(finding, verdict));
+        }
     }
 
-    /// `by` is below zero for a row that another replaces.
-    pub fn count(&mut self, finding: Finding, by: i64) {
-        *self.counts.entry(Counter::Found(finding)).or_default() += by;
+    /// For the row of a page that is replaced by the revisit which has this chain.
+    pub fn take_back_replaced_row(&mut self, chain: &RedirectChain) {
+        if chain.follows_refresh {
+            self.count(Counter::Status(2), -1);
+        } else {
+            self.count(Counter::Status(3), -1);
+            self.count(Counter::Found(Finding::NoContent), -1);
+        }
     }
 
-    pub fn count_status(&mut self, status: u16, by: i64) {
-        *self.counts.entry(Counter::Status(status / 100)).or_default() += by;
+    fn count(&mut self, counter: Counter, by: i64) {
+        *self.counts.entry(counter).or_default() += by;
     }
 }
 

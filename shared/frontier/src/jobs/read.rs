@@ -24,7 +24,7 @@ pub struct StoredJob {
     /// Of `max_pages`.
     pub pages_used: u64,
     pub ran_ms: u64,
-    /// Since a scheduler last looked at the job.
+    /// Since a scheduler last gave a sign of life.
     pub since_heartbeat_ms: u64,
     /// The running time and the pages of ten to twenty seconds ago.
     pub mark_ms: u64,
@@ -68,7 +68,7 @@ pub struct ActiveJobs {
 enum ReadInput<'a> {
     Active,
     Newest,
-    One { job: &'a JobId },
+    Listed { jobs: &'a [&'a JobId] },
 }
 
 #[derive(Deserialize)]
@@ -79,7 +79,7 @@ struct ReadOutput {
 /// It has either `stored` or `damage`.
 #[derive(Deserialize)]
 struct FoundJob {
-    id: JobId,
+    id: String,
     #[serde(default)]
     errors: JobErrors,
     stored: Option<Packed<StoredJob>>,
@@ -89,7 +89,7 @@ struct FoundJob {
 impl Frontier {
     #[boxed]
     pub async fn job(&self, id: &JobId) -> Result<Option<StoredJob>> {
-        Ok(self.read_jobs(ReadInput::One { job: id }).await?.pop().transpose()?)
+        Ok(self.read_jobs(ReadInput::Listed { jobs: &[id] }).await?.pop().transpose()?)
     }
 
     /// For a job that must exist.
@@ -111,10 +111,21 @@ impl Frontier {
 
     #[boxed]
     pub async fn all_active_jobs(&self) -> Result<ActiveJobs> {
+        self.read_active(ReadInput::Active).await
+    }
+
+    /// Those of these jobs that are active.
+    #[boxed]
+    pub async fn active_jobs_among(&self, jobs: &[&JobId]) -> Result<ActiveJobs> {
+        self.read_active(ReadInput::Listed { jobs }).await
+    }
+
+    async fn read_active(&self, input: ReadInput<'_>) -> Result<ActiveJobs> {
         let mut active = ActiveJobs::default();
-        for job in self.read_jobs(ReadInput::Active).await? {
+        for job in self.read_jobs(input).await? {
             match job {
-                Ok(stored) => active.readable.push(stored),
+                Ok(stored) if stored.active => active.readable.push(stored),
+                Ok(_retired) => {}
                 Err(unreadable) => active.unreadable.push(unreadable.id),
             }
         }
@@ -122,7 +133,7 @@ impl Frontier {
     }
 
     pub(crate) async fn has_recurring_error(&self, id: &JobId) -> Result<bool> {
-        Ok(match self.read_jobs(ReadInput::One { job: id }).await?.pop() {
+        Ok(match self.read_jobs(ReadInput::Listed { jobs: &[id] }).await?.pop() {
             Some(Ok(stored)) => stored.errors.is_recurring,
             Some(Err(_unreadable)) => true,
             None => false,
@@ -132,6 +143,13 @@ impl Frontier {
     async fn read_jobs(&self, input: ReadInput<'_>) -> Result<Vec<Result<StoredJob, UnreadableJob>>> {
         let mut jobs = Vec::new();
         for found in self.on_jobs(&READ, &input).await?.jobs {
+            let id = match JobId::try_from(found.id) {
+                Ok(id) => id,
+                Err(cause) => {
+                    self.pass_on_error(None, "cannot read a job", cause);
+                    continue;
+                }
+            };
             let cause = match found.stored {
                 Some(Packed(Ok(stored))) => {
                     jobs.push(Ok(StoredJob { errors: found.errors, ..stored }));
@@ -139,12 +157,12 @@ impl Frontier {
                 }
                 Some(Packed(Err(error))) => {
                     let cause = format!("its record is damaged, or from a newer Seine: {error}");
-                    self.pass_on_error(Some(found.id.clone()), "cannot read the job", cause);
+                    self.pass_on_error(Some(id.clone()), "cannot read the job", cause);
                     error.to_string()
                 }
                 None => found.damage.unwrap_or_default(),
             };
-            jobs.push(Err(UnreadableJob { id: found.id, cause, errors: found.errors }));
+            jobs.push(Err(UnreadableJob { id, cause, errors: found.errors }));
         }
         Ok(jobs)
     }

@@ -1,6 +1,6 @@
 //! Schedules, which change only by compare-and-set.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use seine_model::job::{JobId, Schedule};
 use serde::{Deserialize, Serialize};
@@ -57,10 +57,19 @@ impl Frontier {
         self.read_schedules(ReadInput::Due).await
     }
 
+    /// A list leaves out a schedule that cannot be read, so that the others still start their jobs.
     async fn read_schedules(&self, input: ReadInput<'_>) -> Result<Vec<StoredSchedule>> {
+        let is_one = matches!(input, ReadInput::One { .. });
         let mut schedules = Vec::new();
         for record in self.on_jobs(&READ, &input).await?.records {
-            schedules.push(StoredSchedule { schedule: serde_json::from_str(&record)?, record });
+            match serde_json::from_str(&record) {
+                Ok(schedule) => schedules.push(StoredSchedule { schedule, record }),
+                Err(error) => {
+                    let cause = format!("Redis holds a schedule that is damaged, or from a newer Seine: {error}");
+                    ensure!(!is_one, cause);
+                    self.pass_on_error(None, "cannot read a schedule", cause);
+                }
+            }
         }
         Ok(schedules)
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::jobs::change::ProgressField;
+use crate::jobs::hosts::{self, HostChunk};
 use crate::script::{NoOutput, Script, script};
 use crate::{Frontier, StoredJob, boxed};
 
@@ -77,6 +78,7 @@ struct CreateInput<'a> {
     job: &'a JobId,
     identity: &'a Identity,
     record: String,
+    host_chunks: Vec<HostChunk>,
 }
 
 #[derive(Serialize)]
@@ -87,11 +89,13 @@ struct ReadChunksInput<'a> {
     most: usize,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-enum ChunkList {
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum ChunkList {
     Seeds,
     Scope,
+    HeaderOrigins,
+    OwnSites,
 }
 
 #[derive(Deserialize)]
@@ -112,8 +116,10 @@ impl Frontier {
         for chunk in seeds.chunks(SEEDS_A_CHUNK) {
             self.on_jobs(&UPLOAD_SEEDS, &UploadSeedsInput { job: &job.id, chunk: SeedChunk::of(job, chunk) }).await?;
         }
-        let record = serde_json::to_string(job)?;
-        self.on_jobs(&CREATE, &CreateInput { job: &job.id, identity, record }).await?;
+        let mut job = job.clone();
+        let host_chunks = hosts::take_overflow(&mut job);
+        let record = serde_json::to_string(&job)?;
+        self.on_jobs(&CREATE, &CreateInput { job: &job.id, identity, record, host_chunks }).await?;
         Ok(())
     }
 
@@ -127,8 +133,7 @@ impl Frontier {
 
     #[boxed]
     pub async fn seed_chunk(&self, job: &JobId, number: u64) -> Result<Vec<Seed>> {
-        let input = ReadChunksInput { list: ChunkList::Seeds, job, first: number, most: 1 };
-        let chunks = self.on_jobs(&READ_CHUNKS, &input).await?.chunks;
+        let chunks = self.read_chunks(ChunkList::Seeds, job, number, 1).await?;
         Ok(chunks.iter().flat_map(|chunk| chunk.lines()).filter_map(Seed::from_stored).collect())
     }
 
@@ -140,9 +145,7 @@ impl Frontier {
     /// Hands over the areas of the job's scope from chunk `*known` on, and moves `known` past them.
     pub async fn read_scope(&self, job: &JobId, known: &mut usize, mut add: impl FnMut(&str)) -> Result<()> {
         loop {
-            let input =
-                ReadChunksInput { list: ChunkList::Scope, job, first: *known as u64, most: SCOPE_CHUNKS_A_CALL };
-            let chunks = self.on_jobs(&READ_CHUNKS, &input).await?.chunks;
+            let chunks = self.read_chunks(ChunkList::Scope, job, *known as u64, SCOPE_CHUNKS_A_CALL).await?;
             for area in chunks.iter().flat_map(|chunk| chunk.lines()) {
                 add(area);
             }
@@ -151,6 +154,16 @@ impl Frontier {
                 return Ok(());
             }
         }
+    }
+
+    pub(super) async fn read_chunks(
+        &self,
+        list: ChunkList,
+        job: &JobId,
+        first: u64,
+        most: usize,
+    ) -> Result<Vec<String>> {
+        Ok(self.on_jobs(&READ_CHUNKS, &ReadChunksInput { list, job, first, most }).await?.chunks)
     }
 
     #[boxed]

@@ -22,6 +22,8 @@ pub struct LeaseTerms {
     pub lease_ms: u64,
     pub visit_ms: u64,
     pub visit_urls: u32,
+    /// The last `mark` that this partition has given, or 0.
+    pub known_mark: u64,
 }
 
 pub struct Offers {
@@ -30,6 +32,10 @@ pub struct Offers {
     pub next_due: Option<Duration>,
     /// `max_offered` is reached, so due domains may be left.
     pub capped: bool,
+    /// It never falls, unless Redis has lost state.
+    pub mark: u64,
+    /// Nothing is offered until [`LossStep::End`](crate::LossStep::End).
+    pub has_lost_state: bool,
 }
 
 #[derive(Serialize)]
@@ -45,6 +51,9 @@ struct OfferOutput {
     visits: Vec<OfferedVisit>,
     next_due_ms: Option<u64>,
     capped: bool,
+    mark: u64,
+    #[serde(default)]
+    has_lost_state: bool,
 }
 
 #[derive(Deserialize)]
@@ -57,6 +66,7 @@ struct OfferedVisit {
     blocked: Option<FetchError>,
     #[serde(default)]
     cookies: Vec<StoredCookie>,
+    silent_ms: Option<u64>,
     targets: Vec<OfferedUrl>,
 }
 
@@ -77,6 +87,8 @@ impl Frontier {
             visits: output.visits.into_iter().filter_map(|offered| self.decode_visit(offered)).collect(),
             next_due: output.next_due_ms.map(Duration::from_millis),
             capped: output.capped,
+            mark: output.mark,
+            has_lost_state: output.has_lost_state,
         })
     }
 
@@ -102,6 +114,7 @@ impl Frontier {
             blocked: offered.blocked,
             warm_cache: false,
             cookies: cookies::jar_of(&offered.cookies),
+            silent_ms: offered.silent_ms,
             targets,
         })
     }

@@ -105,6 +105,8 @@ pub struct HostSignals {
     pub answered: BTreeSet<String>,
     /// An origin that gave none.
     pub no_response: Option<String>,
+    /// How long the visit has waited in vain for a robots.txt.
+    pub lost_ms: u64,
     /// A response that was no bot wall has ended any run of them.
     pub passed_bot_wall: bool,
     pub block: Option<DomainBlock>,

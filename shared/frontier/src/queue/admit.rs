@@ -103,7 +103,7 @@ impl<'a> NewUrl<'a> {
         Self {
             id: url.id,
             domain: &url.domain,
-            rank: ((1.0 - url.lineage.priority.clamp(0.0, 1.0)) * PRIORITY_STEPS).round() as u32,
+            rank: rank(url.lineage.priority),
             entry: QueueEntry::new(url.url, url.lineage, None),
             conditions,
         }
@@ -163,6 +163,10 @@ impl Frontier {
             tokio::time::sleep(PAUSE_FOR_SPILL).await;
         }
     }
+}
+
+pub(crate) fn rank(priority: f64) -> u32 {
+    ((1.0 - priority.clamp(0.0, 1.0)) * PRIORITY_STEPS).round() as u32
 }
 
 fn drops_of<'a>(refused: &[(&'a Admission<'a>, Refusal)]) -> Vec<Drops<'a>> {

@@ -13,6 +13,11 @@ impl UrlId {
         Self(xxh3_128_with_seed(url.as_bytes(), xxh3_64(job.as_str().as_bytes())))
     }
 
+    /// The id for a cache that must forget all when the job's frontier is rebuilt.
+    pub fn in_generation(self, generation: u32) -> Self {
+        Self(self.0 ^ (u128::from(generation) << 32))
+    }
+
     pub fn bits(self) -> u128 {
         self.0
     }

@@ -1,11 +1,14 @@
-//! The robots.txt cache. To the frontier, rules are opaque text.
+//! The robots.txt cache. The frontier never reads the rules that it stores.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_model::job::JobId;
+use seine_model::row::{Cause, FetchError};
 use seine_model::url::{self, Lineage, Url};
+use seine_rules::robots::RobotsPolicy;
 use serde::{Deserialize, Serialize};
 
 use crate::queue::entry::QueueEntry;
@@ -15,6 +18,11 @@ use crate::{Frontier, boxed};
 static STORE: Script<StoreInput<'static>, NoOutput> = script!("robots/store");
 static READ: Script<Items<RobotsQuery<'static>>, Results<Vec<StoredRobots>>> = script!("robots/read");
 static LIST_KNOWN: Script<ListKnownInput<'static>, ListKnownOutput> = script!("robots/list_known");
+
+static NO_ROOM: LazyLock<String> = LazyLock::new(|| {
+    let detail = "its domain has sent more than 16 MiB of robots.txt rules within a minute";
+    serde_json::json!(RobotsPolicy::Unreachable(FetchError::new(Cause::RobotsLimit, detail))).to_string()
+});
 
 /// What an origin's URLs are to be judged by. Storing it releases the job's URLs that wait for it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -70,6 +78,8 @@ pub struct KnownRobots {
 struct StoreInput<'a> {
     updates: Vec<DomainUpdate<'a>>,
     hops: Vec<QueuedHop<'a>>,
+    /// What is stored in place of rules that their domain has no room for.
+    refusal: &'a str,
 }
 
 #[derive(Serialize)]
@@ -112,6 +122,9 @@ impl Frontier {
             let entry = QueueEntry::new(hop.url.as_str(), &hop.lineage, Some(&hop.origin));
             let queued = QueuedHop { job: &hop.job, domain, id: &hop.capture, entry };
             inputs.entry(self.partition_of_domain(domain)).or_default().hops.push(queued);
+        }
+        for input in inputs.values_mut() {
+            input.refusal = &NO_ROOM;
         }
         try_join_all(inputs.iter().map(|(partition, input)| self.on_partition(&STORE, *partition, input))).await?;
         Ok(inputs.into_keys().collect())

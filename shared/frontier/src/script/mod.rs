@@ -1,10 +1,10 @@
 //! Running the Lua scripts, and the hash slots that they run on.
 
+mod call;
 mod packed;
 mod source;
 
 use std::marker::PhantomData;
-use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use futures_util::future::{BoxFuture, try_join_all};
@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::call::Code;
 pub(crate) use self::packed::Packed;
 use crate::Frontier;
 use crate::failure::classify;
@@ -29,15 +30,9 @@ pub(crate) struct Script<Input, Output> {
     types: PhantomData<fn() -> (Input, Output)>,
 }
 
-struct Code {
-    name: &'static str,
-    file: &'static str,
-    assembled: OnceLock<redis::Script>,
-}
-
 impl<Input, Output> Script<Input, Output> {
     pub(crate) const fn new(name: &'static str, file: &'static str) -> Self {
-        Self { code: Code { name, file, assembled: OnceLock::new() }, types: PhantomData }
+        Self { code: Code::new(name, file), types: PhantomData }
     }
 }
 
@@ -186,8 +181,7 @@ impl Frontier {
     /// Boxed, so that it is compiled here once and not for each script.
     fn invoke<'a>(&'a self, code: &'a Code, prefix: &'a str, input: Vec<u8>) -> BoxFuture<'a, Result<Vec<u8>>> {
         Box::pin(async move {
-            let script = code.assembled.get_or_init(|| redis::Script::new(&source::assemble(code.file)));
-            let call = async { script.key(prefix).arg(&input[..]).invoke_async(&mut self.redis.clone()).await };
+            let call = code.call(&self.redis, prefix, &input);
             self.activity.call(Dependency::Redis, call).await.map_err(|error| classify(code.name, &error))
         })
     }

@@ -84,6 +84,7 @@ struct BlockSummary<'a> {
     domain: &'a str,
     best_rank: f64,
     location: String,
+    assets: usize,
 }
 
 #[derive(Deserialize)]
@@ -128,6 +129,8 @@ impl Frontier {
                 domain: &stored.block.domain,
                 best_rank: stored.block.urls.iter().map(|url| url.rank).fold(f64::INFINITY, f64::min),
                 location: stored.location.to_string(),
+                // No other URL with a rank below zero spills.
+                assets: stored.block.urls.iter().filter(|url| url.rank < 0.0).count(),
             };
             summaries.push((self.partition_of_domain(summary.domain), summary));
         }

@@ -20,6 +20,10 @@ pub enum DropReason {
     MinPriority,
     RedirectHops,
     SitemapNesting,
+    /// A domain has named too many sitemaps on other domains.
+    SitemapLimit,
+    /// The link's domain has far more URLs waiting than the job may request there.
+    MaxPagesPerDomain,
     /// A robots.txt is fetched when its origin needs it, and not because a page links to it.
     RobotsTxt,
     /// The page hides the link, and the job has `skip_hidden`.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::job::{Counts, Example, JobId, JobOptions, JobState, Warning};
+use crate::job::{Counts, Example, HostSet, JobId, JobOptions, JobState, Rebuilds, Warning};
 use crate::url::{self, Seed};
 
 /// How far a job's limits let it go on.
@@ -53,13 +53,18 @@ pub struct Job {
     pub header_hosts: BTreeSet<String>,
     /// The seeds' origins, if there are `headers` to send to them.
     #[serde(default)]
-    pub header_origins: BTreeSet<String>,
+    pub header_origins: HostSet,
     /// The seeds' hosts without `www.`, if the job has an option that holds only for them.
     #[serde(default)]
-    pub own_sites: BTreeSet<String>,
+    pub own_sites: HostSet,
     pub seeds: u64,
     /// The ended job whose links it starts from.
     pub continues: Option<JobId>,
+    /// It also fetches what has failed in the job that it continues.
+    #[serde(default)]
+    pub is_retry: bool,
+    #[serde(default)]
+    pub rebuilds: Rebuilds,
     /// It began in a folder with `--allow-private`. That grants nothing, but going on without it is a mistake.
     pub began_private: bool,
     pub created_at: Timestamp,
@@ -77,6 +82,18 @@ pub struct JobStatus {
     pub seeds: u64,
     /// The ended job whose links it starts from.
     pub continues: Option<JobId>,
+    /// `jobs retry` has made it, and its exports have the rows of the job that it continues too.
+    #[serde(default)]
+    pub is_retry: bool,
+    /// It began in a folder with `--allow-private`.
+    #[serde(default)]
+    pub began_private: bool,
+    /// It sends `headers`, which are never shown.
+    #[serde(default)]
+    pub has_headers: bool,
+    /// Why it was last repaired from the archive, if it ever was.
+    #[serde(default)]
+    pub repaired: Option<String>,
     pub counts: Counts,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
@@ -121,7 +138,7 @@ impl JobStatus {
 impl Job {
     pub fn new(options: JobOptions, seeds: &[Seed], now: Timestamp) -> Self {
         let mut header_hosts = BTreeSet::new();
-        let mut header_origins = BTreeSet::new();
+        let mut header_origins = HostSet::default();
         if !options.headers.is_empty() {
             for seed in seeds {
                 header_hosts.extend(seed.url.host_str().map(str::to_owned));
@@ -139,15 +156,17 @@ impl Job {
             options: JobOptions { seeds: Vec::new(), ..options },
             seeds: seeds.len() as u64,
             continues: None,
+            is_retry: false,
+            rebuilds: Rebuilds::default(),
             began_private: false,
             created_at: now,
             ended_at: None,
         }
     }
 
-    pub fn own_sites_of(options: &JobOptions, seeds: &[Seed]) -> BTreeSet<String> {
+    pub fn own_sites_of(options: &JobOptions, seeds: &[Seed]) -> HostSet {
         if !options.ignore_nofollow {
-            return BTreeSet::new();
+            return HostSet::default();
         }
         seeds.iter().map(|seed| url::site(&seed.url).to_owned()).collect()
     }
@@ -160,6 +179,10 @@ impl Job {
             options: self.options.public(),
             seeds: self.seeds,
             continues: self.continues.clone(),
+            is_retry: self.is_retry,
+            began_private: self.began_private,
+            has_headers: !self.options.headers.is_empty(),
+            repaired: self.rebuilds.last_repair.map(|cause| cause.to_string()),
             counts: if self.state.has_ended() { counts.closed() } else { counts },
             created_at: self.created_at,
             updated_at: now,

@@ -53,6 +53,9 @@ pub struct Visit {
     /// The job's cookies for the domain.
     #[serde(default, skip_serializing_if = "CookieJar::is_empty")]
     pub cookies: CookieJar,
+    /// For the robots.txt of a host that has answered before, how long the job has been asking for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub silent_ms: Option<u64>,
     pub targets: Vec<Target>,
 }
 

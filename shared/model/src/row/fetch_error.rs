@@ -14,6 +14,8 @@ pub enum Cause {
     Robots,
     /// robots.txt answered with a server error, which forbids everything.
     RobotsUnavailable,
+    /// The rules of robots.txt take more room than there is for them, which forbids everything.
+    RobotsLimit,
     PrivateAddress,
     /// The operator has blocked the host.
     Blocklist,
@@ -48,7 +50,7 @@ impl Cause {
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Robots | Self::RobotsUnavailable | Self::PrivateAddress | Self::Blocklist => Outcome::Refused,
-            Self::BotWall | Self::SetAside | Self::Exclude => Outcome::Refused,
+            Self::RobotsLimit | Self::BotWall | Self::SetAside | Self::Exclude => Outcome::Refused,
             _ => Outcome::Failed,
         }
     }

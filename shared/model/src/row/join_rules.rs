@@ -3,11 +3,12 @@
 //! The archive's join builds whole rows, and the console's index keeps a few fields of each. Both follow these rules:
 //!
 //! - Each verdict makes one row. Messages may be delivered twice, so a part that is stored twice counts once.
+//! - A verdict that a repair has [withdrawn](crate::row::Withdrawal) counts as if it were not there.
 //! - If a URL has [redirect revisits](RedirectRevisits), only the last of them makes its row.
 //! - Of a capture's parse results, [the newest](parse_result_replaces) is used.
 //! - The verdict's reason [comes before](row_reason) the parser's.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
@@ -55,8 +56,22 @@ impl RedirectRevisits {
     }
 }
 
+/// The URLs that have a row in the later jobs of a chain, while its jobs are read from the newest to the oldest.
+#[derive(Default)]
+pub struct NewerRows(HashSet<u128>);
+
+impl NewerRows {
+    /// Whether no later job has a row for this URL. The rows of the oldest job need not be kept in mind.
+    pub fn is_newest(&mut self, url: &str, kind: Kind, is_in_oldest_job: bool) -> bool {
+        if is_in_oldest_job {
+            return self.0.is_empty() || !self.0.contains(&url_key(url, kind));
+        }
+        self.0.insert(url_key(url, kind))
+    }
+}
+
 /// A URL has one row for each kind that it was fetched as.
-fn url_key(url: &str, kind: Kind) -> u128 {
+pub fn url_key(url: &str, kind: Kind) -> u128 {
     xxh3_128_with_seed(url.as_bytes(), kind as u64)
 }
 

@@ -12,7 +12,7 @@ mod response;
 pub use self::cache_status::CacheStatus;
 pub use self::fetch_error::{Cause, FetchError};
 pub use self::joined::Row;
-pub use self::parts::{Outcome, ParseResult, Part, Probe, Request, Verdict, WarcIndexEntry, WarcLocation};
+pub use self::parts::{Outcome, ParseResult, Part, Probe, Request, Verdict, WarcIndexEntry, WarcLocation, Withdrawal};
 pub use self::previous_capture::PreviousCapture;
 pub use self::reason::{Reason, ReasonCode};
 pub use self::response::{Original, ResponseFacts, Truncation, Validators};

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::row::{CacheStatus, Reason, ResponseFacts};
+use crate::row::{CacheStatus, Cause, Reason, ReasonCode, ResponseFacts};
 use crate::url::{Kind, Lineage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -40,6 +40,16 @@ pub struct Verdict {
     /// The least gap that was promised before this request.
     #[serde(default)]
     pub delay_ms: u64,
+}
+
+impl Verdict {
+    /// Why the URL has failed or was refused, or why its response led to a block.
+    pub fn cause(&self) -> Option<Cause> {
+        match self.reason.as_ref()?.code {
+            ReasonCode::Cause(cause) => Some(cause),
+            _ => None,
+        }
+    }
 }
 
 /// A request that no verdict tells of: one that was retried, a cache probe, or a robots.txt fetched again.
@@ -108,6 +118,12 @@ pub struct WarcIndexEntry {
     pub warc_length: u64,
 }
 
+/// A repair has found that a verdict must make no row: its response was lost, or its URL has another row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Withdrawal {
+    pub capture: String,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
@@ -118,6 +134,7 @@ pub enum Part {
     WarcIndexEntry(WarcIndexEntry),
     Probe(Probe),
     Request(Request),
+    Withdrawal(Withdrawal),
 }
 
 impl Part {
@@ -128,6 +145,7 @@ impl Part {
             Self::WarcIndexEntry(index_entry) => &index_entry.capture,
             Self::Probe(probe) => &probe.capture,
             Self::Request(request) => &request.capture,
+            Self::Withdrawal(withdrawal) => &withdrawal.capture,
         }
     }
 }

@@ -162,6 +162,8 @@ impl<'a> LinkRules<'a> {
             // The URL is valid, and the others are not the filter's: `against_link` has its own words for them.
             DropReason::Invalid
             | DropReason::Hidden
+            | DropReason::SitemapLimit
+            | DropReason::MaxPagesPerDomain
             | DropReason::Nofollow
             | DropReason::IgnoreParams
             | DropReason::TrapCalendar

@@ -1,11 +1,15 @@
 //! Which rule of a robots.txt applies to a URL. Sections are those of RFC 9309.
 
+use super::search::SearchedPath;
 use super::{Rule, escapes};
 
-/// A pattern that has escapes, with those decoded. It is split first, since `%2A` is a star that is no wildcard.
+/// It stands for a wildcard in a decoded pattern. Patterns are ASCII, so it can be nothing else.
+const WILDCARD: char = '§';
+
+/// A pattern that has escapes, with those decoded. Its wildcards are marked first, since `%2A` is a star that is no wildcard.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DecodedPattern {
-    pieces: Vec<String>,
+    text: String,
     is_anchored: bool,
     length: usize,
 }
@@ -21,8 +25,8 @@ impl DecodedPattern {
             return None;
         }
         let (unanchored, is_anchored) = split_anchor(pattern);
-        let pieces = unanchored.split('*').map(|piece| escapes::decode(piece).into_owned()).collect();
-        Some(Box::new(Self { pieces, is_anchored, length: escapes::decode(pattern).len() }))
+        let text = escapes::decode(&unanchored.replace('*', &WILDCARD.to_string())).into_owned();
+        Some(Box::new(Self { text, is_anchored, length: escapes::decode(pattern).len() }))
     }
 }
 
@@ -30,10 +34,12 @@ impl DecodedPattern {
 pub fn forbidding_rule<'a>(rules: &'a [Rule], path_and_query: &str) -> Option<&'a Rule> {
     let written = escapes::upper_case(path_and_query);
     let decoded = escapes::decode(&written);
+    let mut written = SearchedPath::new(&written);
+    let mut decoded = SearchedPath::new(&decoded);
     let mut longest_allow: Option<&Rule> = None;
     let mut longest_disallow: Option<&Rule> = None;
     for rule in rules {
-        if !applies(rule, &written, &decoded) {
+        if !applies(rule, &mut written, &mut decoded) {
             continue;
         }
         let longest = if rule.allows { &mut longest_allow } else { &mut longest_disallow };
@@ -49,13 +55,13 @@ pub fn forbidding_rule<'a>(rules: &'a [Rule], path_and_query: &str) -> Option<&'
     }
 }
 
-fn applies(rule: &Rule, written_path: &str, decoded_path: &str) -> bool {
+fn applies(rule: &Rule, written_path: &mut SearchedPath, decoded_path: &mut SearchedPath) -> bool {
     let Some(pattern) = &rule.decoded else {
-        let path_has_changed = decoded_path.len() != written_path.len();
+        let path_has_changed = decoded_path.text.len() != written_path.text.len();
         return matches(decoded_path, &rule.pattern) || (path_has_changed && matches(written_path, &rule.pattern));
     };
     // A rule such as `/*%` is about the escapes themselves, and matches only the path as it is written.
-    pieces_match(decoded_path, pattern.pieces.iter().map(String::as_str), pattern.is_anchored)
+    pieces_match(decoded_path, pattern.text.split(WILDCARD), pattern.is_anchored)
         || matches(written_path, &rule.pattern)
 }
 
@@ -69,7 +75,7 @@ fn differ_only_in_spelling(rule: &Rule, other: &Rule) -> bool {
 }
 
 /// Section 2.2.3: `*` stands for any text, and a final `$` for the end of the path.
-pub fn matches(path: &str, pattern: &str) -> bool {
+pub fn matches(path: &mut SearchedPath, pattern: &str) -> bool {
     let (pattern, is_anchored) = split_anchor(pattern);
     pieces_match(path, pattern.split('*'), is_anchored)
 }
@@ -83,13 +89,22 @@ fn split_anchor(pattern: &str) -> (&str, bool) {
 
 /// Each piece between the stars is taken where it first occurs, which is never wrong and takes linear time. The
 /// `robotstxt` crate's matcher is quadratic, and misses matches such as `/*aa*$` on `/abbaa`.
-fn pieces_match<'a>(path: &str, mut pieces: impl DoubleEndedIterator<Item = &'a str>, is_anchored: bool) -> bool {
-    let Some(mut rest) = path.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+fn pieces_match<'a>(
+    path: &mut SearchedPath,
+    mut pieces: impl DoubleEndedIterator<Item = &'a str>,
+    is_anchored: bool,
+) -> bool {
+    let first_piece = pieces.next().unwrap_or_default();
+    if !path.text.starts_with(first_piece) {
+        return false;
+    }
+    let mut matched = first_piece.len();
     let last_piece = if is_anchored { pieces.next_back() } else { None };
     for piece in pieces {
-        let Some(at) = rest.find(piece) else { return false };
-        rest = &rest[at + piece.len()..];
+        let Some(end) = path.end_of_first(piece, matched) else { return false };
+        matched = end;
     }
+    let rest = &path.text[matched..];
     match last_piece {
         Some(piece) => rest.ends_with(piece),
         None => !is_anchored || rest.is_empty(),

@@ -3,15 +3,18 @@
 mod escapes;
 mod matching;
 mod parse;
+mod search;
 #[cfg(test)]
 mod tests;
 
-use seine_model::row::{Cause, FetchError};
+use seine_model::row::{Cause, FetchError, Reason, ReasonCode};
 use seine_model::url::{self, MAX_URL_LENGTH};
 use serde::{Deserialize, Serialize, Serializer};
 
 use self::matching::DecodedPattern;
 
+/// Sitemaps do not count against `max_pages`, so this is all that bounds the requests for them.
+const MAX_SITEMAP_LINES: usize = 1000;
 /// An error quotes at most this much of a rule.
 const MAX_QUOTED_CHARS: usize = 200;
 
@@ -31,6 +34,9 @@ pub struct RobotsRules {
     delay_ms: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sitemaps: Vec<String>,
+    /// The file has more than `MAX_SITEMAP_LINES`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_more_sitemaps: bool,
 }
 
 /// One `Allow` or `Disallow` line. It is stored as the array `[allows, pattern, line]`.
@@ -86,6 +92,28 @@ impl RobotsPolicy {
 }
 
 impl RobotsRules {
+    /// About the length of its JSON, in which a control character takes six bytes.
+    pub fn stored_bytes(&self) -> usize {
+        const PUNCTUATION_BYTES: usize = 16;
+        let mut total = 0;
+        for text in self.rules.iter().map(|rule| &rule.pattern).chain(&self.sitemaps) {
+            let controls = text.bytes().filter(u8::is_ascii_control).count();
+            total += PUNCTUATION_BYTES + text.len() + 5 * controls;
+        }
+        total
+    }
+
+    /// `None` if all its `Sitemap:` lines were kept.
+    pub fn sitemaps_cut(&self) -> Option<Reason> {
+        if !self.has_more_sitemaps {
+            return None;
+        }
+        Some(Reason::new(
+            ReasonCode::RobotsLimit,
+            format!("only the first {MAX_SITEMAP_LINES} `Sitemap:` lines are read"),
+        ))
+    }
+
     /// What its `Sitemap:` lines name, given the file's own URL.
     pub fn sitemap_urls(&self, robots_url: &str) -> Vec<String> {
         let named = self.sitemaps.iter().filter_map(|url| url::resolve_location(robots_url, url.as_bytes()));

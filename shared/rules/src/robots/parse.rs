@@ -1,13 +1,18 @@
 //! From the bytes of a robots.txt to the rules that address us. Sections are those of RFC 9309.
 
+use std::collections::HashSet;
+
 use robotstxt::RobotsParseHandler;
 use seine_model::message::MAX_ROBOTS_BYTES;
+use seine_model::url::MAX_URL_LENGTH;
 
-use super::{RobotsRules, Rule, escapes};
+use super::{MAX_SITEMAP_LINES, RobotsRules, Rule, escapes};
 use crate::text::decode_robots;
 
 /// A year is beyond any limit that can be set, and is still a number that every reader of the stored rules can hold.
 const MAX_CRAWL_DELAY_SECONDS: f64 = 365.0 * 86_400.0;
+/// A shorter file is cheap as it is, and the console shows all its lines.
+const WORTH_COMPACTING_BYTES: usize = 16 * 1024;
 
 impl RobotsRules {
     pub fn parse(file: &[u8], agent: &str) -> Self {
@@ -23,9 +28,29 @@ impl RobotsRules {
         };
         robotstxt::parse_robotstxt(&text, &mut collector);
         // Section 2.2.1: the rules for `*` apply only if no group names us.
-        let rules = collector.for_us.unwrap_or(collector.for_everyone);
-        Self { sitemaps: collector.sitemaps, ..rules }
+        let mut parsed = collector.for_us.unwrap_or(collector.for_everyone);
+        if text.len() > WORTH_COMPACTING_BYTES {
+            parsed.rules = without_needless(parsed.rules);
+        }
+        parsed.has_more_sitemaps = collector.sitemaps.len() > MAX_SITEMAP_LINES;
+        parsed.sitemaps = collector.sitemaps;
+        parsed.sitemaps.truncate(MAX_SITEMAP_LINES);
+        parsed
     }
+}
+
+/// Leaves out the rules that decide nothing: those that no URL is long enough for, and those that come again later.
+fn without_needless(rules: Vec<Rule>) -> Vec<Rule> {
+    let mut seen = HashSet::new();
+    let mut kept = Vec::new();
+    for rule in rules.into_iter().rev() {
+        let literal_bytes = escapes::decode(&rule.pattern).bytes().filter(|byte| !b"*$".contains(byte)).count();
+        if literal_bytes <= MAX_URL_LENGTH && seen.insert((rule.allows, rule.pattern.clone())) {
+            kept.push(rule);
+        }
+    }
+    kept.reverse();
+    kept
 }
 
 /// A file that reaches the limit is cut after a whole line, since half a rule could allow what the whole does not.

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use seine_model::message::MAX_ROBOTS_BYTES;
 
 use super::matching::matches;
+use super::search::SearchedPath;
 use super::*;
 
 fn policy(file: &[u8]) -> RobotsPolicy {
@@ -98,8 +99,26 @@ fn wildcards_match_by_their_definition() {
     for _ in 0..20_000 {
         let path = word(&['a', 'a', 'b', '$']);
         let pattern = word(&['a', 'b', '*', '*', '$']);
-        assert_eq!(matches(&path, &pattern), by_definition(&path, &pattern), "{pattern} on {path}");
+        assert_eq!(
+            matches(&mut SearchedPath::new(&path), &pattern),
+            by_definition(&path, &pattern),
+            "{pattern} on {path}"
+        );
     }
+}
+
+#[test]
+fn a_large_file_decides_as_its_rules_say() {
+    let filler: String = (0..2000).map(|number| format!("Disallow: *a{number}z\nDisallow: /same\n")).collect();
+    let too_long = "b".repeat(MAX_URL_LENGTH);
+    let file = format!("User-agent: *\n{filler}Disallow: /{too_long}\nDisallow: /*a%2Ab*c$\nAllow: /*a%2Ab*cc$");
+    let rules = RobotsRules::parse(file.as_bytes(), "seine");
+    assert_eq!(rules.rules.len(), 2003);
+    let policy = RobotsPolicy::Rules(rules);
+    for (end, allowed) in [("", true), ("1999z", false), ("2000z", true), ("*b-c", false), ("%2Ab-cc", true)] {
+        assert_eq!(policy.check(&format!("/{}{end}", "a".repeat(1900))).is_ok(), allowed, "{end}");
+    }
+    assert!(policy.check("/same").is_err());
 }
 
 #[test]

@@ -128,6 +128,10 @@ fn validate_nats(nats: &NatsSettings) -> Result<()> {
 
 fn validate_redis(redis: &RedisSettings) -> Result<()> {
     ensure!(redis.cert_file.is_some() == redis.key_file.is_some(), "set both redis.cert_file and redis.key_file");
+    ensure!(
+        redis.sentinel_master.is_none() || redis.url.is_some(),
+        "redis.sentinel_master needs the Sentinels' addresses in redis.url"
+    );
     within("redis.partitions", redis.partitions, 1, 1024)
 }
 

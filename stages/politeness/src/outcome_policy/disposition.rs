@@ -17,6 +17,9 @@ pub fn decide(url: &UrlContext, jitter: f64) -> Disposition {
         if let Some(after) = retry::wait(url.target, attempt, url.settings, jitter) {
             return Disposition::Retry { after, spent: true };
         }
+        if let Some(after) = retry::wait_for_silent_host(url.visit, attempt, url.settings) {
+            return Disposition::Retry { after, spent: true };
+        }
     }
     // A URL has no result if it was deferred, or if the visit ended before its turn.
     let Some(result) = url.result() else { return Disposition::Back };

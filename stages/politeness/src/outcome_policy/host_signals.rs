@@ -25,7 +25,12 @@ pub fn read(report: &VisitReport, settings: &PolitenessSettings) -> HostSignals 
                     signals.block = Some(block);
                 }
             }
-            FetchResult::Error(error) if error.cause.is_transient() => note_no_response(&mut signals, target, error),
+            FetchResult::Error(error) if error.cause.is_transient() => {
+                note_no_response(&mut signals, target, error);
+                if target.lineage.kind == Kind::Robots {
+                    signals.lost_ms += attempt.total_ms;
+                }
+            }
             // An error such as a bad certificate says nothing of the host's health, and nor does our own interruption.
             FetchResult::Error(_) | FetchResult::Interrupted => {}
         }
@@ -55,7 +60,8 @@ fn note_no_response(signals: &mut HostSignals, target: &Target, error: &FetchErr
     // After a few requests without a response the host is suspect, and its robots.txt is fetched again to see whether
     // it is dead. That request is the test, so it must not make the host suspect itself.
     signals.no_response = if target.lineage.kind == Kind::Robots { None } else { Some(target.origin().to_owned()) };
-    if error.cause == Cause::Timeout {
+    // A host that has not even given its robots.txt may be dead, which is no reason to slow the domain's other hosts.
+    if error.cause == Cause::Timeout && target.lineage.kind != Kind::Robots {
         signals.overload = Some(Overload::Overloaded);
     }
 }

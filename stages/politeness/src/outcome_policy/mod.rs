@@ -4,7 +4,6 @@
 //! *verdict*, from which its row is made. The domain gets a *rest*, and the *host signals* that adapt its delay.
 
 mod disposition;
-mod findings;
 mod host_signals;
 mod rest;
 mod retry;
@@ -19,8 +18,9 @@ use std::time::Duration;
 use seine_frontier::{Disposition, HostSignals, JarUpdate, RobotsHop, Settlement, UrlResult, VisitFindings};
 use seine_model::job::JobId;
 use seine_model::message::{Attempt, FetchResult, LinkGroup, Visit, VisitReport};
-use seine_model::row::{Cause, FetchError, Outcome, Probe, Request, Verdict};
-use seine_model::url::{self, Kind, Lineage};
+use seine_model::row::{Cause, Probe, Request, Verdict};
+use seine_model::url::{Kind, Lineage};
+use seine_rules::{bare_domains, findings};
 
 use self::url_context::{FinalResult, UrlContext};
 use crate::PolitenessSettings;
@@ -169,7 +169,6 @@ impl<'a> VisitDecision<'a> {
             return None;
         }
 
-        let fallbacks_before = self.http_fallbacks.len();
         if let Some(origin) = &target.robots_for {
             match robots_result::next_hop(url, origin, result) {
                 Some(hop) => self.robots_hop = Some(hop),
@@ -177,42 +176,36 @@ impl<'a> VisitDecision<'a> {
             }
         } else {
             match result {
-                Ok(response) => {
-                    // A job that met a bot wall ends as blocked, unless it has reached some page.
-                    if target.lineage.kind == Kind::Page && response.wall.is_none() && !response.facts.is_redirect() {
-                        self.settlement.reached += 1;
-                    }
+                Err(error) if target.lineage.is_seed() => {
+                    self.settlement.seed_error = Some(format!("{}: {error}", target.url));
                 }
-                Err(error) if target.lineage.is_seed() => self.end_failed_seed(url, error),
                 Err(error) if error.cause == Cause::Robots => {
                     self.forbidden.push(ForbiddenUrl { url: target.url.clone(), lineage: target.lineage.clone() });
                 }
-                Err(_) => {}
+                Ok(_) | Err(_) => {}
             }
         }
-        let verdict = verdict::for_row(url, result)?;
-        // A bare domain has not failed until it has been tried over HTTP too.
-        if self.http_fallbacks.len() == fallbacks_before {
-            findings::note(&mut self.settlement.findings, url, result, &verdict);
+        let mut verdict = verdict::for_row(url, result)?;
+        if let Some(robots) = self.robots_results.last().filter(|_| target.robots_for.is_some()) {
+            verdict.reason = verdict.reason.or_else(|| robots.limit_reached());
         }
+        self.http_fallbacks.extend(bare_domains::http_fallback(&verdict));
+        self.count(url, &verdict);
         Some(verdict)
     }
 
-    fn end_failed_seed(&mut self, url: &UrlContext, error: &FetchError) {
-        let seed = url.target;
-        self.settlement.seed_error = Some(format!("{}: {error}", seed.url));
-
-        // A seed that was given as a bare domain is tried over HTTP next. That cannot help if the seed was refused, or
-        // if its name could not be resolved.
-        let http_may_work =
-            error.cause.outcome() == Outcome::Failed && !matches!(error.cause, Cause::NoSuchHost | Cause::Dns);
-        if seed.lineage.try_http
-            && http_may_work
-            && let Some(http_url) = url::parse(&seed.url.replacen("https:", "http:", 1))
+    fn count(&mut self, url: &UrlContext, verdict: &Verdict) {
+        let lineage = &url.target.lineage;
+        // A job that met a bot wall ends as blocked, unless it has reached some page.
+        self.settlement.reached += u32::from(findings::is_reached(verdict));
+        if let Some(chain) = &lineage.chain
+            && chain.is_redirect_revisit
+            && lineage.kind == Kind::Page
         {
-            let lineage = Lineage { try_http: false, ..seed.lineage.clone() };
-            self.http_fallbacks.push(LinkGroup::new(url.capture(), lineage, vec![http_url.into()]));
+            self.settlement.findings.take_back_replaced_row(chain);
         }
+        let first_hop = lineage.chain.as_ref().and_then(|chain| chain.urls().next());
+        self.settlement.findings.add_verdict(verdict, first_hop, url.visit.warm_cache);
     }
 }
 

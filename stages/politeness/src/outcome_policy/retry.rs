@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use seine_model::message::{Attempt, FetchResult, Response, Target};
+use seine_model::message::{Attempt, FetchResult, Response, Target, Visit};
 use seine_model::row::{FetchError, Truncation};
 use seine_model::url::Kind;
 
 use super::retry_after::{self, LONGEST_WAIT};
 use crate::PolitenessSettings;
+
+/// A host that has fallen silent is asked about this many more times before its patience is over.
+const TRIES_IN_PATIENCE: u32 = 20;
 
 /// The wait before the next attempt, or `None` if this one is the last. `jitter` is from 0 to 1.
 pub fn wait(target: &Target, attempt: &Attempt, settings: &PolitenessSettings, jitter: f64) -> Option<Duration> {
@@ -23,6 +26,13 @@ pub fn wait(target: &Target, attempt: &Attempt, settings: &PolitenessSettings, j
     let backoff = doubled.mul_f64(0.75 + jitter / 2.0);
     // The site's own Retry-After holds if it is longer.
     Some(backoff.max(retry_after::requested_wait(attempt).unwrap_or_default()))
+}
+
+/// A host that has answered is asked for its robots.txt beyond the usual retries, since all its URLs depend on that.
+pub fn wait_for_silent_host(visit: &Visit, attempt: &Attempt, settings: &PolitenessSettings) -> Option<Duration> {
+    let has_no_response = matches!(&attempt.result, FetchResult::Error(error) if error.cause.is_transient());
+    let has_patience = visit.silent_ms.is_some_and(|silent_ms| silent_ms < settings.patience.millis());
+    (has_no_response && has_patience).then(|| settings.patience.duration() / TRIES_IN_PATIENCE)
 }
 
 fn allowed_retries(target: &Target, result: &FetchResult, settings: &PolitenessSettings) -> u32 {

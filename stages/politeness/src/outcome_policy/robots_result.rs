@@ -4,7 +4,7 @@ use seine_frontier::RobotsHop;
 use seine_model::AGENT;
 use seine_model::duration::HumanDuration;
 use seine_model::message::Response;
-use seine_model::row::{Cause, FetchError, Truncation};
+use seine_model::row::{Cause, FetchError, Reason, Truncation};
 use seine_model::url;
 use seine_rules::robots::{RobotsPolicy, RobotsRules};
 
@@ -13,6 +13,8 @@ use crate::PolitenessSettings;
 
 /// RFC 9309, 2.3.1.2.
 const MAX_ROBOTS_HOPS: u8 = 5;
+/// 500 KiB of text take a third of this, and 1.5 MiB if none of it is ASCII. Control characters take more.
+const MAX_STORED_BYTES: usize = 2 << 20;
 
 /// The policy that an origin's URLs are to be checked against.
 #[derive(Clone)]
@@ -75,6 +77,15 @@ impl RobotsResult {
         Self { origin: origin.to_owned(), policy, is_shared }
     }
 
+    /// For the row of the robots.txt, if a part of it was over a limit.
+    pub fn limit_reached(&self) -> Option<Reason> {
+        match &self.policy {
+            RobotsPolicy::Rules(rules) => rules.sitemaps_cut(),
+            RobotsPolicy::Unreachable(error) if error.cause == Cause::RobotsLimit => Some(Reason::from(error)),
+            RobotsPolicy::Unreachable(_) => None,
+        }
+    }
+
     /// Why there are no rules to go by, if there are none.
     pub fn failure(&self) -> Option<Cause> {
         match &self.policy {
@@ -103,7 +114,12 @@ fn policy_from(response: &Response) -> RobotsPolicy {
     // A file that we cut at our size limit holds as far as it goes. One that broke off may lack the rules that matter.
     let is_usable = response.facts.truncated.is_none_or(|truncation| truncation == Truncation::Length);
     if is_usable && let Some(text) = response.robots.as_ref().and_then(|robots| robots.text.as_ref()) {
-        return RobotsPolicy::Rules(RobotsRules::parse(text, AGENT));
+        let rules = RobotsRules::parse(text, AGENT);
+        // Leaving some rules out could allow what they forbid.
+        if rules.stored_bytes() > MAX_STORED_BYTES {
+            return forbid_all(Cause::RobotsLimit, "the rules of robots.txt take more than 2 MiB to store".to_owned());
+        }
+        return RobotsPolicy::Rules(rules);
     }
     forbid_all(Cause::RobotsUnavailable, "robots.txt came cut short, or in a coding that cannot be read".to_owned())
 }

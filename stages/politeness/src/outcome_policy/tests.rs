@@ -1,7 +1,7 @@
 //! The outcome policy as a whole, on visits of one URL.
 
 use seine_model::message::{FetchResult, LeaseId, Permission, Response, RobotsResponse, Target};
-use seine_model::row::ResponseFacts;
+use seine_model::row::{FetchError, Outcome, ResponseFacts};
 
 use super::rest::SHORT_REST;
 use super::*;
@@ -56,6 +56,7 @@ fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
         blocked: None,
         warm_cache: false,
         cookies: Default::default(),
+        silent_ms: None,
         targets: vec![target],
     };
     let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, result };

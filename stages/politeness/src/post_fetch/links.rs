@@ -7,10 +7,9 @@ use seine_frontier::{JobCache, RobotsQuery};
 use seine_model::job::{Job, JobId};
 use seine_model::message::LinkGroup;
 use seine_model::url;
-use seine_rules::identity;
+use seine_rules::{identity, sitemap_search};
 use seine_runtime::Context;
 
-use super::sitemaps;
 use crate::outcome_policy::VisitDecision;
 use crate::stored_policy;
 
@@ -62,7 +61,7 @@ async fn sitemaps_of_seeds(
 ) -> Result<Vec<LinkGroup>> {
     let mut seed_by_origin = BTreeMap::new();
     for verdict in decisions.iter().flat_map(|decision| &decision.verdicts) {
-        if sitemaps::starts_a_search(verdict) {
+        if sitemap_search::starts_a_search(verdict) {
             let (origin, _) = url::split_origin(&verdict.url);
             seed_by_origin.insert(origin, verdict);
         }
@@ -79,7 +78,7 @@ async fn sitemaps_of_seeds(
         if let Some(stored) = stored_editions.last()
             && let Some(policy) = stored_policy::decode_or_report(&context.failures, job, origin, stored).await
         {
-            groups.extend(sitemaps::find(seed, &policy));
+            groups.extend(sitemap_search::find(seed, &policy));
         }
     }
     Ok(groups)

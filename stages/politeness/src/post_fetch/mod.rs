@@ -7,7 +7,6 @@
 mod links;
 mod records;
 mod robots_updates;
-mod sitemaps;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;

@@ -26,6 +26,10 @@ use self::recrawl_lookup::RecrawlLookup;
 use self::robots_cache::{BatchPolicies, RobotsCache};
 use crate::PolitenessSettings;
 
+/// When a visit's URLs have been checked against this many bytes of robots.txt rules, its other URLs stay deferred. So a
+/// site with a huge file gets shorter visits, and other sites' visits do not wait for it.
+const MATCHED_BYTES_A_VISIT: usize = 4 << 20;
+
 pub struct PreFetch<'a> {
     context: &'a Context,
     settings: &'a PolitenessSettings,
@@ -83,8 +87,14 @@ impl<'a> PreFetch<'a> {
             exclude: &job.options.exclude,
             settings: self.settings,
         };
+        let mut matched_bytes = 0;
         for target in &mut visit.targets {
-            target.permission = rules.permission(target, policies.get(target));
+            if matched_bytes > MATCHED_BYTES_A_VISIT {
+                break;
+            }
+            let robots = policies.get(target);
+            matched_bytes += robots.map_or(0, |cached| cached.json_bytes);
+            target.permission = rules.permission(target, robots.map(|cached| &*cached.policy));
             if job.options.since_job.is_some() && may_be_conditional(target) {
                 target.previous = self.recrawl.previous_capture(&job.id, &target.url).await?.map(Box::new);
             }

@@ -22,7 +22,7 @@ pub struct RobotsCache {
 }
 
 /// The policies of one batch of visits. They are held apart from the cache, which may evict them at any time.
-pub struct BatchPolicies(HashMap<Edition, Arc<RobotsPolicy>>);
+pub struct BatchPolicies(HashMap<Edition, CachedPolicy>);
 
 /// One version of one origin's robots.txt.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -31,9 +31,11 @@ struct Edition {
     number: u64,
 }
 
-struct CachedPolicy {
-    policy: Arc<RobotsPolicy>,
-    json_bytes: usize,
+#[derive(Clone)]
+pub struct CachedPolicy {
+    pub policy: Arc<RobotsPolicy>,
+    /// Its memory, and the time to check a URL, grow with this.
+    pub json_bytes: usize,
 }
 
 /// Estimates a policy's memory from the length of its JSON.
@@ -54,8 +56,8 @@ impl Edition {
 
 impl BatchPolicies {
     /// `None` if the frontier no longer has the edition that applies to the URL.
-    pub fn get(&self, target: &Target) -> Option<&RobotsPolicy> {
-        self.0.get(&Edition::of(target)).map(Arc::as_ref)
+    pub fn get(&self, target: &Target) -> Option<&CachedPolicy> {
+        self.0.get(&Edition::of(target))
     }
 }
 
@@ -72,7 +74,7 @@ impl RobotsCache {
             for target in visit.targets.iter().filter(|target| target.lineage.kind != Kind::Robots) {
                 let edition = Edition::of(target);
                 if let Some(cached) = self.policies.get(&edition) {
-                    found.insert(edition, cached.policy.clone());
+                    found.insert(edition, cached.clone());
                 } else {
                     missing.insert(edition, RobotsQuery { job: &visit.job, origin: target.origin() });
                 }
@@ -85,9 +87,9 @@ impl RobotsCache {
             for stored in stored_editions {
                 let edition = Edition { origin: query.origin.to_owned(), number: stored.edition };
                 let policy = Arc::new(stored_policy::decode(query.origin, &stored)?);
-                let cached = CachedPolicy { policy: policy.clone(), json_bytes: stored.rules.len() };
-                self.policies.insert(edition.clone(), cached);
-                found.insert(edition, policy);
+                let cached = CachedPolicy { policy, json_bytes: stored.rules.len() };
+                self.policies.insert(edition.clone(), cached.clone());
+                found.insert(edition, cached);
             }
         }
         Ok(BatchPolicies(found))

@@ -2,20 +2,23 @@
 
 use anyhow::Result;
 use jiff::Timestamp;
-use seine_archive::Archive;
 use seine_frontier::{Frontier, JobCounters, StoredJob};
-use seine_model::job::{END, Job, JobState};
+use seine_model::job::{END, Job, JobState, RebuildCause};
 use seine_model::row::Cause;
 use seine_model::url;
+use seine_recovery::Recovery;
 use seine_runtime::{Context, crash_point};
 use tokio::time::sleep;
 
 use super::end_state;
 use crate::PAUSE_AFTER_ERROR;
 
+/// If so many repairs have not made a job's rows match its counts, another one will not.
+const MOST_REPAIRS: u32 = 3;
+
 /// Ends a job that had nothing queued or leased at `before`, if its messages that are under way bring nothing new.
-pub async fn finish_if_drained(context: &Context, stored: &StoredJob, before: &JobCounters) -> Result<()> {
-    let Context { frontier, bus, .. } = context;
+pub async fn finish_if_drained(recovery: Recovery<'_>, stored: &StoredJob, before: &JobCounters) -> Result<()> {
+    let Recovery { frontier, bus, .. } = recovery;
     let id = &stored.job.id;
     bus.drain_discovery(id).await?;
     // Looking here spares the archiver a flush each time that a crawl is between two pages.
@@ -31,8 +34,26 @@ pub async fn finish_if_drained(context: &Context, stored: &StoredJob, before: &J
     if has_changed(frontier, stored, before).await? {
         return Ok(());
     }
+    // A dead letter leaves a row without its parts, and `seine replay dead` is what mends that.
+    let is_whole = frontier.known_job(id).await?.dead > 0 || recovery.rows_match(id, &before.counts).await?;
+    if has_changed(frontier, stored, before).await? {
+        return Ok(());
+    }
+    if !is_whole && stored.job.rebuilds.failed_checks < MOST_REPAIRS {
+        let cause = RebuildCause::RowsDisagree;
+        let repair = |job: &mut Job| {
+            job.rebuilds.failed_checks += 1;
+            job.rebuilds.request(cause);
+        };
+        if frontier.update_job(stored, repair).await?.is_some() {
+            tracing::warn!("job {id} is repaired from the archive: {cause}");
+        }
+        return Ok(());
+    }
 
-    let (state, reason) = if is_behind_bot_wall(frontier, stored, before).await? {
+    let (state, reason) = if !is_whole {
+        (JobState::Failed, Some("its rows do not match its counts, even after repairs: run `seine verify`".to_owned()))
+    } else if is_behind_bot_wall(frontier, stored, before).await? {
         (JobState::Blocked, before.bot_wall.clone())
     } else {
         end_state::of(&stored.job, before)
@@ -73,9 +94,13 @@ async fn is_behind_bot_wall(frontier: &Frontier, stored: &StoredJob, counters: &
 }
 
 /// Stores an ended job's status, announces its end, and frees what it no longer needs.
-pub async fn retire(context: &Context, archive: &Archive, stored: &StoredJob) -> Result<()> {
-    let Context { frontier, bus, .. } = context;
+pub async fn retire(context: &Context, recovery: Recovery<'_>, stored: &StoredJob) -> Result<()> {
+    let Recovery { frontier, bus, archive } = recovery;
     let id = &stored.job.id;
+    // It was cancelled before its rebuild was done, and still needs the counters of its rows.
+    if stored.job.rebuilds.due.is_some() && !recovery.rebuild(id).await? {
+        return Ok(());
+    }
     // Every other end comes after the pipeline has drained.
     if stored.job.state == JobState::Cancelled {
         bus.drain_discovery(id).await?;

@@ -4,6 +4,7 @@ mod end_state;
 mod ending;
 mod next_action;
 mod seeds;
+mod survey;
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -13,19 +14,23 @@ use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use seine_archive::Archive;
-use seine_frontier::{ActiveJobs, DayUsage, JobCounters, StoredJob};
+use seine_frontier::{DayUsage, JobCounters, StoredJob};
 use seine_model::job::{Job, JobId};
+use seine_recovery::Recovery;
 use seine_runtime::Context;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 use tracing::Instrument;
 
 use self::next_action::JobAction;
-use crate::{PAUSE_AFTER_ERROR, SharedState, job_span, spill};
+use self::survey::Survey;
+use crate::{PAUSE_AFTER_ERROR, SharedState, job_span};
 
 const EVERY: Duration = Duration::from_millis(200);
 
 /// Each job advances on its own, so that a long action of one holds no other up.
 pub async fn run(context: &Context, archive: &Archive, shared: &SharedState) -> Infallible {
+    shared.until_checked().await;
+    let survey = Survey::new(context, shared);
     let mut advancing = FuturesUnordered::new();
     let mut advancing_ids = HashSet::new();
     let mut ticks = interval(EVERY);
@@ -33,7 +38,7 @@ pub async fn run(context: &Context, archive: &Archive, shared: &SharedState) -> 
     loop {
         let surveying = async {
             ticks.tick().await;
-            let found = context.failures.attempt(None, "cannot read the jobs", || survey(context, shared)).await;
+            let found = context.failures.attempt(None, "cannot read the jobs", || survey.round()).await;
             if found.is_none() {
                 sleep(PAUSE_AFTER_ERROR).await;
             }
@@ -54,33 +59,6 @@ pub async fn run(context: &Context, archive: &Archive, shared: &SharedState) -> 
             }
         }
     }
-}
-
-/// Reads all active jobs, tells the other loops about them, and gives those that need an action.
-async fn survey(context: &Context, shared: &SharedState) -> Result<Vec<JobId>> {
-    let frontier = &context.frontier;
-    let ActiveJobs { readable: jobs, unreadable } = frontier.all_active_jobs().await?;
-    shared.has_jobs.send_replace(!jobs.is_empty() || !unreadable.is_empty());
-    let mut suspended = unreadable;
-    suspended.extend(jobs.iter().filter(|stored| stored.errors.is_suspended).map(|stored| stored.job.id.clone()));
-    shared.suspended_jobs.replace(suspended);
-    if jobs.is_empty() {
-        shared.gauges.set_jobs(&[]);
-        return Ok(Vec::new());
-    }
-
-    let (all_counters, today) = tokio::try_join!(frontier.bare_counters_of_all(&jobs), frontier.usage(0))?;
-    frontier.heartbeat(&jobs, &all_counters).await?;
-    shared.spill_plan.set(spill::plan(&jobs, &all_counters, shared.settings.max_queued));
-    shared.gauges.set_jobs(&all_counters);
-
-    let mut needing_action = Vec::new();
-    for (stored, counters) in jobs.into_iter().zip(all_counters) {
-        if action_for(context, &stored, &counters, &today).is_some() {
-            needing_action.push(stored.job.id);
-        }
-    }
-    Ok(needing_action)
 }
 
 fn action_for(context: &Context, stored: &StoredJob, counters: &JobCounters, today: &DayUsage) -> Option<JobAction> {
@@ -109,7 +87,11 @@ async fn take_next_action(context: &Context, archive: &Archive, id: &JobId) -> R
     let Some(stored) = frontier.job(id).await? else { return Ok(false) };
     let (counters, today) = tokio::try_join!(frontier.counters(&stored), frontier.usage(0))?;
     let Some(action) = action_for(context, &stored, &counters, &today) else { return Ok(false) };
+    let recovery = Recovery { bus: &context.bus, frontier, archive };
     match action {
+        JobAction::Rebuild => {
+            recovery.rebuild(id).await?;
+        }
         JobAction::Become(state) => {
             frontier.update_job(&stored, |job| job.state = state).await?;
         }
@@ -125,8 +107,8 @@ async fn take_next_action(context: &Context, archive: &Archive, id: &JobId) -> R
             context.bus.wake_all(frontier.partitions()).await;
         }
         JobAction::SendSeeds => seeds::send_next_chunk(context, archive, &stored).await?,
-        JobAction::Finish => ending::finish_if_drained(context, &stored, &counters).await?,
-        JobAction::Retire => ending::retire(context, archive, &stored).await?,
+        JobAction::Finish => ending::finish_if_drained(recovery, &stored, &counters).await?,
+        JobAction::Retire => ending::retire(context, recovery, &stored).await?,
     }
     Ok(true)
 }

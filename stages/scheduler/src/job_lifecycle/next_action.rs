@@ -9,6 +9,8 @@ pub enum JobAction {
     Become(JobState),
     /// Bring the partitions' copies up to date.
     Copy,
+    /// Make its frontier again from the archive.
+    Rebuild,
     /// With the job's new reason.
     Limit(LimitState, Option<String>),
     SendSeeds,
@@ -24,13 +26,17 @@ pub fn next(stored: &StoredJob, counters: &JobCounters, out_of_quota: Option<Str
     if state != JobState::Pending && stored.copied < stored.version {
         return Some(JobAction::Copy);
     }
+    if stored.job.rebuilds.due.is_some() && matches!(state, JobState::Running | JobState::Paused) {
+        return Some(JobAction::Rebuild);
+    }
     match state {
         JobState::Pending => Some(JobAction::Become(JobState::Initializing)),
         JobState::Initializing => Some(JobAction::Become(JobState::Running)),
         JobState::Running => change_of_limit(stored, out_of_quota).or_else(|| progress(stored, counters)),
         JobState::Paused => None,
         JobState::Completed | JobState::Failed | JobState::Cancelled | JobState::Blocked => {
-            (stored.active && counters.leases == 0).then_some(JobAction::Retire)
+            // The counters of a job that needs a rebuild may be wrong, and the rebuild ends its leases.
+            (stored.active && (counters.leases == 0 || stored.job.rebuilds.due.is_some())).then_some(JobAction::Retire)
         }
     }
 }

@@ -95,7 +95,7 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
                 if what == ReplayKind::Links
                     && let Some(stored) = control.frontier.job(&job.id).await?
                 {
-                    session.check_private(&stored.job)?;
+                    session.check_private(&job.id, stored.job.began_private)?;
                 }
                 session.start_stages_for(backend, None).await?;
                 let replay = begun.get_or_init(|| Replay::new(control));

@@ -17,11 +17,13 @@ pub async fn act(State(control): State<Control>, Path(id): Path<String>, body: B
         "resume" => control.command(&id, Command::Resume).await?,
         "cancel" => control.command(&id, Command::Cancel).await?,
         "restart" => on_own_thread(async move || control.restart(&id).await).await?,
+        "retry" => on_own_thread(async move || control.retry(&id, Default::default()).await).await?,
+        "recover" => on_own_thread(async move || control.recover(&id, Default::default()).await).await?,
         "delete" => {
             control.delete(&id).await?;
             return Ok(Redirect::to("/"));
         }
-        _ => return Err(unknown_action("pause, resume, cancel, restart or delete")),
+        _ => return Err(unknown_action("pause, resume, cancel, restart, retry, recover or delete")),
     };
     Ok(Redirect::to(&format!("/jobs/{}", job.id)))
 }

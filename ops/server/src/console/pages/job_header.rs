@@ -65,6 +65,12 @@ impl JobHeader {
         &self.status.job
     }
 
+    /// Whether a retry would have anything to fetch.
+    pub fn has_missed_urls(&self) -> bool {
+        let counts = &self.job().counts;
+        counts.failed + counts.unvisited > 0 || counts.statuses.contains_key("5xx")
+    }
+
     pub fn is_paused(&self) -> bool {
         self.job().state == JobState::Paused
     }

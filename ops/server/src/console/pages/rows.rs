@@ -91,7 +91,7 @@ impl View {
             "failed" | "refused" => (given(&self.status), None),
             _ => (None, given(&self.status)),
         };
-        let selection = Filter { outcome, status, kind: given(&self.kind), url: None }.parse()?;
+        let selection = Filter { outcome, status, kind: given(&self.kind), ..Filter::default() }.parse()?;
         Ok(Search { words: self.q.clone(), selection, order: self.sort, is_descending: self.descending })
     }
 

@@ -1,5 +1,5 @@
 -- Copies a job's state into this partition, unless a newer copy is here, and wakes the domains that may go on.
--- Input: job, version, mode, delay, concurrency, domain_cap. Output: is_done.
+-- Input: job, version, mode, delay, concurrency, domain_cap, max_pages, exclude. Output: is_done.
 -- Uses: domains, isolation, jobs, turns
 
 local DOMAINS_A_CALL = 1000
@@ -12,6 +12,25 @@ local SETS_TO_WAKE = {
 }
 
 local name = key('job', input.job)
+
+-- A limit of 0 is none.
+local function is_lowered(limit, stored)
+  local before = tonumber(stored) or 0
+  return limit > 0 and (before == 0 or limit < before)
+end
+
+-- Whether a visit that is under way might make a request that the new options forbid. No other change stops a visit,
+-- or a slow page would never be fetched in a job that changes often.
+local function is_stricter()
+  local delay, concurrency, domain_cap, max_pages, exclude =
+    unpack(call('HMGET', name, 'delay', 'concurrency', 'domain_cap', 'max_pages', 'exclude'))
+  return input.delay > (tonumber(delay) or 0)
+    or is_lowered(input.concurrency, concurrency)
+    or is_lowered(input.domain_cap, domain_cap)
+    or is_lowered(input.max_pages, max_pages)
+    or input.exclude ~= exclude
+end
+
 -- A job can be cancelled whatever has become of its counters.
 if input.mode == 'ended' then
   isolation.discard_unless('hash', name)
@@ -25,8 +44,12 @@ if (tonumber(version) or 0) < input.version then
   if input.mode ~= 'ended' and input.delay < (tonumber(delay) or 0) then
     call('SUNIONSTORE', key('asleep', input.job), key('asleep', input.job), key('domains', input.job))
   end
+  if is_stricter() then
+    call('HSET', name, 'stricter_since', whole(input.version))
+  end
   call('HSET', name, 'version', whole(input.version), 'mode', input.mode, 'delay', input.delay,
-    'concurrency', input.concurrency, 'domain_cap', input.domain_cap)
+    'concurrency', input.concurrency, 'domain_cap', input.domain_cap, 'max_pages', whole(input.max_pages),
+    'exclude', input.exclude)
 end
 
 local job = jobs.load(input.job)

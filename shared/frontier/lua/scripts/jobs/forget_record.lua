@@ -2,7 +2,7 @@
 -- Input: job, everything.
 
 local id = input.job
-call('UNLINK', key('job', id), key('dead', id), key('errors', id))
+call('UNLINK', key('job', id), key('dead', id), key('errors', id), key('header-origins', id), key('own-sites', id))
 call('ZREM', key('all'), id)
 if not input.everything then
   return

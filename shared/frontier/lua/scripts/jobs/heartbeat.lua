@@ -1,11 +1,13 @@
--- Notes that a scheduler is looking after these jobs, and adds the time since the last note to those that run.
--- Input: jobs = { { job, is_running, pages } }.
+-- Notes that a scheduler is running, and adds the time since their last note to those of these jobs that run.
+-- Input: jobs = { { job, is_running, is_resting, pages } }.
 -- Uses: isolation, records
 
 -- A longer gap means that nothing ran.
 local LONGEST_GAP_MS = 3000
 -- Counters move when visits end, so a rate needs several visits' time. It is taken from the older of two marks.
 local MARK_EVERY_MS = 10000
+-- After this long it is as good as none.
+local KEEP_HEARTBEAT_MS = 60000
 
 local function beat(item)
   local name = key('job', item.job)
@@ -15,7 +17,8 @@ local function beat(item)
   if not version then
     return
   end
-  call('HSET', name, 'tended_at', now)
+  -- A job that rests may get no further note before it runs again, and the time between must not count.
+  call('HSET', name, 'tended_at', item.is_resting and 0 or now)
   local gap = now - records.to_number(last_beat)
   if item.is_running and gap > 0 and gap <= LONGEST_GAP_MS then
     local ran_ms = call('HINCRBY', name, 'ran_ms', gap)
@@ -26,6 +29,7 @@ local function beat(item)
   end
 end
 
+call('SET', key('heartbeat'), whole(now), 'PX', KEEP_HEARTBEAT_MS)
 for _, item in ipairs(input.jobs) do
   isolation.try(item.job, 'cannot keep the running time', beat, item)
 end

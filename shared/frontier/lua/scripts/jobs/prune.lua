@@ -1,11 +1,12 @@
--- Frees a part of what an ended job has left in this partition, and keeps its counters.
--- Input: job. Output: is_done.
--- Uses: domains, isolation, missed, turns
+-- Frees a part of what a job has in this partition. An ended job keeps its counters. One that is being rebuilt loses
+-- them, and keeps what the archive cannot give back.
+-- Input: job, is_for_rebuild. Output: is_done.
+-- Uses: domains, isolation, large_robots, missed, turns
 
 local AT_ONCE = 500
 local JOB_KEYS = {
-  'entries', 'asleep', 'charged', 'lost', 'dropped', 'robots-seen', 'shut', 'long', 'sealed', 'hungry',
-  'due', 'stalled', 'cookies', 'examples',
+  'entries', 'asleep', 'charged', 'lost', 'robots-seen', 'shut', 'long', 'sealed', 'hungry',
+  'due', 'stalled', 'examples', 'spilled-assets',
 }
 local id = input.job
 
@@ -23,6 +24,7 @@ end
 
 isolation.discard_unless('set', key('domains', id))
 isolation.discard_unless('hash', key('awaited', id))
+isolation.discard_unless('hash', key('robots-stored', id))
 isolation.discard_unless('hash', key('job', id))
 
 for _, name in ipairs(call('SPOP', key('domains', id), AT_ONCE)) do
@@ -32,7 +34,8 @@ for _, origin in ipairs(call('HRANDFIELD', key('awaited', id), AT_ONCE)) do
   call('UNLINK', key('parked', id, origin))
   call('HDEL', key('awaited', id), origin)
 end
-if call('EXISTS', key('domains', id), key('awaited', id)) > 0 then
+large_robots.forget(id, AT_ONCE)
+if call('EXISTS', key('domains', id), key('awaited', id), key('robots-stored', id)) > 0 then
   return { is_done = false }
 end
 
@@ -44,6 +47,12 @@ for n, kind in ipairs(JOB_KEYS) do
   names[n] = key(kind, id)
 end
 call('UNLINK', unpack(names))
+if input.is_for_rebuild then
+  call('UNLINK', key('job', id))
+else
+  call('UNLINK', key('dropped', id), key('cookies', id))
+end
 missed.forget(id)
 call('ZREM', key('due'), id)
+call('ZREM', key('changed'), id)
 return { is_done = true }

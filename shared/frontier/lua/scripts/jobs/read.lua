@@ -1,6 +1,6 @@
--- Reads the active jobs, the newest one, or the one with an id. Each is packed on its own, so that a damaged one does
+-- Reads the active jobs, the newest one, or those with some ids. Each is packed on its own, so that a damaged one does
 -- not keep the others from being decoded.
--- Input: which, job. Output: jobs = { { id, errors, and either stored or damage } }.
+-- Input: which, jobs. Output: jobs = { { id, errors, and either stored or damage } }.
 -- Uses: isolation, records
 
 local function find_ids()
@@ -9,8 +9,11 @@ local function find_ids()
   elseif input.which == 'newest' then
     return call('ZRANGE', key('all'), -1, -1)
   end
-  return { input.job }
+  return input.jobs
 end
+
+-- Schedulers pass over idle jobs, so any scheduler's heartbeat counts for every job.
+local last_heartbeat = tonumber(call('GET', key('heartbeat'))) or 0
 
 local function read_job(id)
   local record, version, copied, seed_chunks, seed_chunks_sent, pages_used, ran_ms, heartbeat_at, mark_ms, mark_pages =
@@ -24,7 +27,7 @@ local function read_job(id)
     seed_chunks_sent = records.to_number(seed_chunks_sent),
     pages_used = records.to_number(pages_used),
     ran_ms = records.to_number(ran_ms),
-    since_heartbeat_ms = math.max(now - records.to_number(heartbeat_at), 0),
+    since_heartbeat_ms = math.max(now - math.max(records.to_number(heartbeat_at), last_heartbeat), 0),
     mark_ms = records.to_number(mark_ms),
     mark_pages = records.to_number(mark_pages),
     dead = call('SCARD', key('dead', id)),

@@ -14,6 +14,9 @@ elseif records.exists(input.job) then
   isolation.discard_unless('hash', name)
   local count = (tonumber(call('HGET', name, 'count')) or 0) + input.count
   call('HSET', name, 'count', whole(count), 'message', input.message, 'at', whole(now))
+  if records.is_active(input.job) then
+    records.note_change(input.job)
+  end
   if input.is_recurring then
     call('HSET', name, 'recurs_until', whole(now + RECURS_FOR_MS))
   end

@@ -3,3 +3,4 @@
 
 call('UNLINK', key('seeds', input.job), key('scope', input.job), key('budget', input.job))
 call('SREM', key('active'), input.job)
+call('ZREM', key('changed'), input.job)

@@ -1,14 +1,17 @@
 -- Takes back expired leases, queues the retries that are due, and offers visits to due domains. This is the one place
 -- that lets a domain be visited.
--- Input: id_prefix, terms = { max_offered, lease_ms, visit_ms, visit_urls }, suspended_jobs.
--- Output: visits, next_due_ms, capped.
+-- Input: id_prefix, terms = { max_offered, lease_ms, visit_ms, visit_urls, known_mark }, suspended_jobs.
+-- Output: visits, next_due_ms, capped, mark, has_lost_state.
 -- Uses: adaptive_delay, cookies, domains, isolation, jobs, leases, pick, queues, refill_check
--- Uses: release, retries, timers, turns
+-- Uses: release, retries, rollbacks, silent_hosts, timers, turns
 
 local AT_ONCE = 256
 local WHAT = 'cannot offer a visit'
+-- A fetcher hears within this time that Redis has lost its lease, and breaks its request off.
+local LOST_LEASE_MS = 1500
 
 local terms = input.terms
+local mark = rollbacks.check(terms.known_mark)
 local visits = {}
 local domain_looks_left = 2 * AT_ONCE
 
@@ -82,6 +85,7 @@ local function offer(job, name, domain, rules, delay, block)
     delay_ms = delay,
     blocked = block and cmsgpack.unpack(block) or nil,
     cookies = jar,
+    silent_ms = silent_hosts.waited_ms(job, items[1][leases.URL_ID]),
     targets = targets,
   }
   refill_check.run(job.id, name)
@@ -108,6 +112,10 @@ local function try_to_offer(job, name, domain)
   end
   -- ready_at covers the last visit's delay, so between two jobs the larger one holds.
   local start = math.max(domain.ready_at, delay > 0 and domain.last_end + delay or 0)
+  -- A request that Redis has forgotten may have ended just then.
+  if mark.lost_at and delay > 0 then
+    start = math.max(start, mark.lost_at + LOST_LEASE_MS + delay)
+  end
   if start > now and not block then
     return start
   end
@@ -216,6 +224,10 @@ local function serve_job_unless_suspended(job_id, most_visits)
   end
 end
 
+if mark.is_lost then
+  return { visits = {}, capped = false, mark = mark.time, has_lost_state = true }
+end
+
 take_back_expired('offered')
 take_back_expired('claimed')
 queue_due_retries()
@@ -236,4 +248,4 @@ local awaited_sets = { 'offered', 'claimed', 'later' }
 if not capped then
   table.insert(awaited_sets, 'due')
 end
-return { visits = visits, next_due_ms = timers.until_next(awaited_sets), capped = capped }
+return { visits = visits, next_due_ms = timers.until_next(awaited_sets), capped = capped, mark = mark.time }

@@ -14,7 +14,10 @@ local function may_go_on(item)
       and domains.takes_requests(item.domain)
       and call('SISMEMBER', key('dropped', job.id), item.domain) == 0
   end
-  return is_open[pair] and job.version <= item.version
+  if not is_open[pair] or job.version <= item.version then
+    return is_open[pair]
+  end
+  return (tonumber(call('HGET', key('job', job.id), 'stricter_since')) or 0) <= item.version
 end
 
 local results = {}

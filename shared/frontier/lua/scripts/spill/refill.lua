@@ -11,6 +11,7 @@ end
 -- What can fail on a damaged key comes first, while the call can still be repeated.
 queues.note_length(job.id, name, queues.length(job.id, name) + #input.urls)
 call('SADD', key('domains', job.id), name)
+local assets = tonumber(call('HGET', key('spilled-assets', job.id), input.location)) or 0
 local ids_and_entries = {}
 local ranks_and_ids = {}
 for n, url in ipairs(input.urls) do
@@ -23,7 +24,11 @@ call('SREM', key('hungry', job.id), name)
 if #input.urls > 0 then
   call('HSET', job.entries_key, unpack(ids_and_entries))
   call('ZADD', key('queue', job.id, name), unpack(ranks_and_ids))
+else
+  -- The block is lost, and a job past max_pages must not wait for its assets.
+  jobs.count(job, 'owed', -assets)
 end
+call('HDEL', key('spilled-assets', job.id), input.location)
 call('ZREM', key('blocks', job.id, name), input.location)
 jobs.count(job, 'spilled', -input.size)
 jobs.count(job, 'unvisited', input.size - #input.urls)

@@ -8,25 +8,46 @@ local URLS_A_CALL = 1000
 local job = jobs.load(input.job)
 local sealed = key('sealed', job.id)
 
+-- Retries, probes and redirect revisits share their rank with assets. They are few and soon due, so they stay.
+local function may_spill(rank, entry)
+  local is_new_asset = entry[entries.KIND] == 'asset' and entry[entries.COUNTED] and entry[entries.ATTEMPTS] == 0
+  return rank >= 0 or is_new_asset
+end
+
+-- Gives the ids of those of the queue's last URLs that may spill, and the URLs as a block holds them.
+local function read_tail(queue, most)
+  local ids_and_ranks =
+    call('ZRANGE', queue, '+inf', queues.EXEMPT_RANK, 'BYSCORE', 'REV', 'LIMIT', 0, most, 'WITHSCORES')
+  local tail = {}
+  for n = 1, #ids_and_ranks / 2 do
+    tail[n] = ids_and_ranks[2 * n - 1]
+  end
+  local ids = {}
+  local urls = {}
+  if #tail == 0 then
+    return ids, urls
+  end
+  for n, stored in ipairs(call('HMGET', job.entries_key, unpack(tail))) do
+    local rank = tonumber(ids_and_ranks[2 * n])
+    local entry = entries.decode(stored)
+    if may_spill(rank, entry) then
+      ids[#ids + 1] = tail[n]
+      urls[#urls + 1] = { tail[n], rank, entry }
+    end
+  end
+  return ids, urls
+end
+
 -- Returns how many URLs it has sealed. `SealedBlock` and `SpilledUrl` in `src/spill/` name the parts of its arrays.
 local function seal(name, most)
   local queue = key('queue', job.id, name)
-  -- Ranks below zero never spill.
-  local ids_and_ranks = call('ZRANGE', queue, '+inf', 0, 'BYSCORE', 'REV', 'LIMIT', 0, most, 'WITHSCORES')
-  local ids = {}
-  for n = 1, #ids_and_ranks / 2 do
-    ids[n] = ids_and_ranks[2 * n - 1]
-  end
+  local ids, urls = read_tail(queue, most)
   if #ids < queues.HEAD_URLS then
     return 0
   end
-  local urls = {}
-  for n, stored in ipairs(call('HMGET', job.entries_key, unpack(ids))) do
-    urls[n] = { ids[n], tonumber(ids_and_ranks[2 * n]), entries.decode(stored) }
-  end
   local number = call('HINCRBY', key('job', job.id), 'blocks', 1)
   call('HSET', sealed, number, cmsgpack.pack({ number, name, urls }))
-  call('ZREMRANGEBYRANK', queue, -#ids, -1)
+  call('ZREM', queue, unpack(ids))
   -- Redis keeps the table of a set's largest size until that is much used again. A copy has a small one, or none.
   if call('ZCARD', queue) < MOST_BLOCK_URLS then
     call('ZRANGESTORE', queue, queue, 0, -1)

@@ -1,9 +1,11 @@
 //! Where an origin's sitemaps are looked for.
 
-use seine_model::message::LinkGroup;
+use seine_model::job::{Example, Finding};
+use seine_model::message::{LinkGroup, PageFinding};
 use seine_model::row::{Cause, Verdict};
 use seine_model::url::{self, Lineage, Source};
-use seine_rules::robots::RobotsPolicy;
+
+use crate::robots::RobotsPolicy;
 
 const USUAL_PATHS: [&str; 2] = ["/sitemap.xml", "/sitemap_index.xml"];
 
@@ -30,14 +32,20 @@ pub fn find(seed: &Verdict, policy: &RobotsPolicy) -> Vec<LinkGroup> {
     let RobotsPolicy::Rules(rules) = policy else { return Vec::new() };
     let (origin, _) = url::split_origin(&seed.url);
     let group_id = format!("sitemaps {origin}");
+    let robots_url = format!("{origin}/robots.txt");
     let mut groups = if rules.sitemaps.is_empty() {
         let allowed = USUAL_PATHS.into_iter().filter(|path| policy.check(path).is_ok());
         let guesses = allowed.map(|path| format!("{origin}{path}")).collect();
         LinkGroup::split(&group_id, &Lineage::sitemap(Source::Seed, &seed.url, 1), guesses)
     } else {
-        let robots_url = format!("{origin}/robots.txt");
         LinkGroup::split(&group_id, &Lineage::sitemap(Source::Link, &robots_url, 1), rules.sitemap_urls(&robots_url))
     };
+    if let Some(reason) = rules.sitemaps_cut() {
+        let example = Example { url: robots_url, source_url: None, detail: Some(reason.to_string()) };
+        let finding = Some(Box::new(PageFinding { finding: Finding::Truncated, example }));
+        let no_links = LinkGroup::new(format!("cut {group_id}"), seed.lineage.link_from(&seed.url), Vec::new());
+        groups.push(LinkGroup { finding, ..no_links });
+    }
     // The scope must grow to where the seed's redirects ended, or the sitemaps' URLs are dropped. The parser asks for
     // that along with the page's links, but this page may have none. So a group without links asks for it here.
     if seed.lineage.hops > 0 {

@@ -1,0 +1,79 @@
+//! Acknowledging.
+//!
+//! An acknowledgement names its message only by a sequence number, and a stream that has lost messages gives their
+//! numbers to new ones. So none is sent if that may have happened since the delivery. It costs one more delivery.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_nats::Subject;
+use async_nats::connection::State;
+use bytes::Bytes;
+
+use crate::Bus;
+
+/// What acknowledging needs, so that the payload can be freed before that.
+#[derive(Clone)]
+pub struct AckHandle {
+    pub sequence: u64,
+    /// When the stream stored the message, in nanoseconds.
+    pub(crate) stored_at: i128,
+    pub(crate) reply: Subject,
+    pub(crate) epoch: Arc<Epoch>,
+}
+
+/// A time in which a puller had one connection, and its consumer did not go away.
+pub(crate) struct Epoch {
+    /// The first connection has the number 1.
+    connection: u64,
+    has_ended: AtomicBool,
+}
+
+impl AckHandle {
+    /// The same for each delivery of a message, and different for a later message that gets its sequence number.
+    pub fn message_key(&self) -> (u64, i128) {
+        (self.sequence, self.stored_at)
+    }
+}
+
+impl Epoch {
+    pub(crate) fn end(&self) {
+        self.has_ended.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Bus {
+    /// An acknowledgement that is lost costs one more delivery, so none is waited for.
+    pub async fn ack(&self, acks: impl IntoIterator<Item = &AckHandle>) {
+        self.answer(acks, b"").await;
+    }
+
+    /// Asks the server not to deliver these again yet.
+    pub async fn extend_ack_wait(&self, acks: impl IntoIterator<Item = &AckHandle>) {
+        self.answer(acks, b"+WPI").await;
+    }
+
+    async fn answer(&self, acks: impl IntoIterator<Item = &AckHandle>, answer: &'static [u8]) {
+        for ack in acks {
+            if self.is_current(&ack.epoch) {
+                self.send_unconfirmed(ack.reply.clone(), Bytes::from_static(answer)).await;
+            }
+        }
+    }
+
+    pub(crate) fn new_epoch(&self) -> Arc<Epoch> {
+        Arc::new(Epoch { connection: self.connection_number(), has_ended: AtomicBool::new(false) })
+    }
+
+    pub(crate) fn is_current(&self, epoch: &Epoch) -> bool {
+        self.is_connected() && epoch.connection == self.connection_number() && !epoch.has_ended.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    fn connection_number(&self) -> u64 {
+        self.client.statistics().connects.load(Ordering::Relaxed)
+    }
+}

@@ -1,0 +1,79 @@
+//! The one message by which NATS and Redis each vouch for the other. Only schedulers write it.
+
+use anyhow::Result;
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::stream::{self, LastRawMessageErrorKind};
+use seine_model::failure::TransientError;
+use seine_model::job::JobId;
+use seine_model::message::wire;
+use serde::{Deserialize, Serialize};
+
+use crate::{Bus, MAX_MESSAGE_BYTES, boxed, names};
+
+const STREAM: &str = "checkpoints";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// It is higher than that of any checkpoint before it. Redis is told it once NATS has stored it.
+    pub number: u64,
+    /// The number that Redis had then.
+    pub in_redis: u64,
+    /// The jobs that were active then.
+    pub jobs: Vec<JobId>,
+}
+
+/// Without any checkpoint, all its numbers are 0.
+#[derive(Default)]
+pub struct StoredCheckpoint {
+    pub checkpoint: Checkpoint,
+    sequence: u64,
+}
+
+impl Bus {
+    #[boxed]
+    pub async fn last_checkpoint(&self) -> Result<StoredCheckpoint> {
+        let stream = self.stream(STREAM).await?;
+        match stream.get_last_raw_message_by_subject(&subject()).await {
+            Ok(message) => {
+                Ok(StoredCheckpoint { checkpoint: wire::decode(&message.payload)?, sequence: message.sequence })
+            }
+            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(StoredCheckpoint::default()),
+            Err(error) => {
+                // The stream is missing in a new NATS, and in one that has come back empty.
+                let created = self.call(self.jetstream.get_or_create_stream(self.checkpoints_config())).await?;
+                if created.cached_info().state.messages > 0 {
+                    return Err(TransientError::mark(error));
+                }
+                Ok(StoredCheckpoint::default())
+            }
+        }
+    }
+
+    /// False if another scheduler has stored one since `last` was read.
+    #[boxed]
+    pub async fn store_checkpoint(&self, last: &StoredCheckpoint, next: &Checkpoint) -> Result<bool> {
+        let message =
+            PublishMessage::build().payload(wire::encode(next)?).expected_last_subject_sequence(last.sequence);
+        match self.call(self.jetstream.send_publish(subject(), message)).await?.await {
+            Ok(_) => Ok(true),
+            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(false),
+            Err(error) => Err(TransientError::mark(error)),
+        }
+    }
+
+    fn checkpoints_config(&self) -> stream::Config {
+        stream::Config {
+            name: names::in_nats(STREAM),
+            subjects: vec![names::subject(STREAM, "*")],
+            max_messages_per_subject: 1,
+            max_bytes: 2 * MAX_MESSAGE_BYTES as i64,
+            num_replicas: self.settings.replicas,
+            ..Default::default()
+        }
+    }
+}
+
+fn subject() -> String {
+    names::subject(STREAM, "last")
+}

@@ -1,0 +1,212 @@
+//! What the rows of a job, and of those that it continues, say about its frontier.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use anyhow::Result;
+use seine_archive::{Archive, PartsFile, RowParts};
+use seine_frontier::Tally;
+use seine_model::job::{Job, JobId, JobOptions};
+use seine_model::message::LinkGroup;
+use seine_model::row::{Cause, Outcome, Part, Truncation, Verdict, Withdrawal, join_rules};
+use seine_model::url::{self, Kind, Lineage, Source, Url};
+use seine_rules::{bare_domains, findings, identity, ignored_parameters};
+
+use crate::SelectedPages;
+use crate::seed_links::SitemapSearches;
+
+/// Of assets, only these types have links.
+const TYPES_WITH_LINKS: [&str; 2] = ["css", "html"];
+
+#[derive(Default)]
+pub struct History {
+    /// Of the job's own rows.
+    pub tally: Tally,
+    /// Each name under which the filter must know a URL that needs no request, with the URL's domain.
+    pub seen: Vec<(String, String)>,
+    /// Where seeds' redirects ended.
+    pub redirected_seeds: Vec<Url>,
+    /// The stored responses whose links are to be read again, by the job that has them.
+    pub pages: Vec<(JobId, SelectedPages)>,
+    /// The URLs that no stored response need lead to.
+    pub links: Vec<LinkGroup>,
+    pub sitemap_searches: SitemapSearches,
+    /// The URLs that have a row in the jobs that were read so far.
+    urls: HashSet<u128>,
+}
+
+impl History {
+    /// `earlier` are the jobs that it continues, newest first. It withdraws those of the job's rows that cannot stay.
+    pub async fn read(archive: &Archive, job: &Job, earlier: &[JobId]) -> Result<Self> {
+        let mut lost_urls = Vec::new();
+        let mut history = loop {
+            let (history, withdrawn) = Self::of_own_rows(archive, job).await?;
+            if withdrawn.is_empty() {
+                break history;
+            }
+            // Without a withdrawn redirect revisit an earlier verdict counts again, so the rows are read once more.
+            store_withdrawals(archive, &job.id, &withdrawn).await?;
+            lost_urls.extend(withdrawn.iter().filter(|verdict| verdict.lineage.kind != Kind::Robots).map(link_to));
+        };
+        history.links.extend(lost_urls);
+        for id in earlier {
+            history.add_earlier_job(archive, job, id).await?;
+        }
+        Ok(history)
+    }
+
+    /// Also gives the verdicts that must make no row.
+    async fn of_own_rows(archive: &Archive, job: &Job) -> Result<(Self, Vec<Verdict>)> {
+        let mut history = Self::default();
+        let mut pages = SelectedPages::default();
+        let mut withdrawn = Vec::new();
+        let mut add_row = |parts: RowParts| {
+            if parts.is_whole() && history.is_first_row(&parts.verdict) {
+                count(&mut history.tally, &parts.verdict, &job.options);
+                history.add_done(parts, &job.id, &job.options, &mut pages);
+            } else {
+                withdrawn.push(parts.verdict);
+            }
+            Ok(())
+        };
+        archive.read_parts_by_row(&job.id, &mut add_row).await?;
+        history.pages.push((job.id.clone(), pages));
+        Ok((history, withdrawn))
+    }
+
+    async fn add_earlier_job(&mut self, archive: &Archive, job: &Job, id: &JobId) -> Result<()> {
+        let mut pages = SelectedPages::default();
+        let mut add_row = |parts: RowParts| {
+            let verdict = &parts.verdict;
+            if !self.is_first_row(verdict) {
+                return Ok(());
+            }
+            let is_retried = job.is_retry && (is_worth_a_retry(verdict) || !parts.is_whole());
+            if !is_retried {
+                self.add_done(parts, id, &job.options, &mut pages);
+            } else if verdict.lineage.kind != Kind::Robots {
+                self.links.push(link_to(verdict));
+            }
+            Ok(())
+        };
+        archive.read_parts_by_row(id, &mut add_row).await?;
+        self.pages.push((id.clone(), pages));
+        Ok(())
+    }
+
+    fn is_first_row(&mut self, verdict: &Verdict) -> bool {
+        self.urls.insert(join_rules::url_key(&verdict.url, verdict.lineage.kind))
+    }
+
+    /// Notes a URL that is not to be requested again, and what follows from it.
+    fn add_done(&mut self, parts: RowParts, job: &JobId, options: &JobOptions, pages: &mut SelectedPages) {
+        let verdict = &parts.verdict;
+        let lineage = verdict.lineage.clone();
+        let Some(url) = url::parse(&verdict.url) else { return };
+        if lineage.kind == Kind::Robots {
+            return self.sitemap_searches.add_robots_txt(&parts.into_row(job));
+        }
+        for name in names_in_filter(&verdict.url, &lineage, &options.ignore_params) {
+            self.seen.push((name, url::domain(&url).to_owned()));
+        }
+        if lineage.is_seed() && lineage.hops > 0 && findings::is_reached(verdict) {
+            self.redirected_seeds.push(url);
+        }
+        if options.wants_sitemaps() {
+            self.sitemap_searches.add_seed(verdict);
+        }
+        self.links.extend(bare_domains::http_fallback(verdict));
+        if verdict.cause() == Some(Cause::Robots)
+            && let Some((plain_url, lineage)) =
+                identity::plain_replacement(&verdict.url, &lineage, &options.ignore_params)
+        {
+            self.links.push(LinkGroup::new(format!("instead of {}", verdict.url), lineage, vec![plain_url]));
+        }
+        if may_have_links(verdict) {
+            pages.add_with_lineage(&parts.into_row(job), Lineage { chain: None, ..lineage });
+        }
+    }
+}
+
+/// The names under which a job's filter knows a URL that it has admitted.
+pub fn names_in_filter(url: &str, lineage: &Lineage, ignored: &[String]) -> Vec<String> {
+    let mut names = vec![url.to_owned()];
+    if lineage.kind == Kind::Page
+        && let Cow::Owned(key) = ignored_parameters::key(url, ignored)
+    {
+        names.push(key);
+    }
+    if lineage.source == Source::Redirect {
+        names.push(identity::name_when_taken(url));
+    }
+    names
+}
+
+/// Whether the URL has ended for a reason that may have passed.
+fn is_worth_a_retry(verdict: &Verdict) -> bool {
+    if matches!(verdict.cause(), Some(Cause::RobotsUnavailable | Cause::BotWall | Cause::SetAside)) {
+        return true;
+    }
+    match &verdict.response {
+        Some(facts) => {
+            matches!(facts.status, 408 | 429 | 500..) || facts.truncated.is_some_and(Truncation::is_transient)
+        }
+        // Its site has a row of its own over HTTP.
+        None => verdict.outcome == Outcome::Failed && bare_domains::http_fallback(verdict).is_none(),
+    }
+}
+
+fn may_have_links(verdict: &Verdict) -> bool {
+    let Some(facts) = &verdict.response else { return false };
+    let has_type_with_links = |name: &str| TYPES_WITH_LINKS.iter().any(|kind| name.to_ascii_lowercase().contains(kind));
+    verdict.lineage.kind != Kind::Asset
+        || facts.is_redirect()
+        || facts.content_type.as_deref().is_none_or(has_type_with_links)
+}
+
+fn link_to(verdict: &Verdict) -> LinkGroup {
+    let lineage = Lineage { chain: None, ..verdict.lineage.clone() };
+    LinkGroup::new(format!("again {}", verdict.url), lineage, vec![verdict.url.clone()])
+}
+
+/// Counts a row as settling its lease did.
+fn count(tally: &mut Tally, verdict: &Verdict, options: &JobOptions) {
+    let lineage = &verdict.lineage;
+    tally.admitted += 1;
+    match verdict.outcome {
+        Outcome::Fetched => tally.fetched += 1,
+        Outcome::Failed => tally.failed += 1,
+        Outcome::Refused => tally.refused += 1,
+    }
+    let is_charged = lineage.kind == Kind::Page && verdict.attempts > 0;
+    tally.pages += u64::from(lineage.kind == Kind::Page && verdict.outcome == Outcome::Fetched);
+    tally.charged_done += u64::from(is_charged);
+    tally.reached += u64::from(findings::is_reached(verdict));
+    // The archive keeps only the last hop of a chain of redirects.
+    let previous_hop = lineage.source_url.as_deref().filter(|_| lineage.hops > 0);
+    tally.findings.add_verdict(verdict, previous_hop, options.warm_cache);
+
+    if let Some(reason) = &verdict.reason {
+        if lineage.is_seed() && verdict.response.is_none() {
+            tally.seed_error = Some(format!("{}: {reason}", verdict.url));
+        }
+        if reason.is(Cause::BotWall) && lineage.kind != Kind::Sitemap {
+            tally.bot_wall = Some(reason.detail.clone());
+        }
+    }
+    if let Some(url) = url::parse(&verdict.url) {
+        let domain = tally.domains.entry(url::domain(&url).to_owned()).or_default();
+        domain.pages += u64::from(is_charged);
+        if lineage.kind == Kind::Robots {
+            domain.robots_urls.push(verdict.url.clone());
+        }
+    }
+}
+
+async fn store_withdrawals(archive: &Archive, job: &JobId, verdicts: &[Verdict]) -> Result<()> {
+    let mut file = PartsFile::new(job);
+    for verdict in verdicts {
+        file.append(&Part::Withdrawal(Withdrawal { capture: verdict.capture.clone() }))?;
+    }
+    archive.store(&file.finish()?).await
+}

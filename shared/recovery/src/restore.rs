@@ -1,0 +1,47 @@
+//! Asking for a job's rebuild, and giving Redis back a job that only the archive knows.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use seine_archive::BoxedWork;
+use seine_frontier::{Identity, LossStep};
+use seine_model::job::{Job, JobId, JobOptions, JobState, JobStatus, RebuildCause};
+
+use crate::Recovery;
+
+impl Recovery<'_> {
+    /// Stops the job's requests until a scheduler has rebuilt it. False if it has ended, or Redis does not know it.
+    pub fn request_rebuild<'a>(&'a self, id: &'a JobId, cause: RebuildCause) -> BoxedWork<'a, Result<bool>> {
+        Box::pin(async move {
+            let requested = self.change(id, |job| job.rebuilds.request(cause)).await?;
+            if let Some(stored) = &requested {
+                self.frontier.copy_job(stored).await?;
+            }
+            Ok(requested.is_some())
+        })
+    }
+
+    /// Creates the job in Redis, with its rebuild due. The archive has no `headers`, so they must be given again.
+    pub fn restore<'a>(
+        &'a self,
+        archived: &'a JobStatus,
+        headers: BTreeMap<String, String>,
+        cause: RebuildCause,
+    ) -> BoxedWork<'a, Result<()>> {
+        Box::pin(async move {
+            // The rebuild adds the seeds that came later. They get no headers, and are no part of the job's identity.
+            let seeds = self.archive.first_seeds(&archived.id).await?;
+            let mut job = Job {
+                id: archived.id.clone(),
+                state: if archived.state == JobState::Paused { JobState::Paused } else { JobState::Running },
+                continues: archived.continues.clone(),
+                is_retry: archived.is_retry,
+                began_private: archived.began_private,
+                ..Job::new(JobOptions { headers, ..archived.options.clone() }, &seeds, archived.created_at)
+            };
+            job.rebuilds.request(cause);
+            self.frontier.handle_loss(LossStep::Rest).await?;
+            self.frontier.submit(&job, &seeds, &Identity::of(&job.options, &seeds)?).await
+        })
+    }
+}

@@ -1,0 +1,27 @@
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+/// An operator's view of NATS.
+pub struct JetStream {
+    client: async_nats::Client,
+    runtime: Runtime,
+}
+
+impl JetStream {
+    pub fn at(url: &str) -> Self {
+        let runtime = Runtime::new().unwrap();
+        let client = runtime.block_on(async_nats::connect(url)).unwrap();
+        Self { client, runtime }
+    }
+
+    /// `endpoint` follows `$JS.API.`. Gives null if no answer comes.
+    pub fn ask(&self, endpoint: &str) -> Value {
+        let answer = self.runtime.block_on(self.client.request(format!("$JS.API.{endpoint}"), "".into()));
+        answer.map_or(Value::Null, |answer| serde_json::from_slice(&answer.payload).unwrap())
+    }
+
+    /// A stage's consumer of pages.
+    pub fn pages_of(&self, stage: &str) -> Value {
+        self.ask(&format!("CONSUMER.INFO.SEINE_PAGES.{stage}"))
+    }
+}
