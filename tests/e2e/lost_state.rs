@@ -158,6 +158,86 @@ fn a_job_that_lacks_a_segment_is_repaired_before_it_ends() {
 }
 
 #[test]
+fn links_that_are_admitted_while_a_rebuild_drains_are_queued_again() {
+    let site = Site::tree(PAGES, ms(0));
+    let deployment = Deployment::new(seine());
+    let _stages = deployment.stages_but("parser");
+    let seine = &deployment.seine;
+    seine.run(&crawl_line(&site, "--detach")).exits(0);
+    wait_for_pages(&site, 1);
+    let recover = seine.spawn("jobs recover");
+    wait_until("the rebuild is due", || !seine.status("")["repaired"].is_null());
+    // Dedup reads the job anew after a second.
+    std::thread::sleep(ms(1500));
+    let _parser = deployment.stage("parser");
+    recover.finish().exits(0);
+    assert_is_whole(seine, &site, "recover");
+}
+
+#[test]
+fn links_that_are_lost_with_their_stream_alone_are_found_again() {
+    let site = Site::tree(PAGES, ms(0));
+    let deployment = Deployment::new(seine());
+    let _stages = deployment.stages_but("dedup");
+    let dedup = deployment.stage("dedup");
+    let crawl = deployment.seine.spawn(&crawl_line(&site, ""));
+    wait_for_pages(&site, 5);
+    dedup.stop(Signal::TERM);
+    let nats = JetStream::at(&deployment.nats_url);
+    wait_until("links wait", || nats.ask("STREAM.INFO.SEINE_LINKS")["state"]["messages"].as_u64() > Some(1));
+    assert_eq!(nats.ask("STREAM.DELETE.SEINE_LINKS")["success"], true);
+    let _dedup = deployment.stage("dedup");
+    crawl.finish().exits(0);
+    assert_is_whole(&deployment.seine, &site, "NATS");
+}
+
+#[test]
+fn a_cookie_check_that_is_under_way_is_made_again() {
+    let site = Site::new(|request| match (&*request.path, request.header("cookie")) {
+        ("/", None) => Reply::redirect("/check").with_status(302),
+        ("/check", _) => Reply::redirect("/").with_status(302).header("set-cookie", "passed=1"),
+        (path, _) => Reply::tree(path, 2),
+    });
+    let deployment = Deployment::new(seine());
+    let _stages = deployment.stages_but("");
+    let seine = &deployment.seine;
+    seine.run(&format!("crawl --detach --delay 2s {}", site.url("/"))).exits(0);
+    wait_for_pages(&site, 2);
+    seine.run("jobs recover").exits(0);
+    let rows = seine.rows("");
+    assert_eq!([&rows.row(&site.url("/"))["status"], &rows.row(&site.url("/1"))["status"]], [200, 200]);
+}
+
+#[test]
+fn a_sites_own_delay_holds_for_the_first_request_after_redis_is_wiped() {
+    let site = Site::new(|request| match &*request.path {
+        "/robots.txt" => Reply::text("User-agent: *\nCrawl-delay: 8"),
+        path => Reply::tree(path, 2),
+    });
+    let mut deployment = Deployment::new(seine());
+    let _stages = deployment.stages_but("");
+    let crawl = deployment.seine.spawn(&crawl_line(&site, ""));
+    wait_until("the first page has its row", || deployment.seine.run("export").stdout.lines().count() == 2);
+    deployment.restart(Server::Redis, |folder| Files::Remove.apply(folder));
+    wait_until("robots.txt is asked for again", || site.requests_for("/robots.txt").len() == 2);
+    assert!(site.shortest_gap() >= ms(8000));
+    drop(crawl);
+}
+
+#[test]
+fn a_job_that_cannot_be_repaired_fails_and_names_the_file() {
+    let site = Site::tree(PAGES, ms(5));
+    let seine = seine();
+    interrupt_after(&seine, &crawl_line(&site, "--allow-private"), &site, 20);
+    let job = seine.status("")["id"].as_str().unwrap().to_owned();
+    let mut indexes = fs::read_dir(seine.path(&format!("seine-data/archive/jobs/{job}/index"))).unwrap();
+    let index = indexes.next().unwrap().unwrap();
+    fs::write(index.path(), "damaged").unwrap();
+    seine.run("jobs recover --allow-private").exits(1).says(index.file_name().to_str().unwrap());
+    seine.run("jobs delete").exits(0);
+}
+
+#[test]
 fn a_lease_whose_report_is_lost_is_freed() {
     let site = Site::tree(PAGES, ms(0));
     let deployment = Deployment::new(seine());

@@ -16,6 +16,8 @@ use crate::web::{CONCURRENCY, KnownSite};
 
 /// A request that comes this soon after a frozen fetcher woke may be the stray one that is allowed.
 const WAKING: Duration = Duration::from_secs(1);
+/// Lost state also costs what had not reached the archive. No site is asked for more than this in five seconds.
+const UNARCHIVED_URLS: usize = 125;
 
 /// What was done to a crawl.
 #[derive(Default)]
@@ -24,6 +26,12 @@ pub struct Record {
     pub fetchers_thawed: Vec<Instant>,
     /// From the end of a fault until the sites saw requests again.
     pub slowest_recovery: Duration,
+}
+
+impl Record {
+    fn losses_of_state(&self) -> usize {
+        self.faults.iter().filter(|fault| fault.loses_state()).count()
+    }
 }
 
 #[derive(Default)]
@@ -86,8 +94,9 @@ impl Checker<'_> {
 
     fn requests(&mut self, known: &KnownSite, bodies: &BTreeMap<String, Vec<u8>>) {
         let requests = known.site.requests();
-        for url in requests.iter().map(|request| known.site.url(&request.path)) {
-            self.require(bodies.contains_key(&url), || format!("invented: a request for {url}"));
+        let urls = BTreeSet::from_iter(requests.iter().map(|request| request.url(&request.path)));
+        for url in &urls {
+            self.require(bodies.contains_key(url), || format!("invented: a request for {url}"));
         }
         // Each fetcher that an armed crash point reaches loses its visits in turn.
         let cost = |fault: &Fault| match fault {
@@ -95,8 +104,9 @@ impl Checker<'_> {
             _ => fault.may_cost_visits().into(),
         };
         let visits = if known.delay_before("/").is_zero() { CONCURRENCY } else { 1 };
-        let most = self.record.faults.iter().map(cost).sum::<usize>() * visits * VISIT_URLS;
-        let repeats = requests.iter().filter(|request| request.repeat > 0).count();
+        let lost_visits = self.record.faults.iter().map(cost).sum::<usize>() * visits;
+        let most = lost_visits * VISIT_URLS + self.record.losses_of_state() * UNARCHIVED_URLS;
+        let repeats = requests.len() - urls.len();
         self.require(repeats <= most, || format!("refetched: {repeats} on {}, over {most}", known.site.url("")));
         self.figures.refetched += repeats;
     }
@@ -122,7 +132,7 @@ impl Checker<'_> {
                 thaws.remove(thaw);
                 self.figures.strays += 1;
             } else {
-                self.problems.push(format!("too soon: {}", known.site.url(&request.path)));
+                self.problems.push(format!("too soon: {}", request.url(&request.path)));
             }
         }
     }
@@ -138,6 +148,11 @@ impl Checker<'_> {
         let adds_up = [&counts["admitted"], &counts["fetched"]] == [bodies.len(); 2] && rows.len() == bodies.len();
         self.require(adds_up && status["state"] == "completed", || {
             format!("counts: {} URLs have {} rows, and {status}", bodies.len(), rows.len())
+        });
+
+        // A repair would hide a loss that Seine itself has caused.
+        self.require(status["repaired"].is_null() || self.record.losses_of_state() > 0, || {
+            format!("repaired without cause: {}", status["repaired"])
         });
 
         // Also the captures that lost, and the duplicates.

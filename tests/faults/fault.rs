@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use seine_testweb::HostileLoad;
 
 use crate::harness::{STAGES, ms};
-use crate::rig::{LEASE, REPLICAS, Rig};
+use crate::rig::{LEASE, REPLICAS, Rig, Setup};
 
 /// Each side of each commit that a running crawl makes.
 const CRASH_POINTS: [&str; 27] = [
@@ -55,6 +56,22 @@ pub enum Fault {
     Answer503(Duration),
     /// At that passing of the point.
     Crash(&'static str, u32),
+    /// The server goes back to its files of that long ago.
+    RollBack(&'static str, Duration),
+    /// The server comes back without its files.
+    Wipe(&'static str),
+    /// Everything is killed, and both servers go back by that much.
+    PowerCut(Duration),
+    /// A replica of Redis takes over that lacks the writes of that time.
+    FailOver(Duration),
+    /// NATS is wiped, and the scheduler that repairs a job crashes when it has just emptied it.
+    CrashInRepair,
+    /// The replicated stream of pages refuses messages.
+    FillStream(Duration),
+    NameServerDown(Duration),
+    RouteDown(Duration),
+    /// Another job crawls it.
+    Neighbour(HostileLoad, Duration),
 }
 
 impl Fault {
@@ -68,10 +85,14 @@ impl Fault {
             | Self::Silence(name) => {
                 matches!(name, "fetcher" | "nats" | "redis")
             }
-            Self::KillAll(_) => true,
-            Self::FillDisk(_) | Self::Answer503(_) => false,
+            Self::KillAll(_) | Self::RouteDown(_) => true,
             Self::Crash(point, _) => point.starts_with("fetcher"),
+            _ => self.loses_state(),
         }
+    }
+
+    pub fn loses_state(self) -> bool {
+        matches!(self, Self::RollBack(..) | Self::Wipe(_) | Self::PowerCut(_) | Self::FailOver(_) | Self::CrashInRepair)
     }
 
     fn fits(self, rig: &Rig) -> bool {
@@ -81,7 +102,9 @@ impl Fault {
             }
             Self::Answer503(_) => rig.bucket.is_some(),
             Self::FillDisk(_) => rig.disk.is_some(),
-            _ => true,
+            Self::FillStream(_) => rig.setup == Setup::Cluster,
+            Self::NameServerDown(_) | Self::RouteDown(_) => rig.network.is_some(),
+            _ => !(self.loses_state() && rig.setup == Setup::Cluster),
         }
     }
 }
@@ -132,6 +155,14 @@ impl Deck {
             faults.extend([Fault::Cut(name), Fault::Cut(name), Fault::Silence(name), Fault::KillAll(time(ms(0)))]);
             faults.extend([Fault::FillDisk(time(LEASE)), Fault::Answer503(time(LEASE))]);
         }
+        for name in ["nats", "redis"].repeat(2) {
+            faults.extend([Fault::RollBack(name, time(ms(300))), Fault::Wipe(name), Fault::FailOver(time(ms(0)))]);
+        }
+        for _ in 0..3 {
+            faults.extend([Fault::PowerCut(time(ms(300))), Fault::CrashInRepair, Fault::FillStream(time(ms(1000)))]);
+            faults.extend([Fault::NameServerDown(time(LEASE)), Fault::RouteDown(time(LEASE))]);
+        }
+        faults.extend(HostileLoad::ALL.map(|load| Fault::Neighbour(load, time(ms(2000)))));
         faults.extend(CRASH_POINTS.map(|point| Fault::Crash(point, random.u32(1..=2))));
         random.shuffle(&mut faults);
         self.faults.splice(..0, faults);

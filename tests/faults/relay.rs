@@ -17,6 +17,8 @@ type Tap = Arc<dyn Fn(&[u8]) + Send + Sync>;
 /// Connections are numbered as they come.
 #[derive(Default)]
 pub struct Line {
+    /// The port that new connections go to.
+    pub server: u16,
     connections: u64,
     cut_below: u64,
     silent_below: u64,
@@ -50,13 +52,13 @@ impl Relay {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let port = listener.local_addr().unwrap().port();
-        let line = watch::Sender::new(Line::default());
+        let line = watch::Sender::new(Line { server, ..Line::default() });
         let shared = line.clone();
         runtime.spawn(async move {
             for number in 0.. {
                 let (client, _) = listener.accept().await.unwrap();
                 shared.send_modify(|line| line.connections += 1);
-                tokio::spawn(connect(client, server, number, shared.subscribe()));
+                tokio::spawn(connect(client, number, shared.subscribe()));
             }
         });
         Self { port, line, _runtime: runtime }
@@ -67,12 +69,13 @@ impl Relay {
     }
 }
 
-async fn connect(mut client: TcpStream, port: u16, number: u64, line: watch::Receiver<Line>) -> io::Result<()> {
+async fn connect(mut client: TcpStream, number: u64, line: watch::Receiver<Line>) -> io::Result<()> {
     if line.borrow().is_busy {
         client.readable().await?;
         client.write_all(BUSY).await?;
         return tokio::io::copy(&mut client, &mut tokio::io::sink()).await.map(drop);
     }
+    let port = line.borrow().server;
     let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;

@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 
 use crate::harness::*;
+use crate::network::Network;
 use crate::relay::Relay;
+use crate::server::ServerSpec;
 
 pub const LEASE: Duration = Duration::from_secs(3);
 pub const VISIT_URLS: usize = 8;
@@ -19,21 +21,32 @@ const RESTART_PAUSE: Duration = Duration::from_millis(300);
 const REFUSALS_TO_START: [&str; 3] = ["seine.json", "cannot create the bucket", "the streams' settings"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Store {
+pub enum Setup {
     Folder,
     Bucket,
+    /// A folder, and three NATS servers that each hold every stream. No server loses state, so no job may need a repair.
+    Cluster,
 }
 
 pub struct Member {
     /// A stage, `nats` or `redis`.
     pub name: &'static str,
+    server: Option<ServerSpec>,
     process: Option<Process>,
     started_at: Instant,
 }
 
+impl Member {
+    fn new(name: &'static str, server: Option<ServerSpec>) -> Self {
+        Self { name, server, process: None, started_at: Instant::now() }
+    }
+}
+
 pub struct Rig {
-    pub seine: Seine,
+    pub setup: Setup,
     pub members: Vec<Member>,
+    pub seine: Seine,
+    pub network: Option<Network>,
     pub bucket: Option<Bucket>,
     pub disk: Option<Disk>,
     /// Crashes that a crash point has made.
@@ -42,19 +55,24 @@ pub struct Rig {
     pub last_words: Vec<String>,
     relays: Vec<(&'static str, Relay)>,
     folder: PathBuf,
-    ports: [u16; 2],
 }
 
 impl Rig {
     /// Only the servers run yet.
-    pub fn new(store: Store) -> Self {
-        let ports @ [nats, redis] = free_ports();
-        let mut relays = vec![("nats", Relay::to(nats)), ("redis", Relay::to(redis))];
-        let (bucket, disk) = if store == Store::Bucket { (Some(Bucket::new()), None) } else { (None, Disk::new(256)) };
+    pub fn new(setup: Setup) -> Self {
         let seine = Seine::new();
+        let home = seine.path("");
+        let nats = match setup {
+            Setup::Cluster => Vec::from(ServerSpec::nats_cluster(&home)),
+            Setup::Folder | Setup::Bucket => vec![ServerSpec::nats(&home)],
+        };
+        let redis = ServerSpec::redis(&home);
+        let mut relays = vec![("nats", Relay::to(nats[0].port)), ("redis", Relay::to(redis.port))];
+        let (bucket, disk) = if setup == Setup::Bucket { (Some(Bucket::new()), None) } else { (None, Disk::new(256)) };
         let folder = disk.as_ref().map_or(seine.path("archive"), |disk| disk.path("archive"));
         let mut seine = seine
             .set("nats.url", &format!("nats://127.0.0.1:{}", relays[0].1.port))
+            .set("nats.replicas", &nats.len().to_string())
             .set("redis.url", &format!("redis://127.0.0.1:{}", relays[1].1.port))
             .set("archive.url", folder.to_str().unwrap())
             .set("fetcher.allow_private", "true")
@@ -62,6 +80,8 @@ impl Rig {
             .set("redis.partitions", "4")
             .set("scheduler.visit_urls", &VISIT_URLS.to_string())
             .set("scheduler.max_queued", "100")
+            .set("politeness.patience", "10m")
+            .set("job.sitemaps", "true")
             .set("job.max_depth", "10000")
             .set("archiver.segment_age", "1s");
         if let Some(bucket) = &bucket {
@@ -69,12 +89,30 @@ impl Rig {
             seine = bucket.used_by(seine).set("archive.endpoint", &format!("http://127.0.0.1:{}", relay.port));
             relays.push(("bucket", relay));
         }
-        let names = ["nats", "redis"].into_iter().chain(STAGES.repeat(REPLICAS));
-        let members = names.map(|name| Member { name, process: None, started_at: Instant::now() }).collect();
-        let mut rig = Self { seine, members, bucket, disk, crashes: 0, last_words: Vec::new(), relays, folder, ports };
-        (0..2).for_each(|server| rig.start(server, None));
-        ports.into_iter().for_each(wait_for_port);
+        let mut members = Vec::from_iter(nats.into_iter().map(|server| Member::new("nats", Some(server))));
+        members.push(Member::new("redis", Some(redis)));
+        let servers = 0..members.len();
+        members.extend(STAGES.repeat(REPLICAS).into_iter().map(|stage| Member::new(stage, None)));
+        let network = own_network::is_inside().then(Network::new);
+        let last_words = Vec::new();
+        let mut rig = Self { setup, members, seine, network, bucket, disk, crashes: 0, last_words, relays, folder };
+        for member in servers {
+            rig.start(member, None);
+            wait_for_port(rig.members[member].server.as_ref().unwrap().port);
+        }
         rig
+    }
+
+    /// The one behind the relay.
+    pub fn server(&self, name: &str) -> &ServerSpec {
+        self.members[self.named(name)[0]].server.as_ref().unwrap()
+    }
+
+    /// Kills Redis, and leads its address to a server that is already running.
+    pub fn replace_redis(&mut self, server: ServerSpec, process: Process) {
+        let member = self.named("redis")[0];
+        self.relay("redis").change(|line| line.server = server.port);
+        self.members[member] = Member { process: Some(process), ..Member::new("redis", Some(server)) };
     }
 
     pub fn named(&self, name: &str) -> Vec<usize> {
@@ -86,13 +124,9 @@ impl Rig {
     }
 
     pub fn start(&mut self, member: usize, crash_at: Option<&str>) {
-        let [nats, redis] = self.ports;
-        let home = self.seine.path("");
-        let durable = "--appendonly yes --appendfsync always";
-        let process = match self.members[member].name {
-            "nats" => start(&home, &format!("nats-server -js -a 127.0.0.1 -p {nats} -sd nats")),
-            "redis" => start(&home, &format!("redis-server --bind 127.0.0.1 --port {redis} {durable}")),
-            stage => {
+        let process = match &self.members[member] {
+            Member { server: Some(server), .. } => server.start(),
+            Member { name: stage, .. } => {
                 let mut command = self.seine.command(&format!("seine-{stage}"));
                 Process::spawn(command.envs(crash_at.map(|point| ("SEINE_CRASH_AT", point))))
             }
@@ -107,6 +141,12 @@ impl Rig {
         {
             process.stop(how);
         }
+    }
+
+    /// All at one moment, the bucket aside.
+    pub fn kill_all(&mut self) {
+        (0..self.members.len()).for_each(|member| self.signal(member, Signal::KILL));
+        (0..self.members.len()).for_each(|member| self.stop(member, Signal::KILL));
     }
 
     pub fn start_all(&mut self) {
@@ -128,7 +168,7 @@ impl Rig {
     /// Starts again what has died, as a supervisor would.
     fn tend(&mut self) {
         for number in 0..self.members.len() {
-            let Member { name, process: Some(process), started_at } = &mut self.members[number] else { continue };
+            let Member { name, process: Some(process), started_at, .. } = &mut self.members[number] else { continue };
             if process.is_running() || started_at.elapsed() < RESTART_PAUSE {
                 continue;
             }
@@ -175,9 +215,16 @@ impl Rig {
         self.bucket.as_ref().map_or_else(|| std::fs::read(self.folder.join(path)).unwrap(), |it| it.read(path))
     }
 
+    /// Without it, the job's rows no longer say where one segment's pages are.
+    pub fn remove_an_index(&self, job: &str) {
+        let id = self.seine.status(job)["id"].as_str().unwrap().to_owned();
+        let index = std::fs::read_dir(self.folder.join(format!("jobs/{id}/index"))).unwrap().next().unwrap();
+        std::fs::remove_file(index.unwrap().path()).unwrap();
+    }
+
     /// Breaks the order on purpose: from now on, a page is acknowledged before the archiver has stored it.
     pub fn acknowledge_pages_on_delivery(&self) {
-        let nats = TcpStream::connect(("127.0.0.1", self.ports[0])).unwrap();
+        let nats = TcpStream::connect(("127.0.0.1", self.server("nats").port)).unwrap();
         write!(&nats, "CONNECT {{\"verbose\":false}}\r\n").unwrap();
         let tap = move |bytes: &[u8]| {
             for word in bytes.split(u8::is_ascii_whitespace) {

@@ -1,17 +1,21 @@
 //! One crawl of the known web, and the injection of faults into it.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
+use seine_testweb::HostileLoad;
 
 use crate::check::{Figures, Record, check};
 use crate::fault::{FIRST_POINT, Fault};
 use crate::harness::*;
-use crate::rig::{Rig, Store};
+use crate::rig::{Rig, Setup};
 use crate::web::{self, CONCURRENCY, JOB_DELAY, KnownSite};
+use crate::{full_stream, lost_state};
 
 /// After a fault, the next comes as soon as the sites have seen this many requests. Recovery may still be under way.
 const REQUESTS_BETWEEN_FAULTS: usize = 12;
+/// The hostile loads are this much smaller than in their benchmark, so that a debug build can bear them.
+const NEIGHBOUR_DIVISOR: usize = 20;
 
 pub struct Round {
     /// `seine crawl` for each job. They too must wait out every fault.
@@ -22,15 +26,17 @@ pub struct Round {
 }
 
 impl Round {
-    pub fn start(store: Store, seed: u64) -> Self {
-        println!("A crawl into a {store:?}");
-        let rig = Rig::new(store);
-        let sites = web::sites(seed);
+    pub fn start(setup: Setup, seed: u64) -> Self {
+        println!("A crawl with a {setup:?}");
+        let rig = Rig::new(setup);
+        let sites = web::sites(seed, rig.network.is_some());
         let jobs =
             [("paced", format!("{}ms", JOB_DELAY.as_millis())), ("quick", format!("0 --concurrency {CONCURRENCY}"))];
         let crawls = jobs.map(|(job, delay)| {
-            let seeds = Vec::from_iter(sites.iter().filter(|it| it.job == job).map(|it| it.site.url("/0")));
-            let crawl = rig.seine.spawn(&format!("crawl --name {job} --delay {delay} {}", seeds.join(" ")));
+            let seeds = Vec::from_iter(sites.iter().filter(|it| it.job == job).map(KnownSite::seed));
+            let crawl = rig
+                .seine
+                .spawn(&format!("crawl --name {job} --no-sitemaps --scope domain --delay {delay} {}", seeds.join(" ")));
             wait_until("the job is submitted", || !crawl.stderr().is_empty());
             (job, crawl)
         });
@@ -68,9 +74,8 @@ impl Round {
                 rig.tend_for(time);
             }
             Fault::KillAll(time) => {
-                (0..rig.members.len()).for_each(|member| rig.signal(member, Signal::KILL));
+                rig.kill_all();
                 rig.bucket.iter_mut().for_each(Bucket::kill);
-                (0..rig.members.len()).for_each(|member| rig.stop(member, Signal::KILL));
                 rig.tend_for(time);
                 rig.bucket.iter_mut().for_each(Bucket::start);
             }
@@ -100,12 +105,47 @@ impl Round {
                 rig.disk.iter().for_each(Disk::free);
             }
             Fault::Crash(point, passing) => self.crash(point, passing, |_| {}),
+            Fault::RollBack(name, time) => lost_state::roll_back(rig, name, time),
+            Fault::Wipe(name) => lost_state::wipe(rig, name),
+            Fault::PowerCut(time) => lost_state::cut_power(rig, time),
+            Fault::FailOver(time) => lost_state::fail_over(rig, time),
+            Fault::CrashInRepair => self.crash("scheduler.emptied", 1, |round| {
+                lost_state::wipe(&mut round.rig, "nats");
+                round.rig.start_all();
+            }),
+            Fault::FillStream(time) => full_stream::fill(rig, time),
+            Fault::NameServerDown(time) => {
+                rig.network.iter().for_each(|network| network.set_name_server_down(true));
+                rig.tend_for(time);
+                rig.network.iter().for_each(|network| network.set_name_server_down(false));
+            }
+            Fault::RouteDown(time) => {
+                rig.network.iter().for_each(|network| network.set_route_down(true));
+                rig.tend_for(time);
+                rig.network.iter().for_each(|network| network.set_route_down(false));
+            }
+            Fault::Neighbour(load, time) => self.crawl_neighbour(load, time),
         }
         self.rig.start_all();
     }
 
+    fn crawl_neighbour(&mut self, load: HostileLoad, time: Duration) {
+        let web = load.start(NEIGHBOUR_DIVISOR);
+        let job = format!("neighbour-{}", self.record.faults.len());
+        let line = format!("crawl --detach --name {job} --delay 100ms {}", load.flags());
+        // A server may still be away after the last fault.
+        self.rig.tend_until(|rig| rig.seine.run(&format!("{line} {}", web.seeds.join(" "))).code == Some(0));
+        assert!(self.rig.tend_until(|_| web.site.request_count() > 0), "{job} does not start:\n{}", self.story());
+        self.rig.tend_for(time);
+        let has_ended = self.rig.tend_until(|rig| {
+            rig.seine.run(&format!("jobs cancel {job}"));
+            rig.seine.status(&job)["ended_at"].is_string()
+        });
+        assert!(has_ended, "{job} does not end:\n{}", self.story());
+    }
+
     /// Arms every replica of the point's stage, and disarms the others once one has died there.
-    fn crash(&mut self, point: &str, passing: u32, when_armed: impl Fn(&KnownSite)) {
+    fn crash(&mut self, point: &str, passing: u32, when_armed: impl FnOnce(&mut Self)) {
         let replicas = self.rig.named(point.split('.').next().unwrap());
         let restart = |rig: &mut Rig, crash_at| {
             replicas.iter().for_each(|&member| rig.stop(member, Signal::TERM));
@@ -115,7 +155,7 @@ impl Round {
         let crash_at = format!("{point}:{passing}");
         restart(&mut self.rig, Some(&crash_at));
         self.rig.start_all();
-        self.sites.iter().for_each(when_armed);
+        when_armed(self);
         assert!(self.rig.tend_until(|rig| rig.crashes > before), "{point} was never reached:\n{}", self.story());
         restart(&mut self.rig, None);
     }
@@ -125,13 +165,24 @@ impl Round {
         if let Some(point) = last_point {
             println!("  {:?}", Fault::Crash(point, 1));
             self.record.faults.push(Fault::Crash(point, 1));
-            self.crash(point, 1, KnownSite::close);
+            self.crash(point, 1, |round| round.sites.iter().for_each(KnownSite::close));
         }
+        let ends = self.end_crawls();
+        check(&self.rig, &self.sites, &ends, &self.record)
+    }
+
+    /// Damages the archive once the jobs have ended, which nothing but the checker can notice.
+    pub fn finish_without_an_index(mut self) -> Vec<String> {
+        let ends = self.end_crawls();
+        self.rig.remove_an_index("paced");
+        check(&self.rig, &self.sites, &ends, &self.record).1
+    }
+
+    fn end_crawls(&mut self) -> Vec<(&'static str, Finished)> {
         self.sites.iter().for_each(KnownSite::close);
         let has_ended = self.rig.tend_until(|_| self.crawls.iter_mut().all(|(_, crawl)| !crawl.is_running()));
         assert!(has_ended, "a job does not end:\n{}", self.story());
-        let ends = Vec::from_iter(self.crawls.into_iter().map(|(job, crawl)| (job, crawl.finish())));
-        check(&self.rig, &self.sites, &ends, &self.record)
+        self.crawls.drain(..).map(|(job, crawl)| (job, crawl.finish())).collect()
     }
 
     fn story(&self) -> String {

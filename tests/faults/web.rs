@@ -1,14 +1,17 @@
 //! The known web. It goes on for as long as there are faults to inject, and then it ends.
 //!
 //! A site is a chain of hubs, `/0`, `/1` and so on. Each links to its leaves, `/0/0`, `/0/1`, and then to the next hub.
+//! Where there is a name server, one site has each hub on a new subdomain, so that names are looked up all the time.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddrV4;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use seine_testweb::{Reply, Site};
+use seine_testweb::{Reply, Request, Site};
 
 use crate::harness::ms;
+use crate::network::{DOMAIN, address_of_site};
 
 pub const JOB_DELAY: Duration = Duration::from_millis(50);
 pub const CONCURRENCY: usize = 2;
@@ -22,6 +25,7 @@ struct Shape {
     seed: u64,
     leaves: usize,
     crawl_delay: Duration,
+    has_subdomains: bool,
 }
 
 #[derive(Default)]
@@ -39,25 +43,36 @@ pub struct KnownSite {
     chain: Arc<Mutex<Chain>>,
 }
 
-pub fn sites(seed: u64) -> Vec<KnownSite> {
+pub fn sites(seed: u64, has_own_network: bool) -> Vec<KnownSite> {
     let sites = [
+        ("paced", 10, ms(0), ms(30)),
         ("paced", MANY_LEAVES, ms(0), ms(3)),
         ("paced", MANY_LEAVES, ms(0), ms(3)),
-        ("paced", 20, ms(0), ms(30)),
         ("paced", 2, ms(1500), ms(3)),
         ("quick", MANY_LEAVES, ms(0), ms(80)),
     ];
     let start = |(number, (job, leaves, crawl_delay, latency))| {
-        let shape = Shape { seed: seed ^ number, leaves, crawl_delay };
+        let has_subdomains = has_own_network && number == 0;
+        let shape = Shape { seed: seed ^ u64::from(number), leaves, crawl_delay, has_subdomains };
         let chain = Arc::<Mutex<Chain>>::default();
         let shared = chain.clone();
-        let site = Site::new(move |request| shape.reply(&request.path, &mut shared.lock().unwrap()).after(latency));
+        let script = move |request: &Request| shape.reply(&request.path, &mut shared.lock().unwrap()).after(latency);
+        let site = if has_own_network {
+            Site::at(SocketAddrV4::new(address_of_site(number), 80), script).unwrap()
+        } else {
+            Site::new(script)
+        };
         KnownSite { site, job, shape, chain }
     };
     (0..).zip(sites).map(start).collect()
 }
 
 impl Shape {
+    /// Empty if the site has only one.
+    fn origin_of(&self, hub: usize) -> String {
+        if self.has_subdomains { format!("http://hub{hub}.{DOMAIN}") } else { String::new() }
+    }
+
     fn reply(&self, path: &str, chain: &mut Chain) -> Reply {
         let numbers: Result<Vec<usize>, _> = path[1..].split('/').map(str::parse).collect();
         match numbers.as_deref() {
@@ -65,7 +80,7 @@ impl Shape {
             Ok(&[hub]) => {
                 chain.next = chain.next.max(hub + 1);
                 let leaves = (0..self.leaves).map(|leaf| format!("/{hub}/{leaf}"));
-                Reply::links(leaves.chain([format!("/{}", hub + 1), "/0".to_owned()]))
+                Reply::links(leaves.chain([hub + 1, 0].map(|other| format!("{}/{other}", self.origin_of(other)))))
             }
             Ok(&[hub, leaf]) => {
                 let mut random = fastrand::Rng::with_seed(self.seed.wrapping_add((hub << 32 | leaf << 8) as u64));
@@ -80,6 +95,15 @@ impl Shape {
 }
 
 impl KnownSite {
+    pub fn seed(&self) -> String {
+        self.url(0, "/0")
+    }
+
+    fn url(&self, hub: usize, path: &str) -> String {
+        let url = if self.shape.has_subdomains { self.shape.origin_of(hub) + path } else { self.site.url(path) };
+        url.replace(":80/", "/")
+    }
+
     /// Makes the first hub that was never served the last.
     pub fn close(&self) {
         self.chain.lock().unwrap().is_closed = true;
@@ -94,9 +118,14 @@ impl KnownSite {
     /// Every URL of a closed site, with its body as it is sent.
     pub fn bodies(&self) -> BTreeMap<String, Vec<u8>> {
         let chain = &mut *self.chain.lock().unwrap();
-        let hubs = (0..=chain.next).map(|hub| format!("/{hub}"));
-        let leaves = (0..chain.next).flat_map(|hub| (0..self.shape.leaves).map(move |leaf| format!("/{hub}/{leaf}")));
-        let paths = hubs.chain(leaves).chain(["/robots.txt".to_owned()]);
-        paths.map(|path| (self.site.url(&path), self.shape.reply(&path, chain).body)).collect()
+        let mut bodies = BTreeMap::new();
+        for hub in 0..=chain.next {
+            let leaves = if hub < chain.next { self.shape.leaves } else { 0 };
+            let leaves = (0..leaves).map(|leaf| format!("/{hub}/{leaf}"));
+            for path in leaves.chain([format!("/{hub}"), "/robots.txt".to_owned()]) {
+                bodies.insert(self.url(hub, &path), self.shape.reply(&path, chain).body);
+            }
+        }
+        bodies
     }
 }

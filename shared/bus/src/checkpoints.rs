@@ -1,4 +1,4 @@
-//! The one message by which NATS and Redis each vouch for the other. Only schedulers write it.
+//! The one message by which NATS and Redis each vouch for the other. Only schedulers store it.
 
 use anyhow::Result;
 use async_nats::jetstream::context::PublishErrorKind;
@@ -9,6 +9,7 @@ use seine_model::job::JobId;
 use seine_model::message::wire;
 use serde::{Deserialize, Serialize};
 
+use crate::streams::is_not_found;
 use crate::{Bus, MAX_MESSAGE_BYTES, boxed, names};
 
 const STREAM: &str = "checkpoints";
@@ -60,6 +61,16 @@ impl Bus {
             Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(false),
             Err(error) => Err(TransientError::mark(error)),
         }
+    }
+
+    /// Call this before a stream is made. If that one alone was lost, nothing else would tell the schedulers.
+    pub(crate) async fn void_checkpoint(&self) -> Result<()> {
+        match self.jetstream.get_stream(names::in_nats(STREAM)).await {
+            Ok(stream) => drop(stream.purge().await?),
+            Err(error) if is_not_found(&error) => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
     }
 
     fn checkpoints_config(&self) -> stream::Config {

@@ -23,6 +23,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// An archiver that has died or lost its connection cannot say what it had received. So after this long all jobs'
 /// segments are asked for, and the consumer's acknowledgements decide.
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(5);
+const LOST_MESSAGE_FLUSHES: usize = 4;
 
 impl Bus {
     /// Waits for everything that could still admit a URL or make a part of a row.
@@ -50,6 +51,17 @@ impl Bus {
             self.drain(consumer, job, through, Some(&flush)).await?;
         }
         Ok(())
+    }
+
+    /// Has the archivers store what they hold of the job, even if NATS has lost those messages. No stream can tell
+    /// when that is done, so it allows them a fixed time. What comes later is found by the check before the job's end.
+    #[boxed]
+    pub async fn flush_lost_messages(&self, job: &JobId) {
+        // An archiver may still be connecting again, and miss the first.
+        for _ in 0..LOST_MESSAGE_FLUSHES {
+            self.flush(&Flush { pages_through: u64::MAX, rows_of: Some(job.clone()) }).await;
+            sleep(LONGEST_PAUSE).await;
+        }
     }
 
     /// Asks for this job's segments alone. Says whether its pages up to `through` are known to be stored.

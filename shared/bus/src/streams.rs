@@ -62,6 +62,7 @@ impl Bus {
             Err(error) => return Err(error.into()),
         };
         if is_new {
+            self.void_checkpoint().await?;
             self.jetstream.create_stream(self.stream_config(name)).await?;
             made.push(names::in_nats(name));
         }
@@ -129,7 +130,7 @@ impl Bus {
     }
 }
 
-fn is_not_found(error: &GetStreamError) -> bool {
+pub(crate) fn is_not_found(error: &GetStreamError) -> bool {
     matches!(error.kind(), GetStreamErrorKind::JetStream(refusal) if refusal.code() == 404)
 }
 

@@ -6,6 +6,7 @@ use seine_model::url;
 
 use crate::markup::{HtmlToken, Markup, StartTag};
 use crate::resolve::{MAX_LINK_BYTES, Resolver};
+use crate::scan::MAX_LINKS;
 use crate::sniff::{self, Html};
 
 const MAX_TEXT_CHARS: usize = 200;
@@ -84,6 +85,9 @@ impl RawOutline {
     fn scan(html: &str) -> Self {
         let mut raw = Self::default();
         for token in Markup::new(html.as_bytes()) {
+            if raw.anchors.len() + raw.scripts.len() + raw.generators.len() > MAX_LINKS {
+                break;
+            }
             match token {
                 HtmlToken::Start(tag) => raw.add_element(&tag),
                 HtmlToken::End(name) if *name == *b"a" => raw.open = None,

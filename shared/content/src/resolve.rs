@@ -8,6 +8,8 @@ use seine_model::url::{self, MAX_URL_LENGTH, Url};
 
 /// The limit on all the URLs of one page together: about 100,000 ordinary ones.
 pub const MAX_LINK_BYTES: usize = 8 << 20;
+/// Each link is queued with the URL of its page, and this is the limit on those copies together.
+const MAX_SOURCE_BYTES: usize = 32 << 20;
 
 /// Keeps enough for dedup to see that the URL is too long, and to count it.
 pub fn cut_if_too_long(url: Url) -> String {
@@ -21,10 +23,12 @@ pub struct Resolver {
     origin: Option<String>,
     /// Browsers write a link's query in the page's encoding, and its path in UTF-8.
     encoding: &'static Encoding,
+    most_links: usize,
 }
 
 impl Resolver {
     pub fn new(url: Url, base: Option<&str>, encoding: &'static Encoding) -> Self {
+        let most_links = MAX_SOURCE_BYTES / url.as_str().len();
         let base = base.and_then(|href| url.join(href).ok()).filter(|base| !base.cannot_be_a_base());
         // Every link copies the base. Cut short, it still makes relative links too long, and leaves the others right.
         let shorten = |base: Url| match base.as_str().len() {
@@ -33,7 +37,7 @@ impl Resolver {
         };
         let base = base.and_then(shorten).unwrap_or(url);
         let origin = matches!(base.scheme(), "http" | "https").then(|| base.origin().ascii_serialization());
-        Self { base, origin, encoding: encoding.output_encoding() }
+        Self { base, origin, encoding: encoding.output_encoding(), most_links }
     }
 
     /// Each HTTP or HTTPS target once, in the page's order, and whether the limit left some out.
@@ -45,7 +49,10 @@ impl Resolver {
             bytes += url.len();
             bytes <= MAX_LINK_BYTES
         });
-        (links.collect(), bytes > MAX_LINK_BYTES)
+        let mut links: Vec<String> = links.take(self.most_links + 1).collect();
+        let is_cut = bytes > MAX_LINK_BYTES || links.len() > self.most_links;
+        links.truncate(self.most_links);
+        (links, is_cut)
     }
 
     pub fn resolve(&self, href: &str) -> Option<String> {
@@ -107,6 +114,14 @@ fn encode_query(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_page_with_a_long_url_gives_fewer_links() {
+        let page = Url::parse(&format!("http://a.org/{}", "a".repeat(1987))).unwrap();
+        let hrefs: Vec<String> = (0..20_000).map(|number| format!("/{number}")).collect();
+        let (links, is_cut) = Resolver::new(page, None, UTF_8).resolve_all(&hrefs);
+        assert_eq!((links.len(), is_cut), (16_777, true));
+    }
 
     #[test]
     fn a_plain_link_is_what_parsing_gives() {

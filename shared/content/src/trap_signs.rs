@@ -69,7 +69,8 @@ fn marked_nofollow(mut candidates: filters::Candidates, text: &PageText, resolve
 
 fn paging_links(page: &str, links: &[String], text: &PageText, resolver: &Resolver) -> HashSet<String> {
     let mut found = HashSet::new();
-    for link in links {
+    // The next page's URL is about as long as this one's. Without that, a long one would be read for each short link.
+    for link in links.iter().filter(|link| page.len() <= 2 * link.len() + 100) {
         if paging::is_another_page(page, link) || is_date_step(page, link) {
             found.insert(link.clone());
         }

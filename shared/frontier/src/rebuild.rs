@@ -77,6 +77,8 @@ pub struct DomainTally {
     pub pages: u64,
     /// Those that have their row, and must get no second one.
     pub robots_urls: Vec<String>,
+    /// The longest that any of its requests has had.
+    pub delay_ms: u64,
 }
 
 #[derive(Serialize)]
@@ -99,6 +101,7 @@ struct LockInput<'a> {
     job: &'a JobId,
     holder: &'a str,
     for_ms: u64,
+    is_renewal: bool,
 }
 
 #[derive(Deserialize)]
@@ -160,10 +163,18 @@ impl Frontier {
         self.on_jobs(&RAISE_CHECKPOINT, &CheckpointInput { number }).await
     }
 
-    /// Takes or renews the right to rebuild the job, unless another holder has it. A `term` of zero gives it up.
+    /// Takes the right to rebuild the job, unless another holder has it.
     #[boxed]
     pub async fn lock_for_rebuild(&self, job: &JobId, holder: &str, term: Duration) -> Result<bool> {
-        Ok(self.on_jobs(&LOCK, &LockInput { job, holder, for_ms: term.as_millis() as u64 }).await?.is_changed)
+        let input = LockInput { job, holder, for_ms: term.as_millis() as u64, is_renewal: false };
+        Ok(self.on_jobs(&LOCK, &input).await?.is_changed)
+    }
+
+    /// False if the lock has expired. A `term` of zero gives it up.
+    #[boxed]
+    pub async fn renew_rebuild_lock(&self, job: &JobId, holder: &str, term: Duration) -> Result<bool> {
+        let input = LockInput { job, holder, for_ms: term.as_millis() as u64, is_renewal: true };
+        Ok(self.on_jobs(&LOCK, &input).await?.is_changed)
     }
 
     /// Of all jobs.

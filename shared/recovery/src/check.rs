@@ -8,6 +8,12 @@ use seine_model::row::Outcome;
 use crate::Recovery;
 
 impl Recovery<'_> {
+    /// Whether NATS has a loss that no scheduler has dealt with yet. Lost links show in no count and in no row.
+    pub async fn has_nats_lost_messages(&self) -> Result<bool> {
+        let in_redis = self.frontier.raise_checkpoint(0).await?.number;
+        Ok(self.bus.last_checkpoint().await?.checkpoint.number < in_redis)
+    }
+
     /// Whether the job has as many rows as it counts, and every response was stored and read. It must be drained.
     pub fn rows_match<'a>(&'a self, job: &'a JobId, counts: &'a Counts) -> BoxedWork<'a, Result<bool>> {
         Box::pin(async move {

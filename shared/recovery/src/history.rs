@@ -13,6 +13,7 @@ use seine_model::url::{self, Kind, Lineage, Source, Url};
 use seine_rules::{bare_domains, findings, identity, ignored_parameters};
 
 use crate::SelectedPages;
+use crate::redirect_cycles::Redirects;
 use crate::seed_links::SitemapSearches;
 
 /// Of assets, only these types have links.
@@ -33,6 +34,8 @@ pub struct History {
     pub sitemap_searches: SitemapSearches,
     /// The URLs that have a row in the jobs that were read so far.
     urls: HashSet<u128>,
+    /// Of the job's own rows.
+    redirects: Redirects,
 }
 
 impl History {
@@ -40,13 +43,17 @@ impl History {
     pub async fn read(archive: &Archive, job: &Job, earlier: &[JobId]) -> Result<Self> {
         let mut lost_urls = Vec::new();
         let mut history = loop {
-            let (history, withdrawn) = Self::of_own_rows(archive, job).await?;
+            let (history, mut withdrawn) = Self::of_own_rows(archive, job).await?;
+            let is_requested_alone =
+                |verdict: &&Verdict| verdict.lineage.kind != Kind::Robots && !verdict.lineage.is_redirect_revisit();
+            lost_urls.extend(withdrawn.iter().filter(is_requested_alone).map(link_to));
+            // What led to a cycle's start does so again, and the rest must follow from there with its cookies.
+            withdrawn.extend(history.redirects.in_cycles());
             if withdrawn.is_empty() {
                 break history;
             }
             // Without a withdrawn redirect revisit an earlier verdict counts again, so the rows are read once more.
             store_withdrawals(archive, &job.id, &withdrawn).await?;
-            lost_urls.extend(withdrawn.iter().filter(|verdict| verdict.lineage.kind != Kind::Robots).map(link_to));
         };
         history.links.extend(lost_urls);
         for id in earlier {
@@ -63,6 +70,7 @@ impl History {
         let mut add_row = |parts: RowParts| {
             if parts.is_whole() && history.is_first_row(&parts.verdict) {
                 count(&mut history.tally, &parts.verdict, &job.options);
+                history.redirects.add(&parts);
                 history.add_done(parts, &job.id, &job.options, &mut pages);
             } else {
                 withdrawn.push(parts.verdict);
@@ -197,6 +205,7 @@ fn count(tally: &mut Tally, verdict: &Verdict, options: &JobOptions) {
     if let Some(url) = url::parse(&verdict.url) {
         let domain = tally.domains.entry(url::domain(&url).to_owned()).or_default();
         domain.pages += u64::from(is_charged);
+        domain.delay_ms = domain.delay_ms.max(verdict.delay_ms);
         if lineage.kind == Kind::Robots {
             domain.robots_urls.push(verdict.url.clone());
         }

@@ -8,6 +8,7 @@ mod check;
 mod history;
 mod page_sender;
 mod rebuild;
+mod redirect_cycles;
 mod restore;
 mod seed_links;
 

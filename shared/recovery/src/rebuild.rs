@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use seine_archive::BoxedWork;
+use seine_archive::{BoxedWork, MissingOrDamaged};
 use seine_frontier::catalog::Forget;
 use seine_frontier::{JobCache, SeenUrl, StoredJob};
 use seine_model::job::{Job, JobId, JobOptions, JobState, JobStatus, LimitState, RebuildCause};
@@ -41,18 +41,35 @@ impl Recovery<'_> {
                 return Ok(false);
             }
             let keeping_lock = async {
-                while self.frontier.lock_for_rebuild(id, &holder, LOCK_TERM).await? {
+                while self.frontier.renew_rebuild_lock(id, &holder, LOCK_TERM).await? {
                     sleep(RENEW_EVERY).await;
                 }
                 Ok(false)
             };
             let result = tokio::select! {
-                result = self.rebuild_alone(id) => result.map(|()| true),
+                result = self.rebuild_or_give_up(id) => result.map(|()| true),
                 lost = keeping_lock => lost,
             };
-            self.frontier.lock_for_rebuild(id, &holder, Duration::ZERO).await?;
+            self.frontier.renew_rebuild_lock(id, &holder, Duration::ZERO).await?;
             result
         })
+    }
+
+    /// A rebuild would meet a damaged file again each time, so the job ends.
+    async fn rebuild_or_give_up(&self, id: &JobId) -> Result<()> {
+        let error = match self.rebuild_alone(id).await {
+            Err(error) if error.is::<MissingOrDamaged>() => error,
+            result => return result,
+        };
+        let reason = format!("it cannot be repaired from the archive: {error:#}");
+        tracing::warn!("job {id} ends, since {reason}");
+        let fail = |job: &mut Job| {
+            job.state = JobState::Failed;
+            job.reason = Some(reason.clone());
+            job.ended_at = Some(Timestamp::now());
+        };
+        self.change(id, fail).await?;
+        Ok(())
     }
 
     async fn rebuild_alone(&self, id: &JobId) -> Result<()> {
@@ -63,9 +80,8 @@ impl Recovery<'_> {
         let archived = self.archive.status(id).await?.with_context(|| format!("the archive has no job {id}"))?;
         let stored = self.begin(&archived).await?.unwrap_or(before);
         self.frontier.copy_job(&stored).await?;
-        // After this, no stage goes by what it has cached of the last generation.
-        sleep(JobCache::FRESH_FOR).await;
         self.end_leases(id).await?;
+        self.bus.flush_lost_messages(id).await;
         self.drain(id).await?;
         if archived.state.has_ended() {
             // Redis has forgotten the job's end.
@@ -76,15 +92,18 @@ impl Recovery<'_> {
         let history = self.read_history(&stored.job, &archived).await?;
         self.frontier.empty_job(id).await?;
         crash_point("scheduler.emptied");
-        self.frontier.copy_job(&self.frontier.known_job(id).await?).await?;
+        let Some(emptied) = self.start_generation(&stored.job).await? else { return Ok(()) };
+        self.frontier.copy_job(&emptied).await?;
         self.frontier.restore_tally(id, &history.tally, archived.ran_ms).await?;
-        if stored.job.state.has_ended() {
+        if emptied.job.state.has_ended() {
             return Ok(());
         }
+        // After this, no stage goes by what it has cached of the last generation.
+        sleep(JobCache::FRESH_FOR).await;
         let rows = history.tally.admitted;
-        self.queue_the_rest(&stored.job, history).await?;
+        self.queue_the_rest(&emptied.job, history).await?;
 
-        let generation = stored.job.rebuilds.generation;
+        let generation = emptied.job.rebuilds.generation;
         let finish = |job: &mut Job| {
             // Otherwise more has been lost meanwhile.
             if job.rebuilds.generation == generation {
@@ -96,7 +115,24 @@ impl Recovery<'_> {
         Ok(())
     }
 
-    /// Gives the job a new generation, and whatever the user has changed and Redis has forgotten.
+    /// Voids what dedup has cached of a job that has just been emptied. That includes the links which it admitted while
+    /// the rebuild drained. `None` if more has been lost since `begun`, so that the rebuild must start again.
+    async fn start_generation(&self, begun: &Job) -> Result<Option<StoredJob>> {
+        loop {
+            let stored = self.frontier.known_job(&begun.id).await?;
+            if stored.job.rebuilds.generation != begun.rebuilds.generation {
+                return Ok(None);
+            }
+            if stored.job.state.has_ended() {
+                return Ok(Some(stored));
+            }
+            if let Some(changed) = self.frontier.update_job(&stored, |job| job.rebuilds.next_generation()).await? {
+                return Ok(Some(changed));
+            }
+        }
+    }
+
+    /// Gives the job whatever the user has changed and Redis has forgotten.
     async fn begin(&self, archived: &JobStatus) -> Result<Option<StoredJob>> {
         let seeds = self.archive.seeds(&archived.id).await?;
         loop {
@@ -108,7 +144,6 @@ impl Recovery<'_> {
             self.frontier.add_seeds(&stored, forgotten).await?;
         }
         self.change(&archived.id, |job| {
-            job.rebuilds.next_generation();
             // A limit may have been reached by pages that are lost. The scheduler finds out again.
             job.limit_state = LimitState::Open;
             job.reason = None;

@@ -16,11 +16,14 @@ const SMALL_BYTES: usize = 64 * 1024;
 const BODIES_LEFT_ROOM_FOR: usize = 64;
 /// Bodies that may be finished beyond the bound. Without them, all could be half read and waiting for each other.
 const OVERDRAFTS: usize = 4;
+/// More of them, for bodies of a stated length. Those will end, and must not queue behind endless ones.
+const OVERDRAFTS_FOR_STATED_LENGTHS: usize = 2;
 
 pub struct BodyBudget {
     total: usize,
     state: Mutex<State>,
     overdrafts: Semaphore,
+    overdrafts_for_stated_lengths: Semaphore,
 }
 
 struct State {
@@ -49,18 +52,25 @@ pub struct BodyPermit<'a> {
     bytes: usize,
     /// With this, the body may grow to any length.
     overdraft: Option<SemaphorePermit<'a>>,
+    /// The body has a `Content-Length` that is within the limit.
+    pub has_stated_length: bool,
 }
 
 impl BodyBudget {
     pub fn new(bytes: usize) -> Self {
         let state = State { free: bytes, waiting: BTreeMap::new(), arrivals: 0 };
-        Self { total: bytes, state: Mutex::new(state), overdrafts: Semaphore::new(OVERDRAFTS) }
+        Self {
+            total: bytes,
+            state: Mutex::new(state),
+            overdrafts: Semaphore::new(OVERDRAFTS),
+            overdrafts_for_stated_lengths: Semaphore::new(OVERDRAFTS_FOR_STATED_LENGTHS),
+        }
     }
 
     /// Waits until there is room to start a request.
     pub async fn permit(&self) -> BodyPermit<'_> {
         self.take(STEP_BYTES, 0).await;
-        BodyPermit { budget: self, bytes: STEP_BYTES, overdraft: None }
+        BodyPermit { budget: self, bytes: STEP_BYTES, overdraft: None, has_stated_length: false }
     }
 
     fn to_leave_free(&self, length: usize) -> usize {
@@ -132,6 +142,9 @@ impl BodyPermit<'_> {
             biased;
             () = budget.take(more, budget.to_leave_free(length)) => self.bytes += more,
             overdraft = budget.overdrafts.acquire() => self.overdraft = overdraft.ok(),
+            overdraft = budget.overdrafts_for_stated_lengths.acquire(), if self.has_stated_length => {
+                self.overdraft = overdraft.ok();
+            }
         }
     }
 }
@@ -164,6 +177,8 @@ mod tests {
         assert!(permits[8].grow_to(2 * STEP_BYTES).now_or_never().is_some() && permits[8].overdraft.is_none());
         assert!(permits[7].grow_to(1 << 20).now_or_never().is_some());
         assert!(permits[6].grow_to(1 << 20).now_or_never().is_none());
+        permits[6].has_stated_length = true;
+        assert!(permits[6].grow_to(1 << 20).now_or_never().is_some());
     }
 
     #[test]

@@ -87,6 +87,7 @@ impl BodySource {
 impl BodyReader<'_> {
     pub async fn read(mut self, permit: &mut BodyPermit<'_>) -> Result<Payload, BadFraming> {
         let mut bytes = Vec::with_capacity(self.source.promised_length().unwrap_or(0).min(MAX_RESERVED_BYTES) as usize);
+        permit.has_stated_length = self.source.promised_length().is_some_and(|length| length <= self.max_body as u64);
         let stop = self.read_until_stop(&mut bytes, permit).await;
         let truncated = self.truncation(stop, &mut bytes).await?;
         Ok(Payload { bytes, truncated })

@@ -36,6 +36,8 @@ use crate::tls::{self, MAX_ISSUER_BYTES, OpenSslClient, Trust};
 
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
 const PROXY_REFUSALS: [&str; 2] = ["proxy authorization required", "credentials not accepted"];
+/// This much of a body is buffered while it waits for the body budget, which does not count it. hyper would allow 2 MiB.
+const HTTP2_WINDOW_BYTES: u32 = 256 << 10;
 const REMEMBERED_NEEDS: usize = 65_536;
 /// After this long, an origin gets the strict client again, in case it has been mended.
 const REMEMBER_NEED_FOR: Duration = Duration::from_secs(3600);
@@ -405,6 +407,7 @@ impl HttpClient {
             .no_zstd()
             .connect_timeout(self.connect_timeout)
             .pool_idle_timeout(IDLE_TIMEOUT)
+            .http2_initial_stream_window_size(HTTP2_WINDOW_BYTES)
             .http1_title_case_headers()
             // hyper has one error for too many headers and for some invalid lengths, so that error costs a second
             // request. This is above our own limit, which does not.

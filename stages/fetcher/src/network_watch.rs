@@ -3,7 +3,7 @@
 //! After a failure, this replica tries what has lately worked for it. If that fails too, the fault is on our side. A
 //! replica that has never had an answer has nothing to try, so a machine without a network still fails quickly.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::convert::Infallible;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
@@ -31,6 +31,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const TRIAL_EVERY: Duration = Duration::from_secs(2);
 /// Hosts that are silent together may all be gone for good, so that sign alone holds the crawl no longer than this.
 const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
+/// While they are, this many other domains get one request each.
+const MOST_TRIED_DOMAINS: usize = 100_000;
 
 pub struct NetworkWatch {
     resolver: Resolver,
@@ -48,6 +50,8 @@ struct History {
     recovered_at: Instant,
     next_trial: Instant,
     silent_since: Option<Instant>,
+    /// Those that have had their request during this silence.
+    tried_domains: HashSet<String>,
 }
 
 impl NetworkWatch {
@@ -60,6 +64,7 @@ impl NetworkWatch {
             recovered_at: now,
             next_trial: now,
             silent_since: None,
+            tried_domains: HashSet::new(),
         };
         Self { resolver, history: history.into(), is_down: watch::Sender::new(false), names_worked_at: now.into() }
     }
@@ -107,8 +112,8 @@ impl NetworkWatch {
     }
 
     /// Waits for at most `patience`, and says whether a request may be made.
-    pub async fn lets_a_request_through(&self, patience: Duration) -> bool {
-        if !*self.is_down.borrow() || self.take_trial() {
+    pub async fn lets_a_request_through(&self, domain: &str, patience: Duration) -> bool {
+        if !*self.is_down.borrow() || self.take_trial(domain) {
             return true;
         }
         timeout(patience, self.is_down.subscribe().wait_for(|is_down| !is_down)).await.is_ok()
@@ -127,13 +132,19 @@ impl NetworkWatch {
             retry_transient(check).await.ok();
             tracing::info!("the network works again, and requests go on");
             self.history().recovered_at = Instant::now();
+            self.history().tried_domains = HashSet::new();
             self.is_down.send_replace(false);
         }
     }
 
-    fn take_trial(&self) -> bool {
+    fn take_trial(&self, domain: &str) -> bool {
         let now = Instant::now();
         let mut history = self.history();
+        // A few sites can fall silent together on purpose, and a healthy one must not wait behind all the dead ones.
+        let has_room = history.silent_since.is_some() && history.tried_domains.len() < MOST_TRIED_DOMAINS;
+        if has_room && history.tried_domains.insert(domain.to_owned()) {
+            return true;
+        }
         let is_due = history.next_trial <= now;
         if is_due {
             history.next_trial = now + TRIAL_EVERY;

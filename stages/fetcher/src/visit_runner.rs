@@ -108,7 +108,7 @@ impl VisitRunner {
                 break;
             }
             // The permit is held until the page has been published.
-            let Some(mut permit) = self.wait_for_turn(next_start, lease).await else {
+            let Some(mut permit) = self.wait_for_turn(&visit.domain, next_start, lease).await else {
                 // It is not the site's fault that there is no second request, so the first costs the URL no attempt.
                 if is_second_request && let Some(first) = attempts.last_mut() {
                     first.result = FetchResult::Interrupted;
@@ -157,7 +157,7 @@ impl VisitRunner {
     }
 
     /// Waits until `start`, and then for memory to hold a body. `None` if the lease or an outage allows no request.
-    async fn wait_for_turn(&self, start: Instant, lease: &Lease) -> Option<BodyPermit<'_>> {
+    async fn wait_for_turn(&self, domain: &str, start: Instant, lease: &Lease) -> Option<BodyPermit<'_>> {
         if start > Instant::now() {
             tokio::select! {
                 () = lease.stopped() => return None,
@@ -167,7 +167,7 @@ impl VisitRunner {
         // The visit is given back after a while, so that a replica whose network works can take its URLs.
         let is_let_through = tokio::select! {
             biased;
-            is_let_through = self.network.lets_a_request_through(self.visit_time) => is_let_through,
+            is_let_through = self.network.lets_a_request_through(domain, self.visit_time) => is_let_through,
             () = lease.stopped() => false,
         };
         if !is_let_through {

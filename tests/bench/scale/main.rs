@@ -8,14 +8,20 @@ mod frontier;
 #[allow(dead_code, unused_imports, reason = "it is written for the end-to-end tests")]
 #[path = "../../e2e/harness/mod.rs"]
 mod harness;
+mod neighbours;
 mod pace;
+mod responses;
 #[path = "../size.rs"]
 mod size;
+mod usage;
 
-const BENCHMARKS: [(&str, fn()); 5] = [
+const BENCHMARKS: [(&str, fn()); 8] = [
     ("resume", pace::resume),
     ("stragglers", pace::stragglers),
     ("idle", pace::idle),
+    ("paused", pace::paused),
+    ("neighbours", neighbours::run),
+    ("responses", responses::run),
     ("seeds", frontier::seeds),
     ("queue", frontier::queue),
 ];

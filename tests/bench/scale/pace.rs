@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use seine_testweb::{Reply, Site};
+use serde_json::json;
 
 use crate::harness::*;
 use crate::size::{check_bound, full_or_tiny};
+use crate::usage::cpu_time;
 
 /// With default settings. Each site is in a visit at the kill, so its lease has to expire first.
 pub fn resume() {
@@ -60,7 +62,32 @@ pub fn idle() {
     let site = Site::tree(100, ms(0));
     deployment.seine.crawl(&site.url("/"));
     sleep(Duration::from_secs(full_or_tiny(15, 0)));
+    check_bound(percent_of_a_core() < 2.0, "an idle deployment takes too much CPU");
+}
 
+/// The same with 875 paused jobs, and how long a job of three pages then takes.
+pub fn paused() {
+    let deployment = Deployment::new(Seine::new());
+    let _stages = deployment.stages_but("");
+    let api = Api::serve(&deployment.seine);
+    let site = Site::tree(3, ms(0));
+    for _ in 0..full_or_tiny(875, 3) {
+        let job = api.start(json!({ "seeds": [site.url("/")], "delay": "1h" }));
+        api.call(&format!("POST {job}/pause")).is(200);
+    }
+    sleep(Duration::from_secs(full_or_tiny(10, 0)));
+    let percent = percent_of_a_core();
+
+    let small = Site::tree(3, ms(0));
+    let started = Instant::now();
+    deployment.seine.run(&format!("crawl --delay 0 {}", small.url("/"))).exits(0);
+    let took = started.elapsed();
+    println!("  A job of three pages took {took:.1?}.");
+    check_bound(percent < 10.0 && took < Duration::from_secs(2), "paused jobs cost too much");
+}
+
+/// What all of this benchmark's processes take together.
+fn percent_of_a_core() -> f64 {
     let processes = children(std::process::id());
     let time = Duration::from_secs(full_or_tiny(30, 1));
     let before = Vec::from_iter(processes.iter().map(|(id, _)| cpu_time(*id)));
@@ -72,12 +99,5 @@ pub fn idle() {
         total += percent;
     }
     println!("  In all, {total:.2}% of a core.");
-    check_bound(total < 2.0, "an idle deployment takes too much CPU");
-}
-
-/// Of the threads that are alive, from the scheduler's count of nanoseconds. Clock ticks would be too coarse.
-fn cpu_time(process: u32) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{process}/task")).unwrap();
-    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
-    stats.map(|stat| Duration::from_nanos(stat.split(' ').next().unwrap().parse().unwrap())).sum()
+    total
 }

@@ -16,7 +16,11 @@ impl JetStream {
 
     /// `endpoint` follows `$JS.API.`. Gives null if no answer comes.
     pub fn ask(&self, endpoint: &str) -> Value {
-        let answer = self.runtime.block_on(self.client.request(format!("$JS.API.{endpoint}"), "".into()));
+        self.ask_with(endpoint, String::new())
+    }
+
+    pub fn ask_with(&self, endpoint: &str, body: String) -> Value {
+        let answer = self.runtime.block_on(self.client.request(format!("$JS.API.{endpoint}"), body.into()));
         answer.map_or(Value::Null, |answer| serde_json::from_slice(&answer.payload).unwrap())
     }
 

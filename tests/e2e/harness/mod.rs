@@ -2,6 +2,7 @@ mod api;
 mod console;
 mod disk;
 mod jetstream;
+pub mod own_network;
 mod process;
 mod relay;
 mod rows;

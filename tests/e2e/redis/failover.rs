@@ -251,6 +251,8 @@ fn in_a_cluster() {
     wait_until("the cluster is up", || {
         masters.iter().all(|master| replica_of(master).is_some())
             && nodes.iter().all(|node| node.ask("cluster info").contains("cluster_state:ok"))
+            // A master votes only for a node that it knows to be a replica, and gossip takes a while to tell it.
+            && nodes.iter().all(|node| node.ask("cluster nodes").matches("slave").count() == replicas.len())
     });
     let crawl = Crawl::start(seine, &format!("{},{}", masters[0].url(), masters[1].url()), 6);
 

@@ -2,43 +2,27 @@
 //! network has nothing but loopback.
 
 use std::net::{Ipv4Addr, SocketAddrV4};
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, fs, thread};
+use std::thread;
 
 use seine_testweb::{DnsAnswer, NameServer, RawSite, Reply, Site, Then, new_address};
-use tempfile::TempDir;
 
 use super::certificates::Certificates;
 use super::{PAGE, assert_is_the_whole_page, html, three_pages};
+use crate::harness::own_network::{self, ip};
 use crate::harness::*;
 
-const IS_INSIDE: &str = "TEST_IS_IN_OWN_NETWORK";
-const RESOLV_CONF: &str = "nameserver 127.0.0.1\nsearch corp.test lab.test\noptions timeout:1 attempts:1 ndots:5\n";
 const HOSTS: &str = "127.0.0.1 localhost\n127.0.0.2 listed.test\n127.0.0.3 down.test\n::1 only-v6.test\n\
     127.0.0.4 mixed.test\n11.0.0.1 mixed.test\n";
 /// The guard takes it for public. Within the namespace, it is an address of loopback.
 const PUBLIC: Ipv4Addr = Ipv4Addr::new(11, 0, 0, 1);
 
-/// Starts the current test again within the namespaces, where this runs `test`.
 fn in_own_network(test: impl FnOnce()) {
-    if env::var_os(IS_INSIDE).is_some() {
-        return test();
-    }
-    let files = TempDir::new().unwrap();
-    fs::write(files.path().join("resolv.conf"), RESOLV_CONF).unwrap();
-    fs::write(files.path().join("hosts"), HOSTS).unwrap();
-    let script = format!(
-        "ip link set lo up && ip address add {PUBLIC}/32 dev lo && mount --bind resolv.conf /etc/resolv.conf && \
-         mount --bind hosts /etc/hosts && exec \"$@\""
-    );
-    let mut command = Command::new("unshare");
-    command.args(["-rmn", "sh", "-c", &script, "sh"]).arg(env::current_exe().unwrap());
-    command.args(["--ignored", "--exact", thread::current().name().unwrap()]);
-    let output = command.current_dir(&files).env(IS_INSIDE, "1").output().unwrap();
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    assert!(stdout.contains("ok. 1 passed"), "{stdout}{}", String::from_utf8_lossy(&output.stderr));
+    own_network::run(HOSTS, || {
+        ip(&format!("address add {PUBLIC}/32 dev lo"));
+        test();
+    });
 }
 
 fn site_at(ip: Ipv4Addr) -> Site {
@@ -149,10 +133,6 @@ fn the_guard_holds_for_issuers_and_for_the_lenient_client() {
         }
         assert!(private.requests().is_empty() && private_twin.requests().is_empty());
     });
-}
-
-fn ip(arguments: &str) {
-    assert!(Command::new("ip").args(arguments.split(' ')).status().unwrap().success(), "ip {arguments}");
 }
 
 /// Crawls a chain of sites, of which the later ones are first met during or after the outage.

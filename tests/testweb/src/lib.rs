@@ -3,6 +3,7 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 mod dns;
+mod hostile;
 mod proxy;
 mod raw;
 mod reply;
@@ -20,6 +21,7 @@ use hyper::HeaderMap;
 use tokio::runtime::Runtime;
 
 pub use dns::{DnsAnswer, NameServer};
+pub use hostile::{HostileLoad, HostileWeb};
 pub use proxy::Proxy;
 pub use raw::{RawReply, RawSite, Then, Tls};
 pub use reply::{Ending, Reply};

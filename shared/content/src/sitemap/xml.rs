@@ -50,6 +50,9 @@ pub fn read(stream: TextStream, url: &Url) -> Option<Sitemap> {
             Some(Event::Start(tag)) => {
                 open += 1;
                 collector.start(&tag);
+                if collector.document_base.has_document_too_many() {
+                    collector.sitemap.cut = Some(Truncation::Urls);
+                }
             }
             Some(Event::End(tag)) => {
                 open = open.saturating_sub(1);

@@ -10,7 +10,7 @@
 --   parked      job -> how many of its URLs are awaiting robots.txt
 --   slow        see adaptive_delay.lua
 --   silences    origin -> requests in a row that got no response
---   robots_wait_until, answered_at   see silent_hosts.lua
+--   robots_wait_until, answered_at, put_off   see silent_hosts.lua
 --   walls       answers in a row that were grounds for a block
 
 -- An idle domain is remembered this long, so that a new job's delay counts from the last request.

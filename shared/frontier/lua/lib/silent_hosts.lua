@@ -4,6 +4,8 @@
 -- While a domain has other work, requests for a robots.txt that get no response take a tenth of its time at most.
 local PAUSE_FOR_EACH_MS_LOST = 9
 local LOOK_AGAIN_MS = 2000
+-- Each request that is put off makes the next wait this much longer, so that thousands of hosts do not keep Redis busy.
+local LOOK_LATER_MS = 10
 -- The next page of a chain of links is queued within this time after its domain's delay.
 local NEXT_PAGE_MS = 1000
 
@@ -24,8 +26,10 @@ end
 function silent_hosts.note_time_lost(domain, signals)
   if signals.lost_ms > 0 then
     domain.robots_wait_until = now + signals.lost_ms * PAUSE_FOR_EACH_MS_LOST
+    domain.put_off = nil
   elseif domain.robots_wait_until and domain.robots_wait_until <= now then
     domain.robots_wait_until = nil
+    domain.put_off = nil
   end
   domain.answered_at = domain.robots_wait_until and (signals.answered[1] and now or domain.answered_at)
 end
@@ -43,7 +47,8 @@ function silent_hosts.put_off(job, name, domain, id, rank)
     return false
   end
   local retry = retries.encode(job.id, name, id, tonumber(rank))
-  call('ZADD', key('later'), math.min(wait_until, now + LOOK_AGAIN_MS), retry)
+  domain.put_off = (domain.put_off or 0) + 1
+  call('ZADD', key('later'), math.min(wait_until, now + LOOK_AGAIN_MS + domain.put_off * LOOK_LATER_MS), retry)
   call('ZREM', key('queue', job.id, name), id)
   return true
 end

@@ -23,6 +23,7 @@ static RETIRE: Script<JobInput<'static>, NoOutput> = script!("jobs/retire");
 struct UpdateInput<'a> {
     job: &'a JobId,
     version: u64,
+    next_version: u64,
     record: String,
     chunks: &'a [SeedChunk],
     host_chunks: Vec<HostChunk>,
@@ -38,6 +39,7 @@ struct ReplaceRecordInput<'a> {
 #[derive(Serialize)]
 struct RaiseProgressInput<'a> {
     job: &'a JobId,
+    version: u64,
     field: ProgressField,
     value: u64,
 }
@@ -108,6 +110,13 @@ fn mode_of(job: &Job) -> &'static str {
     }
 }
 
+/// A Redis that has lost writes would give the same numbers again, which caches and partitions may still have for other
+/// contents. So a job that is to be rebuilt counts on from the time in milliseconds.
+fn version_after(version: u64, job: &Job) -> u64 {
+    let least = if job.rebuilds.due.is_some() { Timestamp::now().as_millisecond().unsigned_abs() } else { 0 };
+    least.max(version + 1)
+}
+
 impl Frontier {
     /// Makes every change to a job. Gives `None` if the job has changed since `stored` was read.
     pub async fn update_job(&self, stored: &StoredJob, change: impl FnOnce(&mut Job)) -> Result<Option<StoredJob>> {
@@ -124,12 +133,13 @@ impl Frontier {
         let mut job = stored.job.changed(Timestamp::now(), change)?;
         let host_chunks = hosts::take_overflow(&mut job);
         let record = serde_json::to_string(&job)?;
-        let input = UpdateInput { job: &job.id, version: stored.version, record, chunks, host_chunks };
+        let next_version = version_after(stored.version, &job);
+        let input = UpdateInput { job: &job.id, version: stored.version, next_version, record, chunks, host_chunks };
         if !self.on_jobs(&UPDATE, &input).await?.is_changed {
             return Ok(None);
         }
         let seed_chunks = stored.seed_chunks + chunks.len() as u64;
-        Ok(Some(StoredJob { job, version: stored.version + 1, seed_chunks, ..stored.clone() }))
+        Ok(Some(StoredJob { job, version: next_version, seed_chunks, ..stored.clone() }))
     }
 
     /// Stores an ended job in place of a record that cannot be read, so that a scheduler can retire it.
@@ -155,11 +165,12 @@ impl Frontier {
             exclude: format!("{:x}", xxh3_64(&serde_json::to_vec(&job.options.exclude)?)),
         };
         self.repeat_until_done(&COPY_TO_PARTITION, &copy).await?;
-        self.raise_progress(&job.id, ProgressField::Copied, stored.version).await
+        self.raise_progress(stored, ProgressField::Copied, stored.version).await
     }
 
-    pub(super) async fn raise_progress(&self, job: &JobId, field: ProgressField, value: u64) -> Result<()> {
-        self.on_jobs(&RAISE_PROGRESS, &RaiseProgressInput { job, field, value }).await?;
+    pub(super) async fn raise_progress(&self, stored: &StoredJob, field: ProgressField, value: u64) -> Result<()> {
+        let input = RaiseProgressInput { job: &stored.job.id, version: stored.version, field, value };
+        self.on_jobs(&RAISE_PROGRESS, &input).await?;
         Ok(())
     }
 

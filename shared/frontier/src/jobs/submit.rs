@@ -138,8 +138,8 @@ impl Frontier {
     }
 
     #[boxed]
-    pub async fn mark_seed_chunks_sent(&self, job: &JobId, count: u64) -> Result<()> {
-        self.raise_progress(job, ProgressField::SeedChunksSent, count).await
+    pub async fn mark_seed_chunks_sent(&self, stored: &StoredJob, count: u64) -> Result<()> {
+        self.raise_progress(stored, ProgressField::SeedChunksSent, count).await
     }
 
     /// Hands over the areas of the job's scope from chunk `*known` on, and moves `known` past them.

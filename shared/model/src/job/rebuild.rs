@@ -34,7 +34,8 @@ impl fmt::Display for RebuildCause {
 pub struct Rebuilds {
     /// While this is set, the job makes no request.
     pub due: Option<RebuildCause>,
-    /// It changes whenever the job's frontier is about to be emptied. What a stage has cached of another one is void.
+    /// It changes with each request for a rebuild, and once the frontier has been emptied. What a stage has cached of
+    /// another generation is void.
     pub generation: u32,
     /// The cause of the last repair.
     pub last_repair: Option<RebuildCause>,

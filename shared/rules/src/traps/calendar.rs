@@ -1,5 +1,6 @@
 //! Calendars that have a page for every day, of any year.
 
+use std::cell::LazyCell;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
@@ -129,6 +130,7 @@ fn split_into_runs(text: &str) -> Vec<&str> {
 
 /// The index of the first run that is a year, and that year.
 fn find_year(runs: &[&str]) -> Option<(usize, i16)> {
+    let has_calendar_word = LazyCell::new(|| runs.iter().any(|word| is_among(word, CALENDAR_WORDS)));
     for (index, run) in runs.iter().enumerate() {
         let Some(year) = year_in(run) else { continue };
         let is_an_id = run.len() == 4 && matches!(runs[..index], [.., name, "="] if names_an_item(name));
@@ -136,7 +138,7 @@ fn find_year(runs: &[&str]) -> Option<(usize, i16)> {
             continue;
         }
         let has_month = run.len() == 4 && matches!(runs[index + 1..], ["/" | "-", month, ..] if is_month(month));
-        if has_month || runs.iter().any(|word| is_among(word, CALENDAR_WORDS)) {
+        if has_month || *has_calendar_word {
             return Some((index, year));
         }
     }

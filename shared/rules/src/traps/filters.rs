@@ -1,5 +1,7 @@
 //! Links that each turn one filter on or off. Twelve filters make 4,096 URLs, however the URL spells them.
 
+use std::collections::HashSet;
+
 use super::parameters;
 use super::url_parts::{UrlParts, is_paging, names_an_item, pairs};
 
@@ -40,12 +42,14 @@ pub(super) fn family(page: &str) -> String {
 }
 
 fn in_queries<'a>(before_query: &str, query: &str, links: &'a [String]) -> Candidates<'a> {
+    // A URL can have hundreds of parameters, so the page's own are looked up, and not searched for each of a link's.
+    let own_pairs: HashSet<(&str, &str)> = pairs(query).collect();
     let mut found = Candidates::default();
     for link in links {
         let Some(link_query) = link.strip_prefix(before_query).and_then(|rest| rest.strip_prefix('?')) else {
             continue;
         };
-        let mut changed = pairs(link_query).filter(|pair| !is_paging(pair.0) && !pairs(query).any(|own| own == *pair));
+        let mut changed = pairs(link_query).filter(|pair| !is_paging(pair.0) && !own_pairs.contains(pair));
         let Some((name, value)) = changed.next().filter(|(name, _)| !names_an_item(name)) else { continue };
         found.links.push(link);
         if let Some((_, own_value)) = pairs(query).find(|(own_name, _)| *own_name == name) {

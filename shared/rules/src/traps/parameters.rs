@@ -1,6 +1,6 @@
 //! Filters and sort orders that combine into more URLs than a site has items.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use seine_model::job::DropReason;
 
@@ -86,16 +86,16 @@ fn count_choices(query: &str) -> usize {
 pub fn item_parameters(query: &str, numbers_may_be_ids: bool) -> String {
     let numbers_are_ids =
         numbers_may_be_ids && filters(query).filter(|(_, value)| is_long_number(value)).count() <= MAX_NUMERIC_IDS;
+    let mut times_named: HashMap<&str, usize> = HashMap::new();
+    for (name, _) in filters(query) {
+        *times_named.entry(name).or_default() += 1;
+    }
     let mut parameters = Vec::new();
     for (name, value) in filters(query) {
         let is_an_id = names_an_item(name) || (numbers_are_ids && is_long_number(value));
-        if !is_an_id {
-            continue;
-        }
         // Several ids are a selection, as on a page that compares products.
-        let is_a_list =
-            value.contains([',', '|', '?']) || filters(query).filter(|(other, _)| *other == name).count() > 1;
-        if !is_a_list {
+        let is_a_list = value.contains([',', '|', '?']) || times_named[name] > 1;
+        if is_an_id && !is_a_list {
             parameters.push(format!("{name}={value}"));
         }
     }

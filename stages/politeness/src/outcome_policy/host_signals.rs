@@ -21,6 +21,10 @@ pub fn read(report: &VisitReport, settings: &PolitenessSettings) -> HostSignals 
         match &attempt.result {
             FetchResult::Response(response) => {
                 note_response(&mut signals, target, response);
+                let is_cut_for_time = matches!(response.facts.truncated, Some(Truncation::Stall | Truncation::Time));
+                if is_cut_for_time && target.lineage.kind == Kind::Robots {
+                    signals.lost_ms += attempt.total_ms;
+                }
                 if let Some(block) = domain_block(target, attempt, response, settings) {
                     signals.block = Some(block);
                 }
@@ -77,7 +81,7 @@ fn overload(target: &Target, response: &Response) -> Option<Overload> {
         return None;
     }
     let is_unavailable = facts.status == 503 && response.wall.is_none();
-    let has_stalled = facts.truncated == Some(Truncation::Stall);
+    let has_stalled = facts.truncated == Some(Truncation::Stall) && target.lineage.kind != Kind::Robots;
     if is_unavailable || has_stalled { Some(Overload::Overloaded) } else { None }
 }
 

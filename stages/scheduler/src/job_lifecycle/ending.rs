@@ -39,6 +39,10 @@ pub async fn finish_if_drained(recovery: Recovery<'_>, stored: &StoredJob, befor
     if has_changed(frontier, stored, before).await? {
         return Ok(());
     }
+    if recovery.has_nats_lost_messages().await? {
+        sleep(PAUSE_AFTER_ERROR).await;
+        return Ok(());
+    }
     if !is_whole && stored.job.rebuilds.failed_checks < MOST_REPAIRS {
         let cause = RebuildCause::RowsDisagree;
         let repair = |job: &mut Job| {
@@ -97,7 +101,7 @@ async fn is_behind_bot_wall(frontier: &Frontier, stored: &StoredJob, counters: &
 pub async fn retire(context: &Context, recovery: Recovery<'_>, stored: &StoredJob) -> Result<()> {
     let Recovery { frontier, bus, archive } = recovery;
     let id = &stored.job.id;
-    // It was cancelled before its rebuild was done, and still needs the counters of its rows.
+    // It has ended before its rebuild was done, and still needs the counters of its rows.
     if stored.job.rebuilds.due.is_some() && !recovery.rebuild(id).await? {
         return Ok(());
     }

@@ -39,7 +39,7 @@ pub async fn send_next_chunk(context: &Context, archive: &Archive, stored: &Stor
     let groups = LinkGroup::of_seeds(&format!("seeds.{number}"), &seeds);
     bus.publish_all(&stream, job, &groups, |job, groups| Links { job, groups }).await?;
     crash_point("scheduler.seeds_sent");
-    frontier.mark_seed_chunks_sent(job, number + 1).await
+    frontier.mark_seed_chunks_sent(stored, number + 1).await
 }
 
 /// This runs on a thread of its own, since it reads every row of the earlier job.

@@ -1,7 +1,7 @@
 -- Frees a part of what a job has in this partition. An ended job keeps its counters. One that is being rebuilt loses
 -- them, and keeps what the archive cannot give back.
 -- Input: job, is_for_rebuild. Output: is_done.
--- Uses: domains, isolation, large_robots, missed, turns
+-- Uses: domains, isolation, jobs, large_robots, missed, turns
 
 local AT_ONCE = 500
 local JOB_KEYS = {
@@ -26,6 +26,11 @@ isolation.discard_unless('set', key('domains', id))
 isolation.discard_unless('hash', key('awaited', id))
 isolation.discard_unless('hash', key('robots-stored', id))
 isolation.discard_unless('hash', key('job', id))
+
+-- This caller was frozen, and another scheduler has finished the rebuild.
+if input.is_for_rebuild and jobs.RUNS[call('HGET', key('job', id), 'mode')] then
+  return { is_done = true }
+end
 
 for _, name in ipairs(call('SPOP', key('domains', id), AT_ONCE)) do
   leave_domain(name)

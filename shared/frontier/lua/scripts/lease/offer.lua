@@ -7,8 +7,6 @@
 
 local AT_ONCE = 256
 local WHAT = 'cannot offer a visit'
--- A fetcher hears within this time that Redis has lost its lease, and breaks its request off.
-local LOST_LEASE_MS = 1500
 
 local terms = input.terms
 local mark = rollbacks.check(terms.known_mark)
@@ -112,9 +110,8 @@ local function try_to_offer(job, name, domain)
   end
   -- ready_at covers the last visit's delay, so between two jobs the larger one holds.
   local start = math.max(domain.ready_at, delay > 0 and domain.last_end + delay or 0)
-  -- A request that Redis has forgotten may have ended just then.
-  if mark.lost_at and delay > 0 then
-    start = math.max(start, mark.lost_at + LOST_LEASE_MS + delay)
+  if mark.forgotten_until and delay > 0 then
+    start = math.max(start, mark.forgotten_until + delay)
   end
   if start > now and not block then
     return start

@@ -5,5 +5,5 @@
 if records.exists(input.job) then
   local ran_ms = math.max(input.ran_ms, records.number(input.job, 'ran_ms'))
   call('HSET', key('job', input.job), 'pages_used', input.pages_used, 'pages_reserved', 0, 'seed_chunks_sent', 0,
-    'ran_ms', ran_ms)
+    'ran_ms', ran_ms, 'rebuilt_version', whole(records.number(input.job, 'version')))
 end
