@@ -238,6 +238,27 @@ fn a_job_that_cannot_be_repaired_fails_and_names_the_file() {
 }
 
 #[test]
+fn a_robots_txt_whose_response_is_lost_is_fetched_again_with_its_sitemaps() {
+    let site = Site::new(|request| match &*request.path {
+        "/robots.txt" => Reply::text("Sitemap: /map.xml"),
+        "/map.xml" => Reply::sitemap("url", [request.url("/listed")]),
+        _ => Reply::html("page"),
+    });
+    let deployment = Deployment::new(seine().set("job.sitemaps", "true"));
+    let _stages = deployment.stages_but("archiver");
+    let seine = &deployment.seine;
+    seine.run(&format!("crawl --detach --delay 3s {}", site.url("/"))).exits(0);
+    let nats = JetStream::at(&deployment.nats_url);
+    wait_until("the seed is in the stream", || nats.ask("STREAM.INFO.SEINE_PAGES")["state"]["messages"] == 2);
+    assert_eq!(nats.ask_with("STREAM.MSG.DELETE.SEINE_PAGES", r#"{"seq":1}"#.to_owned())["success"], true);
+    let _archiver = deployment.stage("archiver");
+    seine.run("jobs recover").exits(0);
+    let rows = seine.rows("");
+    assert_eq!(rows.paths(), ["/", "/listed"]);
+    assert_eq!(rows.record(&site.url("/robots.txt")).payload, b"Sitemap: /map.xml");
+}
+
+#[test]
 fn a_lease_whose_report_is_lost_is_freed() {
     let site = Site::tree(PAGES, ms(0));
     let deployment = Deployment::new(seine());

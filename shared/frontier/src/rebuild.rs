@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seine_model::group;
-use seine_model::job::JobId;
+use seine_model::job::{Job, JobId};
 use seine_model::message::LeaseId;
+use seine_model::url::{Kind, Lineage};
 use serde::{Deserialize, Serialize};
 
+use crate::queue::entry::QueueEntry;
 use crate::script::{NoInput, NoOutput, Script, Swapped, script};
 use crate::{Frontier, VisitFindings, boxed};
 
@@ -79,6 +81,22 @@ pub struct DomainTally {
     pub robots_urls: Vec<String>,
     /// The longest that any of its requests has had.
     pub delay_ms: u64,
+    robots_requests: Vec<RobotsRequest>,
+}
+
+#[derive(Serialize)]
+struct RobotsRequest {
+    origin: String,
+    entry: QueueEntry,
+}
+
+impl DomainTally {
+    /// For an origin whose robots.txt has no row. `lineage` is that of a URL that has needed it.
+    pub fn ask_for_robots_txt(&mut self, origin: &str, lineage: &Lineage) {
+        let lineage = Lineage { kind: Kind::Robots, hops: 0, chain: None, ..lineage.clone() };
+        let entry = QueueEntry::new(&format!("{origin}/robots.txt"), &lineage, Some(origin));
+        self.robots_requests.push(RobotsRequest { origin: origin.to_owned(), entry });
+    }
 }
 
 #[derive(Serialize)]
@@ -129,6 +147,7 @@ struct CountersInput<'a> {
 #[derive(Serialize)]
 struct DomainsInput<'a> {
     job: &'a JobId,
+    created_at_ms: i64,
     domains: &'a [NamedDomain<'a>],
 }
 
@@ -203,13 +222,15 @@ impl Frontier {
 
     /// For a job that has been emptied and then copied to the partitions. `ran_ms` is the least time that it has run.
     #[boxed]
-    pub async fn restore_tally(&self, job: &JobId, tally: &Tally, ran_ms: u64) -> Result<()> {
+    pub async fn restore_tally(&self, job: &Job, tally: &Tally, ran_ms: u64) -> Result<()> {
+        let created_at_ms = job.created_at.as_millisecond();
+        let job = &job.id;
         // Only the sums of counters are ever read, so one partition takes them all.
         self.on_partition(&RESTORE_COUNTERS, 0, &CountersInput { job, tally }).await?;
         let domains = tally.domains.iter().map(|(name, tally)| NamedDomain { name, tally });
         for (partition, domains) in group(domains.map(|domain| (self.partition_of_domain(domain.name), domain))) {
             for domains in domains.chunks(DOMAINS_A_CALL) {
-                self.on_partition(&RESTORE_DOMAINS, partition, &DomainsInput { job, domains }).await?;
+                self.on_partition(&RESTORE_DOMAINS, partition, &DomainsInput { job, created_at_ms, domains }).await?;
             }
         }
         self.on_jobs(&RESTORE_PROGRESS, &ProgressInput { job, pages_used: tally.charged_done, ran_ms }).await?;

@@ -13,6 +13,7 @@ use seine_model::url::{self, Kind, Lineage, Source, Url};
 use seine_rules::{bare_domains, findings, identity, ignored_parameters};
 
 use crate::SelectedPages;
+use crate::lost_robots::Origins;
 use crate::redirect_cycles::Redirects;
 use crate::seed_links::SitemapSearches;
 
@@ -36,6 +37,8 @@ pub struct History {
     urls: HashSet<u128>,
     /// Of the job's own rows.
     redirects: Redirects,
+    /// Of the job's own rows too.
+    origins: Origins,
 }
 
 impl History {
@@ -56,6 +59,7 @@ impl History {
             store_withdrawals(archive, &job.id, &withdrawn).await?;
         };
         history.links.extend(lost_urls);
+        history.origins.ask_for_lost_robots_txt(&mut history.tally);
         for id in earlier {
             history.add_earlier_job(archive, job, id).await?;
         }
@@ -71,6 +75,7 @@ impl History {
             if parts.is_whole() && history.is_first_row(&parts.verdict) {
                 count(&mut history.tally, &parts.verdict, &job.options);
                 history.redirects.add(&parts);
+                history.origins.add(&parts.verdict);
                 history.add_done(parts, &job.id, &job.options, &mut pages);
             } else {
                 withdrawn.push(parts.verdict);
@@ -78,6 +83,9 @@ impl History {
             Ok(())
         };
         archive.read_parts_by_row(&job.id, &mut add_row).await?;
+        // The sitemaps that a lost robots.txt names are found only when the seed is fetched.
+        let seeds = history.sitemap_searches.seeds();
+        withdrawn.extend(seeds.filter(|seed| history.origins.lacks_robots_row(seed)).cloned());
         history.pages.push((job.id.clone(), pages));
         Ok((history, withdrawn))
     }

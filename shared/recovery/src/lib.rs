@@ -6,6 +6,7 @@
 
 mod check;
 mod history;
+mod lost_robots;
 mod page_sender;
 mod rebuild;
 mod redirect_cycles;

@@ -94,7 +94,7 @@ impl Recovery<'_> {
         crash_point("scheduler.emptied");
         let Some(emptied) = self.start_generation(&stored.job).await? else { return Ok(()) };
         self.frontier.copy_job(&emptied).await?;
-        self.frontier.restore_tally(id, &history.tally, archived.ran_ms).await?;
+        self.frontier.restore_tally(&emptied.job, &history.tally, archived.ran_ms).await?;
         if emptied.job.state.has_ended() {
             return Ok(());
         }

@@ -34,6 +34,10 @@ impl SitemapSearches {
         }
     }
 
+    pub fn seeds(&self) -> impl Iterator<Item = &Verdict> {
+        self.seed_by_origin.values()
+    }
+
     pub fn add_robots_txt(&mut self, row: &Row) {
         let stored = match (&row.redirect_to, row.payload()) {
             (Some(target), _) => StoredRobots::RedirectsTo(target.clone()),

@@ -22,9 +22,11 @@ pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
 
 pub fn routes(bus: Bus, frontier: Frontier, metrics: Arc<Metrics>) -> Router {
     let ready = async move || {
-        let (nats, redis) = tokio::join!(timeout(READY_TIMEOUT, bus.check()), timeout(READY_TIMEOUT, frontier.ping()));
+        // Only a call that waits to its end has a silent connection replaced, and an idle stage makes no other.
+        let ping = tokio::spawn(async move { frontier.ping().await });
+        let (nats, redis) = tokio::join!(timeout(READY_TIMEOUT, bus.check()), timeout(READY_TIMEOUT, ping));
         match (nats, redis) {
-            (Ok(Ok(())), Ok(Ok(()))) => (StatusCode::OK, "ready\n"),
+            (Ok(Ok(())), Ok(Ok(Ok(())))) => (StatusCode::OK, "ready\n"),
             (Ok(Ok(())), _) => (StatusCode::SERVICE_UNAVAILABLE, "Redis does not answer, or takes no writes\n"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "NATS does not answer\n"),
         }
