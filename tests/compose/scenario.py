@@ -22,7 +22,9 @@ def run(stack: Stack) -> None:
 
     say("Crawling")
     seeds = [f"http://{host}/0" for host in sites.HOSTS]
-    job = stack.seine("crawl", "--detach", f"--delay={DELAY}s", *seeds).strip()
+    # On a slow machine, the chains would reach the limits on depth and on long lists before the test ends them.
+    no_limits = ["--max-depth=100000", "--trap-limit=0"]
+    job = stack.seine("crawl", "--detach", f"--delay={DELAY}s", *no_limits, *seeds).strip()
     monitoring.every_replica_works(stack, each=1)
 
     for replicas in (3, 1):

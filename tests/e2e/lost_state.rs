@@ -158,7 +158,7 @@ fn a_job_that_lacks_a_segment_is_repaired_before_it_ends() {
 }
 
 #[test]
-fn links_that_are_admitted_while_a_rebuild_drains_are_queued_again() {
+fn links_that_arrive_while_a_rebuild_drains_are_queued_after_it() {
     let site = Site::tree(PAGES, ms(0));
     let deployment = Deployment::new(seine());
     let _stages = deployment.stages_but("parser");

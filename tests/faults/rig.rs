@@ -33,12 +33,14 @@ pub struct Member {
     pub name: &'static str,
     server: Option<ServerSpec>,
     process: Option<Process>,
+    /// The crash point that it was last started with.
+    crash_at: Option<String>,
     started_at: Instant,
 }
 
 impl Member {
     fn new(name: &'static str, server: Option<ServerSpec>) -> Self {
-        Self { name, server, process: None, started_at: Instant::now() }
+        Self { name, server, process: None, crash_at: None, started_at: Instant::now() }
     }
 }
 
@@ -132,6 +134,7 @@ impl Rig {
             }
         };
         (self.members[member].process, self.members[member].started_at) = (Some(process), Instant::now());
+        self.members[member].crash_at = crash_at.map(str::to_owned);
     }
 
     /// It stays down until it is started.
@@ -168,18 +171,23 @@ impl Rig {
     /// Starts again what has died, as a supervisor would.
     fn tend(&mut self) {
         for number in 0..self.members.len() {
-            let Member { name, process: Some(process), started_at, .. } = &mut self.members[number] else { continue };
+            let Member { name, process: Some(process), started_at, crash_at, .. } = &mut self.members[number] else {
+                continue;
+            };
             if process.is_running() || started_at.elapsed() < RESTART_PAUSE {
                 continue;
             }
             let log = process.stderr();
             let last = log.lines().last().unwrap_or_default();
+            // A stage that could not start is still to crash.
+            let mut crash_at = crash_at.clone();
             if log.contains("crashing on purpose") {
+                crash_at = None;
                 self.crashes += 1;
             } else if log.contains("has started") && !REFUSALS_TO_START.iter().any(|words| last.contains(words)) {
                 self.last_words.push(format!("the {name} died: {last}"));
             }
-            self.start(number, None);
+            self.start(number, crash_at.as_deref());
         }
     }
 

@@ -115,8 +115,8 @@ impl Recovery<'_> {
         Ok(())
     }
 
-    /// Voids what dedup has cached of a job that has just been emptied. That includes the links which it admitted while
-    /// the rebuild drained. `None` if more has been lost since `begun`, so that the rebuild must start again.
+    /// Has dedup take the links of a job that has just been emptied, and voids what it has cached. `None` if more has
+    /// been lost since `begun`, so that the rebuild must start again.
     async fn start_generation(&self, begun: &Job) -> Result<Option<StoredJob>> {
         loop {
             let stored = self.frontier.known_job(&begun.id).await?;
@@ -126,7 +126,7 @@ impl Recovery<'_> {
             if stored.job.state.has_ended() {
                 return Ok(Some(stored));
             }
-            if let Some(changed) = self.frontier.update_job(&stored, |job| job.rebuilds.next_generation()).await? {
+            if let Some(changed) = self.frontier.update_job(&stored, |job| job.rebuilds.start_refilling()).await? {
                 return Ok(Some(changed));
             }
         }
@@ -144,6 +144,7 @@ impl Recovery<'_> {
             self.frontier.add_seeds(&stored, forgotten).await?;
         }
         self.change(&archived.id, |job| {
+            job.rebuilds.is_refilling = false;
             // A limit may have been reached by pages that are lost. The scheduler finds out again.
             job.limit_state = LimitState::Open;
             job.reason = None;

@@ -42,8 +42,9 @@ impl<'a> Admitter<'a> {
         self.scopes.forget_unused();
         self.full_domains.forget_old();
         for (job_id, messages) in group(batch.into_iter().map(|links| (links.job, links.groups))) {
-            // A job that has ended takes no more links.
-            if let Some(job) = self.jobs.live(&job_id).await? {
+            // A job that has ended takes no more links. Nor does one whose rebuild waits for this stream to drain, which
+            // it would never do at `maxmemory`.
+            if let Some(job) = self.jobs.live(&job_id).await?.filter(|job| job.rebuilds.takes_links()) {
                 let groups: Vec<LinkGroup> = messages.into_iter().flatten().collect();
                 self.admit(&job, &groups).await?;
             }

@@ -37,6 +37,8 @@ pub struct Rebuilds {
     /// It changes with each request for a rebuild, and once the frontier has been emptied. What a stage has cached of
     /// another generation is void.
     pub generation: u32,
+    /// The rebuild that is due has emptied the frontier, and is filling it again.
+    pub is_refilling: bool,
     /// The cause of the last repair.
     pub last_repair: Option<RebuildCause>,
     /// How often the check before the job's end has failed.
@@ -47,14 +49,25 @@ impl Rebuilds {
     /// A rebuild that is under way starts again.
     pub fn request(&mut self, cause: RebuildCause) {
         self.due = Some(cause);
+        self.is_refilling = false;
         if cause != RebuildCause::Retry {
             self.last_repair = Some(cause);
         }
         self.next_generation();
     }
 
+    pub fn start_refilling(&mut self) {
+        self.is_refilling = true;
+        self.next_generation();
+    }
+
+    /// Until the frontier has been emptied, links are of no use. The rebuild finds them again.
+    pub fn takes_links(&self) -> bool {
+        self.due.is_none() || self.is_refilling
+    }
+
     /// It is random, since a Redis that has rolled back would count to the same number again.
-    pub fn next_generation(&mut self) {
+    fn next_generation(&mut self) {
         self.generation = fastrand::u32(1..);
     }
 }
