@@ -60,3 +60,27 @@ fn a_page_is_not_taken_for_the_lost_one_whose_number_it_has() {
     wait_until("the job is over", || deployment.seine.status("")["active"] == false);
     assert_eq!(deployment.seine.rows("").paths(), tree_paths(12));
 }
+
+/// So it is for a consumer whose replica of the stream lacks the last message.
+#[test]
+fn a_job_ends_whole_though_the_archiver_never_reaches_the_last_page() {
+    let deployment = Deployment::new(Seine::new().with_short_leases());
+    let _stages = deployment.stages_but("archiver");
+    let nats = JetStream::at(&deployment.nats_url);
+    let site = Site::tree(3, ms(0));
+    let crawl = deployment.seine.spawn(&format!("crawl --delay 0 --no-sitemaps {}", site.url("/")));
+    wait_until("all is fetched and parsed", || {
+        let parser = nats.pages_of("parser");
+        site.pages().len() == 3
+            && deployment.seine.status("")["counts"]["in_flight"] == 0
+            && [&parser["num_pending"], &parser["num_ack_pending"]] == [0, 0]
+    });
+
+    let last = &nats.ask("STREAM.INFO.SEINE_PAGES")["state"]["last_seq"];
+    assert_eq!(nats.ask_with("STREAM.MSG.DELETE.SEINE_PAGES", format!(r#"{{"seq":{last}}}"#))["success"], true);
+    let _archiver = deployment.stage("archiver");
+    crawl.finish().exits(0);
+    assert_eq!(deployment.seine.rows("").paths(), tree_paths(3));
+    assert_eq!(site.pages().len(), 4);
+    deployment.seine.run("verify").exits(0);
+}

@@ -9,6 +9,7 @@ use crate::rig::Rig;
 
 /// Less than the visits that are under way bring, which no backpressure can hold back.
 const ROOM_LEFT: u64 = 2000;
+const TIME_TO_REACH_REPLICAS: Duration = Duration::from_millis(250);
 
 /// Lowers the stream's size to what it holds, for that time.
 pub fn fill(rig: &mut Rig, time: Duration) {
@@ -16,19 +17,30 @@ pub fn fill(rig: &mut Rig, time: Duration) {
     wait_for_port(port);
     let nats = JetStream::at(&format!("nats://127.0.0.1:{port}"));
     let mut before = Value::Null;
-    let resize = |mut config: Value, bytes: Value| {
+    // The cluster may still be choosing its leaders after the last fault.
+    assert!(rig.tend_until(|_| {
+        before = nats.ask("STREAM.INFO.SEINE_PAGES")["config"].clone();
+        before.is_object()
+    }));
+    let resize = |bytes: Value| {
+        let mut config = before.clone();
         config["max_bytes"] = bytes;
         nats.ask_with("STREAM.UPDATE.SEINE_PAGES", config.to_string())["config"].is_object()
     };
-    // The cluster may still be choosing its leaders after the last fault.
-    assert!(rig.tend_until(|_| {
-        let info = nats.ask("STREAM.INFO.SEINE_PAGES");
-        let Some(bytes) = info["state"]["bytes"].as_u64() else { return false };
-        if before.is_null() {
-            before = info["config"].clone();
-        }
-        resize(before.clone(), (bytes + ROOM_LEFT).into())
-    }));
+    while_no_stage_publishes(rig, || {
+        let bytes = nats.ask("STREAM.INFO.SEINE_PAGES")["state"]["bytes"].as_u64();
+        bytes.is_some_and(|bytes| resize((bytes + ROOM_LEFT).into()))
+    });
     rig.tend_for(time);
-    assert!(rig.tend_until(|_| resize(before.clone(), before["max_bytes"].clone())));
+    while_no_stage_publishes(rig, || resize(before["max_bytes"].clone()));
+}
+
+/// Each replica takes a new size at a moment of its own. A message that came in between would be stored by some
+/// replicas and refused by others. That would be lost state, which is another fault than a full stream.
+fn while_no_stage_publishes(rig: &mut Rig, mut try_to_resize: impl FnMut() -> bool) {
+    rig.relay("nats").change(|line| line.is_stalled = true);
+    rig.tend_for(TIME_TO_REACH_REPLICAS);
+    assert!(rig.tend_until(|_| try_to_resize()));
+    rig.tend_for(TIME_TO_REACH_REPLICAS);
+    rig.relay("nats").change(|line| line.is_stalled = false);
 }

@@ -23,6 +23,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// An archiver that has died or lost its connection cannot say what it had received. So after this long all jobs'
 /// segments are asked for, and the consumer's acknowledgements decide.
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(5);
+/// A consumer reads one replica of its stream. If that replica lacks a message, the consumer never reaches the stream's
+/// last sequence. One that has had nothing to do for this long is taken to have got all that it will get.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 const LOST_MESSAGE_FLUSHES: usize = 4;
 
 impl Bus {
@@ -97,7 +100,19 @@ impl Bus {
     /// A flush is repeated while we wait, since a replica may take a message after it has heard the last one.
     async fn drain(&self, consumer: Consumer, job: &JobId, mut through: u64, flush: Option<&Flush>) -> Result<()> {
         let mut pause = FIRST_PAUSE;
-        while !self.has_acknowledged(consumer, job, through).await? {
+        let mut busy_at = Instant::now();
+        loop {
+            let info = self.consumer_info(consumer).await?;
+            if info.num_pending > 0 || info.num_ack_pending > 0 {
+                busy_at = Instant::now();
+            }
+            // Other jobs' messages can hold the floor down, so it is enough that the stream has none of this job.
+            if info.ack_floor.stream_sequence >= through
+                || self.has_none_of(job, consumer.stream, through).await?
+                || busy_at.elapsed() > IDLE_TIMEOUT
+            {
+                return Ok(());
+            }
             if let Some(flush) = flush {
                 self.flush(flush).await;
             }
@@ -108,24 +123,19 @@ impl Bus {
             }
             pause = (pause * 3 / 2).min(LONGEST_PAUSE);
         }
-        Ok(())
     }
 
     async fn last_sequence(&self, stream: &str) -> Result<u64> {
         Ok(self.call(self.stream(stream).await?.get_info()).await?.state.last_sequence)
     }
 
-    /// Whether the stage has acknowledged each of the job's messages up to the sequence `through`.
-    async fn has_acknowledged(&self, consumer: Consumer, job: &JobId, through: u64) -> Result<bool> {
-        if self.consumer_info(consumer).await?.ack_floor.stream_sequence >= through {
-            return Ok(true);
-        }
-        // Other jobs' messages can hold the floor down, so it is enough that the stream has none of this job.
-        let stream = self.stream(consumer.stream).await?;
-        let mut subjects = self.call(stream.info_with_subjects(names::subject(consumer.stream, job.as_str()))).await?;
+    /// Fails if the stream has gone back to before the sequence `through`.
+    async fn has_none_of(&self, job: &JobId, name: &str, through: u64) -> Result<bool> {
+        let stream = self.stream(name).await?;
+        let mut subjects = self.call(stream.info_with_subjects(names::subject(name, job.as_str()))).await?;
         if subjects.info.state.last_sequence < through {
             // That sequence may never come again, so the wait must start over.
-            return Err(TransientError::mark(anyhow!("NATS has lost the latest messages on `{}`", consumer.stream)));
+            return Err(TransientError::mark(anyhow!("NATS has lost the latest messages on `{name}`")));
         }
         Ok(self.call(subjects.try_next()).await?.is_none())
     }

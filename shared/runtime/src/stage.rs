@@ -62,7 +62,8 @@ pub fn run_stage(stage: Stage, settings: Settings, threads: usize, work: Work) -
     let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let runtime = builder.worker_threads(threads).enable_all().build()?;
     let result = runtime.block_on(serve(stage, settings, work));
-    runtime.shutdown_background();
+    // The process ends next. A thread that is still reading the archive would panic if the timers were shut down first.
+    std::mem::forget(runtime);
     result
 }
 
