@@ -73,12 +73,20 @@ fn stored_robots_txt_rules_are_bounded_and_go_with_their_job() {
     seeds.extend([url("a.repeated", "/"), url("a.repeated", "/private"), url("a.distinct", "/"), late.url("/")]);
     let crawl = deployment.seine.spawn(&format!("crawl --delay 0 --scope domain {}", seeds.join(" ")));
     let stored = || deployment.redis("keys *:robots:http*large*").split_whitespace().count();
-    wait_until("every large file is stored or refused", || stored() == 13 && site.requests_for("/").len() == 12);
-
-    // A minute later, the oldest file gives way to a new one.
+    // The test sets the files' ages, since a slow machine may take over a minute to store them all.
     let list = "seine:{p0}:robots-large:large.localhost";
+    let tomorrow = jiff::Timestamp::now().as_millisecond() + 86_400_000;
+    wait_until("every large file is stored or refused", || {
+        for key in deployment.redis(&format!("zrangebyscore {list} -inf ({tomorrow}")).split_whitespace() {
+            deployment.redis(&format!("zadd {list} xx {tomorrow} {key}"));
+        }
+        stored() == 13 && site.requests_for("/").len() == 12
+    });
+
+    // Once it is a minute old, the oldest file gives way to a new one.
+    let a_minute_ago = jiff::Timestamp::now().as_millisecond() - 60_000;
     for key in deployment.redis(&format!("zrange {list} 0 -1")).split_whitespace() {
-        deployment.redis(&format!("zincrby {list} -60000 {key}"));
+        deployment.redis(&format!("zadd {list} xx {a_minute_ago} {key}"));
     }
     has_aged.store(true, Ordering::Relaxed);
     crawl.finish().exits(0);

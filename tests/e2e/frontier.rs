@@ -74,7 +74,10 @@ fn an_ended_job_leaves_only_its_counters_and_keys_that_expire() {
     let ask = |command: &str| deployment.redis(command);
     let keys = ask("keys *");
     let lasting: Vec<&str> = keys.lines().filter(|key| ask(&format!("ttl {key}")).trim() == "-1").collect();
-    let is_record = |key: &&str| [":job:", ":layout", ":all", ":names"].iter().any(|part| key.contains(part));
+    // Of the last three there is one for a deployment or a partition, however many jobs it has had.
+    let is_record = |key: &&str| {
+        [":job:", ":all", ":names", ":layout", ":checkpoint", ":mark"].iter().any(|part| key.contains(part))
+    };
     assert!(keys.contains(":domain:") && !lasting.is_empty() && lasting.iter().all(is_record), "{lasting:?}");
 }
 

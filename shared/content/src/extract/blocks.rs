@@ -66,6 +66,8 @@ impl<'a> BlockBuilder<'a> {
             return;
         }
         let element = match node {
+            // White space between tags starts no line, and so costs no indent.
+            Node::Text(text) if size_of_text(text) == 0 => return self.line.add_text(text, &self.style),
             Node::Text(text) => {
                 let text = self.within_limit(text);
                 return self.line.add_text(text, &self.style);
