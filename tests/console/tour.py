@@ -111,7 +111,7 @@ def download_export(page: Page, site: str) -> None:
 
 def see_the_rest_on_a_phone(page: Page) -> None:
     page.set_viewport_size({"width": 360, "height": 740})
-    for link in ["Overview", "Reports", "Slow", "Replay", "Pipeline", "Domains", "Schedules", "Jobs"]:
+    for link in ["Overview", "Reports", "Slow", "Reprocess", "Pipeline", "Domains", "Schedules", "Jobs"]:
         follow(page, link)
         expect(page.get_by_role("link", name=link, exact=True)).to_have_attribute("aria-current", "page")
         page.wait_for_load_state()

@@ -7,6 +7,7 @@ use reqwest::Method;
 use seine_control::catalog::{JobPage, JobQuery};
 use seine_control::changes::Changes;
 use seine_control::frontier::{Domain, FrontierStats, LargestQueues};
+use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, ScheduleView};
 use seine_control::status::Status;
 use seine_control::submit::Submitted;
 use seine_control::{Control, Error, Result};
@@ -98,10 +99,37 @@ impl Backend {
     pub async fn delete(&self, id: &JobId) -> Result<()> {
         match self {
             Direct(control) => control.delete(id).await,
-            Remote(client) => {
-                client.send(client.request(Method::DELETE, &["jobs", id.as_str()])).await?;
-                Ok(())
-            }
+            Remote(client) => client.delete(&["jobs", id.as_str()]).await,
+        }
+    }
+
+    pub async fn schedules(&self, query: &ScheduleQuery) -> Result<SchedulePage> {
+        match self {
+            Direct(control) => control.schedules(query).await,
+            Remote(client) => client.get(&["schedules"], query).await,
+        }
+    }
+
+    /// Without an id, makes a new one.
+    pub async fn put_schedule(&self, id: Option<&JobId>, changes: &ScheduleChanges) -> Result<ScheduleView> {
+        match (self, id) {
+            (Direct(control), _) => control.put_schedule(id.map(JobId::as_str), changes).await,
+            (Remote(client), None) => client.send_json(Method::POST, &["schedules"], changes).await,
+            (Remote(client), Some(id)) => client.send_json(Method::PATCH, &["schedules", id.as_str()], changes).await,
+        }
+    }
+
+    pub async fn run_schedule(&self, id: &JobId) -> Result<ScheduleView> {
+        match self {
+            Direct(control) => control.run_schedule(id.as_str()).await,
+            Remote(client) => client.post(&["schedules", id.as_str(), "run"]).await,
+        }
+    }
+
+    pub async fn delete_schedule(&self, id: &JobId) -> Result<()> {
+        match self {
+            Direct(control) => control.delete_schedule(id.as_str()).await,
+            Remote(client) => client.delete(&["schedules", id.as_str()]).await,
         }
     }
 

@@ -9,6 +9,8 @@ pub enum Exit {
     Done = 0,
     Failed = 1,
     Usage = 2,
+    /// The command has worked, and has found what it was asked to fail on.
+    Findings = 3,
     Interrupted = 130,
 }
 
@@ -22,7 +24,7 @@ impl Exit {
             )
             || matches!(
                 error.downcast_ref(),
-                Some(seine_reports::Error::BadInput(_) | seine_reports::Error::NeedlessBaseline)
+                Some(seine_reports::Error::BadInput(_) | seine_reports::Error::NeedlessComparison(_))
             );
         if is_usage { Self::Usage } else { Self::Failed }
     }

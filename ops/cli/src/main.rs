@@ -23,7 +23,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use seine::ConfigFile;
 
-use crate::commands::{crawl, export, frontier, jobs, probe, replay, report, serve, status, verify, why};
+use crate::commands::{crawl, export, frontier, jobs, probe, replay, report, schedules, serve, status, verify, why};
 use crate::exit::Exit;
 use crate::target::CommandTarget;
 
@@ -71,6 +71,8 @@ enum Command {
     Status(status::Arguments),
     /// List the jobs, or pause, resume, cancel, restart, archive or delete one
     Jobs(jobs::Arguments),
+    /// List the crawls that repeat by themselves, or add, edit, run or delete one
+    Schedules(schedules::Arguments),
     /// Write a job's results as a table with a row for each URL, or as a web archive
     Export(export::Arguments),
     /// List a job's broken links, redirects, slow pages, changes and more
@@ -113,6 +115,7 @@ fn run(cli: Cli) -> Result<Exit> {
             Command::Crawl(arguments) => crawl::run(target, *arguments).await,
             Command::Status(arguments) => status::run(&target, arguments).await,
             Command::Jobs(arguments) => jobs::run(target, arguments).await,
+            Command::Schedules(arguments) => schedules::run(target, arguments).await,
             Command::Export(arguments) => export::run(&target, arguments).await,
             Command::Report(arguments) => report::run(&target, arguments).await,
             Command::Why(arguments) => why::run(&target, arguments).await,

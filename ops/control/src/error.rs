@@ -64,7 +64,7 @@ impl From<seine_reports::Error> for Error {
             seine_reports::Error::BadInput(message) => Self::BadInput(message),
             seine_reports::Error::NotFound(message) => Self::NotFound(message),
             seine_reports::Error::NoBaseline(_) => Self::NotFound(error.to_string()),
-            seine_reports::Error::NeedlessBaseline => Self::BadInput(error.to_string()),
+            seine_reports::Error::NeedlessComparison(_) => Self::BadInput(error.to_string()),
             seine_reports::Error::Unavailable(error) => Self::Unavailable(error),
         }
     }

@@ -1,6 +1,7 @@
 //! Making, changing and listing schedules.
 
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use seine_frontier::StoredSchedule;
@@ -8,6 +9,7 @@ use seine_model::duration::HumanDuration;
 use seine_model::job::{FieldError, JobId, JobOptions, Schedule, Timetable};
 use seine_model::url::Seed;
 use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
@@ -19,9 +21,12 @@ use crate::{Control, Error, Operation, Result};
 
 /// A schedule is one record in Redis, which is read and written whole.
 const MAX_SEEDS: usize = 10_000;
+/// How long a request to run a schedule waits for a scheduler to start the job.
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// For a new schedule, `job` and one of `every` and `cron`. For a change, only what is to be different.
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({ "cron": "30 2 * * *", "job": { "seeds": ["https://example.com/"], "name": "nightly" } }))]
 pub struct ScheduleChanges {
@@ -37,7 +42,7 @@ pub struct ScheduleChanges {
     pub job: Option<ScheduledJob>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct ScheduledJob {
     pub seeds: Option<Vec<WrittenSeed>>,
     #[serde(flatten)]
@@ -54,7 +59,7 @@ impl PartialSchema for ScheduledJob {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[schema(as = Schedule)]
 pub struct ScheduleView {
     pub id: JobId,
@@ -72,9 +77,11 @@ pub struct ScheduleView {
     pub last_job: Option<JobId>,
     /// Times that passed while its last job was still going.
     pub skipped: u64,
+    /// A job that has been asked for out of turn, and that no scheduler has started yet.
+    pub requested_job: Option<JobId>,
 }
 
-#[derive(Default, Deserialize, IntoParams)]
+#[derive(Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ScheduleQuery {
     /// The `next_cursor` of the page before.
@@ -83,7 +90,7 @@ pub struct ScheduleQuery {
     pub limit: Option<usize>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SchedulePage {
     /// Oldest first.
     pub schedules: Vec<ScheduleView>,
@@ -107,6 +114,7 @@ impl From<StoredSchedule> for ScheduleView {
             next_at: if schedule.enabled { schedule.next_at } else { None },
             last_job: schedule.last_job,
             skipped: schedule.skipped,
+            requested_job: schedule.requested_job,
         };
         match schedule.timetable {
             Timetable::Every(interval) => view.every = Some(interval),
@@ -199,6 +207,35 @@ impl Control {
                 }
             }
         })
+    }
+
+    /// Has a scheduler start the schedule's job now, even if the schedule is off. Its next time stays.
+    pub fn run_schedule<'a>(&'a self, id: &'a str) -> Operation<'a, ScheduleView> {
+        Box::pin(async move {
+            let mut stored = self.request_job(id).await?;
+            let deadline = Instant::now() + START_TIMEOUT;
+            while (stored.schedule.requested_job.is_some() || stored.schedule.starting) && Instant::now() < deadline {
+                sleep(LOOK_EVERY).await;
+                stored = self.schedule(id).await?;
+            }
+            Ok(stored.into())
+        })
+    }
+
+    async fn request_job(&self, id: &str) -> Result<StoredSchedule> {
+        loop {
+            let old = self.schedule(id).await?;
+            if let Some(last_job) = &old.schedule.last_job
+                && (old.schedule.starting || self.is_active(last_job).await?)
+            {
+                return Err(Error::Conflict(format!("the schedule's last job, {last_job}, has not ended")));
+            }
+            let job = old.schedule.requested_job.clone().unwrap_or_else(|| JobId::generate(Timestamp::now()));
+            let new = Schedule { requested_job: Some(job), ..old.schedule.clone() };
+            if let Some(stored) = self.frontier.put_schedule(Some(&old), new).await? {
+                return Ok(stored);
+            }
+        }
     }
 
     pub async fn schedule(&self, id: &str) -> Result<StoredSchedule> {

@@ -29,5 +29,5 @@ mod xhtml;
 
 pub use cache_status::cache_status;
 pub use charset::detect as detect_charset;
-pub use read::{ParseOptions, bot_wall, read};
+pub use read::{ParseOptions, bot_wall, main_text, read};
 pub use sniff::{DeclaredType, declared as declared_type};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use seine_model::job::{Extract, JobOptions};
 use seine_model::message::{BotWall, LinkGroup, Page};
 use seine_model::row::{ParseResult, Reason, ReasonCode};
-use seine_model::url::{self, Kind, MAX_REDIRECT_HOPS};
+use seine_model::url::{self, Kind, Lineage, MAX_REDIRECT_HOPS};
 use seine_rules::bot_walls;
 use seine_rules::redirects::{self, NextHop};
 
@@ -86,6 +86,14 @@ fn read_response(page: &Page, options: ParseOptions, result: &mut ParseResult) -
     }
     // A page that was named as a sitemap has been admitted under that name, and would not be admitted again as a page.
     read_page(page, options, result)
+}
+
+/// What `--extract text` gives of a page. `None` if it is neither HTML nor plain text.
+pub fn main_text(page: &Page, max_decoded: usize) -> Option<String> {
+    let mut result = ParseResult::default();
+    let page = Page { extract: Some(Extract::Text), lineage: Lineage::seed(false), ..page.clone() };
+    read_body(&page, ParseOptions::new(None, max_decoded), &mut result);
+    result.text
 }
 
 /// The bot wall that answered in place of the site, if any did.

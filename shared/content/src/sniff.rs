@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8};
+use seine_model::message::Page;
 
+use crate::body::content_of;
 use crate::headers::split_unquoted;
 use crate::{charset, xhtml};
 
@@ -44,6 +46,15 @@ impl DeclaredType {
 }
 
 impl<'a> Html<'a> {
+    /// `None` unless the page is HTML that can be read.
+    pub fn of_page(page: &'a Page, max_decoded: usize) -> Option<Self> {
+        let content_type = page.facts.content_type.as_deref();
+        if !declared(content_type).may_be_html() {
+            return None;
+        }
+        Self::of(content_of(page, max_decoded).ok()?, content_type)
+    }
+
     /// `None` if the body is neither HTML nor XHTML.
     pub fn of(body: Cow<'a, [u8]>, content_type: Option<&str>) -> Option<Self> {
         let is_xml = match declared(content_type) {

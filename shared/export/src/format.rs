@@ -20,6 +20,8 @@ pub enum Format {
     Cdxj,
     /// The records, their index and a list of pages, in one file for replay
     Wacz,
+    /// An XML sitemap of the pages that search engines may index
+    Sitemap,
 }
 
 impl Format {
@@ -34,11 +36,15 @@ impl Format {
             Self::Parquet => "application/vnd.apache.parquet",
             Self::Cdxj => "text/x-cdxj; charset=utf-8",
             Self::Wacz => "application/wacz",
+            Self::Sitemap => "application/xml",
         }
+    }
+
+    pub fn extension(self) -> String {
+        if self == Self::Sitemap { "xml".to_owned() } else { self.to_string() }
     }
 }
 
-/// Also its files' extension.
 impl fmt::Display for Format {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.serialize(out)

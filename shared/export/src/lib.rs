@@ -13,6 +13,7 @@ mod page_list;
 mod parquet;
 pub mod safe;
 mod selected_rows;
+mod sitemap;
 mod surt;
 mod text;
 mod verify;
@@ -49,6 +50,7 @@ pub fn export<'a>(
             Format::Parquet => parquet::write(&selected, &mut out).await,
             Format::Cdxj => cdxj::write(&selected, &mut out).await,
             Format::Wacz => wacz::write(&selected, &mut out).await,
+            Format::Sitemap => sitemap::write(&selected, &mut out).await,
         };
         // It is flushed after an error too, so that a job which has lost rows still gives all the others. If the
         // flush fails, the writer keeps that error.

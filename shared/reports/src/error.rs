@@ -13,8 +13,9 @@ pub enum Error {
     /// The report `changes` has found no job to compare this one with.
     #[error("no job before {0} has the same name or seeds: name the job to compare it with in `against`")]
     NoBaseline(JobId),
-    #[error("`against` is only for the report `changes`")]
-    NeedlessBaseline,
+    /// It names the parameter.
+    #[error("`{0}` is only for the report `changes`")]
+    NeedlessComparison(&'static str),
     /// The archive, or the frontier of a running job, cannot be read.
     #[error("{0:#}")]
     Unavailable(anyhow::Error),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, Result};
 use figment::providers::{Format, Toml};
 use regex::{Regex, RegexBuilder};
-use seine_content::outline::Outline;
+use seine_content::outline::{Outline, ReferenceKind};
 use seine_model::message::Page;
 use serde::Deserialize;
 
@@ -29,7 +29,8 @@ impl Fingerprint {
             }
         });
         let generators = outline.generators.into_iter().map(|text| Self::new("generator", &text));
-        headers.chain(generators).chain(outline.scripts.into_iter().map(|url| Self::new("script", &url)))
+        let scripts = outline.references.into_iter().filter(|reference| reference.kind == ReferenceKind::Script);
+        headers.chain(generators).chain(scripts.map(|script| Self::new("script", &script.url)))
     }
 
     fn new(place: &str, text: &str) -> Self {

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use seine_content::body::content_of;
-use seine_content::outline::Outline;
+use seine_content::outline::{Outline, Reference, ReferenceKind};
 use seine_content::{ParseOptions, read};
 use seine_model::AGENT;
 use seine_model::message::{LinkGroup, MAX_ROBOTS_BYTES, Page};
@@ -64,7 +64,7 @@ pub struct Referrer {
 }
 
 impl Referrer {
-    fn read(row: Row, page: Page, parse_options: ParseOptions) -> Self {
+    pub fn read(row: Row, page: Page, parse_options: ParseOptions) -> Self {
         let (_, mut groups) = read(&page, parse_options);
         let unfollowed = if row.kind == Kind::Robots {
             None
@@ -77,8 +77,7 @@ impl Referrer {
         };
         // The parser gives neither the links of an error page, nor the sitemaps of a robots.txt.
         if unfollowed == Some(Unfollowed::ErrorPage) {
-            let anchors = Outline::of(&page, parse_options.max_decoded).anchors;
-            let urls: BTreeSet<String> = anchors.into_iter().map(|anchor| anchor.url).collect();
+            let urls: BTreeSet<String> = anchors(&page, parse_options.max_decoded).map(|anchor| anchor.url).collect();
             groups.push(LinkGroup::new(String::new(), page.lineage.link_from(&page.url), urls.into_iter().collect()));
         } else if row.kind == Kind::Robots && row.is_content() && parse_options.sitemaps {
             let lineage = Lineage::sitemap(Source::Link, &page.url, 1);
@@ -95,11 +94,16 @@ impl Referrer {
     /// The text of the first link to `url` that has any.
     pub fn anchor_text(&self, url: &str) -> Option<&str> {
         let anchor_texts = self.anchor_texts.get_or_init(|| {
-            let anchors = Outline::of(&self.page, self.max_decoded).anchors;
-            anchors.into_iter().rev().filter_map(|anchor| Some((anchor.url, anchor.text?))).collect()
+            anchors(&self.page, self.max_decoded).rev().filter_map(|anchor| Some((anchor.url, anchor.text?))).collect()
         });
         anchor_texts.get(url).map(String::as_str)
     }
+}
+
+/// A page's links and frames.
+fn anchors(page: &Page, max_decoded: usize) -> impl DoubleEndedIterator<Item = Reference> {
+    let references = Outline::of(page, max_decoded).unwrap_or_default().references;
+    references.into_iter().filter(|reference| matches!(reference.kind, ReferenceKind::Link | ReferenceKind::Frame))
 }
 
 fn sitemaps_in(robots: &Page) -> Vec<String> {

@@ -9,6 +9,7 @@ mod fingerprints;
 mod graph;
 mod groups;
 mod redirect_paths;
+mod references;
 mod render;
 mod report;
 mod requests;
@@ -21,5 +22,8 @@ pub use error::{Error, Result};
 pub use find::find_archived;
 pub use graph::Via;
 pub use render::Format;
-pub use report::Name;
+pub use report::{CompareBy, Comparison, Name};
 pub use table::{Cursor, PagedTable, ReportPage, Table};
+
+/// The header in which the API says, as `true` or `false`, whether a whole report has findings.
+pub const FINDINGS_HEADER: &str = "seine-has-findings";

@@ -10,7 +10,7 @@ use crate::Crawl;
 use crate::groups::each_group;
 
 /// Where browsers give up, by the Fetch standard.
-const MAX_HOPS: usize = 20;
+pub const MAX_HOPS: usize = 20;
 
 /// What the request for one URL came to.
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,16 +1,38 @@
 //! A report's lines, which have named columns and an order.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use seine_archive::{SortedFile, Sorter};
+use seine_model::job::JobStatus;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Error, Name};
+use crate::{Error, Name, words};
 
 pub struct Table {
     pub(crate) name: Name,
+    pub(crate) heading: Heading,
     lines: Sorter<Vec<Value>>,
+    has_findings: bool,
+}
+
+/// What a report says of its job, in the formats that have room for it.
+#[derive(Clone)]
+pub(crate) struct Heading {
+    /// The job's name, or else its id.
+    pub subject: String,
+    pub about_job: String,
+}
+
+impl Heading {
+    pub fn of(job: &JobStatus) -> Self {
+        let began = job.created_at.strftime("%Y-%m-%d at %H:%M UTC");
+        let pages = words::count(job.counts.pages, "page");
+        Self {
+            subject: job.options.name.clone().unwrap_or_else(|| job.id.to_string()),
+            about_job: format!("Job {} began on {began}, is {}, and has {pages}.", job.id, job.state),
+        }
+    }
 }
 
 /// A finished report, of which any page is cheap to read.
@@ -25,9 +47,20 @@ pub(crate) struct TableLine {
     pub cells: Vec<Value>,
 }
 
+impl TableLine {
+    pub fn named_cells(&self) -> impl Iterator<Item = (&'static str, &Value)> {
+        self.columns.iter().copied().zip(&self.cells)
+    }
+
+    /// 0 if the cell is empty.
+    pub fn number(&self, column: &str) -> u64 {
+        self.named_cells().find(|(name, _)| *name == column).and_then(|(_, cell)| cell.as_u64()).unwrap_or_default()
+    }
+}
+
 impl Serialize for TableLine {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.columns.iter().zip(&self.cells))
+        serializer.collect_map(self.named_cells())
     }
 }
 
@@ -60,13 +93,21 @@ impl Cursor {
 }
 
 impl Table {
-    pub(crate) fn new(name: Name) -> Self {
-        Self { name, lines: Sorter::default() }
+    pub(crate) fn new(name: Name, heading: Heading) -> Self {
+        Self { name, heading, lines: Sorter::default(), has_findings: false }
+    }
+
+    /// Whether any line tells of a fault or a change.
+    pub fn has_findings(&self) -> bool {
+        self.has_findings
     }
 
     /// Lines come out in the order of their keys, and one for each key.
     pub(crate) fn add(&mut self, key: String, cells: Value) -> Result<()> {
-        self.lines.push(key, &serde_json::from_value(cells)?)
+        let Value::Array(cells) = cells else { bail!("a line of `{}` is no list of cells", self.name) };
+        let line = TableLine { columns: self.name.columns(), cells };
+        self.has_findings |= self.name.is_finding(&line);
+        self.lines.push(key, &line.cells)
     }
 
     pub(crate) fn lines(self) -> Result<impl Iterator<Item = Result<(String, TableLine)>>> {

@@ -82,12 +82,17 @@ async fn last_job(frontier: &Frontier, archive: &Archive, id: &JobId) -> Result<
 }
 
 /// The schedule as it should be stored now that it is due. `starting` says whether a job is to be started.
-fn decide(schedule: Schedule, last: LastJob, now: Timestamp) -> Schedule {
+fn decide(mut schedule: Schedule, last: LastJob, now: Timestamp) -> Schedule {
     if schedule.starting {
         // Counted, since the record must change for the compare-and-set to have one winner.
         return Schedule { starting: last == LastJob::Missing, takeovers: schedule.takeovers + 1, ..schedule };
     }
-    let next_at = schedule.timetable.next(schedule.next_at.unwrap_or(now), now);
+    let requested_job = schedule.requested_job.take();
+    // A job out of turn leaves the next time as it is, unless that has come too.
+    let next_at = match schedule.next_at {
+        Some(next_at) if requested_job.is_some() && next_at > now => Some(next_at),
+        due => schedule.timetable.next(due.unwrap_or(now), now),
+    };
     // A conditional request need not fill a cache, so a job that warms one fetches in full.
     let is_full_run = schedule.job.warm_cache || schedule.recrawls + 1 >= schedule.full_every;
     let since_job = match last {
@@ -97,5 +102,6 @@ fn decide(schedule: Schedule, last: LastJob, now: Timestamp) -> Schedule {
         LastJob::Completed | LastJob::Broken | LastJob::Missing => None,
     };
     let recrawls = if since_job.is_some() { schedule.recrawls + 1 } else { 0 };
-    Schedule { next_at, starting: true, last_job: Some(JobId::generate(now)), since_job, recrawls, ..schedule }
+    let last_job = Some(requested_job.unwrap_or_else(|| JobId::generate(now)));
+    Schedule { next_at, starting: true, last_job, since_job, recrawls, ..schedule }
 }

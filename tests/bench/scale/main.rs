@@ -10,18 +10,20 @@ mod frontier;
 mod harness;
 mod neighbours;
 mod pace;
+mod reports;
 mod responses;
 #[path = "../size.rs"]
 mod size;
 mod usage;
 
-const BENCHMARKS: [(&str, fn()); 8] = [
+const BENCHMARKS: [(&str, fn()); 9] = [
     ("resume", pace::resume),
     ("stragglers", pace::stragglers),
     ("idle", pace::idle),
     ("paused", pace::paused),
     ("neighbours", neighbours::run),
     ("responses", responses::run),
+    ("reports", reports::run),
     ("seeds", frontier::seeds),
     ("queue", frontier::queue),
 ];

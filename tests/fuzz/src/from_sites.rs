@@ -22,8 +22,8 @@ pub fn page(response: &[u8]) {
     // Only a page this deep is searched for paging links, and so has its text and its fingerprint taken.
     let deep = Lineage { depth: FREE_FROM_DEPTH, ..page.lineage.link_from(URL) };
     read(&Page { lineage: deep, ..page.clone() });
-    for anchor in Outline::of(&page, MAX_BYTES).anchors {
-        assert_is_normal(&anchor.url);
+    for reference in Outline::of(&page, MAX_BYTES).unwrap_or_default().references {
+        assert_is_normal(&reference.url);
     }
 }
 

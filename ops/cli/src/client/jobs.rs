@@ -47,7 +47,7 @@ impl Client {
     }
 
     async fn post_job(&self, body: Vec<u8>, resume: bool) -> Result<Response> {
-        self.exchange(self.json_request(&["jobs"], body).query(&[("resume", resume)])).await
+        self.exchange(self.json_request(Method::POST, &["jobs"], body).query(&[("resume", resume)])).await
     }
 
     async fn read_submitted(&self, response: Response) -> Result<Submitted> {
@@ -62,7 +62,7 @@ impl Client {
         while !seeds.is_empty() {
             let (part, rest) = seeds.split_at(most.min(seeds.len()));
             let body = request_body("urls", part, &Changes::default());
-            let response = self.exchange(self.json_request(&["seed-lists"], body)).await?;
+            let response = self.exchange(self.json_request(Method::POST, &["seed-lists"], body)).await?;
             if response.status() == StatusCode::PAYLOAD_TOO_LARGE && part.len() > 1 {
                 most = part.len() / 2;
             } else {
@@ -86,7 +86,7 @@ impl Client {
     }
 
     pub async fn replay(&self, id: &JobId, request: &ReplayRequest) -> Result<Replayed> {
-        let request = self.json_request(&["jobs", id.as_str(), "replay"], to_json(request)?);
+        let request = self.json_request(Method::POST, &["jobs", id.as_str(), "replay"], to_json(request)?);
         self.read(self.send(request).await?).await
     }
 

@@ -61,8 +61,22 @@ impl Client {
         path: &[&str],
         headers: &BTreeMap<String, String>,
     ) -> Result<T> {
-        let body = serde_json::json!({ "headers": headers }).to_string();
-        self.read(self.send(self.json_request(path, body.into())).await?).await
+        self.send_json(Method::POST, path, &serde_json::json!({ "headers": headers })).await
+    }
+
+    pub async fn send_json<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<T> {
+        let body = serde_json::to_vec(body).context("cannot make the request")?;
+        self.read(self.send(self.json_request(method, path, body)).await?).await
+    }
+
+    pub async fn delete(&self, path: &[&str]) -> Result<()> {
+        self.send(self.request(Method::DELETE, path)).await?;
+        Ok(())
     }
 
     /// `path` is below `/v1`.
@@ -74,8 +88,8 @@ impl Client {
         self.http.request(method, url).bearer_auth(&self.token)
     }
 
-    fn json_request(&self, path: &[&str], body: Vec<u8>) -> RequestBuilder {
-        self.request(Method::POST, path).header(CONTENT_TYPE, "application/json").body(body)
+    fn json_request(&self, method: Method, path: &[&str], body: Vec<u8>) -> RequestBuilder {
+        self.request(method, path).header(CONTENT_TYPE, "application/json").body(body)
     }
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {

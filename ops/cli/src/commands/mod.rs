@@ -8,6 +8,7 @@ pub mod jobs;
 pub mod probe;
 pub mod replay;
 pub mod report;
+pub mod schedules;
 pub mod serve;
 pub mod status;
 pub mod verify;

@@ -4,10 +4,10 @@ use std::io::{BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use reqwest::Method;
+use anyhow::{Context, Result, ensure};
+use reqwest::{Method, Response};
 use seine_model::job::JobStatus;
-use seine_reports::{Crawl, Format, Name};
+use seine_reports::{CompareBy, Comparison, Crawl, FINDINGS_HEADER, Format, Name};
 use serde::Serialize;
 
 use crate::client::Client;
@@ -40,6 +40,21 @@ pub struct Arguments {
     /// [default: the job's --since-job, or else the previous job with the same name or seeds]
     #[arg(long, value_name = "JOB")]
     against: Option<String>,
+    /// For `changes`, what must differ for a page to have changed [default: body]
+    #[arg(long, value_enum, ignore_case = true)]
+    by: Option<CompareBy>,
+    /// Exit with 3 if the report tells of a fault or a change
+    #[arg(long)]
+    #[serde(skip)]
+    fail_on_findings: bool,
+}
+
+/// A report that has been worked out, whether or not it could be written.
+struct Outcome {
+    job: JobStatus,
+    has_findings: bool,
+    /// Of writing it.
+    written: Result<()>,
 }
 
 pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
@@ -49,14 +64,15 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     let mut output = Output::open(path).with_context(unwritable)?;
 
     let out = BufWriter::new(output.writer());
-    let result = match &target.server {
-        Some(client) => from_server(client, &arguments, format, out).await,
-        None => from_archive(target, &arguments, format, out).await,
+    let Outcome { job, has_findings, written } = match &target.server {
+        Some(client) => from_server(client, &arguments, format, out).await?,
+        None => from_archive(target, &arguments, format, out).await?,
     };
-    let job = match result {
-        Err(error) if is_broken_pipe(&error) => return Ok(Exit::Done),
-        result => result?,
-    };
+    let exit = if has_findings && arguments.fail_on_findings { Exit::Findings } else { Exit::Done };
+    match written {
+        Err(error) if is_broken_pipe(&error) => return Ok(exit),
+        written => written?,
+    }
     output.keep().with_context(unwritable)?;
     if !job.state.has_ended() {
         say(&format!("Job {} has not ended, so this covers only what is archived so far.", job.id));
@@ -64,7 +80,7 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     if let Some(path) = path {
         say(&format!("Wrote the report to {}", path.display()));
     }
-    Ok(Exit::Done)
+    Ok(exit)
 }
 
 async fn from_archive(
@@ -72,20 +88,28 @@ async fn from_archive(
     arguments: &Arguments,
     format: Format,
     mut out: impl Write,
-) -> Result<JobStatus> {
+) -> Result<Outcome> {
     let (archive, job) = target.archived_job(arguments.job.as_deref()).await?;
     let crawl = Crawl::open(&archive, job.clone(), target.stages.limits().max_decoded).await?;
-    let table = crawl.report(arguments.name, arguments.against.as_deref()).await?;
-    table.write(format, arguments.limit.map(usize::from), &mut out).map(|()| job)
+    let comparison = Comparison { against: arguments.against.clone(), by: arguments.by };
+    let table = crawl.report(arguments.name, &comparison).await?;
+    let has_findings = table.has_findings();
+    Ok(Outcome { job, has_findings, written: table.write(format, arguments.limit.map(usize::from), &mut out) })
 }
 
-async fn from_server(client: &Client, arguments: &Arguments, format: Format, mut out: impl Write) -> Result<JobStatus> {
+async fn from_server(client: &Client, arguments: &Arguments, format: Format, out: impl Write) -> Result<Outcome> {
     let job = client.status(arguments.job.as_deref()).await?.job;
     let request = client.request(Method::GET, &["jobs", job.id.as_str(), "reports", &arguments.name.to_string()]);
-    let mut response = client.send(request.query(arguments).query(&[("format", format)])).await?;
+    let response = client.send(request.query(arguments).query(&[("format", format)])).await?;
+    let findings = response.headers().get(FINDINGS_HEADER);
+    ensure!(findings.is_some() || !arguments.fail_on_findings, "the server is too old for --fail-on-findings");
+    let has_findings = findings.is_some_and(|value| value == "true");
+    Ok(Outcome { job, has_findings, written: copy(response, out).await })
+}
+
+async fn copy(mut response: Response, mut out: impl Write) -> Result<()> {
     while let Some(chunk) = response.chunk().await.ok().context("the report broke off: see the server's log")? {
         out.write_all(&chunk)?;
     }
-    out.flush()?;
-    Ok(job)
+    Ok(out.flush()?)
 }

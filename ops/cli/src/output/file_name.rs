@@ -11,6 +11,9 @@ const FORMAT_EXTENSIONS: &str = "7z arrow avro br bz2 cdx cdxj csv db doc docx d
     jsonl lz4 lzma md numbers ods odt orc parquet pdf rar rtf sql sqlite sqlite3 tar tgz toml tsv wacz warc xls xlsb \
     xlsm xlsx xml xz yaml yml zip zst";
 
+/// No command has more than one of them.
+const XML_FORMATS: [&str; 2] = ["junit", "sitemap"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Compression {
     Gzip,
@@ -42,6 +45,8 @@ impl FileName {
         let Self { shown, extension, .. } = self;
         let named = match extension.as_str() {
             "ndjson" => "jsonl",
+            "htm" => "html",
+            "xml" => XML_FORMATS.into_iter().find(|name| F::from_str(name, false).is_ok()).unwrap_or("xml"),
             // Some programs want JSON Lines under this name, but most expect one JSON value there.
             "json" if asked.as_ref().is_some_and(|asked| name_of(asked) == "jsonl") => "jsonl",
             other => other,

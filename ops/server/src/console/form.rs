@@ -67,6 +67,10 @@ impl Form {
         self.values.get(field.name).map_or("", String::as_str)
     }
 
+    pub fn set_value(&mut self, field: &Field, value: String) {
+        self.values.insert(field.name.to_owned(), value);
+    }
+
     pub fn given(&self, field: &Field) -> Option<String> {
         Some(self.value(field).trim().to_owned()).filter(|value| !value.is_empty())
     }

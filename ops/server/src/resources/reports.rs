@@ -9,7 +9,7 @@ use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::catalog::page_size;
 use seine_reports::why::{Question, Why};
-use seine_reports::{Crawl, Cursor, Format, Name, ReportPage};
+use seine_reports::{CompareBy, Comparison, Crawl, Cursor, FINDINGS_HEADER, Format, Name, ReportPage};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -48,6 +48,9 @@ pub struct ReportQuery {
     limit: Option<usize>,
     /// For `changes`, the id or name of the job to compare with.
     against: Option<String>,
+    /// For `changes`, what must differ for a page to have changed.
+    #[param(inline)]
+    by: Option<CompareBy>,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -58,6 +61,8 @@ enum ReportFormat {
     Jsonl,
     Csv,
     Table,
+    Html,
+    Junit,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -74,7 +79,9 @@ struct WhyQuery {
 #[utoipa::path(get, path = "/v1/jobs/{id}/reports/{name}", tag = "reports", params(ReportPath, ReportQuery), responses(
     (status = 200, description = "The report, as far as the job is in the archive.", content(
         (ReportPage = "application/json"), (String = "application/x-ndjson"), (String = "text/csv"),
-        (String = "text/plain"),
+        (String = "text/plain"), (String = "text/html"), (String = "application/xml"),
+    ), headers(
+        ("seine-has-findings" = Option<bool>, description = "Whether a whole report tells of a fault or a change."),
     )),
 ))]
 pub async fn get_report(
@@ -83,13 +90,16 @@ pub async fn get_report(
     Query(query): Query<ReportQuery>,
     Path(path): Path<ReportPath>,
 ) -> Result<Response> {
-    let ReportQuery { format, cursor, limit, against } = query;
+    let ReportQuery { format, cursor, limit, against, by } = query;
+    let comparison = Comparison { against, by };
     let ReportPath { id, name } = path;
     let whole = match format {
         ReportFormat::Json => None,
         ReportFormat::Jsonl => Some((Format::Jsonl, "application/x-ndjson")),
         ReportFormat::Csv => Some((Format::Csv, "text/csv; charset=utf-8")),
         ReportFormat::Table => Some((Format::Table, "text/plain; charset=utf-8")),
+        ReportFormat::Html => Some((Format::Html, "text/html; charset=utf-8")),
+        ReportFormat::Junit => Some((Format::Junit, "application/xml")),
     };
     // A whole report may have any number of rows.
     let page_size = page_size(limit.filter(|&limit| whole.is_none() || limit == 0))?;
@@ -99,11 +109,11 @@ pub async fn get_report(
     let cursor = Cursor::parse(cursor.as_deref())?;
     let Some((format, media_type)) = whole else {
         let id = control.find(Some(&id)).await?.id;
-        let question = format!("{name} {against:?}");
+        let question = format!("{name} {comparison:?}");
         let first_page = if name == Name::Changes { DependsOn::OtherJobs } else { DependsOn::Archive };
         let source = source_of_page(&cursor, first_page);
         let reporting = paging.reports.ask(&control, &id, question, source, async move |crawl, _| {
-            Ok(crawl.report(name, against.as_deref()).await?.into_pages()?)
+            Ok(crawl.report(name, &comparison).await?.into_pages()?)
         });
         let table = reporting.await?.await?;
         let page = on_own_thread(async move || Ok(Json(table.page(&cursor, page_size)?).into_response()));
@@ -112,10 +122,11 @@ pub async fn get_report(
     let job = control.as_archived(&id).await?;
     let answering = on_own_thread(async move || {
         let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
-        let table = crawl.report(name, against.as_deref()).await?;
+        let table = crawl.report(name, &comparison).await?;
+        let findings = [(FINDINGS_HEADER, table.has_findings().to_string())];
         let mut body = Vec::new();
         table.write(format, limit, &mut body)?;
-        Ok(([(CONTENT_TYPE, media_type)], body).into_response())
+        Ok(([(CONTENT_TYPE, media_type)], findings, body).into_response())
     });
     Ok(answering.await?)
 }

@@ -109,6 +109,7 @@ fn page_as_json(sorted: &SortedFile, after: &Cursor, limit: usize) -> anyhow::Re
         ("application/vnd.apache.parquet"),
         (String = "text/x-cdxj"),
         ("application/wacz"),
+        (String = "application/xml"),
     )),
 ))]
 pub async fn export_job(
@@ -120,7 +121,7 @@ pub async fn export_job(
     let format = query.format;
     let selection = filter.parse().map_err(Error::BadInput)?;
     let job = control.as_archived(&path.id).await?;
-    let attachment = format!("attachment; filename=\"{}.{format}\"", job.id);
+    let attachment = format!("attachment; filename=\"{}.{}\"", job.id, format.extension());
     let (sender, receiver) = sync_channel(CHUNKS_AHEAD);
     let writing = Box::pin(on_own_thread(async move || {
         let mut chunks = Chunks { sender, held: Vec::new() };

@@ -14,11 +14,10 @@ use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(create_schedule, list_schedules)).routes(routes!(
-        get_schedule,
-        change_schedule,
-        delete_schedule
-    ))
+    Routes::new()
+        .routes(routes!(create_schedule, list_schedules))
+        .routes(routes!(get_schedule, change_schedule, delete_schedule))
+        .routes(routes!(run_schedule))
 }
 
 /// Start a job at an interval, or by a cron expression
@@ -62,6 +61,17 @@ async fn change_schedule(
     Body(changes): Body<ScheduleChanges>,
 ) -> Result<Json<ScheduleView>> {
     Ok(Json(on_own_thread(async move || control.put_schedule(Some(&id), &changes).await).await?))
+}
+
+/// Start a schedule's job now
+///
+/// The schedule may be off, and its next time stays. The answer is 409 while its last job has not ended.
+#[utoipa::path(post, path = "/v1/schedules/{id}/run", tag = "schedules", params(("id" = String, Path)), responses(
+    (status = 200, description = "The job is `last_job`, or `requested_job` if no scheduler has started it in 10 s.",
+        body = ScheduleView),
+))]
+async fn run_schedule(State(control): State<Control>, Path(id): Path<String>) -> Result<Json<ScheduleView>> {
+    Ok(Json(control.run_schedule(&id).await?))
 }
 
 /// Delete a schedule, but not its jobs

@@ -12,6 +12,7 @@ use seine_model::url::MAX_URL_LENGTH;
 
 pub use self::regions::Region;
 use self::regions::Regions;
+pub use self::stream::StreamedTag;
 use crate::assets;
 use crate::directives::{RobotsDirectives, is_prompt_refresh, refresh_target};
 

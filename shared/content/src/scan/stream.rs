@@ -66,9 +66,9 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_u
     if markup.has_guessed && may_give_up { None } else { Some(scan) }
 }
 
-struct StreamedTag<'a> {
-    tag: &'a StartTag<'a>,
-    encoding: &'static Encoding,
+pub struct StreamedTag<'a> {
+    pub tag: &'a StartTag<'a>,
+    pub encoding: &'static Encoding,
 }
 
 impl Tag for StreamedTag<'_> {

@@ -83,6 +83,8 @@ impl Frontier {
     ) -> Result<Option<StoredSchedule>> {
         let due_at = if schedule.starting {
             Some(Timestamp::now().as_millisecond() + STARTING_MS)
+        } else if schedule.requested_job.is_some() {
+            Some(0)
         } else if schedule.enabled {
             schedule.next_at.map(Timestamp::as_millisecond)
         } else {

@@ -32,6 +32,11 @@ impl Counts {
         self.fetched + self.failed + self.refused
     }
 
+    /// Pages with an error status, and URLs that gave no response.
+    pub fn broken(&self) -> u64 {
+        self.failed + ["4xx", "5xx"].iter().filter_map(|class| self.statuses.get(*class)).sum::<u64>()
+    }
+
     /// The counts of a job that has ended: what was still queued will not be visited.
     pub fn closed(self) -> Self {
         Self { queued: 0, unvisited: self.unvisited + self.queued, ..self }

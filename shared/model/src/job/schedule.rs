@@ -38,6 +38,9 @@ pub struct Schedule {
     pub since_job: Option<JobId>,
     /// Times that passed while the last job was still going.
     pub skipped: u64,
+    /// A job that a user has asked for out of turn, and that no scheduler has decided on yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requested_job: Option<JobId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +67,7 @@ impl Schedule {
             recrawls: 0,
             since_job: None,
             skipped: 0,
+            requested_job: None,
         }
     }
 }

@@ -13,10 +13,19 @@ use crate::{Crawl, Table};
 
 pub const COLUMNS: &[&str] = &["url", "status", "source", "source_url", "anchor_text", "linked_url", "reason"];
 
+pub struct BrokenLink<'a> {
+    pub breakage: &'a Breakage,
+    /// `None` for a seed.
+    pub source_url: Option<&'a str>,
+    pub linked_url: &'a str,
+    via: Via,
+    anchor_text: Option<&'a str>,
+}
+
 /// Where a visitor who asks for some URL ends.
-struct Breakage {
+pub struct Breakage {
     url: String,
-    status: Option<u16>,
+    pub status: Option<u16>,
     reason: Option<Reason>,
     is_seed: bool,
 }
@@ -48,28 +57,27 @@ impl Breakage {
             is_seed,
         })
     }
-
-    fn add_line(
-        &self,
-        table: &mut Table,
-        linked: &str,
-        via: Via,
-        from: Option<&str>,
-        text: Option<&str>,
-    ) -> Result<()> {
-        let key = format!("{} {} {linked}", self.url, from.unwrap_or_default());
-        table.add(key, json!([self.url, self.status, via, from, text, linked, self.reason]))
-    }
 }
 
 pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
+    let mut add_line = |link: BrokenLink| {
+        let BrokenLink { breakage, via, source_url, anchor_text, linked_url } = link;
+        let Breakage { url, status, reason, .. } = breakage;
+        let key = format!("{url} {} {linked_url}", source_url.unwrap_or_default());
+        table.add(key, json!([url, status, via, source_url, anchor_text, linked_url, reason]))
+    };
+    each_link(crawl, &mut add_line).await
+}
+
+/// A link may come twice.
+pub async fn each_link(crawl: &Crawl<'_>, each: &mut dyn FnMut(BrokenLink) -> Result<()>) -> Result<()> {
     let broken = find_broken(crawl).await?;
     if broken.is_empty() {
         return Ok(());
     }
 
     for (seed, breakage) in broken.iter().filter(|(_, breakage)| breakage.is_seed) {
-        breakage.add_line(table, seed, Via::Seed, None, None)?;
+        each(BrokenLink { breakage, via: Via::Seed, source_url: None, anchor_text: None, linked_url: seed })?;
     }
     // Of links that differ only in ignored parameters, one was requested for all.
     let by_key: HashMap<_, _> = broken.iter().map(|(url, breakage)| (crawl.duplicate_key(url), breakage)).collect();
@@ -77,7 +85,13 @@ pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
     let mut add_page = |page: Referrer| {
         for (url, group) in page.links() {
             if let Some(breakage) = broken.get(url).or_else(|| by_key.get(&crawl.duplicate_key(url)).copied()) {
-                breakage.add_line(table, url, Via::of(&group.lineage), Some(&page.row.url), page.anchor_text(url))?;
+                each(BrokenLink {
+                    breakage,
+                    via: Via::of(&group.lineage),
+                    source_url: Some(&page.row.url),
+                    anchor_text: page.anchor_text(url),
+                    linked_url: url,
+                })?;
             }
         }
         Ok(())

@@ -4,9 +4,11 @@ mod broken;
 mod cache;
 mod changes;
 mod duplicates;
+mod links;
 mod orphans;
 mod politeness;
 mod redirects;
+mod seo;
 mod slow;
 mod summary;
 mod technologies;
@@ -17,7 +19,12 @@ use seine_archive::BoxedWork;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::changes::CompareBy;
+use crate::table::{Heading, TableLine};
 use crate::{Crawl, Error, Result, Table};
+
+/// A page that takes this long is a finding of the report `slow`.
+const SLOW_MS: u64 = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -43,6 +50,18 @@ pub enum Name {
     Technologies,
     /// Each domain's requests, and their shortest gap against the delay
     Politeness,
+    /// Titles, descriptions, canonical URLs and more that search engines find fault with
+    Seo,
+    /// Each link, image, script and other URL that a page names
+    Links,
+}
+
+/// What the report `changes` is asked. The other reports take none of it.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// The id or name of the job to compare with.
+    pub against: Option<String>,
+    pub by: Option<CompareBy>,
 }
 
 impl fmt::Display for Name {
@@ -64,21 +83,63 @@ impl Name {
             Self::Changes => changes::COLUMNS,
             Self::Technologies => technologies::COLUMNS,
             Self::Politeness => politeness::COLUMNS,
+            Self::Seo => seo::COLUMNS,
+            Self::Links => links::COLUMNS,
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Summary => "Summary",
+            Self::Broken => "Broken",
+            Self::Redirects => "Redirects",
+            Self::Slow => "Slow",
+            Self::Cache => "Cache",
+            Self::Orphans => "Orphans",
+            Self::Duplicates => "Duplicates",
+            Self::Changes => "Changes",
+            Self::Technologies => "Technologies",
+            Self::Politeness => "Politeness",
+            Self::Seo => "SEO",
+            Self::Links => "Links",
+        }
+    }
+
+    /// The columns that say what a line is about.
+    pub(crate) fn naming_columns(self) -> &'static [&'static str] {
+        match self {
+            Self::Broken | Self::Redirects | Self::Slow | Self::Orphans | Self::Duplicates => &["url"],
+            Self::Summary => &["section", "name"],
+            Self::Cache | Self::Technologies | Self::Politeness => &["domain"],
+            Self::Changes => &["change", "url"],
+            Self::Seo => &["url", "issue"],
+            Self::Links => &["source_url"],
+        }
+    }
+
+    /// Whether the line tells of something that a site's owner would want to look into.
+    pub(crate) fn is_finding(self, line: &TableLine) -> bool {
+        match self {
+            Self::Broken | Self::Redirects | Self::Orphans | Self::Duplicates | Self::Changes | Self::Seo => true,
+            Self::Slow => line.number("total_ms") >= SLOW_MS,
+            Self::Cache => line.number("misses") > 0,
+            Self::Politeness => line.number("too_soon") > 0,
+            Self::Summary | Self::Technologies | Self::Links => false,
         }
     }
 }
 
 impl Crawl<'_> {
-    /// `against` is the id or name of the job that `changes` compares with.
-    pub fn report<'a>(&'a self, name: Name, against: Option<&'a str>) -> BoxedWork<'a, Result<Table>> {
-        Box::pin(self.fill_table(name, against))
+    pub fn report<'a>(&'a self, name: Name, comparison: &'a Comparison) -> BoxedWork<'a, Result<Table>> {
+        Box::pin(self.fill_table(name, comparison))
     }
 
-    async fn fill_table(&self, name: Name, against: Option<&str>) -> Result<Table> {
-        if against.is_some() && name != Name::Changes {
-            return Err(Error::NeedlessBaseline);
+    async fn fill_table(&self, name: Name, comparison: &Comparison) -> Result<Table> {
+        let Comparison { against, by } = comparison;
+        if name != Name::Changes && (against.is_some() || by.is_some()) {
+            return Err(Error::NeedlessComparison(if against.is_some() { "against" } else { "by" }));
         }
-        let mut table = Table::new(name);
+        let mut table = Table::new(name, Heading::of(&self.job));
         match name {
             Name::Summary => summary::fill(self, &mut table).await,
             Name::Broken => broken::fill(self, &mut table).await,
@@ -87,9 +148,14 @@ impl Crawl<'_> {
             Name::Cache => cache::fill(self, &mut table).await,
             Name::Orphans => orphans::fill(self, &mut table).await,
             Name::Duplicates => duplicates::fill(self, &mut table).await,
-            Name::Changes => changes::fill(&changes::baseline(self, against).await?, self, &mut table).await,
+            Name::Changes => {
+                let old = changes::baseline(self, against.as_deref()).await?;
+                changes::fill(&old, self, by.unwrap_or_default(), &mut table).await
+            }
             Name::Technologies => technologies::fill(self, &mut table).await,
             Name::Politeness => politeness::fill(self, &mut table).await,
+            Name::Seo => seo::fill(self, &mut table).await,
+            Name::Links => links::fill(self, &mut table).await,
         }?;
         Ok(table)
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use seine_archive::Sorter;
+use seine_content::{DeclaredType, declared_type};
 use seine_model::row::Row;
 use seine_model::url::Kind;
 use serde::{Deserialize, Serialize};
@@ -45,11 +46,17 @@ pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
     // Most links are a site's menus, which need not be sorted once for each page.
     let mut recent: HashMap<String, u8> = HashMap::new();
     let mut add_page = |page: Referrer| {
+        // A page's copies for programs, such as its API's answer or its feed, name it in turn. No visitor comes that way.
+        let is_html = matches!(
+            declared_type(page.row.content_type.as_deref()),
+            DeclaredType::Html | DeclaredType::Xhtml | DeclaredType::Unknown
+        );
         let mut targets = BTreeSet::new();
         for (url, group) in page.links().filter(|(_, group)| group.lineage.kind == Kind::Page) {
             match Via::of(&group.lineage) {
                 Via::Sitemap => facts.push(url.to_owned(), &UrlFact::ListedIn(page.row.url.clone()))?,
-                _ => targets.extend([Cow::Borrowed(url), crawl.duplicate_key(url)]),
+                _ if is_html => targets.extend([Cow::Borrowed(url), crawl.duplicate_key(url)]),
+                _ => {}
             }
         }
         if recent.len() > RECENT_URLS {

@@ -25,7 +25,8 @@ pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
     // For each domain and technology, the best detection and the URL of its page.
     let mut best: HashMap<(String, &str), (Detection, String)> = HashMap::new();
     let mut add_page = |row: Row, page: Page| {
-        let outline = if row.is_content() { Outline::of(&page, crawl.max_decoded) } else { Outline::default() };
+        let outline = if row.is_content() { Outline::of(&page, crawl.max_decoded) } else { None };
+        let outline = outline.unwrap_or_default();
         let domain = domain_of(&row.url);
         for detection in Fingerprint::all(&page, outline).flat_map(|fingerprint| detector.recognise(&fingerprint)) {
             let key = (domain.clone(), detection.name);

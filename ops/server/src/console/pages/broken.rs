@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use seine_control::report_views::{BrokenUrl, BrokenUrls};
-use seine_reports::Name;
+use seine_reports::{Comparison, Name};
 use serde::Deserialize;
 use tokio::time::timeout;
 
@@ -40,7 +40,7 @@ pub async fn show(State(console): State<Console>, head: JobHeader, Query(view): 
     early_flushes.request(control, &head.status, Needs::Bodies).await;
     let asking =
         caches.broken_urls.ask(control, &head.job().id, String::new(), DependsOn::Archive, async |crawl, _| {
-            Ok(BrokenUrls::of(crawl.report(Name::Broken, None).await?)?)
+            Ok(BrokenUrls::of(crawl.report(Name::Broken, &Comparison::default()).await?)?)
         });
     let Ok(all) = timeout(PATIENCE, asking.await?).await else { return head.working("broken") };
     let all = all?;

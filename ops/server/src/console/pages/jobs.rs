@@ -13,18 +13,22 @@ use super::progress::Progress;
 use crate::console::form::{Field, FieldKind, Form};
 use crate::console::frame::page_as;
 use crate::console::words::{Amount, Badged, Moment, Prose};
-use crate::console::{Console, options};
+use crate::console::{Console, links, options};
 use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
 const PAGE_SIZE: usize = 20;
+/// A search looks at this many jobs for each page, since it may have to read each one's seeds.
+const SEARCHED_JOBS: usize = 500;
 const OWN_FIELDS: &[Field] = &[options::SINCE_JOB];
 
 #[derive(Template)]
 #[template(path = "jobs.html")]
 struct Jobs {
     jobs: Vec<ListedJob>,
-    older: Option<JobId>,
+    /// The address of the next page.
+    older: Option<String>,
+    search: String,
     is_first_page: bool,
     form: Form,
 }
@@ -35,9 +39,20 @@ struct ListedJob {
     progress: Progress,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct JobsQuery {
     before: Option<JobId>,
+    /// What to search for.
+    q: String,
+}
+
+impl ListedJob {
+    fn matches(&self, search: &str) -> bool {
+        let owner = self.job.options.owner.as_deref().unwrap_or_default();
+        let text = format!("{} {} {} {owner}", self.label, self.job.id, self.job.state).to_lowercase();
+        search.to_lowercase().split_whitespace().all(|word| text.contains(word))
+    }
 }
 
 impl Jobs {
@@ -48,7 +63,7 @@ impl Jobs {
 }
 
 pub async fn show(State(console): State<Console>, Query(query): Query<JobsQuery>) -> Result<Response> {
-    render(&console, query.before, Form::showing(&console.control.settings.job)).await
+    render(&console, query, Form::showing(&console.control.settings.job)).await
 }
 
 pub async fn start(State(console): State<Console>, body: Bytes) -> Result<Response> {
@@ -67,16 +82,26 @@ pub async fn start(State(console): State<Console>, body: Bytes) -> Result<Respon
     });
     match submitting.await? {
         (Some(submitted), _) => Ok(Redirect::to(&format!("/jobs/{}", submitted.job.id)).into_response()),
-        (None, form) => render(&console, None, form).await,
+        (None, form) => render(&console, JobsQuery::default(), form).await,
     }
 }
 
-async fn render(console: &Console, before: Option<JobId>, form: Form) -> Result<Response> {
+async fn render(console: &Console, query: JobsQuery, form: Form) -> Result<Response> {
     let Console { control, caches, .. } = console;
-    let is_first_page = before.is_none();
-    let found = control.list(&JobQuery { cursor: before, limit: Some(PAGE_SIZE), ..Default::default() }).await?;
-    let list =
-        async |job| ListedJob { label: caches.labels.of(control, &job).await, progress: Progress::of(&job), job };
-    let jobs = join_all(found.jobs.into_iter().map(list)).await;
-    page_as(form.status(), &Jobs { jobs, older: found.next_cursor, is_first_page, form })
+    let search = query.q.trim().to_owned();
+    let is_first_page = query.before.is_none();
+    let limit = if search.is_empty() { PAGE_SIZE } else { SEARCHED_JOBS };
+    let found = control.list(&JobQuery { cursor: query.before, limit: Some(limit), ..Default::default() }).await?;
+    let mut listed = Vec::new();
+    for jobs in found.jobs.chunks(PAGE_SIZE) {
+        let labels = join_all(jobs.iter().map(|job| caches.labels.of(control, job))).await;
+        for (job, label) in jobs.iter().zip(labels) {
+            listed.push(ListedJob { label, progress: Progress::of(job), job: job.clone() });
+        }
+    }
+    listed.retain(|job| job.matches(&search));
+    let cursor = if listed.len() > PAGE_SIZE { Some(listed[PAGE_SIZE - 1].job.id.clone()) } else { found.next_cursor };
+    listed.truncate(PAGE_SIZE);
+    let older = cursor.map(|cursor| links::with_query("/", [("before", cursor.as_str()), ("q", &search)]));
+    page_as(form.status(), &Jobs { jobs: listed, older, search, is_first_page, form })
 }

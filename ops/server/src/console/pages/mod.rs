@@ -16,7 +16,7 @@ mod stored_response;
 mod url;
 
 use axum::Router;
-use axum::routing::{get, post};
+use axum::routing::get;
 use seine_control::report_views::{BrokenUrls, ReportLines};
 
 use super::Console;
@@ -50,7 +50,7 @@ pub fn routes() -> Router<Console> {
         .route("/domains", get(domains::list))
         .route("/domains/{domain}", get(domains::show).post(domains::restrict))
         .route("/schedules", get(schedules::show).post(schedules::add))
-        .route("/schedules/{id}", post(schedules::change))
+        .route("/schedules/{id}", get(schedules::show_one).post(schedules::change))
 }
 
 /// Which of a form's buttons was pressed.

@@ -8,7 +8,7 @@ use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::Response;
 use seine_control::Error;
 use seine_control::report_views::ReportLines;
-use seine_reports::Name;
+use seine_reports::{CompareBy, Comparison, Name};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -31,9 +31,11 @@ struct ReportTab {
     if_empty: &'static str,
 }
 
-const REPORTS: [ReportTab; 10] = [
+const REPORTS: [ReportTab; 12] = [
     ReportTab { name: Name::Summary, about: "The job in figures.", if_empty: "There are no figures yet." },
     ReportTab { name: Name::Broken, about: "Each link that leads to an error.", if_empty: "No link is broken." },
+    ReportTab { name: Name::Seo, about: "What search engines find fault with.", if_empty: "No page has an issue." },
+    ReportTab { name: Name::Links, about: "Each URL that a page names.", if_empty: "No page names a URL." },
     ReportTab { name: Name::Redirects, about: "Chains of redirects, and loops.", if_empty: "Nothing redirects." },
     ReportTab { name: Name::Slow, about: "Pages by their time, slowest first.", if_empty: "No page has answered." },
     ReportTab {
@@ -72,7 +74,24 @@ const REPORTS: [ReportTab; 10] = [
 #[serde(default)]
 pub struct View {
     against: String,
+    by: Option<CompareBy>,
     page: Option<usize>,
+}
+
+impl View {
+    fn is_by_text(&self) -> bool {
+        self.by == Some(CompareBy::Text)
+    }
+
+    /// The parameters that choose what is compared. Those that are empty are left out of a link.
+    fn comparison(&self) -> [(&'static str, &str); 2] {
+        [("against", &self.against), ("by", if self.is_by_text() { "text" } else { "" })]
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Download {
+    format: Option<String>,
 }
 
 #[derive(Template)]
@@ -80,7 +99,7 @@ pub struct View {
 struct Report<'a> {
     head: &'a JobHeader,
     name: Name,
-    against: &'a str,
+    view: &'a View,
     all: &'a [Vec<Value>],
     /// Those of this page.
     lines: Vec<Vec<Cell>>,
@@ -92,6 +111,8 @@ struct Report<'a> {
 
 enum Cell {
     Text(String),
+    /// A text whose line breaks are kept.
+    Lines(String),
     Number(String),
     Status(Badge),
     /// Texts with their links, one below the other.
@@ -107,9 +128,10 @@ pub async fn show(
     let Console { control, caches, early_flushes, .. } = &console;
     early_flushes.request(control, &head.status, Needs::Bodies).await;
     let against = Some(view.against.trim().to_owned()).filter(|against| !against.is_empty());
-    let question = format!("{name} {}", view.against);
+    let comparison = Comparison { against, by: view.by };
+    let question = format!("{name} {comparison:?}");
     let asking = caches.reports.ask(control, &head.job().id, question, DependsOn::Archive, async move |crawl, _| {
-        Ok(ReportLines::of(crawl.report(name, against.as_deref()).await.map_err(in_words_of_page)?)?)
+        Ok(ReportLines::of(crawl.report(name, &comparison).await.map_err(in_words_of_page)?)?)
     });
     let Ok(report) = timeout(PATIENCE, asking.await?).await else { return head.working("reports") };
     let problem = match &report {
@@ -119,13 +141,13 @@ pub async fn show(
     };
     let all = report.as_ref().map_or(&[][..], |report| &report.lines);
     let is_partial = report.as_ref().is_ok_and(|report| report.is_partial);
-    let address = links::with_query(&format!("{}/reports/{name}", head.path), [("against", &*view.against)]);
+    let address = links::with_query(&format!("{}/reports/{name}", head.path), view.comparison());
     let pager = Pager::new(address, view.page, all.len());
     let mut lines = Vec::new();
     for line in &all[pager.range()] {
         lines.push(name.columns().iter().zip(line).map(|(column, value)| cell(&head, column, value)).collect());
     }
-    page(&Report { head: &head, name, against: &view.against, all, lines, pager, is_partial, problem })
+    page(&Report { head: &head, name, view: &view, all, lines, pager, is_partial, problem })
 }
 
 /// The page has a box where the API has the parameter `against`.
@@ -134,7 +156,7 @@ fn in_words_of_page(error: seine_reports::Error) -> Error {
         seine_reports::Error::NoBaseline(job) => Error::NotFound(format!(
             "no job before {job} has the same name or seeds: name the job to compare it with in the box above"
         )),
-        seine_reports::Error::NeedlessBaseline => {
+        seine_reports::Error::NeedlessComparison(_) => {
             Error::BadInput("the box above is only for the report `changes`".to_owned())
         }
         other => other.into(),
@@ -145,18 +167,21 @@ fn in_words_of_page(error: seine_reports::Error) -> Error {
 pub async fn download(
     State(console): State<Console>,
     Path((_, name)): Path<(String, Name)>,
+    Query(download): Query<Download>,
     request: Request,
 ) -> Result<Response> {
+    let extension = if download.format.as_deref() == Some("html") { "html" } else { "csv" };
     let mut response = get_report.call(request, console).await;
-    let attachment = HeaderValue::try_from(format!("attachment; filename=\"{name}.csv\""));
+    let attachment = HeaderValue::try_from(format!("attachment; filename=\"{name}.{extension}\""));
     response.headers_mut().insert(CONTENT_DISPOSITION, attachment.map_err(anyhow::Error::from)?);
     Ok(response)
 }
 
 impl Report<'_> {
-    fn download(&self) -> String {
+    fn download(&self, format: &str) -> String {
         let path = format!("{}/reports/{}/download", self.head.path, self.name);
-        links::with_query(&path, [("format", "csv"), ("against", self.against)])
+        let [against, by] = self.view.comparison();
+        links::with_query(&path, [("format", format), against, by])
     }
 
     /// The summary's lines, which are a section, a name and a value, by section.
@@ -217,6 +242,7 @@ fn cell(head: &JobHeader, column: &str, value: &Value) -> Cell {
         ("domain", _) => Cell::Links(vec![(text(value), links::domain(text(value)))]),
         // This much of a digest tells the groups apart.
         ("digest", _) => Cell::Text(text(value).chars().take(15).collect()),
+        ("diff", _) => Cell::Lines(text(value)),
         ("hit_rate", Value::Number(share)) => {
             Cell::Number(format!("{:.0}%", share.as_f64().unwrap_or_default() * 100.0))
         }

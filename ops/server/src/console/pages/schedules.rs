@@ -1,4 +1,4 @@
-//! Schedules: the list, the form for a new one, and the switch.
+//! Schedules: the list with its buttons, and the form that adds or edits one.
 
 use askama::Template;
 use axum::body::Bytes;
@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use seine_control::Control;
 use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, ScheduleView, ScheduledJob};
-use seine_model::job::Timetable;
+use seine_model::job::{JobId, Timetable};
 
 use super::{action, job_header, unknown_action};
 use crate::console::form::{Field, FieldKind, Form};
@@ -29,6 +29,8 @@ const OWN_FIELDS: &[Field] = &[];
 struct Schedules {
     found: SchedulePage,
     form: Form,
+    /// The schedule that the form edits, if it is not for a new one.
+    edited: Option<JobId>,
 }
 
 impl Schedules {
@@ -40,39 +42,69 @@ impl Schedules {
 }
 
 pub async fn show(State(control): State<Control>, Query(query): Query<ScheduleQuery>) -> Result<Response> {
-    render(&control, &query, Form::showing(&control.settings.job)).await
+    render(&control, &query, Form::showing(&control.settings.job), None).await
+}
+
+pub async fn show_one(State(control): State<Control>, Path(id): Path<String>) -> Result<Response> {
+    let schedule = ScheduleView::from(control.schedule(&id).await?);
+    let mut form = Form::showing(&schedule.job);
+    form.set_value(&options::SEEDS, schedule.job.seeds.join("\n"));
+    form.set_value(&WHEN, schedule.cron.or(schedule.every.map(|every| every.to_string())).unwrap_or_default());
+    form.set_value(&TIMEZONE, schedule.timezone.unwrap_or_default());
+    render(&control, &ScheduleQuery::default(), form, Some(schedule.id)).await
 }
 
 pub async fn add(State(control): State<Control>, body: Bytes) -> Result<Response> {
-    let adder = control.clone();
-    let adding = on_own_thread(async move || {
-        let mut form = Form::posted(&body);
-        let fields = options::shared_fields_and(OWN_FIELDS);
-        let seeds = Some(form.seeds().iter().map(Into::into).collect());
-        let job = Some(ScheduledJob { seeds, options: form.changes(&fields, &adder.settings.job) });
-        let new = ScheduleChanges { job, ..timetable(&mut form) };
-        if form.is_valid() {
-            form.keep_input_error(&fields, adder.put_schedule(None, &new).await)?;
-        }
-        Ok(form)
-    });
-    let form = adding.await?;
-    if form.is_valid() {
-        return Ok(Redirect::to("/schedules").into_response());
-    }
-    render(&control, &ScheduleQuery::default(), form).await
+    save(control, None, body).await
 }
 
-pub async fn change(State(control): State<Control>, Path(id): Path<String>, body: Bytes) -> Result<Redirect> {
+pub async fn change(State(control): State<Control>, Path(id): Path<String>, body: Bytes) -> Result<Response> {
     match action(&body).as_str() {
+        "save" => {
+            let old = control.schedule(&id).await?.into();
+            return save(control, Some(old), body).await;
+        }
+        "run" => {
+            let schedule = control.run_schedule(&id).await?;
+            if let (Some(job), None) = (schedule.last_job, schedule.requested_job) {
+                return Ok(Redirect::to(&format!("/jobs/{job}")).into_response());
+            }
+        }
         "delete" => control.delete_schedule(&id).await?,
         switch @ ("on" | "off") => {
             let changes = ScheduleChanges { enabled: Some(switch == "on"), ..Default::default() };
             control.put_schedule(Some(&id), &changes).await?;
         }
-        _ => return Err(unknown_action("on, off or delete")),
+        _ => return Err(unknown_action("save, run, on, off or delete")),
     }
-    Ok(Redirect::to("/schedules"))
+    Ok(Redirect::to("/schedules").into_response())
+}
+
+/// Without an `old` schedule, makes a new one.
+async fn save(control: Control, old: Option<ScheduleView>, body: Bytes) -> Result<Response> {
+    let edited = old.as_ref().map(|old| old.id.clone());
+    let saver = control.clone();
+    let saving = on_own_thread(async move || {
+        let mut form = Form::posted(&body);
+        let fields = options::shared_fields_and(OWN_FIELDS);
+        // The form does not show the seeds' priorities, so those stay unless the seeds are edited.
+        let written_seeds = form.value(&options::SEEDS).lines();
+        let keeps_seeds = old.as_ref().is_some_and(|old| written_seeds.eq(old.job.seeds.iter().map(String::as_str)));
+        let seeds = (!keeps_seeds).then(|| form.seeds().iter().map(Into::into).collect());
+        let base = old.as_ref().map_or(&saver.settings.job, |old| &old.job);
+        let job = Some(ScheduledJob { seeds, options: form.changes(&fields, base) });
+        let changes = ScheduleChanges { job, ..timetable(&mut form) };
+        if form.is_valid() {
+            let id = old.as_ref().map(|old| old.id.as_str());
+            form.keep_input_error(&fields, saver.put_schedule(id, &changes).await)?;
+        }
+        Ok(form)
+    });
+    let form = saving.await?;
+    if form.is_valid() {
+        return Ok(Redirect::to("/schedules").into_response());
+    }
+    render(&control, &ScheduleQuery::default(), form, edited).await
 }
 
 /// One field takes both kinds, since only a cron expression has five parts or starts with `@`.
@@ -87,7 +119,7 @@ fn timetable(form: &mut Form) -> ScheduleChanges {
     }
     if when.split_whitespace().count() >= 5 || when.contains(['*', '@']) {
         check_timetable(form, &Timetable::Cron { expression: when.clone(), timezone: timezone.to_owned() });
-        return ScheduleChanges { cron: Some(when), timezone: given_zone, ..Default::default() };
+        return ScheduleChanges { cron: Some(when), timezone: Some(timezone.to_owned()), ..Default::default() };
     }
     if when.is_empty() {
         form.set_error(&WHEN, "say how often, such as 1d");
@@ -111,6 +143,6 @@ fn check_timetable(form: &mut Form, timetable: &Timetable) {
     }
 }
 
-async fn render(control: &Control, query: &ScheduleQuery, form: Form) -> Result<Response> {
-    page_as(form.status(), &Schedules { found: control.schedules(query).await?, form })
+async fn render(control: &Control, query: &ScheduleQuery, form: Form, edited: Option<JobId>) -> Result<Response> {
+    page_as(form.status(), &Schedules { found: control.schedules(query).await?, form, edited })
 }

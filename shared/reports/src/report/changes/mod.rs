@@ -1,21 +1,40 @@
 //! Pages that are new, changed or gone since another job.
 
-use std::collections::{BTreeSet, HashSet};
+mod baseline;
+mod diff;
+mod newly_broken;
+
+use std::collections::HashSet;
 use std::fmt;
 
 use anyhow::Result;
-use seine_archive::{Archive, Sorter};
-use seine_content::body;
-use seine_model::job::{JobId, JobState, JobStatus};
+use seine_archive::Sorter;
+use seine_content::{body, main_text};
+use seine_model::job::JobState;
+use seine_model::message::Page;
 use seine_model::row::{Row, WarcLocation};
-use seine_model::url::{Kind, Url};
+use seine_model::url::Kind;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use utoipa::ToSchema;
 
+pub use self::baseline::baseline;
 use crate::groups::each_group;
-use crate::{Crawl, Error, Table, find_archived};
+use crate::{Crawl, Table};
 
-pub const COLUMNS: &[&str] = &["change", "url", "status", "previous_status", "title"];
+pub const COLUMNS: &[&str] = &["change", "url", "status", "previous_status", "title", "source_url", "diff"];
+
+/// What must differ for a page to have changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum CompareBy {
+    /// Any byte of its body
+    #[default]
+    Body,
+    /// Its title or its main text. This also gives the lines that differ, and the links that are newly broken
+    Text,
+}
 
 /// A page as one of the two jobs found it.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,6 +46,8 @@ struct Version {
     digest: Option<String>,
     payload: Option<WarcLocation>,
     title: Option<String>,
+    /// Its title and its main text, once they are compared.
+    text: Option<String>,
     source_url: Option<String>,
     fetched_ms: i64,
 }
@@ -40,18 +61,34 @@ impl Version {
             payload: row.payload(),
             digest: if row.is_content() { row.digest } else { None },
             title: row.title,
+            text: None,
             source_url: row.source_url,
             fetched_ms: row.fetched_at.map_or(0, |at| at.as_millisecond()),
+        }
+    }
+
+    /// Replaces the digest of the body as it was sent with one of what is compared.
+    fn digest_again(&mut self, page: &Page, by: CompareBy, max_decoded: usize) {
+        if by == CompareBy::Text
+            && let Some(main_text) = main_text(page, max_decoded)
+        {
+            let text = format!("{}\n{main_text}", self.title.as_deref().unwrap_or_default());
+            self.digest = Some(body::digest(diff::lines_of(&text).join("\n").as_bytes()));
+            self.text = Some(text);
+        } else if let Some(whole) = body::content_of(page, max_decoded).ok().filter(|body| body.len() < max_decoded) {
+            self.digest = Some(body::digest(&whole));
         }
     }
 }
 
 #[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 enum Change {
     New,
     Changed,
     Gone,
+    /// This one is of a link, and not of a page.
+    NewlyBroken,
 }
 
 impl fmt::Display for Change {
@@ -115,11 +152,16 @@ impl<'a> VersionPair<'a> {
         let previous_status = self.old.and_then(|old| old.status);
         let mut with_content = [self.new, self.old].into_iter().flatten().filter(|version| version.digest.is_some());
         let title = with_content.find_map(|version| version.title.as_ref());
-        table.add(format!("{change} {url}"), json!([change, url, status, previous_status, title]))
+        let texts = self.old.and_then(|old| old.text.as_ref()).zip(self.new.and_then(|new| new.text.as_ref()));
+        let diff = texts.map(|(old, new)| diff::between(old, new));
+        table.add(format!("{change} {url}"), json!([change, url, status, previous_status, title, null, diff]))
     }
 }
 
-pub async fn fill(old: &Crawl<'_>, new: &Crawl<'_>, table: &mut Table) -> Result<()> {
+pub async fn fill(old: &Crawl<'_>, new: &Crawl<'_>, by: CompareBy, table: &mut Table) -> Result<()> {
+    if by == CompareBy::Text {
+        newly_broken::add_lines(old, new, table).await?;
+    }
     let mut by_url = Sorter::default();
     for (crawl, is_old) in [(old, true), (new, false)] {
         let mut add_row = |row: Row| match row.kind {
@@ -153,7 +195,7 @@ pub async fn fill(old: &Crawl<'_>, new: &Crawl<'_>, table: &mut Table) -> Result
     if new.job.state == JobState::Completed && new.job.counts.unvisited == 0 {
         add_gone_pages(only_in_old, unknown, table)?;
     }
-    let decoded = with_decoded_digests(new, to_decode).await?;
+    let decoded = with_decoded_digests(new, by, to_decode).await?;
     each_group(decoded, |url, versions| VersionPair::of(&versions).add_line_if_changed(&url, table))
 }
 
@@ -176,49 +218,20 @@ fn add_gone_pages(
 }
 
 /// Takes versions in the order of their records, and gives them by URL.
-async fn with_decoded_digests(crawl: &Crawl<'_>, versions: Sorter<(String, Version)>) -> Result<Sorter<Version>> {
+async fn with_decoded_digests(
+    crawl: &Crawl<'_>,
+    by: CompareBy,
+    versions: Sorter<(String, Version)>,
+) -> Result<Sorter<Version>> {
     let mut records = crawl.archive.record_reader();
     let mut decoded = Sorter::default();
     for sorted in versions.sorted()? {
         let (_, (url, mut version)) = sorted?;
         if let Some(location) = &version.payload {
             let page = records.page(&crawl.job.id, location).await?;
-            let content = body::content_of(&page, crawl.max_decoded);
-            if let Some(whole) = content.ok().filter(|content| content.len() < crawl.max_decoded) {
-                version.digest = Some(body::digest(&whole));
-            }
+            version.digest_again(&page, by, crawl.max_decoded);
         }
         decoded.push(url, &version)?;
     }
     Ok(decoded)
-}
-
-/// The job to compare with.
-pub async fn baseline<'a>(crawl: &Crawl<'a>, against: Option<&str>) -> Result<Crawl<'a>, Error> {
-    let options = &crawl.job.options;
-    let job = match against.or(options.since_job.as_deref()) {
-        // Its own name would stand for itself.
-        Some(wanted) if options.name.as_deref() != Some(wanted) => find_archived(crawl.archive, Some(wanted)).await?,
-        _ => predecessor(crawl).await?.ok_or_else(|| Error::NoBaseline(crawl.job.id.clone()))?,
-    };
-    Ok(crawl.beside(job).await?)
-}
-
-/// The newest job before it that has the same name or seeds.
-async fn predecessor(crawl: &Crawl<'_>) -> Result<Option<JobStatus>> {
-    let job = &crawl.job;
-    let seeds = seed_urls(crawl.archive, &job.id).await?;
-    let ids = crawl.archive.job_ids().await?;
-    for id in ids.iter().rev().filter(|id| crawl.jobs().all(|own| **id < own.id)) {
-        let Some(other) = crawl.archive.status(id).await? else { continue };
-        let has_same_name = job.options.name.is_some() && other.options.name == job.options.name;
-        if has_same_name || (!seeds.is_empty() && seed_urls(crawl.archive, id).await? == seeds) {
-            return Ok(Some(other));
-        }
-    }
-    Ok(None)
-}
-
-async fn seed_urls(archive: &Archive, job: &JobId) -> Result<BTreeSet<Url>> {
-    Ok(archive.seeds(job).await?.into_iter().map(|seed| seed.url).collect())
 }

@@ -1,5 +1,9 @@
 //! Reports on sites with planted faults.
 
+mod changes_by_text;
+mod formats;
+mod seo;
+
 use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +14,7 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 const SOURCES: usize = 17;
-const NAMES: &str = "summary broken redirects slow cache orphans duplicates technologies politeness";
+const NAMES: &str = "summary broken redirects slow cache orphans duplicates technologies politeness seo links";
 
 /// These columns of each line, with the site's URLs as paths.
 #[track_caller]

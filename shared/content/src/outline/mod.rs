@@ -1,0 +1,121 @@
+//! What reports need of a page, and the crawl does not.
+
+mod scan;
+
+use seine_model::message::Page;
+use seine_model::url;
+
+use self::scan::OutlineScan;
+use crate::resolve::{MAX_LINK_BYTES, Resolver};
+use crate::sniff::Html;
+
+#[derive(Debug, Default)]
+pub struct Outline {
+    /// In the page's order, whether or not the crawl may follow them.
+    pub references: Vec<Reference>,
+    /// The content of each `<meta name="generator">`.
+    pub generators: Vec<String>,
+    /// The content of the first `<meta name="description">` that has any.
+    pub description: Option<String>,
+    /// How many `<h1>` have a text or an image.
+    pub main_headings: usize,
+}
+
+/// A URL that a response names.
+#[derive(Debug)]
+pub struct Reference {
+    pub url: String,
+    pub kind: ReferenceKind,
+    /// A link's text, or else the words that replace it, such as its image's `alt`.
+    pub text: Option<String>,
+    pub rel: Option<String>,
+    /// The `hreflang` of a translation.
+    pub language: Option<String>,
+    /// It is an `<img>` that has no `alt`, and does not say in another way that it is only decoration.
+    pub lacks_alt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ReferenceKind {
+    Link,
+    Frame,
+    Refresh,
+    Canonical,
+    Hreflang,
+    /// Any other `<link>` or `Link` header that leads to a page or a feed, such as `next`.
+    Related,
+    Image,
+    Style,
+    Script,
+    Media,
+    /// Anything else that is loaded for display, such as a font.
+    Asset,
+    /// A URL that a sitemap lists, or a sitemap that a robots.txt or an index names.
+    Sitemap,
+    /// An entry of a feed.
+    Feed,
+    Redirect,
+}
+
+impl ReferenceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Link => "link",
+            Self::Frame => "frame",
+            Self::Refresh => "refresh",
+            Self::Canonical => "canonical",
+            Self::Hreflang => "hreflang",
+            Self::Related => "related",
+            Self::Image => "image",
+            Self::Style => "style",
+            Self::Script => "script",
+            Self::Media => "media",
+            Self::Asset => "asset",
+            Self::Sitemap => "sitemap",
+            Self::Feed => "feed",
+            Self::Redirect => "redirect",
+        }
+    }
+
+    /// Whether it takes a visitor of the page to its target.
+    pub fn leads_on(self) -> bool {
+        matches!(self, Self::Link | Self::Frame | Self::Refresh)
+    }
+
+    /// Whether a browser requests it to display the page.
+    pub fn is_loaded(self) -> bool {
+        matches!(self, Self::Frame | Self::Image | Self::Style | Self::Script | Self::Media | Self::Asset)
+    }
+}
+
+impl Reference {
+    pub fn new(url: String, kind: ReferenceKind) -> Self {
+        Self { url, kind, text: None, rel: None, language: None, lacks_alt: false }
+    }
+}
+
+impl Outline {
+    /// `None` unless the page is HTML that can be read.
+    pub fn of(page: &Page, max_decoded: usize) -> Option<Self> {
+        let html = Html::of_page(page, max_decoded)?;
+        let (mut outline, base) = OutlineScan::run(&html.text());
+        let resolver = Resolver::new(url::parse(&page.url)?, base.as_deref(), html.page_encoding);
+        // A long base makes each short link long. As in the crawl, links and assets have a limit each.
+        let mut link_bytes = 0;
+        let mut asset_bytes = 0;
+        outline.references.retain_mut(|reference| {
+            let bytes = if reference.kind.is_loaded() { &mut asset_bytes } else { &mut link_bytes };
+            if *bytes > MAX_LINK_BYTES {
+                return false;
+            }
+            let Some(url) = resolver.resolve(&reference.url) else { return false };
+            *bytes += url.len();
+            reference.url = url;
+            true
+        });
+        Some(outline)
+    }
+}
+
+#[cfg(test)]
+mod tests;

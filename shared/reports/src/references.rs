@@ -1,0 +1,59 @@
+//! All the URLs that a job's stored responses name, each as what it is.
+
+use anyhow::Result;
+use seine_content::ParseOptions;
+use seine_content::outline::{Outline, Reference, ReferenceKind};
+use seine_model::row::Row;
+
+use crate::Crawl;
+use crate::graph::{Referrer, Via};
+
+/// A response with content.
+pub struct OutlinedResponse {
+    pub row: Row,
+    /// Of anything but HTML, it has only references.
+    pub outline: Outline,
+    pub is_html: bool,
+}
+
+impl Crawl<'_> {
+    pub(crate) async fn outlines(
+        &self,
+        wanted: &dyn Fn(&Row) -> bool,
+        each: &mut dyn FnMut(OutlinedResponse) -> Result<()>,
+    ) -> Result<()> {
+        let options = ParseOptions { assets: true, ..self.parse_options() };
+        let mut add_page = |row, page| match Outline::of(&page, self.max_decoded) {
+            Some(outline) => each(of_html(row, outline)),
+            None => each(of_other(Referrer::read(row, page, options))),
+        };
+        self.pages(&|row| row.is_content() && wanted(row), &mut add_page).await
+    }
+}
+
+fn of_html(row: Row, mut outline: Outline) -> OutlinedResponse {
+    // Then it is from a header.
+    if let Some(canonical) = &row.canonical
+        && !outline.references.iter().any(|reference| reference.kind == ReferenceKind::Canonical)
+    {
+        outline.references.push(Reference::new(canonical.clone(), ReferenceKind::Canonical));
+    }
+    OutlinedResponse { row, outline, is_html: true }
+}
+
+fn of_other(referrer: Referrer) -> OutlinedResponse {
+    let content_type = referrer.row.content_type.as_deref().unwrap_or_default().to_ascii_lowercase();
+    let is_feed = content_type.contains("rss") || content_type.contains("atom");
+    let mut outline = Outline::default();
+    for (url, group) in referrer.links() {
+        let kind = match Via::of(&group.lineage) {
+            Via::Sitemap if is_feed => ReferenceKind::Feed,
+            Via::Sitemap | Via::Robots => ReferenceKind::Sitemap,
+            Via::Asset => ReferenceKind::Asset,
+            _ if referrer.row.canonical.as_deref() == Some(url) => ReferenceKind::Canonical,
+            Via::Seed | Via::Link | Via::Redirect => ReferenceKind::Related,
+        };
+        outline.references.push(Reference::new(url.to_owned(), kind));
+    }
+    OutlinedResponse { row: referrer.row, outline, is_html: false }
+}
