@@ -83,7 +83,7 @@ fn the_command_adds_edits_runs_and_deletes_a_schedule() {
     assert_eq!(site.requests_for("/")[0].header("x-key"), Some("hush"));
     let schedule = &list(&host)[0];
     assert_eq!([&schedule["next_at"], &schedule["last_job"]], [&next_at, &json!(job.trim())]);
-    assert_eq!([&schedule["job"]["max_pages"], &schedule["job"]["delay"]], [&json!(5), &json!("0s")]);
+    assert_eq!([&schedule["job"]["max_pages"], &schedule["job"]["delay"]], [&json!(5), &json!("0")]);
 
     host.run("schedules edit nightly --off").exits(0).says("It is off.");
     let second = host.run("schedules run nightly").exits(0).stdout;

@@ -35,7 +35,7 @@ fn only_changes_of_text_are_listed_with_their_diff_and_the_newly_broken_links() 
     });
     let seine = Seine::new();
     seine.crawl(&site.url("/"));
-    seine.crawl(&site.url("/"));
+    seine.crawl(&format!("--again {}", site.url("/")));
     assert_eq!(report(&seine, &site, "changes", "url").as_array().unwrap().len(), 4);
     seine.run("report changes --by text --fail-on-findings").exits(0);
 

@@ -30,7 +30,8 @@ fn planted(request: &Request) -> Reply {
         "/" => page(&LINKED.split_whitespace().map(|path| format!("<a href={path}>a</a>")).collect::<String>()),
         "/sitemap.xml" => {
             let paths = ["/", "/old", "/gone", "/hidden", "/twin-b?print", "/orphan", "/island"];
-            Reply::sitemap("url", paths.map(|path| request.url(path)))
+            // Over HTTP/2 a request has no `Host` header to make them absolute with.
+            Reply::sitemap("url", paths.map(str::to_owned))
         }
         "/bare" => Reply::html("<title> </title><h1></h1>Text"),
         "/long" => Reply::html(format!(
