@@ -72,18 +72,19 @@ fn push_query(key: &mut String, query: &str, ignored: &[String]) {
 /// `parameter` is `name=value`, or a name alone.
 fn is_ignored(parameter: &str, ignored: &[String]) -> bool {
     let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
-    if !ignored.iter().any(|pattern| name_matches(name, pattern.trim())) {
+    if !ignored.iter().any(|pattern| name_matches(name.as_bytes(), pattern.as_bytes().trim_ascii())) {
         return false;
     }
     let is_ambiguous = AMBIGUOUS_NAMES.iter().any(|ambiguous| ambiguous.eq_ignore_ascii_case(name));
     !is_ambiguous || looks_random(value)
 }
 
-/// A pattern is a name, or the start of one and `*`, as `utm_*`.
-fn name_matches(name: &str, pattern: &str) -> bool {
-    match pattern.strip_suffix('*') {
-        Some(prefix) => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
-        None => !name.is_empty() && name.eq_ignore_ascii_case(pattern),
+/// A pattern is a name, or the start of one and `*`, as `utm_*`. One page's links can have millions of parameters, and
+/// each meets every pattern, so this works on bytes.
+fn name_matches(name: &[u8], pattern: &[u8]) -> bool {
+    match pattern {
+        [prefix @ .., b'*'] => name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)),
+        _ => !name.is_empty() && name.eq_ignore_ascii_case(pattern),
     }
 }
 

@@ -74,8 +74,12 @@ fn count_choices(query: &str) -> usize {
     for (name, value) in pairs(query) {
         if is_paging(name) {
             paging_parameters += 1;
-        } else {
-            choices += 1 + SEPARATORS.iter().map(|separator| value.matches(separator).count()).sum::<usize>();
+            continue;
+        }
+        choices += 1;
+        // Setting up the searches costs more than most values' bytes do.
+        if value.contains([',', '|', '?', '%']) {
+            choices += SEPARATORS.iter().map(|separator| value.matches(separator).count()).sum::<usize>();
         }
     }
     // A list needs one parameter for paging. Any more are piling up, and count too.

@@ -3,7 +3,7 @@
 use seine_model::url;
 
 /// Parameters that turn the pages of a list. Later pages lead to more items, so they are no sign of a trap.
-const PAGING_NAMES: &str = "page paged pg start offset skip from";
+const PAGING_NAMES: [&str; 7] = ["page", "paged", "pg", "start", "offset", "skip", "from"];
 /// Parameters that say which item a page shows, besides those that end in `id`.
 const ITEM_NAMES: &str = "title slug name item article post product sku topic thread doc file path key hash t p v";
 
@@ -29,11 +29,11 @@ pub fn pairs(query: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// `words` has spaces between them. Letter case does not matter.
 pub fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    words.as_bytes().split(|&byte| byte == b' ').any(|known| known.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 pub fn is_paging(name: &str) -> bool {
-    is_among(name, PAGING_NAMES)
+    PAGING_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 pub fn names_an_item(name: &str) -> bool {
