@@ -271,3 +271,23 @@ fn a_lease_whose_report_is_lost_is_freed() {
     crawl.finish().exits(0);
     assert_is_whole(&deployment.seine, &site, "NATS");
 }
+
+/// Redis still has its rules, so no URL of its origin would ask for it.
+#[test]
+fn a_lost_robots_txt_gets_its_row_though_no_page_of_its_origin_has_one() {
+    let other = Site::new(|_| Reply::text("Hello"));
+    let link = other.url("/");
+    let site = Site::new(move |_| Reply::links([&link]));
+    let deployment = Deployment::new(seine());
+    let _stages = deployment.stages_but("archiver");
+    let seine = &deployment.seine;
+    seine.run(&format!("crawl --detach --delay 5s --scope any --contact a@b.example {}", site.url("/"))).exits(0);
+    let nats = JetStream::at(&deployment.nats_url);
+    wait_until("both robots.txt files and the seed are in the stream", || {
+        nats.ask("STREAM.INFO.SEINE_PAGES")["state"]["messages"].as_u64() >= Some(3)
+    });
+    assert_eq!(nats.ask_with("STREAM.MSG.DELETE.SEINE_PAGES", r#"{"seq":3}"#.to_owned())["success"], true);
+    let _archiver = deployment.stage("archiver");
+    seine.run("jobs recover").exits(0);
+    assert_eq!(seine.rows("").record(&other.url("/robots.txt")).payload, b"Hello");
+}

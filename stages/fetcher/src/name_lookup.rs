@@ -48,6 +48,14 @@ impl NameLookup {
         Ok(Self { hosts, dns: builder.build()?, search_list, last_found: Mutex::default() })
     }
 
+    /// Takes a name that another replica has found for one that this replica has, unless it has found any itself.
+    pub fn assume_found(&self, name: &str) {
+        let Ok(name) = name.into_name() else { return };
+        if name.num_labels() > 1 && !name.is_localhost() && self.in_hosts_file(&name).is_empty() {
+            self.last_found.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(name);
+        }
+    }
+
     /// Fails if the name server has answered before, and now answers neither for that name nor for an unrelated one.
     pub async fn check_server(&self) -> Result<()> {
         let last_found = self.last_found.lock().unwrap_or_else(PoisonError::into_inner).clone();

@@ -1,7 +1,8 @@
 //! Telling an outage of our own network or name server from a site's failure, and holding requests while it lasts.
 //!
 //! After a failure, this replica tries what has lately worked for it. If that fails too, the fault is on our side. A
-//! replica that has never had an answer has nothing to try, so a machine without a network still fails quickly.
+//! replica that has never had an answer has nothing to try for a seed, so a machine without a network still fails
+//! quickly.
 
 use std::collections::{HashSet, VecDeque};
 use std::convert::Infallible;
@@ -87,10 +88,15 @@ impl NetworkWatch {
         history.added_at = now;
     }
 
-    /// Whether an outage of ours explains why the request that began at `started` has just failed.
-    pub async fn is_to_blame(&self, cause: Cause, started: Instant) -> bool {
+    /// Whether an outage of ours explains why the request that began at `started` has just failed. `found_on` is the
+    /// page that led to its URL.
+    pub async fn is_to_blame(&self, cause: Cause, started: Instant, found_on: Option<&str>) -> bool {
         if !matches!(cause, Cause::Dns | Cause::Connect | Cause::Timeout) {
             return false;
+        }
+        // A replica may start in the middle of a crawl, and meet the outage with its first name.
+        if let Some(url) = found_on {
+            self.resolver.note_fetched(url);
         }
         let failed_at = Instant::now();
         let mut names_worked_at = self.names_worked_at.lock().await;

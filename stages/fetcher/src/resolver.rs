@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::Result;
 use hyper_util::client::legacy::connect::dns;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use seine_model::url::{self, Url};
 use seine_telemetry::Timing;
 use tower::Service;
 
@@ -51,6 +52,15 @@ impl Resolver {
             addresses.sort_by_key(IpAddr::is_ipv6);
         }
         Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))))
+    }
+
+    /// The job has fetched this URL, so its name was found. Behind a proxy, that says nothing of our name server.
+    pub fn note_fetched(&self, url: &str) {
+        if self.proxy_host.is_none()
+            && let Some(name) = url::parse(url).as_ref().and_then(Url::domain)
+        {
+            self.names.assume_found(name);
+        }
     }
 
     pub async fn check_name_server(&self) -> Result<()> {

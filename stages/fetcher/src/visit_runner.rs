@@ -118,8 +118,8 @@ impl VisitRunner {
 
             tracing::debug!(url = target.url, attempt = target.attempts + 1, "the URL is requested");
             let sent_cookies = cookies.header_for(target);
-            let exchange =
-                self.exchange(self.http.get(&mut client, &mut permit, target, job, &sent_cookies), lease).await;
+            let request = self.http.get(&mut client, &mut permit, target, job, &sent_cookies);
+            let exchange = self.exchange(request, target.lineage.source_url.as_deref(), lease).await;
             // The delay runs from the end of the response, so the time that publishing takes is a part of it.
             next_start = Instant::now() + Duration::from_millis(visit.delay_ms);
             client.set_wanted_soon(visit.delay_ms < LONG_DELAY_MS);
@@ -182,7 +182,12 @@ impl VisitRunner {
     }
 
     /// Runs a request for as long as the lease allows, and measures it.
-    async fn exchange(&self, request: impl Future<Output = Result<Received, Failure>>, lease: &Lease) -> Exchange {
+    async fn exchange(
+        &self,
+        request: impl Future<Output = Result<Received, Failure>>,
+        found_on: Option<&str>,
+        lease: &Lease,
+    ) -> Exchange {
         let started_at = Timestamp::now();
         let started = Instant::now();
         let lag_before = self.lag.total();
@@ -200,7 +205,7 @@ impl VisitRunner {
             let was_lagging = self.lag.total().saturating_sub(lag_before) > elapsed / 4;
             let is_outage = match finished {
                 // The box keeps the rare path out of every visit's future.
-                Err(error) => Box::pin(self.network.is_to_blame(error.cause, started)).await,
+                Err(error) => Box::pin(self.network.is_to_blame(error.cause, started, found_on)).await,
                 Ok(_) => false,
             };
             if is_outage || is_our_fault(finished, was_lagging) {

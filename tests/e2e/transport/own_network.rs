@@ -219,3 +219,35 @@ fn a_network_that_drops_every_packet_holds_the_crawl() {
         });
     });
 }
+
+#[test]
+#[ignore = "needs user and network namespaces"]
+fn a_fetcher_that_starts_during_an_outage_of_the_name_server_holds_the_crawl() {
+    in_own_network(|| {
+        ip("route add local 11.0.1.0/24 dev lo");
+        let is_down = Arc::new(AtomicBool::new(false));
+        let _server = name_server(is_down.clone());
+        let sites = [1, 2].map(|number| {
+            let address = SocketAddrV4::new(Ipv4Addr::new(11, 0, 1, number), 80);
+            Site::at(address, |_| Reply::links(["http://site2.test/"])).unwrap()
+        });
+        let deployment = Deployment::new(Seine::new());
+        let _stages = ["scheduler", "politeness", "dedup", "archiver"].map(|stage| deployment.stage(stage));
+        let first_fetcher = deployment.stage("fetcher");
+        let seine = &deployment.seine;
+        let crawl = seine.spawn("crawl --delay 0 --scope any --contact a@b.example http://site1.test/");
+        wait_until("the seed is fetched", || !sites[0].pages().is_empty() && seine.status("")["counts"]["pages"] == 1);
+
+        first_fetcher.stop(rustix::process::Signal::TERM);
+        is_down.store(true, Ordering::Relaxed);
+        let _later_stages = ["fetcher", "parser"].map(|stage| deployment.stage(stage));
+        wait_until("status names the outage", || {
+            let status = seine.status("");
+            assert_eq!(status["counts"]["failed"], 0);
+            status["waiting_for"].to_string().contains("name server fails")
+        });
+        is_down.store(false, Ordering::Relaxed);
+        crawl.finish().exits(0);
+        assert_eq!(seine.rows("").row("http://site2.test/")["status"], 200);
+    });
+}

@@ -10,9 +10,9 @@ local loaded = {}
 -- A job that this partition has no copy of counts as ended.
 function jobs.load(id)
   if not loaded[id] then
-    local mode, delay, concurrency, domain_cap, admitted, version, began_at, missed, retrying =
+    local mode, delay, concurrency, domain_cap, admitted, version, began_at, missed, retrying, repaired_since =
       unpack(call('HMGET', key('job', id), 'mode', 'delay', 'concurrency', 'domain_cap', 'admitted', 'version',
-        'began_at', 'missed', 'retrying'))
+        'began_at', 'missed', 'retrying', 'repaired_since'))
     local job = {
       id = id,
       has_copy = mode and true,
@@ -23,6 +23,7 @@ function jobs.load(id)
       admitted = tonumber(admitted) or 0,
       version = tonumber(version),
       began_at = tonumber(began_at) or 0,
+      repaired_since = tonumber(repaired_since),
       has_missed_links = missed and true,
       is_retrying = retrying and true,
       entries_key = key('entries', id),

@@ -1,6 +1,14 @@
 -- Fetching robots.txt, and the URLs that await it.
 -- Uses: domains, entries, jobs, queues, turns
 
+-- Whether the job may have fetched this robots.txt itself, and then lost its row. A repair begins the job anew.
+local function has_lost_its_row(job, origin, stored_at)
+  return job.repaired_since
+    and stored_at >= job.repaired_since
+    and stored_at < job.began_at
+    and call('SISMEMBER', key('robots-seen', job.id), origin .. '/robots.txt') == 0
+end
+
 -- { edition, delay, closed } of the robots.txt that holds for a URL of the job, or nil if it must be fetched first.
 function robots.fresh_for(job, entry)
   local origin = entries.origin(entry)
@@ -9,9 +17,10 @@ function robots.fresh_for(job, entry)
   for _, name in ipairs({ key('robots', origin, job.id), key('robots', origin) }) do
     local fresh_until, delay, closed, is_suspect, stored_at =
       unpack(call('HMGET', name, 'fresh_until', 'delay', 'closed', 'doubted', 'stored_at'))
-    if is_suspect then
+    stored_at = tonumber(stored_at) or 0
+    if is_suspect or has_lost_its_row(job, origin, stored_at) then
       return nil
-    elseif fresh_until and tonumber(fresh_until) > now and (tonumber(stored_at) or 0) >= not_before then
+    elseif fresh_until and tonumber(fresh_until) > now and stored_at >= not_before then
       return { edition = tonumber(fresh_until), delay = tonumber(delay), closed = closed == '1' }
     end
   end

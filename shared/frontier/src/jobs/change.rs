@@ -80,6 +80,9 @@ struct PartitionCopy<'a> {
     max_pages: u64,
     /// A hash of the patterns.
     exclude: String,
+    /// For a job that has been repaired, when it was made. Rows from any time since then may have been lost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repaired_since: Option<i64>,
 }
 
 #[derive(Serialize)]
@@ -163,6 +166,7 @@ impl Frontier {
             domain_cap: job.options.max_pages_per_domain.unwrap_or(0),
             max_pages: job.options.max_pages.unwrap_or(0),
             exclude: format!("{:x}", xxh3_64(&serde_json::to_vec(&job.options.exclude)?)),
+            repaired_since: job.rebuilds.last_repair.map(|_| job.created_at.as_millisecond()),
         };
         self.repeat_until_done(&COPY_TO_PARTITION, &copy).await?;
         self.raise_progress(stored, ProgressField::Copied, stored.version).await
