@@ -7,11 +7,10 @@ use serde_json::Value;
 use crate::harness::{JetStream, wait_for_port};
 use crate::rig::Rig;
 
-/// Less than the visits that are under way bring, which no backpressure can hold back.
-const ROOM_LEFT: u64 = 2000;
 const TIME_TO_REACH_REPLICAS: Duration = Duration::from_millis(250);
 
-/// Lowers the stream's size to what it holds, for that time.
+/// Limits the stream to the number of messages that it holds, for that time. A limit on its bytes would be undone by a
+/// scheduler, at a moment when stages publish.
 pub fn fill(rig: &mut Rig, time: Duration) {
     let port = rig.server("nats").port;
     wait_for_port(port);
@@ -22,17 +21,18 @@ pub fn fill(rig: &mut Rig, time: Duration) {
         before = nats.ask("STREAM.INFO.SEINE_PAGES")["config"].clone();
         before.is_object()
     }));
-    let resize = |bytes: Value| {
+    let resize = |messages: Value| {
         let mut config = before.clone();
-        config["max_bytes"] = bytes;
+        config["max_msgs"] = messages;
         nats.ask_with("STREAM.UPDATE.SEINE_PAGES", config.to_string())["config"].is_object()
     };
     while_no_stage_publishes(rig, || {
-        let bytes = nats.ask("STREAM.INFO.SEINE_PAGES")["state"]["bytes"].as_u64();
-        bytes.is_some_and(|bytes| resize((bytes + ROOM_LEFT).into()))
+        let messages = nats.ask("STREAM.INFO.SEINE_PAGES")["state"]["messages"].as_u64();
+        // A limit of 0 would be none.
+        messages.is_some_and(|messages| resize((messages + 1).into()))
     });
     rig.tend_for(time);
-    while_no_stage_publishes(rig, || resize(before["max_bytes"].clone()));
+    while_no_stage_publishes(rig, || resize(before["max_msgs"].clone()));
 }
 
 /// Each replica takes a new size at a moment of its own. A message that came in between would be stored by some

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
-use seine_archive::BoxedWork;
+use seine_archive::{BoxedWork, PageUse};
 use seine_bus::MAX_MESSAGE_BYTES;
 use seine_model::job::{Extract, JobId};
 use seine_model::message::{Page, Replay};
@@ -107,7 +107,7 @@ impl PageSender<'_> {
         for batch in rest.chunks(RECORDS_AT_ONCE) {
             let mut pages = Vec::new();
             for (capture, SelectedPage { lineage, payload }) in batch {
-                let page = records.page(self.to, payload).await?;
+                let page = records.page(self.to, payload, PageUse::Sending).await?;
                 pages.push(Page { capture: capture.clone(), lineage: lineage.clone(), ..page });
             }
             self.send(pages).await?;

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use seine_content::body::{self, GZIP_HEADER, digest};
 use seine_model::job::JobId;
-use seine_model::message::Page;
+use seine_model::message::{Body, Page};
 use seine_model::row::{ResponseFacts, Truncation};
 use seine_model::url::{self, Lineage, MAX_URL_LENGTH};
 
@@ -21,10 +21,19 @@ pub struct WarcReader<'a> {
     input: Box<dyn BufRead + 'a>,
     job: JobId,
     max_body: u64,
+    page_use: PageUse,
     /// Records begun so far.
     pub records: u64,
     /// Revisits, and responses that are not HTTP or have no usable URL.
     pub skipped: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PageUse {
+    /// It may become a message. Its body is packed, and its digest worked out.
+    Sending,
+    /// It is only looked at. Packing and hashing would take longer than all the rest, so the record's digest is trusted.
+    Reading,
 }
 
 /// What a record of any type says of itself.
@@ -49,7 +58,11 @@ impl<'a> WarcReader<'a> {
         let is_gzip = input.fill_buf()?.starts_with(&GZIP_HEADER[..2]);
         let input: Box<dyn BufRead> =
             if is_gzip { Box::new(BufReader::new(MultiGzDecoder::new(input))) } else { Box::new(input) };
-        Ok(Self { input, job: job.clone(), max_body, records: 0, skipped: 0 })
+        Ok(Self { input, job: job.clone(), max_body, page_use: PageUse::Sending, records: 0, skipped: 0 })
+    }
+
+    pub fn for_use(self, page_use: PageUse) -> Self {
+        Self { page_use, ..self }
     }
 
     /// The next response, as a seed's page without a capture name.
@@ -57,7 +70,8 @@ impl<'a> WarcReader<'a> {
         while let Some((head, length)) = self.next_head()? {
             let mut block = (&mut self.input).take(length);
             let is_response = head.text("warc-type").is_some_and(|kind| kind.eq_ignore_ascii_case("response"));
-            let page = if is_response { read_page(&head, &mut block, &self.job, self.max_body)? } else { None };
+            let page =
+                if is_response { read_page(&head, &mut block, &self.job, self.max_body, self.page_use)? } else { None };
             io::copy(&mut block, &mut io::sink())?;
             ensure!(block.limit() == 0, "the file ends in the middle of it");
             if page.is_some() {
@@ -97,7 +111,13 @@ impl<'a> WarcReader<'a> {
     }
 }
 
-fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) -> Result<Option<Page>> {
+fn read_page(
+    warc: &Head,
+    block: &mut impl BufRead,
+    job: &JobId,
+    max_body: u64,
+    page_use: PageUse,
+) -> Result<Option<Page>> {
     // WARC 1.0's grammar put the URI in angle brackets, and wget does.
     let url = warc.text("warc-target-uri").and_then(|uri| url::parse(uri.trim_matches(['<', '>'])));
     let Some(url) = url.filter(|url| url.as_str().len() <= MAX_URL_LENGTH) else { return Ok(None) };
@@ -123,13 +143,14 @@ fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) 
         // Some crawlers remove the framing and keep the header.
         payload = unchunk(&payload).unwrap_or(payload);
     }
+    let trusted_digest = warc.text("warc-payload-digest").filter(|_| page_use == PageUse::Reading);
     let facts = ResponseFacts {
         status,
         protocol: warc.text("warc-protocol").unwrap_or(version).to_ascii_lowercase().chars().take(16).collect(),
         ip: warc.text("warc-ip-address").and_then(|ip| ip.parse().ok()),
         content_type: http.text("content-type").map(|text| text.chars().take(MAX_TYPE_CHARS).collect()),
         bytes: payload.len() as u64,
-        digest: digest(&payload),
+        digest: trusted_digest.map_or_else(|| digest(&payload), str::to_owned),
         truncated,
         ttfb_ms: None,
         validators: Default::default(),
@@ -144,7 +165,10 @@ fn read_page(warc: &Head, block: &mut impl BufRead, job: &JobId, max_body: u64) 
         facts,
         extract: None,
         cookies_hash: None,
-        body: body::wrap(payload.into(), http.text("content-encoding")),
+        body: match page_use {
+            PageUse::Sending => body::wrap(payload.into(), http.text("content-encoding")),
+            PageUse::Reading => Body { packed: false, offloaded: false, data: payload.into() },
+        },
         headers: http.fields,
     }))
 }

@@ -8,7 +8,7 @@ use seine_model::job::{JobId, JobStatus};
 use seine_model::message::Page;
 use seine_model::row::{Row, WarcLocation};
 
-use crate::{Archive, BoxedWork, Sorter, WarcReader, boxed, paths};
+use crate::{Archive, BoxedWork, PageUse, Sorter, WarcReader, boxed, paths};
 
 /// Reads many records. If they are asked for in the order of `WarcLocation::key`, it downloads each segment once.
 pub struct RecordReader<'a> {
@@ -28,9 +28,9 @@ impl RecordReader<'_> {
         Ok(segment.slice(location.offset as usize..end as usize))
     }
 
-    pub async fn page(&mut self, job: &JobId, location: &WarcLocation) -> Result<Page> {
+    pub async fn page(&mut self, job: &JobId, location: &WarcLocation, page_use: PageUse) -> Result<Page> {
         let record = self.get(location).await?;
-        Ok(page_in(&record, job).ok_or_else(|| self.archive.damaged_record(location))?)
+        Ok(page_in(&record, job, page_use).ok_or_else(|| self.archive.damaged_record(location))?)
     }
 
     async fn segment(&mut self, path: &str) -> Result<Bytes> {
@@ -48,8 +48,8 @@ impl RecordReader<'_> {
 }
 
 /// The response in one record, as a seed's page without a capture name.
-pub fn page_in(record: &[u8], job: &JobId) -> Option<Page> {
-    WarcReader::new(record, job, u64::MAX).ok()?.next_page().ok()?
+pub fn page_in(record: &[u8], job: &JobId, page_use: PageUse) -> Option<Page> {
+    WarcReader::new(record, job, u64::MAX).ok()?.for_use(page_use).next_page().ok()?
 }
 
 impl Archive {
@@ -84,7 +84,7 @@ impl Archive {
     pub async fn read_page(&self, job: &JobId, location: &WarcLocation) -> Result<Page> {
         let record = self.store.get_range(&location.file, location.offset, location.length).await?;
         let record = record.ok_or_else(|| self.missing_file(&location.file))?;
-        Ok(page_in(&record, job).ok_or_else(|| self.damaged_record(location))?)
+        Ok(page_in(&record, job, PageUse::Sending).ok_or_else(|| self.damaged_record(location))?)
     }
 
     /// Hands over each `wanted` row that has a body, with its page. That of a revisit is the original.
@@ -106,7 +106,7 @@ impl Archive {
             for sorted in by_location.sorted()? {
                 let (_, row) = sorted?;
                 let location = row.payload().context("a row has lost its pointer")?;
-                let mut page = records.page(&job.id, &location).await?;
+                let mut page = records.page(&job.id, &location, PageUse::Reading).await?;
                 page.capture = row.capture.clone().unwrap_or_default();
                 page.lineage = row.lineage();
                 each(row, page)?;

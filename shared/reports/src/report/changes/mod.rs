@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use anyhow::Result;
-use seine_archive::Sorter;
+use seine_archive::{PageUse, Sorter};
 use seine_content::{body, main_text};
 use seine_model::job::JobState;
 use seine_model::message::Page;
@@ -228,7 +228,7 @@ async fn with_decoded_digests(
     for sorted in versions.sorted()? {
         let (_, (url, mut version)) = sorted?;
         if let Some(location) = &version.payload {
-            let page = records.page(&crawl.job.id, location).await?;
+            let page = records.page(&crawl.job.id, location, PageUse::Reading).await?;
             version.digest_again(&page, by, crawl.max_decoded);
         }
         decoded.push(url, &version)?;
