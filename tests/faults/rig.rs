@@ -98,8 +98,11 @@ impl Rig {
         let network = own_network::is_inside().then(Network::new);
         let last_words = Vec::new();
         let mut rig = Self { setup, members, seine, network, bucket, disk, crashes: 0, last_words, relays, folder };
-        for member in servers {
+        // They start together. A cluster whose third server came after the first election has at times never used it.
+        for member in servers.clone() {
             rig.start(member, None);
+        }
+        for member in servers {
             wait_for_port(rig.members[member].server.as_ref().unwrap().port);
         }
         rig
