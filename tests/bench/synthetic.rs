@@ -31,6 +31,7 @@ fn parts(job: &Job, number: u64, has_text: bool) -> [Part; 3] {
         digest: digest(url.as_bytes()),
         truncated: None,
         ttfb_ms: Some(fastrand::u64(20..400)),
+        connection: None,
         validators: Validators { etag: Some(format!("\"{:x}\"", fastrand::u64(..))), last_modified: None },
         original: None,
     };

@@ -1,18 +1,18 @@
 //! Each operation, done directly on Redis, NATS and the archive, or asked of a server.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use reqwest::Method;
 use seine_control::catalog::{JobPage, JobQuery};
 use seine_control::changes::Changes;
 use seine_control::frontier::{Domain, FrontierStats, LargestQueues};
+use seine_control::grants::{NewShareLink, NewToken, ShareLink, ShareLinks, Token, Tokens};
 use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, ScheduleView};
 use seine_control::status::Status;
 use seine_control::submit::Submitted;
 use seine_control::{Control, Error, Result};
 use seine_frontier::Restriction;
-use seine_model::job::{Command, JobId, JobStatus};
+use seine_model::job::{Command, Credentials, JobId, JobStatus};
 use seine_model::url::Seed;
 
 use self::Backend::{Direct, Remote};
@@ -75,17 +75,17 @@ impl Backend {
         }
     }
 
-    pub async fn retry(&self, id: &JobId, headers: BTreeMap<String, String>) -> Result<JobStatus> {
+    pub async fn retry(&self, id: &JobId, credentials: Credentials) -> Result<JobStatus> {
         match self {
-            Direct(control) => control.retry(id, headers).await,
-            Remote(client) => client.post_headers(&["jobs", id.as_str(), "retry"], &headers).await,
+            Direct(control) => control.retry(id, credentials).await,
+            Remote(client) => client.send_json(Method::POST, &["jobs", id.as_str(), "retry"], &credentials).await,
         }
     }
 
-    pub async fn recover(&self, id: &JobId, headers: BTreeMap<String, String>) -> Result<JobStatus> {
+    pub async fn recover(&self, id: &JobId, credentials: Credentials) -> Result<JobStatus> {
         match self {
-            Direct(control) => control.recover(id, headers).await,
-            Remote(client) => client.post_headers(&["jobs", id.as_str(), "recover"], &headers).await,
+            Direct(control) => control.recover(id, credentials).await,
+            Remote(client) => client.send_json(Method::POST, &["jobs", id.as_str(), "recover"], &credentials).await,
         }
     }
 
@@ -130,6 +130,50 @@ impl Backend {
         match self {
             Direct(control) => control.delete_schedule(id.as_str()).await,
             Remote(client) => client.delete(&["schedules", id.as_str()]).await,
+        }
+    }
+
+    pub async fn tokens(&self) -> Result<Tokens> {
+        match self {
+            Direct(control) => control.tokens().await,
+            Remote(client) => client.get(&["tokens"], &()).await,
+        }
+    }
+
+    pub async fn create_token(&self, new: &NewToken) -> Result<Token> {
+        match self {
+            Direct(control) => control.create_token(new).await,
+            Remote(client) => client.send_json(Method::POST, &["tokens"], new).await,
+        }
+    }
+
+    pub async fn revoke_token(&self, id: &str) -> Result<()> {
+        match self {
+            Direct(control) => control.revoke_token(id).await,
+            Remote(client) => client.delete(&["tokens", id]).await,
+        }
+    }
+
+    pub async fn share(&self, job: &JobId, new: &NewShareLink) -> Result<ShareLink> {
+        match self {
+            Direct(control) => control.share(job, new).await,
+            Remote(client) => client.send_json(Method::POST, &["jobs", job.as_str(), "share"], new).await,
+        }
+    }
+
+    pub async fn share_links(&self, job: &JobId) -> Result<ShareLinks> {
+        match self {
+            Direct(control) => control.share_links(job).await,
+            Remote(client) => client.get(&["jobs", job.as_str(), "share"], &()).await,
+        }
+    }
+
+    /// Without an id, revokes them all.
+    pub async fn revoke_share_links(&self, job: &JobId, id: Option<&str>) -> Result<()> {
+        match (self, id) {
+            (Direct(control), _) => control.revoke_share_links(job, id).await,
+            (Remote(client), Some(id)) => client.delete(&["jobs", job.as_str(), "share", id]).await,
+            (Remote(client), None) => client.delete(&["jobs", job.as_str(), "share"]).await,
         }
     }
 

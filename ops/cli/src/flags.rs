@@ -71,9 +71,6 @@ pub struct JobFlags {
     #[arg(long)]
     #[serde(skip)]
     no_follow_links: bool,
-    /// Follow links on the seeds' hosts although a page says nofollow; for your own site
-    #[arg(long)]
-    ignore_nofollow: bool,
     /// Keep each site's cookies and send them back [default: on, except with --scope any or --warm-cache]
     #[arg(long, overrides_with = "no_cookies")]
     cookies: bool,
@@ -90,6 +87,15 @@ pub struct JobFlags {
     /// Also fetch what pages need to display: styles, scripts, images and fonts
     #[arg(long)]
     assets: bool,
+    /// Also check outside links, linked files, images, scripts and #fragments, without storing them
+    #[arg(long)]
+    check_links: bool,
+    /// Do not report this URL as broken. It may have a *, or be a pattern. Can be repeated
+    #[arg(long, visible_alias = "allow", value_name = "URL")]
+    allow_broken: Vec<String>,
+    /// Fetch much viewed pages first, by this CSV export of an analytics tool
+    #[arg(long, value_name = "FILE")]
+    page_views: Option<String>,
     /// Download and store only the pages that have changed since this earlier job
     #[arg(long, value_name = "JOB")]
     since_job: Option<String>,
@@ -99,10 +105,9 @@ pub struct JobFlags {
     /// An e-mail address or URL at which site owners can reach you. It is sent in the User-Agent header
     #[arg(long)]
     contact: Option<String>,
-    /// Send this header, but only to the seeds' own scheme, host and port. It is never shown, logged or archived
-    #[arg(long, visible_alias = "header", short = 'H', value_name = "'NAME: VALUE'")]
-    #[serde(skip)]
-    headers: Vec<String>,
+    /// Send this User-Agent, with Seine's own name after it
+    #[arg(long, value_name = "TEXT")]
+    user_agent: Option<String>,
     /// Name the job. Other commands take the name in place of its id
     #[arg(long)]
     name: Option<String>,
@@ -112,6 +117,55 @@ pub struct JobFlags {
     /// POST the job's progress to this URL at every 10%, and when it ends
     #[arg(long, value_name = "URL")]
     webhook: Option<String>,
+    /// With `slack`, the webhook gets one message at the job's end, as Slack and Mattermost take it
+    /// [default: events, or slack for hooks.slack.com]
+    #[arg(long, value_name = "FORMAT", value_parser = ["events", "slack", "mattermost"])]
+    webhook_format: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    own_site: OwnSiteFlags,
+}
+
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "For your own site")]
+struct OwnSiteFlags {
+    /// Log in with the form on this page before the first request, and again if the session ends
+    #[arg(long, value_name = "URL")]
+    login_url: Option<String>,
+    #[command(flatten)]
+    #[serde(skip)]
+    credentials: CredentialFlags,
+    /// With credentials, also follow the links that seem to log out or to delete something
+    #[arg(long)]
+    follow_unsafe_links: bool,
+    /// Fetch from the seeds' hosts whatever their robots.txt says
+    #[arg(long)]
+    ignore_robots: bool,
+    /// Follow links on the seeds' hosts although a page says nofollow
+    #[arg(long)]
+    ignore_nofollow: bool,
+    /// Accept any certificate from the seeds' hosts
+    #[arg(long)]
+    insecure: bool,
+    /// Reach a seed's host at this address, whatever DNS says. Can be repeated
+    #[arg(long, value_name = "HOST:ADDRESS")]
+    resolve: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct CredentialFlags {
+    /// Fill this into the login form. Can be repeated. It is never shown, logged or archived, and nor are the next three
+    #[arg(long = "login-field", alias = "login-fields", value_name = "NAME=VALUE")]
+    login_fields: Vec<String>,
+    /// Log in by HTTP Basic
+    #[arg(long, value_name = "NAME:PASSWORD")]
+    user: Option<String>,
+    /// Send the cookies of this file, in the Netscape format that curl and browser extensions write
+    #[arg(long, value_name = "FILE")]
+    cookie_file: Option<String>,
+    /// Send this header, but only to the seeds' own scheme, host and port
+    #[arg(long, visible_alias = "header", short = 'H', value_name = "'NAME: VALUE'")]
+    headers: Vec<String>,
 }
 
 impl JobFlags {
@@ -132,7 +186,7 @@ impl JobFlags {
             given.entry("include").or_insert(json!([]));
             given.entry("exclude").or_insert(json!([]));
         }
-        given.extend(header_changes(&self.headers)?.0);
+        given.extend(self.own_site.credentials.changes()?.0);
         // JSON turns such a number into null, which would pass for no limit.
         if self.min_priority.is_some_and(|least| !least.is_finite()) {
             bail!(Usage("min_priority must be 0 to 1".to_owned()));
@@ -141,13 +195,22 @@ impl JobFlags {
     }
 }
 
-pub fn header_changes(headers: &[String]) -> Result<Changes> {
-    let mut given = Map::new();
-    for header in headers {
-        let (name, value) = header.split_once(':').ok_or(Usage("write a header as 'Name: value'".to_owned()))?;
-        given.entry("headers").or_insert(json!({}))[name.trim()] = value.trim().into();
+impl CredentialFlags {
+    pub fn changes(&self) -> Result<Changes> {
+        let mut given = Map::new();
+        for header in &self.headers {
+            let (name, value) = header.split_once(':').ok_or(Usage("write a header as 'Name: value'".to_owned()))?;
+            given.entry("headers").or_insert(json!({}))[name.trim()] = value.trim().into();
+        }
+        for field in &self.login_fields {
+            let (name, value) = field.split_once('=').ok_or(Usage("write a login field as NAME=VALUE".to_owned()))?;
+            given.entry("login_fields").or_insert(json!({}))[name] = value.into();
+        }
+        for (name, value) in [("user", &self.user), ("cookie_file", &self.cookie_file)] {
+            given.extend(value.as_deref().map(|value| (name.to_owned(), value.into())));
+        }
+        Ok(Changes(given))
     }
-    Ok(Changes(given))
 }
 
 #[derive(clap::Args)]

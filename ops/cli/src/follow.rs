@@ -28,7 +28,7 @@ pub async fn follow(session: &Session, backend: &Backend, id: &JobId) -> Result<
         match backend.status(Some(id.as_str()), Duration::ZERO).await {
             Ok(status) if !status.active && status.job.state.has_ended() => break status.job,
             Ok(status) if !status.active => {
-                // Redis has lost the job. A scheduler gives it back, unless it had not heard of it or lacks its headers.
+                // Redis has lost the job. A scheduler gives it back, unless it lacks its credentials or its id.
                 if lost_since.get_or_insert_with(Instant::now).elapsed() > LOSS_PATIENCE {
                     backend.recover(id, Default::default()).await?;
                 }

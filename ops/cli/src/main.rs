@@ -7,6 +7,7 @@ mod exit;
 mod flags;
 mod follow;
 mod local;
+mod option_files;
 mod output;
 mod progress;
 mod seeds;
@@ -23,13 +24,16 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use seine::ConfigFile;
 
-use crate::commands::{crawl, export, frontier, jobs, probe, replay, report, schedules, serve, status, verify, why};
+use crate::commands::{
+    check, crawl, export, frontier, jobs, probe, replay, report, schedules, serve, share, status, tokens, verify, why,
+};
 use crate::exit::Exit;
 use crate::target::CommandTarget;
 
 const EXAMPLES: &str = "\
 Examples:
   seine crawl https://example.com/         Crawl a site
+  seine check https://example.com/         Check all its links, images and scripts
   seine export -o pages.csv                Write a row for each URL
   seine report broken                      List the broken links
   seine why https://example.com/pricing    Explain what happened to a URL
@@ -67,6 +71,8 @@ enum Command {
     /// Crawl from one or more URLs. If it is interrupted, run the same command to resume
     #[command(after_help = CRAWL_EXAMPLES)]
     Crawl(Box<crawl::Arguments>),
+    /// Crawl a site, check every link, image and #fragment on it, and exit with 3 if any is broken
+    Check(Box<check::Arguments>),
     /// Show how far a job has come, and what it is waiting for. A job is one crawl
     Status(status::Arguments),
     /// List the jobs, or pause, resume, cancel, restart, archive or delete one
@@ -88,6 +94,10 @@ enum Command {
     Frontier(frontier::Command),
     /// Start the web console and the HTTP API. With a folder, also run its jobs
     Serve(serve::Arguments),
+    /// List the tokens that let owners see only their own jobs, or create or revoke one
+    Tokens(tokens::Arguments),
+    /// Make a link at which anyone can read one job in the console
+    Share(share::Arguments),
     /// Check a running stage or `seine serve`, and exit with 0 if it is ready
     Probe(probe::Arguments),
 }
@@ -113,6 +123,7 @@ fn run(cli: Cli) -> Result<Exit> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match cli.command {
             Command::Crawl(arguments) => crawl::run(target, *arguments).await,
+            Command::Check(arguments) => check::run(target, *arguments).await,
             Command::Status(arguments) => status::run(&target, arguments).await,
             Command::Jobs(arguments) => jobs::run(target, arguments).await,
             Command::Schedules(arguments) => schedules::run(target, arguments).await,
@@ -123,6 +134,8 @@ fn run(cli: Cli) -> Result<Exit> {
             Command::Replay(arguments) => replay::run(target, *arguments).await,
             Command::Frontier(command) => frontier::run(target, command).await,
             Command::Serve(arguments) => serve::run(target, arguments).await,
+            Command::Tokens(arguments) => tokens::run(target, arguments).await,
+            Command::Share(arguments) => share::run(target, arguments).await,
             Command::Probe(arguments) => probe::run(arguments).await,
         }
     })

@@ -135,6 +135,15 @@ impl Session {
     }
 }
 
+/// For a command that needs no stage. In a folder in which nothing runs, it starts the servers for as long as it takes.
+pub async fn with_servers(target: CommandTarget, act: impl AsyncFnOnce(&Backend) -> Result<Exit>) -> Result<Exit> {
+    if let Some(backend) = target.running().await? {
+        return act(&backend).await;
+    }
+    target.create_archive().await?;
+    Session::new(target).run(async |_, backend| act(backend).await, async |_, _| Ok(())).await
+}
+
 fn is_under_way(job: &Job) -> bool {
     job.state != JobState::Paused && !job.state.has_ended()
 }

@@ -38,6 +38,7 @@ impl StageSections {
             backpressure: self.scheduler.backpressure(),
             max_decoded: self.parser.max_decoded.as_u64() as usize,
             segment_age: self.archiver.segment_age.duration(),
+            allows_overrides: self.politeness.allow_overrides == Some(true),
         }
     }
 }

@@ -36,12 +36,14 @@ pub fn variable(name: &str) -> Option<String> {
 impl CommandTarget {
     pub fn new(dir: Option<PathBuf>, server: Option<&str>, config: ConfigFile) -> Result<Self> {
         let mut settings = config.load().map_err(|error| Usage(format!("{error:#}")))?;
-        let stages = StageSections::read(&settings).map_err(|error| Usage(format!("{error:#}")))?;
+        let mut stages = StageSections::read(&settings).map_err(|error| Usage(format!("{error:#}")))?;
         let client = server.map(|url| Client::new(url, variable("SEINE_TOKEN"))).transpose()?;
         let is_folder = server.is_none() && settings.nats.url.is_none() && settings.redis.url.is_none();
         if dir.is_some() && server.is_none() && !is_folder {
             bail!(Usage("--dir names a folder, and nats.url or redis.url a deployment: leave one out".to_owned()));
         }
+        // Whoever crawls from a folder is the operator, and knows whose sites those are.
+        stages.politeness.allow_overrides.get_or_insert(is_folder);
         let dir = dir.unwrap_or_else(|| "seine-data".into());
         let mut flags = String::new();
         let mut folder = None;
@@ -106,6 +108,14 @@ impl CommandTarget {
         let mut settings = self.settings.clone();
         addresses.apply(&mut settings);
         Ok(Some(Backend::Direct(Control::connect(&settings, self.stages.limits()).await?.into())))
+    }
+
+    /// A mistyped folder should not be made by looking for `things` in it.
+    pub fn require_state(&self, things: &str) -> Result<(), Usage> {
+        match self.folder.as_ref().filter(|folder| !folder.state().exists()) {
+            Some(folder) => Err(Usage(format!("{} has no {things}: pass the right --dir", folder.root().display()))),
+            None => Ok(()),
+        }
     }
 
     pub fn lack_of_room(&self) -> Option<String> {

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use indicatif::HumanCount;
+use jiff::Timestamp;
 
 pub use seine_control::words::{count, duration};
 use seine_model::job::Counts;
@@ -38,6 +39,10 @@ pub fn counts(counts: &Counts) -> String {
         }
     }
     parts.join(", ")
+}
+
+pub fn minute(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 
 /// As it must be typed in a shell.

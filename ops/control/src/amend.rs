@@ -29,7 +29,7 @@ impl Control {
         })
     }
 
-    /// They are seeds like the first, except that the job's headers do not go to their hosts.
+    /// They are seeds like the first, except that the job's credentials do not go to their hosts.
     pub fn add_urls<'a>(&'a self, id: &'a JobId, seeds: &'a [Seed]) -> LocalOperation<'a, JobStatus> {
         Box::pin(async move {
             if seeds.is_empty() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join_all;
 use seine_archive::Archive;
 use seine_frontier::{Identity, StoredJob, UnreadableJob};
-use seine_model::job::{JobId, JobState, JobStatus};
+use seine_model::job::{Access, JobId, JobState, JobStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -45,7 +45,12 @@ impl JobQuery {
     }
 
     /// The archive's jobs, with those that are `active` in place of what it last heard of them.
-    pub fn run<'a>(&'a self, archive: &'a Archive, active: Vec<JobStatus>) -> Operation<'a, JobPage> {
+    pub fn run<'a>(
+        &'a self,
+        archive: &'a Archive,
+        active: Vec<JobStatus>,
+        access: &'a Access,
+    ) -> Operation<'a, JobPage> {
         Box::pin(async move {
             let limit = page_size(self.limit)?;
             let mut known: BTreeMap<_, _> = archive.job_ids().await?.into_iter().map(|id| (id, None)).collect();
@@ -54,6 +59,7 @@ impl JobQuery {
             }
             known.retain(|id, _| self.cursor.as_ref().is_none_or(|cursor| id < cursor));
 
+            let is_listed = |job: &JobStatus| access.sees(&job.id, &job.options) && self.matches(job);
             let mut rest = known.into_iter().rev();
             let mut jobs = Vec::new();
             while jobs.len() <= limit && rest.len() > 0 {
@@ -61,7 +67,7 @@ impl JobQuery {
                 for (id, live) in rest.by_ref().take(READS_AT_ONCE) {
                     batch.push(status_of(archive, id, live));
                 }
-                jobs.extend(try_join_all(batch).await?.into_iter().flatten().filter(|job| self.matches(job)));
+                jobs.extend(try_join_all(batch).await?.into_iter().flatten().filter(is_listed));
             }
             let next_cursor = if jobs.len() > limit { Some(jobs[limit - 1].id.clone()) } else { None };
             jobs.truncate(limit);
@@ -81,9 +87,9 @@ pub fn page_size(limit: Option<usize>) -> Result<usize> {
     }
 }
 
-/// By id or name. Without either, the newest.
+/// Among all jobs, by id or name. Without either, the newest.
 pub async fn find_archived(archive: &Archive, wanted: Option<&str>) -> Result<JobStatus> {
-    Ok(seine_reports::find_archived(archive, wanted).await?)
+    Ok(seine_reports::find_archived(archive, wanted, &Access::Operator).await?)
 }
 
 impl Control {
@@ -92,7 +98,8 @@ impl Control {
             let active = self.frontier.active_jobs().await?;
             let all_counters = self.frontier.counters_of_all(&active).await?;
             let active = active.iter().zip(all_counters).map(|(stored, counters)| counters.status(stored)).collect();
-            query.run(self.archive().await?, active).await
+            let page = query.run(self.archive().await?, active, &self.access).await?;
+            Ok(JobPage { jobs: page.jobs.into_iter().map(|job| self.shown(job)).collect(), ..page })
         })
     }
 
@@ -107,22 +114,34 @@ impl Control {
             }
             match found? {
                 Some(stored) => self.status_with_counts(&stored).await,
-                None => find_archived(self.archive().await?, wanted).await,
+                None => self.find_archived(wanted).await,
             }
         })
     }
 
+    /// The job as the archive last heard of it.
+    pub(crate) async fn find_archived(&self, wanted: Option<&str>) -> Result<JobStatus> {
+        let job = seine_reports::find_archived(self.archive().await?, self.job_for(wanted), &self.access).await?;
+        Ok(self.shown(job))
+    }
+
     /// A job whose record in Redis is damaged is given as the archive last heard, with its errors.
     pub(crate) async fn find_unreadable(&self, unreadable: &UnreadableJob) -> Result<JobStatus> {
-        let archived = find_archived(self.archive().await?, Some(unreadable.id.as_str())).await?;
+        let archived = self.find_archived(Some(unreadable.id.as_str())).await?;
         Ok(unreadable.errors.add_to(archived))
     }
 
     pub(crate) async fn find_active(&self, wanted: Option<&str>) -> Result<Option<StoredJob>> {
-        let stored = match wanted {
+        let wanted = self.job_for(wanted);
+        let mut stored = match wanted {
             None => self.frontier.newest_job().await?,
             Some(id_or_name) => self.stored_job(id_or_name).await?,
         };
+        // Redis knows only the newest job of a name. If that is another owner's, the archive knows the caller's.
+        let is_seen = |stored: &StoredJob| self.access.sees(&stored.job.id, &stored.job.options);
+        if !self.access.is_operator() && !stored.as_ref().is_some_and(is_seen) {
+            stored = self.frontier.job(&self.find_archived(wanted).await?.id).await?;
+        }
         Ok(stored.filter(|stored| stored.active))
     }
 
@@ -137,7 +156,7 @@ impl Control {
     }
 
     pub(crate) async fn status_with_counts(&self, stored: &StoredJob) -> Result<JobStatus> {
-        Ok(self.frontier.counters(stored).await?.status(stored))
+        Ok(self.shown(self.frontier.counters(stored).await?.status(stored)))
     }
 
     /// Whether a scheduler still has work to do on the job.

@@ -1,6 +1,6 @@
 //! Job options as a request gives them: only those that it wants to be different.
 
-use seine_model::job::{DEFAULT_MAX_DEPTH, FieldError, JobOptions};
+use seine_model::job::{Credentials, DEFAULT_MAX_DEPTH, FieldError, JobOptions};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
@@ -21,17 +21,16 @@ impl Changes {
         Self(options)
     }
 
-    /// Headers join those that there are. Any other option is replaced.
+    /// Headers and login fields join those that there are. Any other option is replaced.
     pub fn then(mut self, later: &Self) -> Result<Self, FieldError> {
         for (name, value) in &later.0 {
             if name == "seeds" {
                 return Err(FieldError::new("seeds", "cannot be given here").with_prefix("`seeds` "));
             }
-            if name == "headers"
-                && let Some(Value::Object(headers)) = self.0.get_mut(name)
+            if let Some(Value::Object(earlier)) = self.0.get_mut(name)
                 && let Value::Object(more) = value
             {
-                headers.extend(more.clone());
+                earlier.extend(more.clone());
             } else {
                 self.0.insert(name.clone(), value.clone());
             }
@@ -89,8 +88,11 @@ fn unreadable_option(error: serde_path_to_error::Error<serde_json::Error>) -> Fi
         _ => "",
     };
     // The error of serde would quote what may be a secret, also under a misspelt name.
-    if option.starts_with("headers") {
-        return FieldError::new("headers", "must map each header's name to a string").with_prefix("`headers` ");
+    if let Some(name) = Credentials::NAMES.into_iter().find(|name| option.starts_with(name))
+        && !option.starts_with("user_")
+    {
+        let rule = if name.ends_with('s') { "must map each name to a string" } else { "must be a string" };
+        return FieldError::new(name, rule).with_prefix(format!("`{name}` "));
     }
     FieldError::new(option, error.inner().to_string()).with_prefix(format!("`{}`: ", error.path()))
 }

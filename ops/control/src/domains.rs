@@ -66,6 +66,7 @@ impl Control {
         detail: RobotsDetail,
     ) -> Operation<'a, Vec<DomainDetails>> {
         Box::pin(async move {
+            self.require_operator("the frontier and its domains")?;
             let active = self.frontier.active_jobs().await?;
             let mut reading = Vec::new();
             for name in names {

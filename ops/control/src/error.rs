@@ -16,6 +16,9 @@ pub enum Error {
     /// The token is wrong.
     #[error("{0}")]
     Denied(String),
+    /// The token is right, but not for this.
+    #[error("{0}")]
+    Forbidden(String),
     #[error("{0}")]
     NotFound(String),
     /// The job's state forbids it.

@@ -89,9 +89,10 @@ impl Control {
     /// Gives the domain with the restriction in force, and the URLs that it applies to.
     pub fn restrict<'a>(&'a self, domain: &'a str, action: Restriction) -> Operation<'a, Domain> {
         Box::pin(async move {
+            let jobs = self.active_ids().await?;
             let domain =
                 registrable(domain).map_err(|cause| Error::BadInput(format!("the domain is not valid: {cause}")))?;
-            self.restrict_in(self.active_ids().await?, domain, action).await
+            self.restrict_in(jobs, domain, action).await
         })
     }
 
@@ -105,7 +106,9 @@ impl Control {
         Ok(Domain { domain, blocked: status.block.is_some(), queued: jobs.values().sum(), jobs, status })
     }
 
+    /// Of every owner.
     async fn active_ids(&self) -> Result<Vec<JobId>> {
+        self.require_operator("the frontier and its domains")?;
         Ok(self.frontier.active_jobs().await?.into_iter().map(|stored| stored.job.id).collect())
     }
 }

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 
 use crate::changes::Changes;
+use crate::grants::{NewShareLink, NewToken};
 use crate::replay::ReplayRequest;
 use crate::schedules::ScheduleChanges;
 use crate::seeds::Urls;
@@ -41,6 +42,18 @@ impl FromJson for ScheduleChanges {
 impl FromJson for ReplayRequest {
     fn from_json(bytes: &[u8]) -> Result<Self> {
         parse(bytes)
+    }
+}
+
+impl FromJson for NewToken {
+    fn from_json(bytes: &[u8]) -> Result<Self> {
+        parse(bytes)
+    }
+}
+
+impl FromJson for NewShareLink {
+    fn from_json(bytes: &[u8]) -> Result<Self> {
+        if matches!(bytes.trim_ascii(), b"" | b"null") { Ok(Self::default()) } else { parse(bytes) }
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod access;
 mod amend;
 pub mod catalog;
 pub mod changes;
@@ -9,11 +10,13 @@ pub mod domains;
 mod error;
 pub mod flow;
 pub mod frontier;
+pub mod grants;
 pub mod index;
 pub mod json;
 mod lifecycle;
 mod live_queues;
 mod outages;
+mod own_site;
 mod recovery;
 pub mod replay;
 pub mod report_views;
@@ -32,6 +35,7 @@ use futures_util::future::{BoxFuture, LocalBoxFuture};
 use seine_archive::Archive;
 use seine_bus::{BackpressureLimits, Bus, OutageNotice};
 use seine_frontier::Frontier;
+use seine_model::job::Access;
 use seine_runtime::Settings;
 use tokio::sync::OnceCell;
 
@@ -57,10 +61,14 @@ pub struct StageLimits {
     pub max_decoded: usize,
     /// Rows may wait this long in the archiver.
     pub segment_age: Duration,
+    /// Whether jobs may have the options for one's own site.
+    pub allows_overrides: bool,
 }
 
+/// A deployment as one caller may see and change it. It starts as the operator's.
 #[derive(Clone)]
 pub struct Control {
+    access: Access,
     pub bus: Bus,
     pub frontier: Frontier,
     pub settings: Arc<Settings>,
@@ -84,6 +92,7 @@ impl Control {
         };
         let outages = outages::Outages::listen(&bus).await?;
         Ok(Self {
+            access: Access::Operator,
             bus,
             frontier,
             settings: Arc::new(settings.clone()),

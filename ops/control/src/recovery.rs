@@ -1,9 +1,7 @@
 //! Going on from the archive: retrying what an ended job has missed, and recovering a job that has not ended.
 
-use std::collections::BTreeMap;
-
 use seine_frontier::Identity;
-use seine_model::job::{Command, Job, JobId, JobOptions, JobState, JobStatus, RebuildCause};
+use seine_model::job::{Command, Credentials, Job, JobId, JobState, JobStatus, RebuildCause};
 use seine_recovery::Recovery;
 
 use crate::{Control, Error, LocalOperation, Result};
@@ -16,7 +14,7 @@ impl Control {
     /// Starts a job that fetches the failed and unvisited URLs of an ended one, and what they lead to.
     ///
     /// If that job has been continued before, it goes on from the last one. A retry that has not ended is given again.
-    pub fn retry<'a>(&'a self, id: &'a JobId, headers: BTreeMap<String, String>) -> LocalOperation<'a, JobStatus> {
+    pub fn retry<'a>(&'a self, id: &'a JobId, credentials: Credentials) -> LocalOperation<'a, JobStatus> {
         Box::pin(async move {
             let last = self.last_in_chain(self.find(Some(id.as_str())).await?).await?;
             if last.is_retry && !last.state.has_ended() {
@@ -27,12 +25,13 @@ impl Control {
             if seeds.is_empty() {
                 return Err(Error::Conflict(format!("job {id} was read from WARC files, so nothing in it has failed")));
             }
-            let options = JobOptions { headers, ..old.options.clone() };
+            let options = old.options.clone().with_credentials(credentials);
+            options.validate()?;
             let mut job = Job { continues: Some(old.id.clone()), is_retry: true, ..self.new_job(options, &seeds) };
             // Without a name, the first job's own `seine crawl` command would find this one in its place.
             job.options.name.get_or_insert_with(|| format!("retry-{}", job.id));
-            self.inherit_headers(&mut job, &old.id).await?;
-            check_headers(&old, &job.options.headers)?;
+            self.inherit(&mut job, &old.id).await?;
+            check_credentials(&old, &job.options.credentials())?;
             job.rebuilds.request(RebuildCause::Retry);
             self.start(job, &seeds).await
         })
@@ -52,8 +51,8 @@ impl Control {
 
     /// Has a job that has not ended rebuilt from the archive, whatever Redis and NATS have of it, and lets it run.
     ///
-    /// `headers` count only if Redis has lost the job.
-    pub fn recover<'a>(&'a self, id: &'a JobId, headers: BTreeMap<String, String>) -> LocalOperation<'a, JobStatus> {
+    /// `credentials` count only if Redis has lost the job.
+    pub fn recover<'a>(&'a self, id: &'a JobId, credentials: Credentials) -> LocalOperation<'a, JobStatus> {
         Box::pin(async move {
             let job = self.find(Some(id.as_str())).await?;
             if job.state.has_ended() {
@@ -62,8 +61,11 @@ impl Control {
             }
             let recovery = self.recovery().await?;
             if !recovery.request_rebuild(id, RebuildCause::Requested).await? {
-                check_headers(&job, &headers)?;
-                recovery.restore(&job, headers, RebuildCause::Requested).await?;
+                check_credentials(&job, &credentials)?;
+                let mut options = job.options.clone().with_credentials(credentials);
+                options.validate()?;
+                self.prepare_options(&mut options, &self.archive().await?.first_seeds(id).await?)?;
+                recovery.restore(&job, options.credentials(), RebuildCause::Requested).await?;
             }
             self.command(id, Command::Resume).await
         })
@@ -85,10 +87,10 @@ impl Control {
 }
 
 /// Without its credentials, a job would go on and archive pages that only say to log in.
-fn check_headers(job: &JobStatus, headers: &BTreeMap<String, String>) -> Result<()> {
-    if job.has_headers && headers.is_empty() {
-        let id = &job.id;
-        return Err(Error::Conflict(format!("only Redis had the headers of job {id}: give them again with --header")));
+fn check_credentials(job: &JobStatus, credentials: &Credentials) -> Result<()> {
+    if job.has_credentials && credentials.is_empty() {
+        let mend = "give them again with --header, --user, --login-field or --cookie-file";
+        return Err(Error::Conflict(format!("only Redis had the credentials of job {}: {mend}", job.id)));
     }
     Ok(())
 }

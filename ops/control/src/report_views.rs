@@ -42,7 +42,7 @@ pub struct BrokenUrl {
 pub struct BrokenLink {
     pub url: String,
     pub status: Option<u16>,
-    pub source: String,
+    pub kind: String,
     pub source_url: Option<String>,
     pub anchor_text: Option<String>,
     pub linked_url: String,

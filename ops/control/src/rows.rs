@@ -27,7 +27,17 @@ impl Control {
     pub fn as_archived<'a>(&'a self, id_or_name: &'a str) -> Operation<'a, JobStatus> {
         Box::pin(async move {
             let id = self.find(Some(id_or_name)).await?.id;
-            find_archived(self.archive().await?, Some(id.as_str())).await
+            self.find_archived(Some(id.as_str())).await
+        })
+    }
+
+    pub fn verify<'a>(&'a self, id_or_name: &'a str) -> LocalOperation<'a, Verification> {
+        Box::pin(async move {
+            // Only the operator can verify a job whose manifest is too damaged to say whose it is.
+            if self.access.is_operator() {
+                return verify(self.archive().await?, Some(id_or_name)).await;
+            }
+            verify(self.archive().await?, Some(self.find_archived(Some(id_or_name)).await?.id.as_str())).await
         })
     }
 }

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
-use crate::catalog::page_size;
+use crate::catalog::{MAX_LIMIT, page_size};
 use crate::changes::Changes;
 use crate::seeds::{self, WrittenSeed};
 use crate::submit::NO_SEEDS;
@@ -21,6 +21,7 @@ use crate::{Control, Error, Operation, Result};
 
 /// A schedule is one record in Redis, which is read and written whole.
 const MAX_SEEDS: usize = 10_000;
+const MAX_PAGE_VIEWS_BYTES: usize = 1 << 20;
 /// How long a request to run a schedule waits for a scheduler to start the job.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -180,6 +181,9 @@ impl ScheduleChanges {
         if job.seeds.len() > MAX_SEEDS {
             return Err(Error::BadInput(format!("a schedule can have at most {MAX_SEEDS} seeds")));
         }
+        if job.page_views.as_ref().is_some_and(|text| text.len() > MAX_PAGE_VIEWS_BYTES) {
+            return Err(FieldError::breaks_rule("page_views", "can have at most 1 MiB in a schedule").into());
+        }
         let base = old.cloned().unwrap_or_else(|| Schedule::new(timetable.clone(), job.clone(), now));
         let keeps_its_time = old.is_some_and(|old| old.enabled && old.timetable == timetable);
         let next_at = if keeps_its_time { base.next_at } else { Some(first) };
@@ -201,7 +205,14 @@ impl Control {
                     Some(id) => Some(self.schedule(id).await?),
                     None => None,
                 };
-                let new = changes.apply(old.as_ref().map(|old| &old.schedule), &self.settings.job, Timestamp::now())?;
+                let mut new =
+                    changes.apply(old.as_ref().map(|old| &old.schedule), &self.job_defaults(), Timestamp::now())?;
+                self.claim(&mut new.job)?;
+                // A schedule whose cookies have expired can still be switched off.
+                if changes.job.is_some() || old.is_none() {
+                    let seeds: Vec<Seed> = new.job.seeds.iter().filter_map(|line| Seed::from_stored(line)).collect();
+                    self.prepare_options(&mut new.job, &seeds)?;
+                }
                 if let Some(stored) = self.frontier.put_schedule(old.as_ref(), new).await? {
                     return Ok(stored.into());
                 }
@@ -239,15 +250,30 @@ impl Control {
     }
 
     pub async fn schedule(&self, id: &str) -> Result<StoredSchedule> {
-        self.frontier.schedule(id).await?.ok_or_else(|| Error::NotFound(format!("there is no schedule `{id}`")))
+        let stored = self.frontier.schedule(id).await?.and_then(|stored| self.schedule_as_seen(stored));
+        stored.ok_or_else(|| Error::NotFound(format!("there is no schedule `{id}`")))
     }
 
     pub async fn schedules(&self, query: &ScheduleQuery) -> Result<SchedulePage> {
         let limit = page_size(query.limit)?;
-        let mut stored = self.frontier.schedules(query.cursor.as_deref().unwrap_or_default(), limit + 1).await?;
+        let mut stored = Vec::new();
+        let mut after = query.cursor.clone().unwrap_or_default();
+        while stored.len() <= limit {
+            let page = self.frontier.schedules(&after, MAX_LIMIT).await?;
+            let Some(last) = page.last() else { break };
+            after = last.schedule.id.to_string();
+            stored.extend(page.into_iter().filter_map(|stored| self.schedule_as_seen(stored)));
+        }
         let next_cursor = if stored.len() > limit { Some(stored[limit - 1].schedule.id.clone()) } else { None };
         stored.truncate(limit);
         Ok(SchedulePage { schedules: stored.into_iter().map(Into::into).collect(), next_cursor })
+    }
+
+    /// `None` if it is another owner's.
+    fn schedule_as_seen(&self, mut stored: StoredSchedule) -> Option<StoredSchedule> {
+        let is_seen = self.access.sees(&stored.schedule.id, &stored.schedule.job);
+        stored.schedule.job = self.access.shown(stored.schedule.job);
+        is_seen.then_some(stored)
     }
 
     /// Its jobs stay, and one that is running goes on.

@@ -120,7 +120,7 @@ impl Control {
         Box::pin(async move {
             let id = new_secret()?;
             let lines: String = seeds.iter().map(|seed| format!("{seed}\n")).collect();
-            self.frontier.write_note(&list_note(&id), &lines, LIST_LIFETIME).await?;
+            self.frontier.write_note(&self.list_note(&id), &lines, LIST_LIFETIME).await?;
             Ok(id)
         })
     }
@@ -128,12 +128,12 @@ impl Control {
     /// A list serves one job, so that a small request cannot name a large list many times over.
     pub(crate) async fn take_seed_list(&self, id: &str) -> Result<Vec<Seed>> {
         let gone = || Error::BadInput(format!("there is no seed list `{id}`: a list lasts an hour, and is used once"));
-        let lines = self.frontier.read_note(&list_note(id)).await?.ok_or_else(gone)?;
-        self.frontier.erase_note(&list_note(id)).await?;
+        let lines = self.frontier.read_note(&self.list_note(id)).await?.ok_or_else(gone)?;
+        self.frontier.erase_note(&self.list_note(id)).await?;
         Ok(lines.lines().filter_map(Seed::from_stored).collect())
     }
-}
 
-fn list_note(id: &str) -> String {
-    format!("seeds:{id}")
+    fn list_note(&self, id: &str) -> String {
+        self.own_name(&format!("seeds:{id}"))
+    }
 }

@@ -11,7 +11,6 @@ use seine_model::job::{JobId, JobState, JobStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::catalog::find_archived;
 use crate::snapshot::{Snapshot, waiting_for_mending};
 use crate::{Control, Error, Operation, Result};
 
@@ -28,7 +27,7 @@ pub struct Status {
     /// Over the last ten to twenty seconds, or the mean of a job that is not active.
     pub pages_per_second: f64,
     pub waiting_for: Option<String>,
-    /// Empty for a job that is not active.
+    /// Empty for a job that is not active, and for anyone but the operator.
     pub stages: Vec<StageLag>,
 }
 
@@ -99,7 +98,7 @@ impl Control {
             return self.status_of_unreadable(unreadable).await;
         }
         let Some(stored) = found? else {
-            let mut status = Status::from_archive(find_archived(self.archive().await?, wanted).await?);
+            let mut status = Status::from_archive(self.find_archived(wanted).await?);
             if status.waiting_for.is_some() {
                 status.waiting_for = Some("`seine jobs recover`, since Redis does not know the job".to_owned());
             }
@@ -117,11 +116,11 @@ impl Control {
         };
         now.ping_stalled_stages(self, &earlier).await?;
         Ok(Status {
-            job: now.counters.status(&now.stored),
+            job: self.shown(now.counters.status(&now.stored)),
             active: now.stored.active,
             pages_per_second: now.pages_a_second(),
             waiting_for: now.waiting_for(&earlier, self.limits.backpressure),
-            stages: now.lags.iter().map(StageLag::from).collect(),
+            stages: now.lags.iter().filter(|_| self.access.is_operator()).map(StageLag::from).collect(),
         })
     }
 
@@ -135,6 +134,7 @@ impl Control {
     }
 
     pub async fn lags(&self) -> Result<Vec<StageLag>> {
+        self.require_operator("the pipeline")?;
         Ok(self.bus.lags().await.context("NATS")?.iter().map(StageLag::from).collect())
     }
 

@@ -74,8 +74,9 @@ fn add_what_is_shared(operation: &mut Operation, method: &Method, path: &str) {
     let mut problems = vec![
         ("400", "A field or parameter is unknown, or its value is wrong."),
         ("401", "The token is missing or wrong."),
+        ("403", "The token may only read, or the route is the operator's."),
         ("413", "The body is larger than `server.max_body`."),
-        ("429", "Requests come faster than `server.rate`."),
+        ("429", "This token's requests come faster than `server.rate`."),
         ("503", "NATS, Redis or the archive does not answer."),
     ];
     if path.contains('{') {

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use aws_lc_rs::digest::{self, SHA256};
+use axum::Extension;
 use axum::body::{Bytes, to_bytes};
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::response::Parts;
-use axum::http::{Method, StatusCode};
+use axum::http::{Method, StatusCode, header};
 use axum::middleware::Next;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use seine_control::{Control, Error};
 use seine_frontier::Frontier;
 use serde::{Deserialize, Serialize};
@@ -46,8 +47,8 @@ struct IdempotencyKey<'a> {
     request: String,
 }
 
-pub async fn once(State(control): State<Control>, request: Request, next: Next) -> Result<Response> {
-    let frontier = control.frontier;
+pub async fn once(Extension(control): Extension<Control>, request: Request, next: Next) -> Result<Response> {
+    let frontier = &control.frontier;
     if request.method() != Method::POST {
         return Ok(next.run(request).await);
     }
@@ -57,13 +58,13 @@ pub async fn once(State(control): State<Control>, request: Request, next: Next) 
     if !(1..=MAX_KEY_LENGTH).contains(&key.len()) {
         return Err(Problem::bad_input(format!("`{HEADER}` must have 1 to {MAX_KEY_LENGTH} characters")));
     }
-    let name = format!("reply:{}", hex::encode(digest::digest(&SHA256, key.as_bytes())));
+    let name = control.own_name(&format!("reply:{}", hex::encode(digest::digest(&SHA256, key.as_bytes()))));
     let (head, body) = request.into_parts();
     let body = to_bytes(body, usize::MAX).await.context("cannot read the request")?;
     let mut hasher = digest::Context::new(&SHA256);
     hasher.update(format!("{}\n", head.uri).as_bytes());
     hasher.update(&body);
-    let key = IdempotencyKey { frontier: &frontier, name, request: hex::encode(hasher.finish()) };
+    let key = IdempotencyKey { frontier, name, request: hex::encode(hasher.finish()) };
     if let Some(first) = key.claim().await? {
         return Ok(first.repeat()?);
     }
@@ -85,6 +86,8 @@ pub async fn once(State(control): State<Control>, request: Request, next: Next) 
     // Our own failure is no answer to repeat.
     let stored = if head.status.is_server_error() {
         frontier.erase_note(&key.name).await
+    } else if head.headers.get(header::CACHE_CONTROL).is_some_and(|value| value == "no-store") {
+        key.write(Some(Reply::in_place_of_a_secret().await?), REPLY_LIFETIME).await
     } else {
         key.write(Some(Reply::of(&head, &body)), REPLY_LIFETIME).await
     };
@@ -131,6 +134,14 @@ impl Reply {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let headers = head.headers.iter().map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect();
         Self { status: head.status.as_u16(), headers, body: text(body) }
+    }
+
+    /// A new token or share link is not stored anywhere, and so not here either.
+    async fn in_place_of_a_secret() -> anyhow::Result<Self> {
+        let detail =
+            "the first request has been carried out, and its secret is shown only once: revoke it, and ask anew";
+        let (head, body) = Problem::new(StatusCode::CONFLICT, detail).into_response().into_parts();
+        Ok(Self::of(&head, &to_bytes(body, usize::MAX).await?))
     }
 
     fn repeat(self) -> anyhow::Result<Response> {

@@ -46,6 +46,7 @@ impl From<Error> for Problem {
         let status = match error {
             Error::BadInput(_) | Error::BadField(_) => StatusCode::BAD_REQUEST,
             Error::Denied(_) => StatusCode::UNAUTHORIZED,
+            Error::Forbidden(_) => StatusCode::FORBIDDEN,
             Error::NotFound(_) => StatusCode::NOT_FOUND,
             Error::Conflict(_) | Error::FieldConflict(_) => StatusCode::CONFLICT,
             Error::Unavailable(_) => {

@@ -1,12 +1,12 @@
 //! What every request must pass: the token, the limits on rate and size, and nothing that its route does not know.
 
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
@@ -14,17 +14,15 @@ use seine_control::{Control, Error, json};
 use serde::Deserialize;
 use tokio::time::timeout;
 
+use crate::callers::Callers;
 use crate::document::Document;
 use crate::problem::{Problem, Result};
-use crate::rate::RateLimiter;
-use crate::token::ApiToken;
 
 /// A client that is cut off while it sends would not see why it was refused.
 const DISCARD_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct RequestChecks {
-    token: ApiToken,
-    rate_limiter: Mutex<RateLimiter>,
+    callers: Arc<Callers>,
     max_body: usize,
     document: Arc<Document>,
 }
@@ -34,11 +32,14 @@ pub struct RequestChecks {
 struct NoFields {}
 
 pub async fn check(State(checks): State<Arc<RequestChecks>>, request: Request, next: Next) -> Response {
-    let (head, body) = request.into_parts();
-    if let Some(refusal) = checks.refusal(&head.headers) {
-        discard(body.into_data_stream()).await;
-        return refusal;
-    }
+    let (mut head, body) = request.into_parts();
+    match checks.admit(&head).await {
+        Ok(control) => head.extensions.insert(control),
+        Err(refusal) => {
+            discard(body.into_data_stream()).await;
+            return *refusal;
+        }
+    };
     let body = match checks.read(body).await {
         Ok(body) => body,
         Err(problem) => return problem.into_response(),
@@ -59,27 +60,34 @@ pub async fn run_to_completion(request: Request, next: Next) -> Response {
 }
 
 impl RequestChecks {
-    pub fn new(control: &Control, token: ApiToken, document: Arc<Document>) -> Self {
-        let settings = &control.settings.server;
-        Self {
-            token,
-            rate_limiter: Mutex::new(RateLimiter::new(settings.rate, settings.burst, Instant::now())),
-            max_body: settings.max_body.as_u64() as usize,
-            document,
-        }
+    pub fn new(control: &Control, callers: Arc<Callers>, document: Arc<Document>) -> Self {
+        Self { callers, max_body: control.settings.server.max_body.as_u64() as usize, document }
     }
 
-    /// The token comes first, so that strangers cannot use up its holder's rate.
-    fn refusal(&self, headers: &HeaderMap) -> Option<Response> {
-        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        if !given.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.token.is(token)) {
-            let mend = "send `Authorization: Bearer TOKEN`; the token is the server's SEINE_TOKEN, or else in its log";
+    /// Gives the caller's `Control`. The token comes first, so that strangers cannot use up its holder's rate.
+    async fn admit(&self, head: &Parts) -> Result<Control, Box<Response>> {
+        let refused = |problem: Problem| Box::new(problem.into_response());
+        let given = head.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let holder = match given {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+                self.callers.by_token(token).await.map_err(refused)?
+            }
+            _ => None,
+        };
+        let Some(holder) = holder else {
+            let mend = "send `Authorization: Bearer TOKEN`; the token is the server's SEINE_TOKEN, or else in its log, \
+                        or one from `seine tokens create`";
             let problem = Problem::from(Error::Denied(mend.to_owned()));
-            return Some(([(header::WWW_AUTHENTICATE, "Bearer")], problem).into_response());
+            return Err(([(header::WWW_AUTHENTICATE, "Bearer")], problem).into_response().into());
+        };
+        if let Some(refusal) = self.callers.refusal_by_rate(&holder) {
+            return Err(refusal.into());
         }
-        let wait = self.rate_limiter.lock().unwrap_or_else(PoisonError::into_inner).take(Instant::now()).err()?;
-        let problem = Problem::new(StatusCode::TOO_MANY_REQUESTS, "wait as `Retry-After` says, or raise server.rate");
-        Some(([(header::RETRY_AFTER, wait.as_secs_f64().ceil().to_string())], problem).into_response())
+        let control = self.callers.control_for(holder);
+        if !head.method.is_safe() {
+            control.require_writer().map_err(|error| refused(error.into()))?;
+        }
+        Ok(control)
     }
 
     async fn read(&self, body: Body) -> Result<Bytes> {

@@ -5,6 +5,7 @@
 mod error;
 mod manifest;
 mod offloaded_bodies;
+mod page_views;
 mod paths;
 mod recrawl;
 mod rows;

@@ -1,7 +1,7 @@
 //! Manifests: what the archive says of each job as a whole.
 
 use anyhow::{Context, Result};
-use seine_model::job::{JobId, JobStatus};
+use seine_model::job::{Access, JobId, JobStatus};
 use seine_model::url::Seed;
 
 use crate::{Archive, boxed, paths};
@@ -61,16 +61,19 @@ impl Archive {
         Ok(manifests)
     }
 
-    /// The job with this id, or else the newest with this name. Without either, the newest of all.
+    /// Among the jobs that `access` sees, the one with this id, or else the newest with this name. Without either, the
+    /// newest of all.
     #[boxed]
-    pub async fn find_job(&self, id_or_name: Option<&str>) -> Result<Option<JobStatus>> {
+    pub async fn find_job(&self, id_or_name: Option<&str>, access: &Access) -> Result<Option<JobStatus>> {
         if let Some(id) = id_or_name.and_then(|text| JobId::try_from(text.to_owned()).ok())
             && let Some(status) = self.status(&id).await?
+            && access.sees(&status.id, &status.options)
         {
             return Ok(Some(status));
         }
         for job in self.job_ids().await?.iter().rev() {
             if let Some(status) = self.status(job).await?
+                && access.sees(&status.id, &status.options)
                 && (id_or_name.is_none() || status.options.name.as_deref() == id_or_name)
             {
                 return Ok(Some(status));

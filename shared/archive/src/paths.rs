@@ -12,6 +12,7 @@ pub(crate) const END: &str = "end.json";
 pub(crate) const PROGRESS: &str = "progress.json";
 pub(crate) const START: &str = "job.json";
 pub(crate) const SEEDS: &str = "seeds.txt";
+pub(crate) const PAGE_VIEWS: &str = "page-views.csv";
 
 /// Files of the seeds that a job was given after its start.
 pub(crate) const ADDED_SEEDS: &str = "added";

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use flate2::{Compress, Compression, FlushCompress};
 use seine_model::message::{Body, Page};
 
+pub use crate::codings::gunzip_at_once;
 use crate::codings::{self, GZIP_TRAILER_LENGTH};
 
 pub const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];

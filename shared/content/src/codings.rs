@@ -63,7 +63,7 @@ fn gunzip(gzip: &[u8], limit: usize) -> Option<Vec<u8>> {
 }
 
 /// libdeflate is twice as fast, but needs one whole member and its length beforehand.
-fn gunzip_at_once(gzip: &[u8], limit: usize) -> Option<Vec<u8>> {
+pub fn gunzip_at_once(gzip: &[u8], limit: usize) -> Option<Vec<u8>> {
     let (stream, trailer) = after_gzip_header(gzip)?.split_last_chunk::<GZIP_TRAILER_LENGTH>()?;
     let length = usize::try_from(u32::from_le_bytes(*trailer.last_chunk()?)).ok()?;
     if length > limit.min(gzip.len().saturating_mul(MAX_DEFLATE_RATIO)) {

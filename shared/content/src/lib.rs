@@ -14,6 +14,7 @@ mod extract;
 mod findings;
 mod headers;
 mod link_groups;
+pub mod login_form;
 mod markup;
 pub mod outline;
 mod page_text;

@@ -44,7 +44,7 @@ impl ParseOptions {
             max_decoded,
             sitemaps: job.is_some_and(|job| job.sitemaps),
             skip_hidden: job.is_some_and(|job| job.skip_hidden),
-            assets: job.is_some_and(|job| job.assets),
+            assets: job.is_some_and(|job| job.assets || job.check_links),
             has_default_depth: job.is_some_and(JobOptions::has_default_depth),
         }
     }
@@ -75,6 +75,9 @@ fn read_response(page: &Page, options: ParseOptions, result: &mut ParseResult) -
     }
     if page.facts.is_redirect() {
         result.reason = Some(Reason::new(ReasonCode::BadRedirect, "there is no `Location` with an HTTP or HTTPS URL"));
+        return Vec::new();
+    }
+    if page.lineage.kind == Kind::Link {
         return Vec::new();
     }
     if let Some(groups) = read_sitemap(page, options, result) {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use seine_model::row::{Outcome, Row};
-use seine_model::url::{self, Kind, Pattern, Url};
+use seine_model::url::{Kind, Pattern, Url};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
@@ -16,7 +16,7 @@ pub struct Filter {
     pub outcome: Option<String>,
     /// Such as `200`, `4xx` or `404,5xx`.
     pub status: Option<String>,
-    /// `page`, `asset`, `sitemap` or `robots`, or several with commas between them.
+    /// `page`, `asset`, `sitemap`, `robots` or `link`, or several with commas between them.
     pub kind: Option<String>,
     /// A URL, in which `*` stands for anything; a glob on the path and query; or `re:` and a regex on the URL.
     pub url: Option<String>,
@@ -39,7 +39,7 @@ impl Filter {
             outcomes: parse_list("outcome", self.outcome.as_deref(), parse_variant)?,
             statuses: parse_list("status", self.status.as_deref(), parse_statuses)?,
             kinds: parse_list("kind", self.kind.as_deref(), parse_variant)?,
-            url: self.url.as_deref().map(parse_pattern).transpose()?,
+            url: self.url.as_deref().map(Pattern::of_url_or_pattern).transpose()?,
             is_merged: self.merged.unwrap_or(false),
         })
     }
@@ -74,32 +74,5 @@ fn parse_statuses(written: &str) -> Result<RangeInclusive<u16>, String> {
         (Some(Ok(class @ 1..10)), _) => Ok(class * 100..=class * 100 + 99),
         (_, Ok(status @ 100..1000)) => Ok(status..=status),
         _ => Err(format!("`{written}` is neither a status such as 404 nor a class such as 4xx")),
-    }
-}
-
-fn parse_pattern(written: &str) -> Result<Pattern, String> {
-    let Some(url) = url::parse(written) else { return written.parse() };
-    // The normal form would put a slash after `https://example.com*`.
-    let url = if written.ends_with('*') { url.as_str().trim_end_matches('/') } else { url.as_str() };
-    format!("re:^{}$", url.split('*').map(regex::escape).collect::<Vec<_>>().join(".*")).parse()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_url_is_a_pattern() {
-        for (written, url, expected) in [
-            ("HTTPS://Example.com", "https://example.com/", true),
-            ("https://example.com", "https://example.com/a", false),
-            ("https://example.com/café?a=(1)#top", "https://example.com/caf%C3%A9?a=(1)", true),
-            ("https://example.com/a/*", "https://example.com/a/b", true),
-            ("https://*.example.com*", "https://www.example.com/a", true),
-            ("/a/*", "https://example.com/a/b", true),
-            ("re:https://e", "https://example.com/", true),
-        ] {
-            assert_eq!(parse_pattern(written).unwrap().matches(&url.parse().unwrap()), expected, "{written} on {url}");
-        }
     }
 }

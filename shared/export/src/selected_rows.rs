@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use seine_archive::Archive;
 use seine_model::job::JobStatus;
 use seine_model::row::Row;
+use seine_model::url::Kind;
 
 use crate::Selection;
 
@@ -43,11 +44,11 @@ impl SelectedRows<'_> {
         Ok(selected)
     }
 
-    /// Like `read`, for the rows that have a response.
+    /// Like `read`, for the rows whose response can be replayed. That of a link which was only checked has no body.
     pub(crate) async fn read_responses(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<u64> {
         let mut responses = 0;
         let mut select = |row: Row| {
-            if row.capture.is_none() {
+            if row.capture.is_none() || row.kind == Kind::Link {
                 return Ok(());
             }
             ensure!(row.warc_file.is_some(), "the record of {} is in no index: run `seine verify`", row.url);

@@ -30,6 +30,7 @@ pub use crate::jobs::counters::JobCounters;
 pub use crate::jobs::errors::{CaughtError, ErrorReport, JobErrors};
 pub use crate::jobs::events::{Delivered, Hook};
 pub use crate::jobs::findings::VisitFindings;
+pub use crate::jobs::grants::GrantAction;
 pub use crate::jobs::read::{ActiveJobs, StoredJob, UnreadableJob};
 pub use crate::jobs::recent::ChangedRecords;
 pub use crate::jobs::schedules::StoredSchedule;

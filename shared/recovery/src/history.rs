@@ -146,6 +146,9 @@ impl History {
 
 /// The names under which a job's filter knows a URL that it has admitted.
 pub fn names_in_filter(url: &str, lineage: &Lineage, ignored: &[String]) -> Vec<String> {
+    if lineage.kind == Kind::Link {
+        return vec![identity::name_when_checked(url)];
+    }
     let mut names = vec![url.to_owned()];
     if lineage.kind == Kind::Page
         && let Cow::Owned(key) = ignored_parameters::key(url, ignored)
@@ -175,9 +178,12 @@ fn is_worth_a_retry(verdict: &Verdict) -> bool {
 fn may_have_links(verdict: &Verdict) -> bool {
     let Some(facts) = &verdict.response else { return false };
     let has_type_with_links = |name: &str| TYPES_WITH_LINKS.iter().any(|kind| name.to_ascii_lowercase().contains(kind));
-    verdict.lineage.kind != Kind::Asset
-        || facts.is_redirect()
-        || facts.content_type.as_deref().is_none_or(has_type_with_links)
+    match verdict.lineage.kind {
+        _ if facts.is_redirect() => true,
+        Kind::Link => false,
+        Kind::Asset => facts.content_type.as_deref().is_none_or(has_type_with_links),
+        Kind::Page | Kind::Sitemap | Kind::Robots => true,
+    }
 }
 
 fn link_to(verdict: &Verdict) -> LinkGroup {

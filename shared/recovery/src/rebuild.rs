@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use seine_archive::{BoxedWork, MissingOrDamaged};
 use seine_frontier::catalog::Forget;
 use seine_frontier::{JobCache, SeenUrl, StoredJob};
-use seine_model::job::{Job, JobId, JobOptions, JobState, JobStatus, LimitState, RebuildCause};
+use seine_model::job::{Job, JobId, JobState, JobStatus, LimitState, RebuildCause};
 use seine_model::message::Links;
 use seine_model::topology::LINKS;
 use seine_rules::scope;
@@ -149,7 +149,7 @@ impl Recovery<'_> {
             job.limit_state = LimitState::Open;
             job.reason = None;
             if job.rebuilds.due == Some(RebuildCause::RedisLostState) {
-                job.options = JobOptions { headers: job.options.headers.clone(), ..archived.options.clone() };
+                job.options = archived.options.clone().with_credentials(job.options.credentials());
                 if archived.state == JobState::Paused {
                     job.state = JobState::Paused;
                 }

@@ -1,11 +1,9 @@
 //! Asking for a job's rebuild, and giving Redis back a job that only the archive knows.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use seine_archive::BoxedWork;
 use seine_frontier::{Identity, LossStep};
-use seine_model::job::{Job, JobId, JobOptions, JobState, JobStatus, RebuildCause};
+use seine_model::job::{Credentials, Job, JobId, JobState, JobStatus, RebuildCause};
 
 use crate::Recovery;
 
@@ -21,15 +19,15 @@ impl Recovery<'_> {
         })
     }
 
-    /// Creates the job in Redis, with its rebuild due. The archive has no `headers`, so they must be given again.
+    /// Creates the job in Redis, with its rebuild due. The archive has no `credentials`, so they must be given again.
     pub fn restore<'a>(
         &'a self,
         archived: &'a JobStatus,
-        headers: BTreeMap<String, String>,
+        credentials: Credentials,
         cause: RebuildCause,
     ) -> BoxedWork<'a, Result<()>> {
         Box::pin(async move {
-            // The rebuild adds the seeds that came later. They get no headers, and are no part of the job's identity.
+            // The rebuild adds the seeds that came later. They get no credentials, and are no part of the identity.
             let seeds = self.archive.first_seeds(&archived.id).await?;
             let mut job = Job {
                 id: archived.id.clone(),
@@ -37,7 +35,8 @@ impl Recovery<'_> {
                 continues: archived.continues.clone(),
                 is_retry: archived.is_retry,
                 began_private: archived.began_private,
-                ..Job::new(JobOptions { headers, ..archived.options.clone() }, &seeds, archived.created_at)
+                has_page_views: archived.has_page_views,
+                ..Job::new(archived.options.clone().with_credentials(credentials), &seeds, archived.created_at)
             };
             job.rebuilds.request(cause);
             self.frontier.handle_loss(LossStep::Rest).await?;

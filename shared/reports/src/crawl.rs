@@ -2,13 +2,14 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use seine_archive::Archive;
-use seine_model::job::JobStatus;
+use seine_model::job::{Access, JobStatus};
 use seine_model::message::Page;
 use seine_model::row::Row;
 use seine_model::row::join_rules::NewerRows;
-use seine_model::url;
+use seine_model::url::{self, Kind};
+use seine_rules::page_views::PageViews;
 
 use crate::words;
 
@@ -18,13 +19,25 @@ pub struct Crawl<'a> {
     /// The jobs that it continues. Where a URL has a row in several, the newest counts.
     earlier: Vec<JobStatus>,
     pub(crate) max_decoded: usize,
+    /// Which other jobs it may be compared with.
+    pub(crate) access: Access,
 }
 
 impl<'a> Crawl<'a> {
     pub async fn open(archive: &'a Archive, job: JobStatus, max_decoded: usize) -> Result<Self> {
         let mut earlier = archive.with_earlier_jobs(job).await?;
         let job = earlier.remove(0);
-        Ok(Self { archive, job, earlier, max_decoded })
+        Ok(Self { archive, job, earlier, max_decoded, access: Access::Operator })
+    }
+
+    pub fn seen_by(self, access: Access) -> Self {
+        Self { access, ..self }
+    }
+
+    pub(crate) async fn page_views(&self) -> Result<Option<PageViews>> {
+        let Some(text) = self.archive.page_views(&self.job.id).await? else { return Ok(None) };
+        let views = PageViews::parse(&text, &self.job.options.ignore_params);
+        views.map(Some).map_err(|cause| anyhow!("the page views of job {} cannot be read: {cause}", self.job.id))
     }
 
     /// Another job in the same archive.
@@ -69,6 +82,8 @@ impl<'a> Crawl<'a> {
         wanted: &dyn Fn(&Row) -> bool,
         each: &mut dyn FnMut(Row, Page) -> Result<()>,
     ) -> Result<()> {
+        // A link that was only checked has no body, and tells of nothing but where it redirects.
+        let wanted = |row: &Row| (row.kind != Kind::Link || row.redirect_to.is_some()) && wanted(row);
         let newer_rows = RefCell::new(NewerRows::default());
         for (number, job) in self.jobs().enumerate() {
             let is_oldest = number == self.earlier.len();

@@ -22,7 +22,7 @@ pub struct UrlOutcome {
 }
 
 impl UrlOutcome {
-    fn of(row: &Row) -> Self {
+    pub fn of(row: &Row) -> Self {
         Self {
             outcome: row.outcome,
             status: row.status,

@@ -16,29 +16,28 @@ pub struct OutlinedResponse {
     pub is_html: bool,
 }
 
+/// Whether an outline is to have its page's anchors, which takes a look at every tag.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Anchors {
+    Wanted,
+    Unwanted,
+}
+
 impl Crawl<'_> {
     pub(crate) async fn outlines(
         &self,
+        anchors: Anchors,
         wanted: &dyn Fn(&Row) -> bool,
         each: &mut dyn FnMut(OutlinedResponse) -> Result<()>,
     ) -> Result<()> {
         let options = ParseOptions { assets: true, ..self.parse_options() };
-        let mut add_page = |row, page| match Outline::of(&page, self.max_decoded) {
-            Some(outline) => each(of_html(row, outline)),
+        let outline_of = if anchors == Anchors::Wanted { Outline::with_anchors } else { Outline::of };
+        let mut add_page = |row, page| match outline_of(&page, self.max_decoded) {
+            Some(outline) => each(OutlinedResponse { row, outline, is_html: true }),
             None => each(of_other(Referrer::read(row, page, options))),
         };
         self.pages(&|row| row.is_content() && wanted(row), &mut add_page).await
     }
-}
-
-fn of_html(row: Row, mut outline: Outline) -> OutlinedResponse {
-    // Then it is from a header.
-    if let Some(canonical) = &row.canonical
-        && !outline.references.iter().any(|reference| reference.kind == ReferenceKind::Canonical)
-    {
-        outline.references.push(Reference::new(canonical.clone(), ReferenceKind::Canonical));
-    }
-    OutlinedResponse { row, outline, is_html: true }
 }
 
 fn of_other(referrer: Referrer) -> OutlinedResponse {

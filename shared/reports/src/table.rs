@@ -52,9 +52,13 @@ impl TableLine {
         self.columns.iter().copied().zip(&self.cells)
     }
 
+    pub fn cell(&self, column: &str) -> &Value {
+        self.named_cells().find(|(name, _)| *name == column).map_or(&Value::Null, |(_, cell)| cell)
+    }
+
     /// 0 if the cell is empty.
     pub fn number(&self, column: &str) -> u64 {
-        self.named_cells().find(|(name, _)| *name == column).and_then(|(_, cell)| cell.as_u64()).unwrap_or_default()
+        self.cell(column).as_u64().unwrap_or_default()
     }
 }
 

@@ -1,10 +1,10 @@
 //! What a URL's verdict adds to the findings that its job's warnings are made from.
 
-use seine_model::job::{Example, Finding};
+use seine_model::job::{Example, Finding, SLOW_MS};
 use seine_model::row::{Cause, ResponseFacts, Verdict, join_rules};
 use seine_model::url::{self, Kind};
 
-use crate::{bare_domains, bot_walls, gates};
+use crate::{bare_domains, bot_walls, gates, link_checks};
 
 /// `first_hop` is the URL at which any redirects to this one began.
 pub fn of_verdict(verdict: &Verdict, first_hop: Option<&str>, warms_cache: bool) -> Vec<Finding> {
@@ -14,10 +14,22 @@ pub fn of_verdict(verdict: &Verdict, first_hop: Option<&str>, warms_cache: bool)
     if lineage.kind == Kind::Robots || lineage.is_guess() || bare_domains::http_fallback(verdict).is_some() {
         return Vec::new();
     }
-    match &verdict.response {
+    let mut found = match &verdict.response {
+        _ if verdict.cause() == Some(Cause::LoggedOut) => return vec![Finding::LoggedOut],
+        // A link that is only checked keeps the job from no page, whatever becomes of it.
+        _ if lineage.kind == Kind::Link => Vec::new(),
         Some(facts) => in_response(verdict, facts, first_hop, warms_cache),
         None => in_error(verdict),
+    };
+    let status = verdict.response.as_ref().map(|facts| facts.status);
+    let is_unjudged = lineage.kind == Kind::Link && status.is_some_and(link_checks::is_no_judgement);
+    if join_rules::is_broken(verdict.outcome, status, verdict.reason.as_ref()) && !is_unjudged {
+        found.push(Finding::Broken);
     }
+    if lineage.kind == Kind::Page && status.is_some() && verdict.total_ms >= Some(SLOW_MS) {
+        found.push(Finding::Slow);
+    }
+    found
 }
 
 /// For the verdict on a page that has a response.

@@ -81,7 +81,7 @@ pub fn leads_back(gate: &Url, page: &Url) -> bool {
 }
 
 /// `sign-in` and `sign_in` count as `signin`.
-fn has_word(text: &str, words: &str) -> bool {
+pub(crate) fn has_word(text: &str, words: &str) -> bool {
     let is_break = |c: char| !c.is_ascii_alphanumeric();
     text.split(is_break).any(|word| is_among(word, words))
         || text.replace(['_', '-'], "").split(is_break).any(|word| is_among(word, words))

@@ -13,6 +13,9 @@ use crate::{ignored_parameters, redirects};
 /// The name under which the link is admitted.
 #[inline]
 pub fn name<'a>(link: &'a str, lineage: &Lineage, ignored: &[String]) -> Cow<'a, str> {
+    if lineage.kind == Kind::Link && !lineage.is_redirect_revisit() {
+        return Cow::Owned(name_when_checked(link));
+    }
     let Some(chain) = &lineage.chain else { return Cow::Borrowed(link) };
     // A redirect revisit requests a URL that has been admitted already, so it needs a name of its own.
     if chain.is_redirect_revisit {
@@ -23,6 +26,11 @@ pub fn name<'a>(link: &'a str, lineage: &Lineage, ignored: &[String]) -> Cow<'a,
         && chain.urls().all(|url| url != link)
         && chain.urls().any(|url| ignored_parameters::key(url, ignored) == link);
     if is_taken { Cow::Owned(name_when_taken(link)) } else { Cow::Borrowed(link) }
+}
+
+/// A URL that is only checked leaves its own name free, since another page may yet lead the crawl to it.
+pub fn name_when_checked(link: &str) -> String {
+    format!("check {link}")
 }
 
 /// The second name of a URL, for when a duplicate with ignored parameters has taken its first.

@@ -44,6 +44,7 @@ pub fn check(link: &str, lineage: &Lineage, options: &JobOptions, scope: &Scope)
         Kind::Asset if lineage.depth > options.max_depth.saturating_add(MAX_ASSET_NESTING) => {
             return Err(DropReason::MaxDepth);
         }
+        Kind::Link if options.trap_limit > 0 && actions::is_action(&url, lineage) => return Err(DropReason::Action),
         Kind::Page | Kind::Robots if is_discovered => check_discovered_page(&url, lineage, options)?,
         _ => {}
     }
@@ -77,8 +78,8 @@ fn check_discovered_page(url: &Url, lineage: &Lineage, options: &JobOptions) -> 
 
 fn may_leave_scope(url: &Url, lineage: &Lineage) -> bool {
     match lineage.kind {
-        // A page needs its assets wherever they are.
-        Kind::Asset => true,
+        // A page needs its assets wherever they are, and a link can be broken anywhere.
+        Kind::Asset | Kind::Link => true,
         // A robots.txt may name a sitemap on any host, and such a sitemap has depth 1.
         Kind::Sitemap if lineage.depth == 1 => true,
         // An index may name the sitemaps of its own domain.

@@ -18,7 +18,7 @@ fn linking_page(lineage: &Lineage) -> Option<&str> {
         Some(start) => (start.source, &start.source_url),
         None => (lineage.source, &lineage.source_url),
     };
-    let is_linked = source == Source::Link && matches!(lineage.kind, Kind::Page | Kind::Asset);
+    let is_linked = source == Source::Link && matches!(lineage.kind, Kind::Page | Kind::Asset | Kind::Link);
     source_url.as_deref().filter(|_| is_linked)
 }
 

@@ -1,4 +1,4 @@
-//! Which requests get a job's own headers, which may hold credentials.
+//! Which requests get a job's credentials.
 
 use seine_model::job::Job;
 use seine_model::url::{self, Url};

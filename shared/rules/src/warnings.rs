@@ -16,6 +16,7 @@ const LEAST_SENT_AWAY: u64 = 3;
 pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec<Warning> {
     let job = CountedJob { options, counts, findings };
     let warnings = [
+        job.logged_out(),
         job.seed_error(),
         job.login_required(),
         job.redirects(),
@@ -60,12 +61,27 @@ impl CountedJob<'_> {
         ))
     }
 
+    fn logged_out(&self) -> Option<Warning> {
+        Some(self.any(Finding::LoggedOut)?.warning(
+            WarningCode::LoggedOut,
+            ["URL was not fetched for lack of a session", "URLs were not fetched for lack of a session"],
+            "The job has stopped there. `seine jobs retry` fetches the rest: give it the right --login-field, --user \
+             or --header, or a fresh --cookie-file.",
+        ))
+    }
+
     fn login_required(&self) -> Option<Warning> {
+        let advice = if self.options.has_credentials() {
+            "The site has not taken the job's credentials there. Check the name and the password, or that the cookies \
+             are fresh. They go only to the seeds' origins, so give each origin that needs them as a seed."
+        } else {
+            "Give credentials with --user, --login-url and --login-field, --cookie-file, or --header. They go only to \
+             the seeds' origins, so give each origin that needs them as a seed."
+        };
         Some(self.any_or_many(Finding::LoginRequired, Finding::SentToLogin, NOTABLE_ONE_IN)?.warning(
             WarningCode::LoginRequired,
             ["URL needs a login", "URLs need a login"],
-            "Give credentials with --header 'Authorization: …' or --header 'Cookie: …'. They go only to the seeds' \
-             origins, so give each origin that needs them as a seed.",
+            advice,
         ))
     }
 
@@ -80,8 +96,8 @@ impl CountedJob<'_> {
         Some(evidence.warning(
             WarningCode::Redirects,
             ["page redirects away from its content", "pages redirect away from their content"],
-            "`seine report redirects` shows where to. If a browser must consent or log in there, give its cookie with \
-             --header 'Cookie: …', and --exclude any link that logs out.",
+            "`seine report redirects` shows where to. If a browser must consent or log in there, give its cookies with \
+             --cookie-file or --header 'Cookie: …'.",
         ))
     }
 
@@ -111,7 +127,8 @@ impl CountedJob<'_> {
         Some(self.any_or_many(Finding::ShutOut, Finding::Forbidden, FORBIDDEN_ONE_IN)?.warning(
             WarningCode::Robots,
             ["URL is refused by robots.txt", "URLs are refused by robots.txt"],
-            "If the site is yours, give `User-agent: seine` an `Allow: /` in its robots.txt, and crawl --again.",
+            "If the site is yours, add --ignore-robots. Or give `User-agent: seine` an `Allow: /` in its robots.txt, \
+             and crawl --again.",
         ))
     }
 

@@ -11,6 +11,7 @@ use seine_runtime::Context;
 use seine_telemetry::{Counter, Labelled};
 
 use crate::full_domains::FullDomains;
+use crate::page_views::PageViewsCache;
 use crate::scope_cache::ScopeCache;
 use crate::screening::{self, Screened};
 use crate::seen_cache::SeenCache;
@@ -24,6 +25,7 @@ pub struct Admitter<'a> {
     scopes: ScopeCache,
     seen: SeenCache,
     full_domains: FullDomains,
+    page_views: PageViewsCache,
 }
 
 impl<'a> Admitter<'a> {
@@ -35,24 +37,33 @@ impl<'a> Admitter<'a> {
             scopes: ScopeCache::default(),
             seen: SeenCache::new(cache_urls),
             full_domains: FullDomains::default(),
+            page_views: PageViewsCache::default(),
         }
     }
 
     pub async fn admit_batch(&mut self, batch: Vec<Links>) -> Result<()> {
         self.scopes.forget_unused();
+        self.page_views.forget_unused();
         self.full_domains.forget_old();
         for (job_id, messages) in group(batch.into_iter().map(|links| (links.job, links.groups))) {
             // A job that has ended takes no more links. Nor does one whose rebuild waits for this stream to drain, which
             // it would never do at `maxmemory`.
             if let Some(job) = self.jobs.live(&job_id).await?.filter(|job| job.rebuilds.takes_links()) {
-                let groups: Vec<LinkGroup> = messages.into_iter().flatten().collect();
-                self.admit(&job, &groups).await?;
+                let mut groups: Vec<LinkGroup> = messages.into_iter().flatten().collect();
+                if job.has_page_views {
+                    self.page_views.raise(self.context, &job, &mut groups).await?;
+                }
+                let to_check = self.admit(&job, &groups).await?;
+                if !to_check.is_empty() {
+                    self.admit(&job, &to_check).await?;
+                }
             }
         }
         Ok(())
     }
 
-    async fn admit(&mut self, job: &Job, groups: &[LinkGroup]) -> Result<()> {
+    /// Gives the links that are only to be checked. They are admitted next, under a kind of their own.
+    async fn admit(&mut self, job: &Job, groups: &[LinkGroup]) -> Result<Vec<LinkGroup>> {
         let frontier = &self.context.frontier;
         let scope = self.scopes.scope_for(frontier, job, groups).await?;
         let novelties = novelty::of_pages(frontier, job, groups).await?;
@@ -80,7 +91,7 @@ impl<'a> Admitter<'a> {
                 log_admission(job, admission, &refused);
             }
         }
-        Ok(())
+        Ok(screened.to_check)
     }
 
     fn count(&self, groups: &[LinkGroup], screened: &Screened, refused: usize) {

@@ -8,6 +8,7 @@ mod full_domains;
 mod import_throttle;
 mod missed;
 mod novelty;
+mod page_views;
 mod scope_cache;
 mod screening;
 mod seen_cache;

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use seine_frontier::{Admission, Conditions, Drops, UrlId};
 use seine_model::job::{DropReason, Job, MissedBy};
 use seine_model::message::LinkGroup;
-use seine_model::url;
+use seine_model::url::{self, Kind, Lineage, Url};
 use seine_rules::scope::Scope;
 use seine_rules::traps::TrapDetector;
-use seine_rules::{identity, ignored_parameters, link_filter};
+use seine_rules::{identity, ignored_parameters, link_checks, link_filter, secrets, unsafe_links};
 
 use crate::foreign_sitemaps;
 use crate::full_domains::FullDomains;
@@ -22,6 +22,8 @@ pub struct Screened<'a> {
     pub admissions: Vec<Admission<'a>>,
     pub drops: Vec<Drops<'a>>,
     pub missed: MissedLinks,
+    /// With `check_links`, the links that are checked in place of being fetched.
+    pub to_check: Vec<LinkGroup>,
     /// The admissions that have no conditions, each with the best priority that it has in the batch.
     pub unconditional: HashMap<UrlId, f64>,
 }
@@ -58,6 +60,7 @@ impl<'a> Screened<'a> {
         let lineage = &group.lineage;
         let is_unfollowed = group.nofollow && !ignores_nofollow(job, group);
         let mut drops = Drops::new(&group.id, lineage);
+        let mut to_check = Vec::new();
         for link in &group.urls {
             let id = UrlId::new(&job.id, &identity::name(link, lineage, &job.options.ignore_params));
             // A URL that comes again with a higher priority is no repeat: the frontier may move it up in its queue.
@@ -73,6 +76,11 @@ impl<'a> Screened<'a> {
             // It comes last, so that it counts only the links which the job would else have followed.
             let checked = if is_unfollowed { checked.and(Err(DropReason::Nofollow)) } else { checked };
             let checked = match checked {
+                Ok(url) if is_unsafe(job, &url, lineage) => Err(DropReason::Unsafe),
+                Ok(url) if link_checks::is_only_checked(&url, lineage, &job.options, scope) => {
+                    to_check.push(link.clone());
+                    continue;
+                }
                 Ok(url) if full_domains.turn_away(&job.id, group, url::domain(&url)) => {
                     Err(DropReason::MaxPagesPerDomain)
                 }
@@ -97,6 +105,9 @@ impl<'a> Screened<'a> {
                         "the link is dropped"
                     );
                     drops.add(reason, link);
+                    if job.options.check_links && !is_unfollowed && link_checks::is_checked_despite(reason, lineage) {
+                        to_check.push(link.clone());
+                    }
                     match reason {
                         DropReason::Nofollow => self.missed.add(job, MissedBy::Nofollow, link, lineage, None),
                         DropReason::MaxDepth => self.missed.add(job, MissedBy::MaxDepth, link, lineage, None),
@@ -108,6 +119,10 @@ impl<'a> Screened<'a> {
         if drops.count() > 0 {
             self.drops.push(drops);
         }
+        if !to_check.is_empty() {
+            let lineage = Lineage { kind: Kind::Link, ..lineage.clone() };
+            self.to_check.push(LinkGroup::new(format!("check {}", group.id), lineage, to_check));
+        }
     }
 
     /// Whether the batch has the URL already, with this priority or a higher one.
@@ -116,9 +131,15 @@ impl<'a> Screened<'a> {
     }
 }
 
+fn is_unsafe(job: &Job, link: &Url, lineage: &Lineage) -> bool {
+    job.options.has_credentials()
+        && secrets::may_be_sent(job, link)
+        && unsafe_links::is_unsafe(link, lineage, &job.options)
+}
+
 fn ignores_nofollow(job: &Job, group: &LinkGroup) -> bool {
-    let page = group.lineage.source_url.as_deref().and_then(url::parse);
-    job.options.ignore_nofollow && page.is_some_and(|page| job.own_sites.contains(url::site(&page)))
+    let page = || group.lineage.source_url.as_deref().and_then(url::parse);
+    job.options.ignore_nofollow && page().is_some_and(|page| job.own_sites.contains(url::site(&page)))
 }
 
 /// What only the frontier can check: that the job has no duplicate of the link, and that no trap's limit is reached.

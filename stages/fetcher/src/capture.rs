@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, ETAG, HeaderMap, HeaderName, LAST_MODIFIED, RETRY_AFTER};
 use seine_content::body::{self, digest};
 use seine_content::{bot_wall, cache_status};
-use seine_model::job::{Extract, JobId};
+use seine_model::job::{Extract, Job, JobId};
 use seine_model::message::{MAX_ROBOTS_BYTES, Page, Response, RobotsResponse, Visit};
 use seine_model::row::{PreviousCapture, ResponseFacts, Validators};
 use seine_model::url::{Kind, Lineage, MAX_URL_LENGTH};
@@ -25,19 +25,14 @@ pub struct PendingCapture {
     started_at: Timestamp,
     extract: Option<Extract>,
     previous: Option<Box<PreviousCapture>>,
+    has_secret_cookies: bool,
     /// The value of the request's `Cookie` header, without what the job itself sends.
     sent_cookies: String,
     pub is_probe: bool,
 }
 
 impl PendingCapture {
-    pub fn new(
-        visit: &Visit,
-        index: usize,
-        started_at: Timestamp,
-        extract: Option<Extract>,
-        sent_cookies: String,
-    ) -> Self {
+    pub fn new(visit: &Visit, index: usize, started_at: Timestamp, job: &Job, sent_cookies: String) -> Self {
         let target = &visit.targets[index];
         Self {
             job: visit.job.clone(),
@@ -45,7 +40,8 @@ impl PendingCapture {
             url: target.url.clone(),
             lineage: target.lineage.clone(),
             started_at,
-            extract,
+            extract: job.options.extract,
+            has_secret_cookies: job.options.has_credentials(),
             previous: target.previous.clone(),
             sent_cookies,
             is_probe: target.probes.is_some(),
@@ -53,7 +49,7 @@ impl PendingCapture {
     }
 
     pub fn complete(self, received: Received) -> (Page, Response) {
-        let Received { status, protocol, ip, headers, payload, truncated, first_byte } = received;
+        let Received { status, protocol, ip, headers, payload, truncated, first_byte, connection } = received;
         let mut facts = ResponseFacts {
             status,
             protocol: protocol.to_owned(),
@@ -63,6 +59,7 @@ impl PendingCapture {
             digest: digest(&payload),
             truncated,
             ttfb_ms: Some(first_byte.as_millis() as u64),
+            connection,
             validators: Validators {
                 etag: header_text(&headers, ETAG),
                 last_modified: header_text(&headers, LAST_MODIFIED),
@@ -86,6 +83,7 @@ impl PendingCapture {
                 .collect(),
             body: body::wrap(payload, header_text(&headers, CONTENT_ENCODING).as_deref()),
             extract: self.extract,
+            has_secret_cookies: self.has_secret_cookies,
             cookies_hash: is_about_cookies.then(|| redirects::hash_of_cookies(&self.sent_cookies)),
         };
         let response = Response {
@@ -101,7 +99,7 @@ impl PendingCapture {
 }
 
 /// If the header is there several times, the last one counts.
-fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<String> {
+pub fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<String> {
     let value = headers.get_all(name).iter().next_back()?.as_bytes();
     Some(String::from_utf8_lossy(&value[..value.len().min(MAX_VALUE_BYTES)]).into_owned())
 }

@@ -12,27 +12,28 @@ use rustls::ClientConfig;
 use seine_model::duration::HumanDuration;
 use seine_model::job::Job;
 use seine_model::message::Target;
-use seine_model::row::{Cause, FetchError, Truncation};
+use seine_model::row::{Cause, ConnectionTimes, FetchError, Truncation};
 use seine_model::url::{Kind, MAX_SITEMAP_BYTES};
 use seine_model::{AGENT, VERSION};
 use tokio::time::{Instant, timeout, timeout_at};
 use url::{Host, Url};
 
-use crate::FetcherSettings;
 use crate::address_guard::AddressGuard;
 use crate::body_budget::BodyPermit;
-use crate::body_reader::{BadFraming, BodyReader, BodySource};
+use crate::body_reader::{BadFraming, BodyReader, BodySource, Payload};
 use crate::classify::{AnyError, BoxError, classify, too_many_headers};
 use crate::expiring_cache::ExpiringCache;
 use crate::fallback::{self, Fallback, Need};
 use crate::lenient::head::{Head, MAX_HEADER_BYTES, MAX_HEADERS};
 use crate::lenient::{self, Connector, IdleConnection, LenientError};
 use crate::meters::{Meters, TimingLayer};
+use crate::overrides::Overrides;
 use crate::pool::{IDLE_TIMEOUT, Pool, PooledClient};
 use crate::proxy::ProxyUrl;
-use crate::request::{self, bad_request};
+use crate::request::{self, Verb, bad_request};
 use crate::resolver::Resolver;
 use crate::tls::{self, MAX_ISSUER_BYTES, OpenSslClient, Trust};
+use crate::{FetcherSettings, connection_times};
 
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
 const PROXY_REFUSALS: [&str; 2] = ["proxy authorization required", "credentials not accepted"];
@@ -52,6 +53,9 @@ pub struct HttpClient {
     needs: ExpiringCache<Need>,
     trust: Arc<Trust>,
     tls: ClientConfig,
+    /// The same two, for a job with `insecure`.
+    trust_in_anyone: Arc<Trust>,
+    insecure_tls: ClientConfig,
     pub resolver: Resolver,
     connect_timing: TimingLayer,
     guard: AddressGuard,
@@ -87,6 +91,7 @@ pub struct Received {
     pub payload: Bytes,
     pub truncated: Option<Truncation>,
     pub first_byte: Duration,
+    pub connection: Option<ConnectionTimes>,
 }
 
 pub struct Failure {
@@ -114,6 +119,7 @@ impl HttpClient {
         let proxy_host = settings.proxy.as_ref().and_then(|proxy| proxy.0.host_str());
         let resolver = Resolver::new(guard, meters.dns.clone(), proxy_host)?;
         let trust = Arc::new(Trust::load());
+        let trust_in_anyone = Arc::new(Trust::in_anyone());
         let connect_timeout = settings.connect_timeout.duration();
         Ok(Self {
             pool: Pool::new(settings.max_idle_connections),
@@ -127,6 +133,8 @@ impl HttpClient {
             needs: ExpiringCache::new(REMEMBERED_NEEDS),
             tls: tls::rustls_config(trust.clone())?,
             trust,
+            insecure_tls: tls::rustls_config(trust_in_anyone.clone())?,
+            trust_in_anyone,
             resolver,
             connect_timing: TimingLayer(meters.connect.clone()),
             guard,
@@ -137,22 +145,26 @@ impl HttpClient {
         })
     }
 
-    /// Sends the site one request at most.
-    pub async fn get<'a>(
+    /// Sends the site one request at most. The body of a link that is only checked is not read.
+    pub async fn send<'a>(
         &'a self,
         kept: &mut KeptClient<'a>,
         permit: &mut BodyPermit<'_>,
         target: &Target,
         job: &Job,
+        verb: Verb<'_>,
         cookies: &str,
     ) -> Result<Received, Failure> {
-        let build_request = |url| request::build(url, target, job, cookies);
+        let build_request = |url| request::build(url, target, job, verb, cookies);
+        let overrides = Overrides::of(job, &target.url);
         let started = Instant::now();
         let timeout = self.timeout.duration();
         let deadline = started + timeout;
-        let Started { head, ip, mut body } = timeout_at(deadline, self.start(kept, target, build_request))
+        let starting = connection_times::measure(self.start(kept, target, overrides, build_request));
+        let (response, connection) = timeout_at(deadline, starting)
             .await
-            .map_err(|_| FetchError::new(Cause::Timeout, format!("no response within {}", self.timeout)))??;
+            .map_err(|_| FetchError::new(Cause::Timeout, format!("no response within {}", self.timeout)))?;
+        let Started { head, ip, mut body } = response?;
         let first_byte = started.elapsed();
         self.check_head(&head)?;
 
@@ -161,13 +173,16 @@ impl HttpClient {
             Kind::Sitemap => self.max_body.max(MAX_SITEMAP_BYTES as usize),
             _ => self.max_body,
         };
-        let reader = BodyReader { head: &head, source: &mut body, max_body, deadline, timeout };
-        let payload = reader.read(permit).await.map_err(|BadFraming(need)| {
-            let error = FetchError::new(Cause::Connection, "the body's framing breaks the rules of HTTP");
-            self.call_for_second_request(target.origin(), need, error)
-        })?;
-        if let BodySource::Lenient(body) = body {
-            kept.lenient = body.into_idle();
+        let mut payload = Payload { bytes: Vec::new(), truncated: None };
+        if target.lineage.kind != Kind::Link {
+            let reader = BodyReader { head: &head, source: &mut body, max_body, deadline, timeout };
+            payload = reader.read(permit).await.map_err(|BadFraming(need)| {
+                let error = FetchError::new(Cause::Connection, "the body's framing breaks the rules of HTTP");
+                self.call_for_second_request(&overrides.key_for(target.origin()), need, error)
+            })?;
+            if let BodySource::Lenient(body) = body {
+                kept.lenient = body.into_idle();
+            }
         }
         Ok(Received {
             status: head.status,
@@ -181,6 +196,7 @@ impl HttpClient {
             payload: payload.bytes.into(),
             truncated: payload.truncated,
             first_byte,
+            connection,
         })
     }
 
@@ -189,9 +205,14 @@ impl HttpClient {
         &'a self,
         kept: &mut KeptClient<'a>,
         target: &Target,
+        overrides: Overrides,
         build_request: impl Fn(Url) -> Result<Request, FetchError>,
     ) -> Result<Started, Failure> {
-        let origin = target.origin();
+        if overrides.address.is_some() && self.proxy.is_some() {
+            let cause = "`resolve` does not work through fetcher.proxy, which looks names up by itself";
+            return Err(FetchError::new(Cause::BadRequest, cause).into());
+        }
+        let origin = &*overrides.key_for(target.origin());
         let mut need = self.needs.get(origin);
         let mut has_fetched_issuers = false;
         // Why rustls has failed, while OpenSSL is being tried.
@@ -199,9 +220,9 @@ impl HttpClient {
         loop {
             let request = build_request(self.check_url(&target.url).await?)?;
             let sent = match need {
-                None => self.send_strictly(kept, origin, request).await,
+                None => self.send_strictly(kept, origin, overrides, request).await,
                 // The box keeps the rare path out of every visit's future.
-                Some(need) => Box::pin(self.send_leniently(kept, request, need)).await,
+                Some(need) => Box::pin(self.send_leniently(kept, overrides, request, need)).await,
             };
             let has_connected = match &sent {
                 Ok(_) => true,
@@ -247,13 +268,14 @@ impl HttpClient {
         &'a self,
         kept: &mut KeptClient<'a>,
         origin: &str,
+        overrides: Overrides,
         request: Request,
     ) -> Result<Started, BoxError> {
         kept.lenient = None;
         // Another origin's client goes back to the pool first.
         let pooled = match kept.strict.take().filter(|pooled| pooled.origin == origin) {
             Some(pooled) => pooled,
-            None => self.pool.borrow(origin, || self.new_client())?,
+            None => self.pool.borrow(origin, || self.new_client(overrides))?,
         };
         let pooled = kept.strict.insert(pooled);
         let mut response = pooled.client.execute(request).await?;
@@ -269,11 +291,17 @@ impl HttpClient {
     async fn send_leniently(
         &self,
         kept: &mut KeptClient<'_>,
+        overrides: Overrides,
         request: Request,
         need: Need,
     ) -> Result<Started, BoxError> {
         kept.strict = None;
-        let (head, body) = lenient::send(&self.lenient, kept.lenient.take(), request, need).await?;
+        let mut connector = self.lenient.clone();
+        connector.resolver = self.resolver.with_fixed_address(overrides.address);
+        if overrides.is_insecure {
+            connector.tls.trust = self.trust_in_anyone.clone();
+        }
+        let (head, body) = lenient::send(&connector, kept.lenient.take(), request, need).await?;
         Ok(Started { head, ip: body.ip(), body: BodySource::Lenient(Box::new(body)) })
     }
 
@@ -385,19 +413,20 @@ impl HttpClient {
     }
 
     fn client_for(&self, origin: &str) -> Result<PooledClient<'_, Client>, FetchError> {
-        self.pool.borrow(origin, || self.new_client()).map_err(|error| classify(&error))
+        self.pool.borrow(origin, || self.new_client(Overrides::default())).map_err(|error| classify(&error))
     }
 
     /// The client follows no redirect and retries nothing, since those are requests too, and must go through a visit.
     /// Nor does it decode bodies, which are archived as the server encoded them.
-    fn new_client(&self) -> reqwest::Result<Client> {
+    fn new_client(&self, overrides: Overrides) -> reqwest::Result<Client> {
+        let tls = if overrides.is_insecure { &self.insecure_tls } else { &self.tls };
         let builder = match &self.proxy {
             Some(ProxyUrl(url)) => Client::builder().proxy(Proxy::all(url.clone())?),
             None => Client::builder().no_proxy(),
         };
         builder
-            .tls_backend_preconfigured(self.tls.clone())
-            .dns_resolver(self.resolver.clone())
+            .tls_backend_preconfigured(tls.clone())
+            .dns_resolver(self.resolver.with_fixed_address(overrides.address))
             .connector_layer(self.connect_timing.clone())
             .redirect(redirect::Policy::none())
             .retry(retry::never())

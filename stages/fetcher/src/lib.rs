@@ -1,8 +1,9 @@
 //! The fetcher stage: works through visits, and publishes each response as it was received.
 //!
-//! `visit_starter` claims visits, and gives each a task. There `visit_runner` requests its URLs through `http_client`,
-//! for as long as `lease_renewer` holds its lease. Where hyper or rustls refuses a site that browsers accept, `fallback`
-//! chooses what to try next, which is mostly the `lenient` client.
+//! `visit_starter` claims visits, and gives each a task. There `visit_runner` goes through its URLs, and
+//! `visit_requests` sends each to `http_client`, for as long as `lease_renewer` holds the lease. `session` keeps a job
+//! logged in. Where hyper or rustls refuses a site that browsers accept, `fallback` chooses what to try next, which is
+//! mostly the `lenient` client.
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
@@ -11,6 +12,7 @@ mod body_budget;
 mod body_reader;
 mod capture;
 mod classify;
+mod connection_times;
 mod event_loop_lag;
 mod expiring_cache;
 mod fallback;
@@ -21,14 +23,17 @@ mod meters;
 mod name_lookup;
 mod network_watch;
 mod open_file_limit;
+mod overrides;
 mod pool;
 mod proxy;
 mod request;
 mod resolver;
+mod session;
 mod settings;
 mod shared_gates;
 mod tls;
 mod visit_cookies;
+mod visit_requests;
 mod visit_runner;
 mod visit_starter;
 mod webhooks;

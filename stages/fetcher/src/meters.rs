@@ -8,6 +8,7 @@ use seine_model::row::{Cause, FetchError};
 use seine_telemetry::{Counter, Gauge, Labelled, Metrics, Timing};
 use tower::{Layer, Service};
 
+use crate::connection_times::{self, Step};
 use crate::http_client::Received;
 
 const STATUS_CLASSES: [&str; 4] = ["2xx", "3xx", "4xx", "5xx"];
@@ -96,12 +97,14 @@ impl<S: Service<R, Future: Send + 'static>, R> Service<R> for TimedService<S> {
     }
 
     fn call(&mut self, request: R) -> Self::Future {
+        connection_times::note(Step::Began);
         let call = self.service.call(request);
         let timing = self.timing.clone();
         let started = Instant::now();
         Box::pin(async move {
             let response = call.await?;
             timing.observe(started.elapsed());
+            connection_times::note(Step::Connected);
             Ok(response)
         })
     }

@@ -1,18 +1,34 @@
 //! What is sent for one URL.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Request};
 use seine_model::job::Job;
 use seine_model::message::Target;
 use seine_model::row::{Cause, FetchError, Validators};
+use seine_model::url::split_origin;
 use seine_rules::{referer, secrets};
 use url::Url;
 
+/// How a URL is requested.
+#[derive(Clone, Copy)]
+pub enum Verb<'a> {
+    Get,
+    Head,
+    /// A form, as `application/x-www-form-urlencoded`.
+    Post(&'a str),
+}
+
 /// `cookies` are those of the jar, as a header's value.
-pub fn build(url: Url, target: &Target, job: &Job, cookies: &str) -> Result<Request, FetchError> {
+pub fn build(url: Url, target: &Target, job: &Job, verb: Verb, cookies: &str) -> Result<Request, FetchError> {
     let gets_secrets = secrets::may_be_sent(job, &url);
 
     let mut request = Request::new(Method::GET, url);
+    match verb {
+        Verb::Get => {}
+        Verb::Head => *request.method_mut() = Method::HEAD,
+        Verb::Post(form) => add_form(&mut request, form, target)?,
+    }
     let headers = request.headers_mut();
     headers.insert(header::USER_AGENT, job.options.user_agent().try_into().map_err(bad_request)?);
     headers.insert(header::ACCEPT, HeaderValue::from_static("text/html,application/xhtml+xml,*/*;q=0.8"));
@@ -27,6 +43,10 @@ pub fn build(url: Url, target: &Target, job: &Job, cookies: &str) -> Result<Requ
         headers.insert(header::REFERER, value);
     }
     if gets_secrets {
+        if let Some(user) = &job.options.user {
+            headers
+                .insert(header::AUTHORIZATION, secret(format!("Basic {}", BASE64_STANDARD.encode(user)).as_bytes())?);
+        }
         for (name, value) in &job.options.headers {
             headers.insert(HeaderName::try_from(name).map_err(bad_request)?, secret(value.as_bytes())?);
         }
@@ -35,6 +55,17 @@ pub fn build(url: Url, target: &Target, job: &Job, cookies: &str) -> Result<Requ
         add_cookies(headers, cookies, job)?;
     }
     Ok(request)
+}
+
+/// Sites look at `Origin` to tell their own form from a forged one.
+fn add_form(request: &mut Request, form: &str, target: &Target) -> Result<(), FetchError> {
+    let (origin, _) = split_origin(target.lineage.source_url.as_deref().unwrap_or(&target.url));
+    *request.method_mut() = Method::POST;
+    *request.body_mut() = Some(form.to_owned().into());
+    let headers = request.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"));
+    headers.insert(header::ORIGIN, origin.try_into().map_err(bad_request)?);
+    Ok(())
 }
 
 /// Asks for the page only if it has changed. A validator that cannot be put in a header is left out.

@@ -14,6 +14,7 @@ use tower::Service;
 
 use crate::address_guard::AddressGuard;
 use crate::classify::BoxError;
+use crate::connection_times::{self, Step};
 use crate::name_lookup::NameLookup;
 
 #[derive(Clone)]
@@ -23,11 +24,19 @@ pub struct Resolver {
     timing: Timing,
     /// The operator chose it, so it may be private.
     proxy_host: Option<Arc<str>>,
+    /// The answer for every name, by a job's `resolve`.
+    fixed_address: Option<IpAddr>,
 }
 
 impl Resolver {
     pub fn new(guard: AddressGuard, timing: Timing, proxy_host: Option<&str>) -> Result<Self> {
-        Ok(Self { names: Arc::new(NameLookup::from_system()?), guard, timing, proxy_host: proxy_host.map(Arc::from) })
+        let names = Arc::new(NameLookup::from_system()?);
+        Ok(Self { names, guard, timing, proxy_host: proxy_host.map(Arc::from), fixed_address: None })
+    }
+
+    /// The address must still pass the guard.
+    pub fn with_fixed_address(&self, fixed_address: Option<IpAddr>) -> Self {
+        Self { fixed_address, ..self.clone() }
     }
 
     /// Call this before a proxy is asked for `name`. It may choose any of the addresses, so all must pass the guard.
@@ -68,9 +77,13 @@ impl Resolver {
     }
 
     async fn look_up(&self, name: &str) -> Result<Vec<IpAddr>, BoxError> {
+        if let Some(address) = self.fixed_address {
+            return Ok(vec![address]);
+        }
         let started = Instant::now();
         let answer = self.names.addresses(name).await;
         self.timing.observe(started.elapsed());
+        connection_times::note(Step::Resolved);
         Ok(answer?)
     }
 }

@@ -10,6 +10,7 @@ use futures_util::stream::FuturesUnordered;
 use jiff::Timestamp;
 use seine_frontier::{Delivered, Hook};
 use seine_model::failure::{PermanentError, is_transient};
+use seine_model::job::{Event, account_of};
 use seine_model::row::{Cause, FetchError};
 use seine_model::{AGENT, VERSION};
 use seine_runtime::Context;
@@ -58,20 +59,22 @@ pub async fn deliver(context: &Context, http: &HttpClient) -> Infallible {
 async fn post(context: &Context, http: &HttpClient, hook: Hook) {
     let settings = &context.settings.webhooks;
     let job = Some(&hook.job);
-    let read_secret = || context.frontier.webhook_secret(settings.secret.as_deref());
-    let Some(secret) = context.failures.attempt(job, "cannot read the webhook secret", read_secret).await else {
+    let prepare = || message_and_secrets(context, &hook);
+    let Some((body, secrets)) = context.failures.attempt(job, "cannot prepare a post to a webhook", prepare).await
+    else {
         return;
     };
 
     let id = format!("{}-{}", hook.job, hook.id);
     let timestamp = Timestamp::now().as_second().to_string();
+    let signed = format!("{id}.{timestamp}.{body}");
     let headers = [
-        ("webhook-signature", signature(&secret, &format!("{id}.{timestamp}.{}", hook.body))),
+        ("webhook-signature", Vec::from_iter(secrets.iter().map(|secret| signature(secret, &signed))).join(" ")),
         ("webhook-id", id),
         ("webhook-timestamp", timestamp),
         ("user-agent", format!("{AGENT}/{VERSION}")),
     ];
-    let result = http.post(&hook.url, &headers, hook.body.clone(), POST_TIMEOUT).await;
+    let result = http.post(&hook.url, &headers, body, POST_TIMEOUT).await;
 
     let delivered = delivery_state(&result, hook.attempts, settings);
     if delivered == Delivered::Never {
@@ -90,6 +93,19 @@ async fn post(context: &Context, http: &HttpClient, hook: Hook) {
     }
     let record = || context.frontier.end_hook(&hook, delivered);
     context.failures.attempt(job, "cannot record a post to a webhook", record).await;
+}
+
+/// The event of an owner who has tokens is signed twice, so that the owner and the operator can each check it.
+async fn message_and_secrets(context: &Context, hook: &Hook) -> anyhow::Result<(String, Vec<String>)> {
+    let event: Event = serde_json::from_str(&hook.body)?;
+    let mut secrets = Vec::new();
+    if let Some(owner) = &event.owner {
+        secrets.extend(context.frontier.account_secret(&account_of(owner)).await?);
+    }
+    secrets.push(context.frontier.webhook_secret(context.settings.webhooks.secret.as_deref()).await?);
+    // Mattermost refuses a message with a `type` that it does not know.
+    let body = if hook.is_chat { serde_json::json!({ "text": event.text }).to_string() } else { hook.body.clone() };
+    Ok((body, secrets))
 }
 
 fn delivery_state(result: &Result<u16, FetchError>, earlier_attempts: u32, settings: &WebhookSettings) -> Delivered {

@@ -25,6 +25,8 @@ pub struct PolitenessSettings {
     pub max_crawl_delay: HumanDuration,
     pub wall_block: HumanDuration,
     pub blocklist: Option<PathBuf>,
+    /// Without a value it is off. A folder turns it on.
+    pub allow_overrides: Option<bool>,
 }
 
 impl StageSettings for PolitenessSettings {
@@ -69,6 +71,7 @@ impl Default for PolitenessSettings {
             max_crawl_delay: HumanDuration::from_secs(300),
             wall_block: HumanDuration::from_secs(24 * 3600),
             blocklist: None,
+            allow_overrides: None,
         }
     }
 }

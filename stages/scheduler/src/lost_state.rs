@@ -102,10 +102,10 @@ async fn repair_job(recovery: Recovery<'_>, id: &JobId, cause: RebuildCause) -> 
     let Some(archived) = recovery.archive.status(id).await?.filter(|job| !job.state.has_ended()) else {
         return Ok(false);
     };
-    if archived.has_headers {
+    if archived.has_credentials {
         tracing::warn!(
             job = id.as_str(),
-            "Redis has lost job {id} and its headers: `seine jobs recover --header` goes on"
+            "Redis has lost job {id} and its credentials: give them to `seine jobs recover`, which goes on"
         );
         return Ok(false);
     }

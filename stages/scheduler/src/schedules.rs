@@ -51,6 +51,7 @@ async fn start_job(frontier: &Frontier, archive: &Archive, stored: &StoredSchedu
     let seeds: Vec<Seed> = options.seeds.iter().filter_map(|line| Seed::from_stored(line)).collect();
     let since_job = since_job.as_ref().map(JobId::to_string);
     let job = Job { id: id.clone(), ..Job::new(JobOptions { since_job, ..options.clone() }, &seeds, Timestamp::now()) };
+    archive.store_page_views(&job).await?;
     archive.start_job(&job.status(Default::default(), 0, job.created_at), &seeds).await?;
     frontier.submit(&job, &seeds, &Identity::of(options, &seeds)?).await?;
     tracing::info!(job = id.as_str(), "schedule {schedule} has started job {id}");

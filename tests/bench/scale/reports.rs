@@ -84,6 +84,7 @@ fn page_and_verdict(job: &Job, number: u64, html: String) -> (Page, Verdict) {
         digest: body::digest(html.as_bytes()),
         truncated: None,
         ttfb_ms: Some(20),
+        connection: None,
         validators: Validators::default(),
         original: None,
     };
@@ -98,6 +99,7 @@ fn page_and_verdict(job: &Job, number: u64, html: String) -> (Page, Verdict) {
         headers: vec![("content-type".into(), "text/html; charset=utf-8".into())],
         extract: None,
         cookies_hash: None,
+        has_secret_cookies: false,
         body: body::wrap(html.into(), None),
     };
     let verdict = Verdict {

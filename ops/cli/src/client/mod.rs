@@ -2,7 +2,6 @@
 
 mod jobs;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
@@ -53,15 +52,6 @@ impl Client {
 
     pub async fn post<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
         self.read(self.send(self.request(Method::POST, path)).await?).await
-    }
-
-    /// For an action that takes a job's headers again.
-    pub async fn post_headers<T: DeserializeOwned>(
-        &self,
-        path: &[&str],
-        headers: &BTreeMap<String, String>,
-    ) -> Result<T> {
-        self.send_json(Method::POST, path, &serde_json::json!({ "headers": headers })).await
     }
 
     pub async fn send_json<T: DeserializeOwned>(
@@ -121,6 +111,7 @@ impl Client {
         };
         Err(match status.as_u16() {
             401 => Error::Denied(format!("{server} refuses the token in SEINE_TOKEN: look it up in the server's log")),
+            403 => Error::Forbidden(detail),
             404 => Error::NotFound(detail),
             409 => Error::Conflict(detail),
             400..500 => Error::BadInput(detail),

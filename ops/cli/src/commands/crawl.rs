@@ -12,6 +12,7 @@ use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::{AllowPrivate, JobFlags};
 use crate::follow::{follow, save_interrupted};
+use crate::option_files;
 use crate::seeds::SeedFlags;
 use crate::session::Session;
 use crate::target::CommandTarget;
@@ -19,8 +20,6 @@ use crate::words::{self, say};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    #[command(flatten)]
-    seeds: SeedFlags,
     /// Start a new job, even if the same crawl has been run before
     #[arg(long)]
     again: bool,
@@ -28,23 +27,41 @@ pub struct Arguments {
     #[arg(long)]
     detach: bool,
     #[command(flatten)]
+    job: JobArguments,
+}
+
+/// What says which job to start.
+#[derive(clap::Args)]
+pub struct JobArguments {
+    #[command(flatten)]
+    seeds: SeedFlags,
+    #[command(flatten)]
     allow_private: AllowPrivate,
     #[command(flatten)]
-    job: JobFlags,
+    options: JobFlags,
+}
+
+impl JobArguments {
+    /// Gives the job's options and seeds, and makes the target ready to take it.
+    pub async fn read(&self, target: &mut CommandTarget) -> Result<(Changes, Vec<Seed>)> {
+        let built_in = JobOptions::default();
+        let mut changes = Changes::between(&built_in, &target.settings.job).then(&self.options.changes()?)?;
+        // A server has defaults of its own, and judges the options with those.
+        let may_be_named = target.server.is_some() || changes.apply(&built_in)?.name.is_some();
+        let seeds = self.seeds.read(&target.settings.job.seeds)?;
+        if seeds.is_empty() && !may_be_named {
+            bail!(Usage(NO_SEEDS.to_owned()));
+        }
+        option_files::read_into(&mut changes, &seeds)?;
+        target.join_serve();
+        self.allow_private.apply(target);
+        target.create_archive().await?;
+        Ok((changes, seeds))
+    }
 }
 
 pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit> {
-    let built_in = JobOptions::default();
-    let changes = Changes::between(&built_in, &target.settings.job).then(&arguments.job.changes()?)?;
-    // A server has defaults of its own, and judges the options with those.
-    let may_be_named = target.server.is_some() || changes.apply(&built_in)?.name.is_some();
-    let seeds = arguments.seeds.read(&target.settings.job.seeds)?;
-    if seeds.is_empty() && !may_be_named {
-        bail!(Usage(NO_SEEDS.to_owned()));
-    }
-    target.join_serve();
-    arguments.allow_private.apply(&mut target);
-    target.create_archive().await?;
+    let (changes, seeds) = arguments.job.read(&mut target).await?;
     let followed = OnceCell::new();
 
     let crawl = async |session: &mut Session, backend: &Backend| {

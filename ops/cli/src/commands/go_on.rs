@@ -7,8 +7,9 @@ use seine_model::job::JobOptions;
 
 use crate::backend::Backend;
 use crate::exit::Exit;
-use crate::flags::{AllowPrivate, header_changes};
+use crate::flags::{AllowPrivate, CredentialFlags};
 use crate::follow::{follow, save_interrupted};
+use crate::option_files;
 use crate::session::Session;
 use crate::target::CommandTarget;
 use crate::words::{self, say};
@@ -19,9 +20,9 @@ pub struct Flags {
     /// Print the job's id, without waiting for it. It runs only where `seine serve` or a deployment does
     #[arg(long)]
     detach: bool,
-    /// One of the job's headers. They must be given again if Redis has lost them
-    #[arg(short = 'H', long = "header", value_name = "'NAME: VALUE'")]
-    headers: Vec<String>,
+    // They must be given again if Redis has lost them, and they replace those of a job that is retried.
+    #[command(flatten)]
+    credentials: CredentialFlags,
     #[command(flatten)]
     allow_private: AllowPrivate,
 }
@@ -33,7 +34,9 @@ pub enum How {
 }
 
 pub async fn run(mut target: CommandTarget, how: How, job: Option<&str>, flags: &Flags, as_json: bool) -> Result<Exit> {
-    let headers = header_changes(&flags.headers)?.apply(&JobOptions::default())?.headers;
+    let mut changes = flags.credentials.changes()?;
+    option_files::read_into(&mut changes, &[])?;
+    let credentials = changes.apply(&JobOptions::default())?.credentials();
     target.join_serve();
     flags.allow_private.apply(&mut target);
     // So that a mistyped folder is not made.
@@ -46,8 +49,8 @@ pub async fn run(mut target: CommandTarget, how: How, job: Option<&str>, flags: 
         let old = backend.find(job).await?;
         session.check_private(&old.id, old.began_private)?;
         let job = match how {
-            How::Retry => backend.retry(&old.id, headers).await?,
-            How::Recover => backend.recover(&old.id, headers).await?,
+            How::Retry => backend.retry(&old.id, credentials).await?,
+            How::Recover => backend.recover(&old.id, credentials).await?,
         };
         let id = followed.get_or_init(|| job.id.clone());
         say(&match (how, &job.continues) {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use seine_control::catalog::{JobPage, JobQuery, MAX_LIMIT};
-use seine_model::job::{Command, JobId, JobState, JobStatus};
+use seine_model::job::{Access, Command, JobId, JobState, JobStatus};
 use seine_model::topology::Stage;
 use serde::Deserialize;
 use serde::de::value::{Error, StrDeserializer};
@@ -144,7 +144,7 @@ async fn list(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     loop {
         let JobPage { jobs: page, next_cursor } = match &backend {
             Some(backend) => backend.list(&query).await?,
-            None => query.run(&target.open_archive().await?, Vec::new()).await?,
+            None => query.run(&target.open_archive().await?, Vec::new(), &Access::Operator).await?,
         };
         for job in page {
             if wanted.is_none() || wanted == job.options.name || wanted.as_deref() == Some(job.id.as_str()) {

@@ -1,5 +1,6 @@
 //! The subcommands, one file each.
 
+pub mod check;
 pub mod crawl;
 pub mod export;
 pub mod frontier;
@@ -10,6 +11,8 @@ pub mod replay;
 pub mod report;
 pub mod schedules;
 pub mod serve;
+pub mod share;
 pub mod status;
+pub mod tokens;
 pub mod verify;
 pub mod why;

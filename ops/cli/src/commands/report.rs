@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use reqwest::{Method, Response};
-use seine_model::job::JobStatus;
+use seine_model::job::{JobId, JobStatus};
 use seine_reports::{CompareBy, Comparison, Crawl, FINDINGS_HEADER, Format, Name};
 use serde::Serialize;
 
@@ -25,14 +25,9 @@ pub struct Arguments {
     /// The job's id or name [default: the newest job]
     #[serde(skip)]
     job: Option<String>,
-    /// The format to write [default: the one that the file's extension names, or else table]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[command(flatten)]
     #[serde(skip)]
-    format: Option<Format>,
-    /// Write to this file, not to standard output. A name that ends with .gz or .zst is compressed
-    #[arg(short, long, value_name = "FILE")]
-    #[serde(skip)]
-    output: Option<PathBuf>,
+    output: OutputFlags,
     /// Write at most this many lines [default: all, or 100 for `slow`]
     #[arg(long, value_name = "N")]
     limit: Option<NonZeroUsize>,
@@ -49,6 +44,35 @@ pub struct Arguments {
     fail_on_findings: bool,
 }
 
+#[derive(clap::Args, Default)]
+pub struct OutputFlags {
+    /// The format to write [default: the one that the file's extension names, or else table]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// Write to this file, not to standard output. A name that ends with .gz or .zst is compressed
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub struct ReportOutput {
+    output: Output,
+    format: Format,
+    path: Option<PathBuf>,
+}
+
+impl OutputFlags {
+    pub fn open(&self) -> Result<ReportOutput> {
+        let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
+        let format = FileName::of(path).format(self.format)?.unwrap_or(Format::Table);
+        let output = Output::open(path).with_context(|| unwritable(path))?;
+        Ok(ReportOutput { output, format, path: path.map(Path::to_owned) })
+    }
+}
+
+fn unwritable(path: Option<&Path>) -> String {
+    format!("cannot write {}", path.unwrap_or(Path::new("the report")).display())
+}
+
 /// A report that has been worked out, whether or not it could be written.
 struct Outcome {
     job: JobStatus,
@@ -58,22 +82,37 @@ struct Outcome {
 }
 
 pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
-    let path = arguments.output.as_deref().filter(|path| *path != Path::new("-"));
-    let format = FileName::of(path).format(arguments.format)?.unwrap_or(Format::Table);
-    let unwritable = || format!("cannot write {}", path.unwrap_or(Path::new("the report")).display());
-    let mut output = Output::open(path).with_context(unwritable)?;
+    write(target, &arguments, arguments.output.open()?).await
+}
+
+/// The end of `seine check`.
+pub async fn of_check(target: &CommandTarget, job: &JobId, output: ReportOutput) -> Result<Exit> {
+    let arguments = Arguments {
+        name: Name::Check,
+        job: Some(job.to_string()),
+        output: OutputFlags::default(),
+        limit: None,
+        against: None,
+        by: None,
+        fail_on_findings: true,
+    };
+    write(target, &arguments, output).await
+}
+
+async fn write(target: &CommandTarget, arguments: &Arguments, output: ReportOutput) -> Result<Exit> {
+    let ReportOutput { mut output, format, path } = output;
 
     let out = BufWriter::new(output.writer());
     let Outcome { job, has_findings, written } = match &target.server {
-        Some(client) => from_server(client, &arguments, format, out).await?,
-        None => from_archive(target, &arguments, format, out).await?,
+        Some(client) => from_server(client, arguments, format, out).await?,
+        None => from_archive(target, arguments, format, out).await?,
     };
     let exit = if has_findings && arguments.fail_on_findings { Exit::Findings } else { Exit::Done };
     match written {
         Err(error) if is_broken_pipe(&error) => return Ok(exit),
         written => written?,
     }
-    output.keep().with_context(unwritable)?;
+    output.keep().with_context(|| unwritable(path.as_deref()))?;
     if !job.state.has_ended() {
         say(&format!("Job {} has not ended, so this covers only what is archived so far.", job.id));
     }

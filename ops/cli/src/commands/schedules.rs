@@ -12,8 +12,9 @@ use seine_model::job::{JobId, JobOptions};
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::JobFlags;
+use crate::option_files;
 use crate::seeds::SeedFlags;
-use crate::session::Session;
+use crate::session::with_servers;
 use crate::target::CommandTarget;
 use crate::words::{self, say};
 
@@ -86,10 +87,9 @@ impl Settings {
     /// `defaults` are the options and seeds that hold where the command line gives none.
     fn changes(&self, defaults: &JobOptions) -> Result<ScheduleChanges> {
         let seeds = self.seeds.read(&defaults.seeds)?;
-        let job = ScheduledJob {
-            seeds: (!seeds.is_empty()).then(|| seeds.iter().map(Into::into).collect()),
-            options: Changes::between(&JobOptions::default(), defaults).then(&self.job.changes()?)?,
-        };
+        let mut options = Changes::between(&JobOptions::default(), defaults).then(&self.job.changes()?)?;
+        option_files::read_into(&mut options, &seeds)?;
+        let job = ScheduledJob { seeds: (!seeds.is_empty()).then(|| seeds.iter().map(Into::into).collect()), options };
         Ok(ScheduleChanges {
             every: self.every,
             cron: self.cron.clone(),
@@ -112,18 +112,13 @@ pub async fn run(target: CommandTarget, arguments: Arguments) -> Result<Exit> {
     if let Some(backend) = target.running().await? {
         return act(&backend, &command, &changes, json).await;
     }
-    // A mistyped folder should not be made by looking at it.
-    if let Some(folder) = target.folder.as_ref().filter(|folder| !folder.state().exists())
-        && !matches!(command, Command::Add(_))
-    {
-        bail!(Usage(format!("{} has no schedules: pass the right --dir", folder.root().display())));
+    if !matches!(command, Command::Add(_)) {
+        target.require_state("schedules")?;
     }
     if matches!(command, Command::Run(_)) {
         bail!("nothing runs in this folder: start `seine serve` first");
     }
-    target.create_archive().await?;
-    let act = async |_: &mut Session, backend: &Backend| act(backend, &command, &changes, json).await;
-    let exit = Session::new(target).run(act, async |_, _| Ok(())).await?;
+    let exit = with_servers(target, async |backend| act(backend, &command, &changes, json).await).await?;
     if matches!(command, Command::Add(_) | Command::Edit(_)) {
         say(NEEDS_SERVE);
     }
@@ -197,7 +192,7 @@ async fn find(backend: &Backend, wanted: &Wanted) -> Result<ScheduleView> {
 }
 
 fn next_time(schedule: &ScheduleView) -> Option<String> {
-    Some(schedule.next_at?.strftime("%Y-%m-%d %H:%M UTC").to_string())
+    schedule.next_at.map(words::minute)
 }
 
 fn about_next_job(schedule: &ScheduleView) -> String {

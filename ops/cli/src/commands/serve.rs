@@ -12,6 +12,7 @@ use seine_telemetry::Metrics;
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::AllowPrivate;
+use crate::option_files;
 use crate::session::Session;
 use crate::target::{CommandTarget, variable};
 
@@ -29,6 +30,7 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
         bail!(Usage("`seine serve` is the server: give --listen, not --server".to_owned()));
     }
     arguments.allow_private.apply(&mut target);
+    option_files::read_defaults(&mut target.settings.job)?;
     let _logs = logs::start(&target.settings.log)?;
     let listener = health::listen(arguments.listen).await?;
     if target.folder.is_some() {

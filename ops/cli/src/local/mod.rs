@@ -117,6 +117,7 @@ fn stage_variables(target: &CommandTarget, schedules: Schedules) -> Vec<(&'stati
         ("SEINE_NATS__REPLAY_WINDOW", settings.nats.replay_window.as_u64().to_string()),
         ("SEINE_LOG__FORMAT", "json".to_owned()),
         ("SEINE_FETCHER__ALLOW_PRIVATE", target.stages.fetcher.allow_private.to_string()),
+        ("SEINE_POLITENESS__ALLOW_OVERRIDES", target.stages.limits().allows_overrides.to_string()),
     ];
     if let Some(path) = &target.config.path {
         variables.push(("SEINE_CONFIG", path.display().to_string()));

@@ -43,6 +43,7 @@ fn verdict(n: u64) -> Part {
         digest: String::new(),
         truncated: None,
         ttfb_ms: None,
+        connection: None,
         validators: Default::default(),
         original: None,
     });

@@ -38,6 +38,7 @@ impl Replay {
             }
         }
         let options = changes.apply(&JobOptions { follow_links: true, name: None, ..old.options.clone() })?;
+        control.check_overrides(&options)?;
         let scope = options.scope;
         if scope < old.options.scope {
             return Err(Error::BadInput("a replay can only widen the scope: prefix, host, domain, any".to_owned()));
@@ -120,7 +121,7 @@ impl Replay {
         let control = &self.control;
         let mut job = Job { state: JobState::Paused, continues: Some(old.clone()), ..control.new_job(options, seeds) };
         job.options.name.get_or_insert_with(|| format!("links-{}", job.id));
-        control.inherit_headers(&mut job, old).await?;
+        control.inherit(&mut job, old).await?;
         let id = control.start(job, seeds).await?.id;
         // With only some of the links, it must not pass for complete.
         self.undo_commands.replace(vec![(id.clone(), Command::Cancel)]);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::{BoxFuture, Shared};
 use futures_util::{FutureExt, TryFutureExt};
 use seine_control::Control;
-use seine_model::job::{JobId, JobStatus};
+use seine_model::job::{Access, JobId, JobStatus};
 use seine_reports::Crawl;
 
 use crate::own_thread::on_own_thread;
@@ -25,7 +25,8 @@ pub type Answer<T> = Shared<BoxFuture<'static, Result<Arc<T>>>>;
 pub struct AnswerCache<T>(Mutex<VecDeque<CachedAnswer<T>>>);
 
 struct CachedAnswer<T> {
-    question: (JobId, String),
+    /// An answer may tell of other jobs, which not every caller sees.
+    question: (JobId, Access, String),
     version: ArchiveVersion,
     answer: Answer<T>,
     asked_at: Instant,
@@ -69,7 +70,7 @@ impl<T: Send + Sync + 'static> AnswerCache<T> {
         work: impl AsyncFnOnce(&Crawl, &Control) -> seine_control::Result<T> + Send + 'static,
     ) -> Result<Answer<T>> {
         let job = control.as_archived(id.as_str()).await?;
-        let question = (id.clone(), question);
+        let question = (id.clone(), control.access().clone(), question);
         let version = ArchiveVersion::of(control, &job).await?;
 
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -77,7 +78,7 @@ impl<T: Send + Sync + 'static> AnswerCache<T> {
         let mut cached = old.filter(|old| old.is_good_for(&version, depends_on)).unwrap_or_else(|| {
             let control = control.clone();
             let working = on_own_thread(async move || {
-                let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
+                let crawl = control.crawl(job).await?;
                 work(&crawl, &control).await.map(Arc::new)
             });
             let answer = working.map_err(Problem::from).boxed().shared();

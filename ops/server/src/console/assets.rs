@@ -7,8 +7,6 @@ use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::routing::get;
 
-use super::Console;
-
 const STYLES: &str = concat!(
     include_str!("../../assets/base.css"),
     include_str!("../../assets/forms.css"),
@@ -41,7 +39,7 @@ pub fn version() -> &'static str {
     &VERSION
 }
 
-pub fn routes() -> Router<Console> {
+pub fn routes() -> Router {
     let mut routes = Router::new();
     for Asset { path, media_type, text } in ASSETS {
         let headers = [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=31536000, immutable")];

@@ -17,6 +17,8 @@ pub struct Field {
 #[derive(Clone, Copy)]
 pub enum FieldKind {
     Text,
+    /// It is typed unseen, and never sent back.
+    Password,
     Number,
     /// One item a line.
     Lines,
@@ -103,6 +105,10 @@ impl Form {
             self.general_error = Some(error.without_field());
             return None;
         };
+        // A switch has no room for an error.
+        if matches!(field.kind, FieldKind::Switch) {
+            self.general_error = Some(error.without_field());
+        }
         if self.error(field).is_some() {
             return None;
         }

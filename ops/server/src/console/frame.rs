@@ -65,6 +65,7 @@ fn error_page(problem: &Problem) -> Result<Response> {
     let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let title = match status {
         StatusCode::NOT_FOUND => "Not found",
+        StatusCode::FORBIDDEN => "That is not allowed",
         StatusCode::CONFLICT => "That cannot be done now",
         StatusCode::SERVICE_UNAVAILABLE => "Something does not answer",
         other if other.is_client_error() => "That did not work",

@@ -2,9 +2,24 @@
 
 use std::ops::Range;
 
+use axum::http::{HeaderMap, header};
 use url::form_urlencoded::{Serializer, byte_serialize};
 
 pub const PAGE_SIZE: usize = 50;
+
+/// The names and paths in the menu at the top of a page.
+pub fn sections(is_for_operator: bool) -> &'static [(&'static str, &'static str)] {
+    if !is_for_operator {
+        return &[("Jobs", "/"), ("Schedules", "/schedules")];
+    }
+    &[
+        ("Jobs", "/"),
+        ("Pipeline", "/pipeline"),
+        ("Domains", "/domains"),
+        ("Schedules", "/schedules"),
+        ("Tokens", "/tokens"),
+    ]
+}
 
 /// Leaves out the parameters that are empty.
 pub fn with_query<'a>(path: &str, parameters: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
@@ -15,6 +30,17 @@ pub fn with_query<'a>(path: &str, parameters: impl IntoIterator<Item = (&'a str,
     }
     let separator = if path.contains('?') { '&' } else { '?' };
     format!("{path}{separator}{query}")
+}
+
+/// A path of this server as a URL, on the host that the request has named.
+pub fn absolute(headers: &HeaderMap, path: &str) -> String {
+    let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else { return path.to_owned() };
+    format!("{}://{host}{path}", if is_over_https(headers) { "https" } else { "http" })
+}
+
+/// Only a proxy in front of the server can speak HTTPS.
+pub fn is_over_https(headers: &HeaderMap) -> bool {
+    headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https")
 }
 
 pub fn domain(name: impl AsRef<str>) -> String {

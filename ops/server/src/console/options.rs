@@ -2,11 +2,11 @@
 
 use seine_control::changes::Changes;
 use seine_control::seeds;
-use seine_model::job::JobOptions;
+use seine_model::job::{Credentials, JobOptions};
 use seine_model::url::Seed;
 use serde_json::{Map, Value, json};
 
-use super::form::FieldKind::{Choice, Lines, Number, Switch, Text};
+use super::form::FieldKind::{Choice, Lines, Number, Password, Switch, Text};
 use super::form::{Field, Form};
 use super::words::text;
 
@@ -58,7 +58,9 @@ pub const MORE: &[Field] = &[
     INCLUDE,
     EXCLUDE,
     Field::new("keep_extensions", "Also fetch file types", Lines).placeholder("pdf").hint("Extensions, one a line."),
-    Field::new("headers", "Request headers", Lines).placeholder("Name: value").hint("Sent only to the sites above."),
+    Field::new("allow_broken", "Allow to be broken", Lines)
+        .placeholder("https://example.org/*")
+        .hint("URLs or patterns."),
     Field::new("ignore_params", "Ignore parameters", Lines).hint("URLs that differ only in these are one page."),
     TRAP_LIMIT,
     EXTRACT,
@@ -68,23 +70,50 @@ pub const MORE: &[Field] = &[
     CONTACT,
     Field::new("owner", "Owner", Text).hint("Whose quota it uses."),
     Field::new("webhook", "Webhook", Text).hint("A URL that gets the job's events."),
+    Field::new(
+        "webhook_format",
+        "The webhook takes",
+        Choice(&[("", "By its address"), ("events", "Every event"), ("slack", "A Slack or Mattermost message")]),
+    ),
+];
+
+pub const OWN_SITE: &[Field] = &[
+    Field::new("user", "HTTP Basic login", Password).placeholder("name:password"),
+    Field::new("login_url", "Login page", Text).hint("Its form is submitted first."),
+    Field::new("login_fields", "Fields of that form", Lines)
+        .placeholder("username=ada")
+        .hint("name=value, one a line."),
+    Field::new("cookie_file", "Cookies", Lines).hint("Paste a cookies.txt in the Netscape format."),
+    Field::new("headers", "Request headers", Lines).placeholder("Name: value").hint("Sent only to the sites above."),
+    Field::new("user_agent", "User-Agent", Text).hint("Seine's own name is appended."),
+    Field::new("resolve", "Reach hosts at", Lines).placeholder("example.com:203.0.113.7").hint("In place of DNS."),
+    Field::new("page_views", "Page views", Lines)
+        .placeholder("/pricing,1200")
+        .hint("Paste a CSV. Much viewed pages go first."),
+];
+
+pub const OWN_SITE_SWITCHES: &[Field] = &[
+    Field::new("ignore_robots", "Ignore robots.txt", Switch),
+    IGNORE_NOFOLLOW,
+    Field::new("insecure", "Accept any certificate", Switch),
+    Field::new("follow_unsafe_links", "Follow links that log out or delete", Switch),
 ];
 
 pub const SWITCHES: &[Field] = &[
     Field::new("follow_links", "Follow links", Switch),
     Field::new("sitemaps", "Read sitemaps", Switch),
     Field::new("assets", "Fetch styles, scripts and images", Switch),
-    IGNORE_NOFOLLOW,
+    Field::new("check_links", "Check every link", Switch),
     Field::new("skip_hidden", "Skip hidden links", Switch),
     Field::new("warm_cache", "Warm the CDN's cache", Switch),
 ];
 
 /// Those that a job and a schedule share, and then `own`.
 pub fn shared_fields_and(own: &'static [Field]) -> Vec<&'static Field> {
-    [COMMON, MORE, SWITCHES, own].into_iter().flatten().collect()
+    [COMMON, MORE, SWITCHES, OWN_SITE, OWN_SITE_SWITCHES, own].into_iter().flatten().collect()
 }
 
-/// Each option that has a value, as it is written in a field. Never the headers.
+/// Each option that has a value, as it is written in a field. Never the credentials.
 pub fn written(options: &JobOptions) -> Vec<(String, String)> {
     let Value::Object(mut values) = json!(options.public()) else { return Vec::new() };
     // Once it is in its field, it comes back as a limit that the user has given.
@@ -127,7 +156,11 @@ impl Form {
     pub fn changes(&mut self, fields: &[&Field], base: &JobOptions) -> Changes {
         let mut changes = Changes::default();
         for field in fields {
-            match self.values.get(field.name).map(|text| read(field, text.trim())) {
+            // What a form does not show stays as it is, unless something is entered.
+            let is_unshown = Credentials::NAMES.contains(&field.name) || field.name == "page_views";
+            let text =
+                self.values.get(field.name).map(|text| text.trim()).filter(|text| !(is_unshown && text.is_empty()));
+            match text.map(|text| read(field, text)) {
                 Some(Ok(value)) => {
                     changes.0.insert(field.name.to_owned(), value);
                 }
@@ -149,9 +182,11 @@ impl Form {
 }
 
 fn read(field: &Field, text: &str) -> Result<Value, &'static str> {
-    // Headers count even when empty, since the server's own are not shown and must stay.
-    if field.name == "headers" {
-        return read_headers(text);
+    match field.name {
+        "headers" => return read_pairs(text, ':').ok_or("write each as `Name: value`"),
+        "login_fields" => return read_pairs(text, '=').ok_or("write each as `name=value`"),
+        "cookie_file" | "page_views" => return Ok(text.into()),
+        _ => {}
     }
     // An empty list of parameters ignores none, where no value would restore the default.
     if text.is_empty() && field.name != "ignore_params" {
@@ -159,7 +194,7 @@ fn read(field: &Field, text: &str) -> Result<Value, &'static str> {
     }
     Ok(match field.kind {
         Choice(_) if field.name == "cookies" => (text == "true").into(),
-        Text | Choice(_) => text.into(),
+        Text | Password | Choice(_) => text.into(),
         Number if field.name == "min_priority" => {
             text.parse().ok().and_then(serde_json::Number::from_f64).ok_or("write a number from 0 to 1")?.into()
         }
@@ -169,13 +204,13 @@ fn read(field: &Field, text: &str) -> Result<Value, &'static str> {
     })
 }
 
-fn read_headers(text: &str) -> Result<Value, &'static str> {
-    let mut headers = Map::new();
+fn read_pairs(text: &str, separator: char) -> Option<Value> {
+    let mut pairs = Map::new();
     for line in filled_lines(text) {
-        let (name, value) = line.split_once(':').ok_or("write each as `Name: value`")?;
-        headers.insert(name.to_owned(), value.trim().into());
+        let (name, value) = line.split_once(separator)?;
+        pairs.insert(name.to_owned(), value.trim().into());
     }
-    Ok(headers.into())
+    Some(pairs.into())
 }
 
 fn filled_lines(text: &str) -> impl Iterator<Item = &str> {
@@ -212,7 +247,7 @@ mod tests {
         form.changes(&fields, &JobOptions::default());
         let with_errors: Vec<_> =
             fields.iter().filter(|field| form.error(field).is_some()).map(|field| field.name).collect();
-        assert_eq!(with_errors, ["max_pages", "delay", "max_depth", "concurrency", "exclude", "headers", "contact"]);
+        assert_eq!(with_errors, ["max_pages", "delay", "max_depth", "concurrency", "exclude", "contact", "headers"]);
         assert_eq!(form.error(&MAX_PAGES), Some("must be at least 1: leave it out for no limit"));
         assert_eq!(form.general_error, None);
     }

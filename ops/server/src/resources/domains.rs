@@ -1,7 +1,7 @@
 //! `/v1/domains/{domain}`.
 
-use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::Path;
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::frontier::Domain;
 use seine_frontier::Restriction;
@@ -32,7 +32,7 @@ struct DomainPath {
 #[utoipa::path(get, path = "/v1/domains/{domain}", tag = "domains", params(DomainPath), responses(
     (status = 200, description = "The domain.", body = Domain),
 ))]
-async fn get_domain(State(control): State<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
+async fn get_domain(Extension(control): Extension<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
     Ok(Json(control.restrict(&path.domain, Restriction::Look).await?))
 }
 
@@ -40,7 +40,7 @@ async fn get_domain(State(control): State<Control>, Path(path): Path<DomainPath>
 #[utoipa::path(post, path = "/v1/domains/{domain}/block", tag = "domains", params(DomainPath), responses(
     (status = 200, description = "The domain.", body = Domain),
 ))]
-async fn block_domain(State(control): State<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
+async fn block_domain(Extension(control): Extension<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
     Ok(Json(control.restrict(&path.domain, Restriction::Block).await?))
 }
 
@@ -48,7 +48,7 @@ async fn block_domain(State(control): State<Control>, Path(path): Path<DomainPat
 #[utoipa::path(post, path = "/v1/domains/{domain}/unblock", tag = "domains", params(DomainPath), responses(
     (status = 200, description = "The domain.", body = Domain),
 ))]
-async fn unblock_domain(State(control): State<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
+async fn unblock_domain(Extension(control): Extension<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
     Ok(Json(control.restrict(&path.domain, Restriction::Unblock).await?))
 }
 
@@ -56,6 +56,6 @@ async fn unblock_domain(State(control): State<Control>, Path(path): Path<DomainP
 #[utoipa::path(post, path = "/v1/domains/{domain}/drop", tag = "domains", params(DomainPath), responses(
     (status = 200, description = "The domain.", body = Domain),
 ))]
-async fn drop_domain(State(control): State<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
+async fn drop_domain(Extension(control): Extension<Control>, Path(path): Path<DomainPath>) -> Result<Json<Domain>> {
     Ok(Json(control.restrict(&path.domain, Restriction::Drop).await?))
 }

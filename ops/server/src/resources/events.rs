@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use axum::Json;
-use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response, Sse, sse};
+use axum::{Extension, Json};
 use futures_util::{StreamExt, stream};
 use seine_control::{Control, Error};
 use seine_model::job::{END, Event, JobId};
@@ -31,7 +30,11 @@ pub fn routes() -> Routes {
         (status = 204, description = "`Last-Event-ID` is that of the job's end."),
     ),
 )]
-async fn follow_events(State(control): State<Control>, NamedJob(job): NamedJob, headers: HeaderMap) -> Response {
+async fn follow_events(
+    Extension(control): Extension<Control>,
+    NamedJob(job): NamedJob,
+    headers: HeaderMap,
+) -> Response {
     let last = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok()).unwrap_or(0);
     // Any other status would make a browser connect again for ever.
     if last >= END {
@@ -84,10 +87,8 @@ struct WebhookSecret {
 
 /// Show the secret that signs the events for webhooks
 #[utoipa::path(get, path = "/v1/webhooks/secret", tag = "jobs", responses(
-    (status = 200, description = "`webhooks.secret`, or the one that the deployment made.", body = WebhookSecret),
+    (status = 200, description = "The owner's own, or else `webhooks.secret` or the one that the deployment made.", body = WebhookSecret),
 ))]
-async fn get_webhook_secret(State(control): State<Control>) -> Result<Json<WebhookSecret>> {
-    Ok(Json(WebhookSecret {
-        secret: control.frontier.webhook_secret(control.settings.webhooks.secret.as_deref()).await?,
-    }))
+async fn get_webhook_secret(Extension(control): Extension<Control>) -> Result<Json<WebhookSecret>> {
+    Ok(Json(WebhookSecret { secret: control.webhook_secret().await? }))
 }

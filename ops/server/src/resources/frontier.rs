@@ -1,7 +1,7 @@
 //! `/v1/frontier`.
 
-use axum::Json;
-use axum::extract::{Query, State};
+use axum::extract::Query;
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::frontier::{FrontierStats, LargestQueues};
 use serde::Deserialize;
@@ -28,7 +28,7 @@ struct Top {
 #[utoipa::path(get, path = "/v1/frontier", tag = "pipeline", responses(
     (status = 200, description = "The counts.", body = FrontierStats),
 ))]
-async fn get_frontier(State(control): State<Control>) -> Result<Json<FrontierStats>> {
+async fn get_frontier(Extension(control): Extension<Control>) -> Result<Json<FrontierStats>> {
     Ok(Json(control.frontier_stats().await?))
 }
 
@@ -36,6 +36,9 @@ async fn get_frontier(State(control): State<Control>) -> Result<Json<FrontierSta
 #[utoipa::path(get, path = "/v1/frontier/top", tag = "pipeline", params(Top), responses(
     (status = 200, description = "The queues.", body = LargestQueues),
 ))]
-async fn list_largest_queues(State(control): State<Control>, Query(top): Query<Top>) -> Result<Json<LargestQueues>> {
+async fn list_largest_queues(
+    Extension(control): Extension<Control>,
+    Query(top): Query<Top>,
+) -> Result<Json<LargestQueues>> {
     Ok(Json(control.largest_queues(top.limit.unwrap_or(DEFAULT_QUEUES)).await?))
 }

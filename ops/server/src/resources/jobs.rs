@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use axum::Json;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::catalog::{JobPage, JobQuery};
 use seine_control::changes::Changes;
@@ -61,7 +61,7 @@ struct Submission {
     (status = 200, description = "The job that `resume` found.", body = JobStatus, headers(("Location" = String))),
 ))]
 async fn create_job(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Query(submission): Query<Submission>,
     Body(new): Body<NewJob>,
 ) -> Result<Located> {
@@ -73,7 +73,7 @@ async fn create_job(
 #[utoipa::path(get, path = "/v1/jobs", tag = "jobs", params(JobQuery), responses(
     (status = 200, description = "One page of them.", body = JobPage),
 ))]
-async fn list_jobs(State(control): State<Control>, Query(query): Query<JobQuery>) -> Result<Json<JobPage>> {
+async fn list_jobs(Extension(control): Extension<Control>, Query(query): Query<JobQuery>) -> Result<Json<JobPage>> {
     Ok(Json(control.list(&query).await?))
 }
 
@@ -81,7 +81,7 @@ async fn list_jobs(State(control): State<Control>, Query(query): Query<JobQuery>
 #[utoipa::path(get, path = "/v1/jobs/{id}", tag = "jobs", params(JobPath), responses(
     (status = 200, description = "The job.", body = Status),
 ))]
-async fn get_job(State(control): State<Control>, Path(path): Path<JobPath>) -> Result<Json<Status>> {
+async fn get_job(Extension(control): Extension<Control>, Path(path): Path<JobPath>) -> Result<Json<Status>> {
     Ok(Json(control.status(Some(&path.id), SAMPLE).await?))
 }
 
@@ -92,7 +92,7 @@ async fn get_job(State(control): State<Control>, Path(path): Path<JobPath>) -> R
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
 async fn change_job(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     NamedJob(job): NamedJob,
     Body(changes): Body<JobChanges>,
 ) -> Result<Json<JobStatus>> {
@@ -103,7 +103,7 @@ async fn change_job(
 #[utoipa::path(delete, path = "/v1/jobs/{id}", tag = "jobs", params(JobPath), responses(
     (status = 204, description = "It is gone."),
 ))]
-async fn delete_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<StatusCode> {
+async fn delete_job(Extension(control): Extension<Control>, NamedJob(job): NamedJob) -> Result<StatusCode> {
     control.delete(&job.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

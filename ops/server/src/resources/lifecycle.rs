@@ -1,15 +1,10 @@
 //! The changes of a job's state.
 
-use std::collections::BTreeMap;
-
-use axum::Json;
 use axum::body::Bytes;
-use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use seine_control::{Control, Error};
-use seine_model::job::{Command, JobStatus};
-use serde::Deserialize;
-use utoipa::ToSchema;
+use seine_model::job::{Command, Credentials, JobStatus};
 use utoipa_axum::routes;
 
 use super::{JobPath, Located, NamedJob, Routes, located};
@@ -31,7 +26,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(post, path = "/v1/jobs/{id}/pause", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn pause_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
+async fn pause_job(Extension(control): Extension<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.command(&job.id, Command::Pause).await?))
 }
 
@@ -39,7 +34,7 @@ async fn pause_job(State(control): State<Control>, NamedJob(job): NamedJob) -> R
 #[utoipa::path(post, path = "/v1/jobs/{id}/resume", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn resume_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
+async fn resume_job(Extension(control): Extension<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.command(&job.id, Command::Resume).await?))
 }
 
@@ -47,7 +42,7 @@ async fn resume_job(State(control): State<Control>, NamedJob(job): NamedJob) -> 
 #[utoipa::path(post, path = "/v1/jobs/{id}/cancel", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn cancel_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
+async fn cancel_job(Extension(control): Extension<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.command(&job.id, Command::Cancel).await?))
 }
 
@@ -55,7 +50,7 @@ async fn cancel_job(State(control): State<Control>, NamedJob(job): NamedJob) -> 
 #[utoipa::path(post, path = "/v1/jobs/{id}/archive", tag = "lifecycle", params(JobPath), responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn archive_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
+async fn archive_job(Extension(control): Extension<Control>, NamedJob(job): NamedJob) -> Result<Json<JobStatus>> {
     Ok(Json(control.archive_job(&job.id).await?))
 }
 
@@ -63,43 +58,39 @@ async fn archive_job(State(control): State<Control>, NamedJob(job): NamedJob) ->
 #[utoipa::path(post, path = "/v1/jobs/{id}/restart", tag = "lifecycle", params(JobPath), responses(
     (status = 201, description = "The new job.", body = JobStatus, headers(("Location" = String))),
 ))]
-async fn restart_job(State(control): State<Control>, NamedJob(job): NamedJob) -> Result<Located> {
+async fn restart_job(Extension(control): Extension<Control>, NamedJob(job): NamedJob) -> Result<Located> {
     Ok(located(StatusCode::CREATED, on_own_thread(async move || control.restart(&job.id).await).await?))
 }
 
-/// The job's `headers`, which must be given again if Redis has lost them.
-#[derive(Default, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-struct LostHeaders {
-    headers: BTreeMap<String, String>,
-}
-
-fn headers_in(body: &[u8]) -> Result<BTreeMap<String, String>> {
+fn credentials_in(body: &[u8]) -> Result<Credentials> {
     if body.is_empty() {
-        return Ok(BTreeMap::new());
+        return Ok(Credentials::default());
     }
     // serde's own words could quote a secret.
-    let unreadable =
-        |_| Error::BadInput(r#"the body must be empty, or like {"headers": {"Name": "value"}}"#.to_owned());
-    Ok(serde_json::from_slice::<LostHeaders>(body).map_err(unreadable)?.headers)
+    let mend = r#"the body must be empty, or like {"headers": {"Name": "value"}}, or have `user`, `login_fields` or `cookie_file`"#;
+    Ok(serde_json::from_slice(body).map_err(|_| Error::BadInput(mend.to_owned()))?)
 }
 
 /// Start a job that fetches the failed and unvisited URLs of an ended one, and what they lead to
 #[utoipa::path(post, path = "/v1/jobs/{id}/retry", tag = "lifecycle", params(JobPath),
-    request_body = Option<LostHeaders>, responses(
+    request_body = Option<Credentials>, responses(
     (status = 201, description = "The job that continues it.", body = JobStatus, headers(("Location" = String))),
 ))]
-async fn retry_job(State(control): State<Control>, NamedJob(job): NamedJob, body: Bytes) -> Result<Located> {
-    let headers = headers_in(&body)?;
-    Ok(located(StatusCode::CREATED, on_own_thread(async move || control.retry(&job.id, headers).await).await?))
+async fn retry_job(Extension(control): Extension<Control>, NamedJob(job): NamedJob, body: Bytes) -> Result<Located> {
+    let credentials = credentials_in(&body)?;
+    Ok(located(StatusCode::CREATED, on_own_thread(async move || control.retry(&job.id, credentials).await).await?))
 }
 
 /// Go on with a job that has not ended, from the archive alone
 #[utoipa::path(post, path = "/v1/jobs/{id}/recover", tag = "lifecycle", params(JobPath),
-    request_body = Option<LostHeaders>, responses(
+    request_body = Option<Credentials>, responses(
     (status = 200, description = "The job as it is now.", body = JobStatus),
 ))]
-async fn recover_job(State(control): State<Control>, NamedJob(job): NamedJob, body: Bytes) -> Result<Json<JobStatus>> {
-    let headers = headers_in(&body)?;
-    Ok(Json(on_own_thread(async move || control.recover(&job.id, headers).await).await?))
+async fn recover_job(
+    Extension(control): Extension<Control>,
+    NamedJob(job): NamedJob,
+    body: Bytes,
+) -> Result<Json<JobStatus>> {
+    let credentials = credentials_in(&body)?;
+    Ok(Json(on_own_thread(async move || control.recover(&job.id, credentials).await).await?))
 }

@@ -1,7 +1,6 @@
 //! `/v1/pipeline`.
 
-use axum::Json;
-use axum::extract::State;
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::status::StageLag;
 use serde::Serialize;
@@ -25,6 +24,6 @@ struct Pipeline {
 #[utoipa::path(get, path = "/v1/pipeline", tag = "pipeline", responses(
     (status = 200, description = "The lags.", body = Pipeline),
 ))]
-async fn get_pipeline(State(control): State<Control>) -> Result<Json<Pipeline>> {
+async fn get_pipeline(Extension(control): Extension<Control>) -> Result<Json<Pipeline>> {
     Ok(Json(Pipeline { stages: control.lags().await? }))
 }

@@ -1,7 +1,6 @@
 //! `/v1/jobs/{id}/replay`.
 
-use axum::Json;
-use axum::extract::State;
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::replay::{Replay, ReplayRequest, Replayed};
 use utoipa_axum::routes;
@@ -22,7 +21,7 @@ pub fn routes() -> Routes {
     responses((status = 200, description = "What the replay did.", body = Replayed)),
 )]
 async fn replay_job(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     NamedJob(job): NamedJob,
     Body(request): Body<ReplayRequest>,
 ) -> Result<Json<Replayed>> {

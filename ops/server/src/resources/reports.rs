@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::catalog::page_size;
 use seine_reports::why::{Question, Why};
-use seine_reports::{CompareBy, Comparison, Crawl, Cursor, FINDINGS_HEADER, Format, Name, ReportPage};
+use seine_reports::{CompareBy, Comparison, Cursor, FINDINGS_HEADER, Format, Name, ReportPage};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -85,7 +85,7 @@ struct WhyQuery {
     )),
 ))]
 pub async fn get_report(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Extension(paging): Extension<Arc<Paging>>,
     Query(query): Query<ReportQuery>,
     Path(path): Path<ReportPath>,
@@ -121,7 +121,7 @@ pub async fn get_report(
     };
     let job = control.as_archived(&id).await?;
     let answering = on_own_thread(async move || {
-        let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
+        let crawl = control.crawl(job).await?;
         let table = crawl.report(name, &comparison).await?;
         let findings = [(FINDINGS_HEADER, table.has_findings().to_string())];
         let mut body = Vec::new();
@@ -138,14 +138,14 @@ pub async fn get_report(
     (status = 200, description = "Its state, and the rule that decided it.", body = Why),
 ))]
 async fn explain_url(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Path(path): Path<JobPath>,
     Query(query): Query<WhyQuery>,
 ) -> Result<Json<Why>> {
     let question = Question::parse(&query.url)?;
     let job = control.as_archived(&path.id).await?;
     let answering = on_own_thread(async move || {
-        let crawl = Crawl::open(control.archive().await?, job, control.limits.max_decoded).await?;
+        let crawl = control.crawl(job).await?;
         seine_control::Result::Ok(crawl.why(&question, Some(&control)).await?)
     });
     Ok(Json(answering.await?))

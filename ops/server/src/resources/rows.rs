@@ -7,14 +7,13 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use anyhow::Context;
 use axum::body::Body;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use seine_archive::SortedFile;
 use seine_control::catalog::page_size;
-use seine_control::rows::verify;
 use seine_control::{Control, Error};
 use seine_export::{Filter, Format, Verification, export};
 use seine_model::row::Row;
@@ -73,7 +72,7 @@ struct RowPage {
     (status = 200, description = "One page of those that are in the archive.", body = RowPage),
 ))]
 async fn list_rows(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Extension(paging): Extension<Arc<Paging>>,
     Path(path): Path<JobPath>,
     Query(query): Query<RowQuery>,
@@ -113,7 +112,7 @@ fn page_as_json(sorted: &SortedFile, after: &Cursor, limit: usize) -> anyhow::Re
     )),
 ))]
 pub async fn export_job(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Path(path): Path<JobPath>,
     Query(query): Query<Export>,
     Query(filter): Query<Filter>,
@@ -122,6 +121,7 @@ pub async fn export_job(
     let selection = filter.parse().map_err(Error::BadInput)?;
     let job = control.as_archived(&path.id).await?;
     let attachment = format!("attachment; filename=\"{}.{}\"", job.id, format.extension());
+    let id = job.id.clone();
     let (sender, receiver) = sync_channel(CHUNKS_AHEAD);
     let writing = Box::pin(on_own_thread(async move || {
         let mut chunks = Chunks { sender, held: Vec::new() };
@@ -139,7 +139,7 @@ pub async fn export_job(
     // Most errors come before the first row, while they can still be told.
     let first = chunks.next().await.transpose()?;
     let headers = [(CONTENT_TYPE, format.media_type().to_owned()), (CONTENT_DISPOSITION, attachment)];
-    let rest = chunks.inspect_err(move |error| tracing::warn!("the export of {} has broken off: {error}", path.id));
+    let rest = chunks.inspect_err(move |error| tracing::warn!("the export of {id} has broken off: {error}"));
     Ok((headers, Body::from_stream(stream::iter(first.map(Ok)).chain(rest))))
 }
 
@@ -149,8 +149,8 @@ pub async fn export_job(
 #[utoipa::path(get, path = "/v1/jobs/{id}/verify", tag = "rows", params(JobPath), responses(
     (status = 200, description = "What was checked, and what is wrong.", body = Verification),
 ))]
-async fn verify_job(State(control): State<Control>, Path(path): Path<JobPath>) -> Result<Json<Verification>> {
-    Ok(Json(on_own_thread(async move || verify(control.archive().await?, Some(&path.id)).await).await?))
+async fn verify_job(Extension(control): Extension<Control>, Path(path): Path<JobPath>) -> Result<Json<Verification>> {
+    Ok(Json(on_own_thread(async move || control.verify(&path.id).await).await?))
 }
 
 /// Ignores flushes, so that a small export which fails has sent nothing, and its cause can be told.

@@ -1,9 +1,9 @@
 //! `/v1/schedules`.
 
-use axum::Json;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, ScheduleView};
 use utoipa_axum::routes;
@@ -25,7 +25,7 @@ pub fn routes() -> Routes {
     (status = 201, description = "The new schedule.", body = ScheduleView, headers(("Location" = String))),
 ))]
 async fn create_schedule(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Body(new): Body<ScheduleChanges>,
 ) -> Result<impl IntoResponse> {
     let schedule = on_own_thread(async move || control.put_schedule(None, &new).await).await?;
@@ -37,7 +37,7 @@ async fn create_schedule(
     (status = 200, description = "One page of them.", body = SchedulePage),
 ))]
 async fn list_schedules(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Query(query): Query<ScheduleQuery>,
 ) -> Result<Json<SchedulePage>> {
     Ok(Json(control.schedules(&query).await?))
@@ -47,7 +47,7 @@ async fn list_schedules(
 #[utoipa::path(get, path = "/v1/schedules/{id}", tag = "schedules", params(("id" = String, Path)), responses(
     (status = 200, description = "The schedule.", body = ScheduleView),
 ))]
-async fn get_schedule(State(control): State<Control>, Path(id): Path<String>) -> Result<Json<ScheduleView>> {
+async fn get_schedule(Extension(control): Extension<Control>, Path(id): Path<String>) -> Result<Json<ScheduleView>> {
     Ok(Json(control.schedule(&id).await?.into()))
 }
 
@@ -56,7 +56,7 @@ async fn get_schedule(State(control): State<Control>, Path(id): Path<String>) ->
     request_body = ScheduleChanges, responses((status = 200, description = "The schedule as it is now.", body = ScheduleView)),
 )]
 async fn change_schedule(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Path(id): Path<String>,
     Body(changes): Body<ScheduleChanges>,
 ) -> Result<Json<ScheduleView>> {
@@ -70,7 +70,7 @@ async fn change_schedule(
     (status = 200, description = "The job is `last_job`, or `requested_job` if no scheduler has started it in 10 s.",
         body = ScheduleView),
 ))]
-async fn run_schedule(State(control): State<Control>, Path(id): Path<String>) -> Result<Json<ScheduleView>> {
+async fn run_schedule(Extension(control): Extension<Control>, Path(id): Path<String>) -> Result<Json<ScheduleView>> {
     Ok(Json(control.run_schedule(&id).await?))
 }
 
@@ -78,7 +78,7 @@ async fn run_schedule(State(control): State<Control>, Path(id): Path<String>) ->
 #[utoipa::path(delete, path = "/v1/schedules/{id}", tag = "schedules", params(("id" = String, Path)), responses(
     (status = 204, description = "It is gone."),
 ))]
-async fn delete_schedule(State(control): State<Control>, Path(id): Path<String>) -> Result<StatusCode> {
+async fn delete_schedule(Extension(control): Extension<Control>, Path(id): Path<String>) -> Result<StatusCode> {
     control.delete_schedule(&id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

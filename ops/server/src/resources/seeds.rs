@@ -1,8 +1,7 @@
 //! Seeds that come apart from their job: before it, or while it runs.
 
-use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use seine_control::Control;
 use seine_control::seeds::{self, Urls};
 use seine_model::job::JobStatus;
@@ -30,7 +29,7 @@ struct SeedList {
     (status = 200, description = "The job, which cannot complete without them.", body = JobStatus),
 ))]
 async fn add_urls(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     NamedJob(job): NamedJob,
     Body(new): Body<Urls>,
 ) -> Result<Json<JobStatus>> {
@@ -42,7 +41,7 @@ async fn add_urls(
     (status = 201, description = "They are stored.", body = SeedList),
 ))]
 async fn create_seed_list(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     Body(new): Body<Urls>,
 ) -> Result<(StatusCode, Json<SeedList>)> {
     let id = on_own_thread(async move || control.store_seed_list(&seeds::read("urls", &new.urls)?).await).await?;

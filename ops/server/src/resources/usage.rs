@@ -1,9 +1,10 @@
 //! `/v1/usage`.
 
-use axum::Json;
-use axum::extract::{Query, State};
+use axum::extract::Query;
+use axum::{Extension, Json};
 use jiff::Timestamp;
 use seine_control::Control;
+use seine_model::job::account_of;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -47,20 +48,24 @@ struct OwnerUsage {
 }
 
 /// Show the pages that each owner has requested in one UTC day
+///
+/// An owner's token is shown only that owner.
 #[utoipa::path(get, path = "/v1/usage", tag = "pipeline", params(UsageQuery), responses(
     (status = 200, description = "The day.", body = Usage),
 ))]
-async fn get_usage(State(control): State<Control>, Query(query): Query<UsageQuery>) -> Result<Json<Usage>> {
+async fn get_usage(Extension(control): Extension<Control>, Query(query): Query<UsageQuery>) -> Result<Json<Usage>> {
     if query.days_ago > MAX_DAYS_AGO {
         return Err(Problem::bad_input(format!("`days_ago` must be at most {MAX_DAYS_AGO}")));
     }
     let mut day = control.frontier.usage(query.days_ago).await?;
     let quotas = &control.settings.quota;
-    let wanted = query.owner.map(|owner| owner.trim().to_lowercase());
+    let own = control.access().account();
+    let wanted = query.owner.as_deref().or(own).map(account_of);
     for account in quotas.owners.keys().chain(&wanted) {
         day.owners.entry(account.to_lowercase()).or_default();
     }
     day.owners.retain(|account, _| wanted.as_ref().is_none_or(|wanted| wanted == account));
+    day.owners.retain(|account, _| own.is_none_or(|own| own == account));
     let mut owners = Vec::new();
     for (account, pages) in day.owners {
         let quota = quotas.of(&account);

@@ -153,6 +153,7 @@ fn read_page(
         digest: trusted_digest.map_or_else(|| digest(&payload), str::to_owned),
         truncated,
         ttfb_ms: None,
+        connection: None,
         validators: Default::default(),
         original: None,
     };
@@ -165,6 +166,7 @@ fn read_page(
         facts,
         extract: None,
         cookies_hash: None,
+        has_secret_cookies: false,
         body: match page_use {
             PageUse::Sending => body::wrap(payload.into(), http.text("content-encoding")),
             PageUse::Reading => Body { packed: false, offloaded: false, data: payload.into() },

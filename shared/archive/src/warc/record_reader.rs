@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use seine_content::body::gunzip_at_once;
 use seine_model::job::{JobId, JobStatus};
 use seine_model::message::Page;
 use seine_model::row::{Row, WarcLocation};
@@ -49,7 +50,8 @@ impl RecordReader<'_> {
 
 /// The response in one record, as a seed's page without a capture name.
 pub fn page_in(record: &[u8], job: &JobId, page_use: PageUse) -> Option<Page> {
-    WarcReader::new(record, job, u64::MAX).ok()?.for_use(page_use).next_page().ok()?
+    let inflated = gunzip_at_once(record, usize::MAX);
+    WarcReader::new(inflated.as_deref().unwrap_or(record), job, u64::MAX).ok()?.for_use(page_use).next_page().ok()?
 }
 
 impl Archive {

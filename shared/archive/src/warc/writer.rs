@@ -10,6 +10,7 @@ use seine_content::body::{GZIP_HEADER, OpenBlocks, open_blocks};
 use seine_model::job::JobId;
 use seine_model::message::Page;
 use seine_model::row::{Original, Truncation};
+use seine_model::url::Kind;
 use seine_model::{AGENT, VERSION};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
@@ -70,7 +71,9 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
     if let Some(ip) = &ip {
         fields.push(("WARC-IP-Address", ip));
     }
-    if let Some(truncation) = page.facts.truncated {
+    if page.lineage.kind == Kind::Link {
+        fields.push(("WARC-Truncated", "unspecified"));
+    } else if let Some(truncation) = page.facts.truncated {
         fields.push(("WARC-Truncated", truncation_name(truncation)));
     }
     let mut head = warc_head("response", &page.capture, page.fetched_at, &fields, http_head.len() + payload_length);
@@ -117,12 +120,21 @@ fn http_head(page: &Page, payload_length: usize) -> Vec<u8> {
         match name.as_str() {
             "content-length" if value == length.as_bytes() => {}
             "content-length" | "transfer-encoding" => write_field(&mut head, &format!("x-archive-orig-{name}"), value),
+            "set-cookie" if page.has_secret_cookies => write_field(&mut head, name, &without_value(value)),
             _ => write_field(&mut head, name, value),
         }
     }
     write_field(&mut head, "content-length", length.as_bytes());
     head.extend(b"\r\n");
     head
+}
+
+/// A `Set-Cookie` with its name and its attributes. Without a `=`, all before the attributes is the value.
+fn without_value(set_cookie: &[u8]) -> Vec<u8> {
+    let (pair, attributes) =
+        set_cookie.split_at(set_cookie.iter().position(|&byte| byte == b';').unwrap_or(set_cookie.len()));
+    let name_end = pair.iter().position(|&byte| byte == b'=').map_or(0, |at| at + 1);
+    [&pair[..name_end], attributes].concat()
 }
 
 fn write_field(head: &mut Vec<u8>, name: &str, value: &[u8]) {
@@ -202,6 +214,7 @@ mod tests {
                 digest: digest(payload),
                 truncated: None,
                 ttfb_ms: None,
+                connection: None,
                 validators: Default::default(),
                 original: None,
             },
@@ -209,6 +222,7 @@ mod tests {
             body: seine_content::body::wrap(Bytes::copy_from_slice(payload), encoded.then_some("gzip")),
             extract: None,
             cookies_hash: None,
+            has_secret_cookies: false,
         };
         let mut member = Vec::new();
         let mut text = String::new();

@@ -88,6 +88,10 @@ impl<'a> Tokenizer<'a> {
 }
 
 impl<'a> StartTag<'a> {
+    pub fn may_have_attributes(&self) -> bool {
+        !self.attributes.is_empty()
+    }
+
     /// Names and values, as they are written.
     pub fn attributes(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
         let mut rest = self.attributes;

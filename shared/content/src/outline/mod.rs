@@ -6,6 +6,7 @@ use seine_model::message::Page;
 use seine_model::url;
 
 use self::scan::OutlineScan;
+use crate::headers::HeaderLinks;
 use crate::resolve::{MAX_LINK_BYTES, Resolver};
 use crate::sniff::Html;
 
@@ -19,6 +20,8 @@ pub struct Outline {
     pub description: Option<String>,
     /// How many `<h1>` have a text or an image.
     pub main_headings: usize,
+    /// Each `id`, and each `name` of an `<a>`, which a link's fragment can name. Only if they were asked for.
+    pub anchors: Vec<String>,
 }
 
 /// A URL that a response names.
@@ -26,6 +29,8 @@ pub struct Outline {
 pub struct Reference {
     pub url: String,
     pub kind: ReferenceKind,
+    /// As it is written, without its `#`.
+    pub fragment: Option<String>,
     /// A link's text, or else the words that replace it, such as its image's `alt`.
     pub text: Option<String>,
     pub rel: Option<String>,
@@ -90,15 +95,23 @@ impl ReferenceKind {
 
 impl Reference {
     pub fn new(url: String, kind: ReferenceKind) -> Self {
-        Self { url, kind, text: None, rel: None, language: None, lacks_alt: false }
+        Self { url, kind, fragment: None, text: None, rel: None, language: None, lacks_alt: false }
     }
 }
 
 impl Outline {
     /// `None` unless the page is HTML that can be read.
     pub fn of(page: &Page, max_decoded: usize) -> Option<Self> {
+        Self::read(page, max_decoded, OutlineScan::default())
+    }
+
+    pub fn with_anchors(page: &Page, max_decoded: usize) -> Option<Self> {
+        Self::read(page, max_decoded, OutlineScan::with_anchors())
+    }
+
+    fn read(page: &Page, max_decoded: usize, scan: OutlineScan) -> Option<Self> {
         let html = Html::of_page(page, max_decoded)?;
-        let (mut outline, base) = OutlineScan::run(&html.text());
+        let (mut outline, base) = scan.run(&html.text());
         let resolver = Resolver::new(url::parse(&page.url)?, base.as_deref(), html.page_encoding);
         // A long base makes each short link long. As in the crawl, links and assets have a limit each.
         let mut link_bytes = 0;
@@ -110,10 +123,23 @@ impl Outline {
             }
             let Some(url) = resolver.resolve(&reference.url) else { return false };
             *bytes += url.len();
+            reference.fragment = reference.url.split_once('#').map(|(_, fragment)| fragment.trim_end().to_owned());
             reference.url = url;
             true
         });
+        outline.add_header_links(page);
         Some(outline)
+    }
+
+    fn add_header_links(&mut self, page: &Page) {
+        let HeaderLinks { urls, canonical, .. } = HeaderLinks::of(page);
+        for url in urls {
+            let kind = if canonical.as_ref() == Some(&url) { ReferenceKind::Canonical } else { ReferenceKind::Related };
+            // Many pages say the same in a `<link>`, and with more detail.
+            if !self.references.iter().any(|known| known.url == url && known.kind != ReferenceKind::Link) {
+                self.references.push(Reference::new(url, kind));
+            }
+        }
     }
 }
 

@@ -24,6 +24,7 @@ pub struct OutlineScan {
     open_anchor: Option<OpenAnchor>,
     /// An `<h1>` is open, and has had no content yet.
     is_in_empty_heading: bool,
+    wants_anchors: bool,
 }
 
 struct OpenAnchor {
@@ -33,24 +34,32 @@ struct OpenAnchor {
 }
 
 impl OutlineScan {
+    pub fn with_anchors() -> Self {
+        Self { wants_anchors: true, ..Self::default() }
+    }
+
     /// Gives the outline with its URLs as they are written, and the page's `<base>`.
-    pub fn run(html: &str) -> (Outline, Option<String>) {
-        let mut scan = Self::default();
-        scan.add_markup(html.as_bytes(), false);
-        scan.close_anchor();
-        (scan.outline, scan.base)
+    pub fn run(mut self, html: &str) -> (Outline, Option<String>) {
+        self.add_markup(html.as_bytes(), false);
+        self.close_anchor();
+        (self.outline, self.base)
     }
 
     fn add_markup(&mut self, html: &[u8], is_in_noscript: bool) {
         // The element that has just started.
         let mut parent = Cow::<[u8]>::default();
         for token in Markup::new(html) {
-            if self.outline.references.len() + self.outline.generators.len() > MAX_REFERENCES {
+            if self.outline.references.len() + self.outline.generators.len() + self.outline.anchors.len()
+                > MAX_REFERENCES
+            {
                 break;
             }
             match token {
                 HtmlToken::Start(tag) => {
-                    self.add_element(&StreamedTag { tag: &tag, encoding: UTF_8 });
+                    // Most tags have no attribute, and only these mean anything without one.
+                    if tag.may_have_attributes() || matches!(&*tag.name, b"a" | b"br" | b"h1" | b"img") {
+                        self.add_element(&StreamedTag { tag: &tag, encoding: UTF_8 });
+                    }
                     parent = tag.name;
                 }
                 HtmlToken::End(name) => match &*name {
@@ -70,6 +79,12 @@ impl OutlineScan {
     }
 
     fn add_element(&mut self, tag: &impl Tag) {
+        if self.wants_anchors {
+            self.outline.anchors.extend(tag.get("id"));
+            if tag.name() == b"a" {
+                self.outline.anchors.extend(tag.get("name"));
+            }
+        }
         let first_asset = self.outline.references.len();
         let urls = assets::in_element(tag);
         if !urls.is_empty() {
@@ -202,8 +217,16 @@ fn attribute_text(tag: &impl Tag, name: &str) -> Option<String> {
 
 /// With its white space collapsed. `None` if nothing is left.
 fn tidy(text: &str, max_chars: usize) -> Option<String> {
-    let mut words = text.split_whitespace().take(max_chars).collect::<Vec<_>>().join(" ");
-    if let Some((end, _)) = words.char_indices().nth(max_chars) {
+    let mut words = String::with_capacity(text.len().min(max_chars));
+    for word in text.split_whitespace().take(max_chars) {
+        if !words.is_empty() {
+            words.push(' ');
+        }
+        words.push_str(word);
+    }
+    if words.len() > max_chars
+        && let Some((end, _)) = words.char_indices().nth(max_chars)
+    {
         words.truncate(end);
     }
     (!words.is_empty()).then_some(words)

@@ -13,7 +13,7 @@ fn each_reference_is_named_as_what_it_is() {
         ("<style>p { background: url(a) }</style><p style='background: url(b)'>", "asset a, asset b"),
         ("<noscript><a href=a></a></noscript><script>'<a href=b>'</script><img src=''>", "link a"),
     ] {
-        let references = OutlineScan::run(html).0.references;
+        let references = OutlineScan::default().run(html).0.references;
         let named: Vec<_> = references.iter().map(|it| format!("{} {}", it.kind.name(), it.url)).collect();
         assert_eq!(named.join(", "), expected, "{html}");
     }
@@ -28,7 +28,7 @@ fn a_link_has_its_text_or_the_words_that_replace_it() {
         ("<a href=a>Unclosed", Some("Unclosed")),
         ("<a href=a><a href=b>Other", None),
     ] {
-        assert_eq!(OutlineScan::run(html).0.references[0].text.as_deref(), expected, "{html}");
+        assert_eq!(OutlineScan::default().run(html).0.references[0].text.as_deref(), expected, "{html}");
     }
 }
 
@@ -40,14 +40,19 @@ fn only_an_image_that_says_nothing_of_itself_lacks_alt() {
         ("<img src=a alt><img src=b alt=B><img src=c role=presentation><img src=d aria-hidden=true>", 0),
         ("<img><link rel=icon href=a>", 0),
     ] {
-        assert_eq!(OutlineScan::run(html).0.references.iter().filter(|it| it.lacks_alt).count(), expected, "{html}");
+        assert_eq!(
+            OutlineScan::default().run(html).0.references.iter().filter(|it| it.lacks_alt).count(),
+            expected,
+            "{html}"
+        );
     }
 }
 
 #[test]
 fn an_empty_heading_or_description_is_none() {
-    let (outline, _) = OutlineScan::run("<meta name=description content=' '><h1> <b></b></h1>Text");
+    let (outline, _) = OutlineScan::default().run("<meta name=description content=' '><h1> <b></b></h1>Text");
     assert_eq!((outline.description, outline.main_headings), (None, 0));
-    let (outline, _) = OutlineScan::run("<meta name=Description content='a\n b'><h1>A <b>B</b></h1><h1><img src=a>");
+    let (outline, _) =
+        OutlineScan::default().run("<meta name=Description content='a\n b'><h1>A <b>B</b></h1><h1><img src=a>");
     assert_eq!((outline.description.as_deref(), outline.main_headings), (Some("a b"), 2));
 }

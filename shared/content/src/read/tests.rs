@@ -23,6 +23,7 @@ fn page(status: u16, headers: &[(&str, &'static str)], body: &[u8]) -> Page {
             digest: String::new(),
             truncated: None,
             ttfb_ms: None,
+            connection: None,
             validators: Default::default(),
             original: None,
         },
@@ -30,6 +31,7 @@ fn page(status: u16, headers: &[(&str, &'static str)], body: &[u8]) -> Page {
         body: crate::body::wrap(body.to_vec().into(), None),
         extract: None,
         cookies_hash: None,
+        has_secret_cookies: false,
     }
 }
 

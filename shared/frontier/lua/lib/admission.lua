@@ -47,7 +47,7 @@ local function plan_new_url(job, plan, url)
   local rank = url.rank * queues.ARRIVALS + arrival
   -- A page that was fetched gets its assets whatever the limit, and so does a chain of redirects get its revisit.
   local is_redirect_revisit = not entry[entries.COUNTED]
-  if is_redirect_revisit or entry[entries.KIND] == 'asset' then
+  if is_redirect_revisit or entries.is_asset(entry[entries.KIND]) then
     rank = queues.EXEMPT_RANK
     plan.exempt = plan.exempt + 1
     plan.redirect_revisits = plan.redirect_revisits + (is_redirect_revisit and 1 or 0)

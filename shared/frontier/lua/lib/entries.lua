@@ -9,6 +9,7 @@ entries.ISOLATE = 5
 entries.COUNTED = 6
 entries.ROBOTS_FOR = 7
 entries.HOPS = 9
+entries.SOURCE_URL = 11
 entries.DEPTH = 12
 entries.PRIORITY = 13
 entries.PROBES = 14
@@ -36,6 +37,11 @@ end
 
 function entries.store(job, id, entry)
   call('HSET', job.entries_key, id, cmsgpack.pack(entry))
+end
+
+-- A link that is only checked is queued and counted as an asset is: its page gets it whatever the job's limits.
+function entries.is_asset(kind)
+  return kind == 'asset' or kind == 'link'
 end
 
 function entries.origin(entry)

@@ -10,9 +10,10 @@ local loaded = {}
 -- A job that this partition has no copy of counts as ended.
 function jobs.load(id)
   if not loaded[id] then
-    local mode, delay, concurrency, domain_cap, admitted, version, began_at, missed, retrying, repaired_since =
+    local mode, delay, concurrency, domain_cap, admitted, version, began_at, missed, retrying, repaired_since,
+      own_robots =
       unpack(call('HMGET', key('job', id), 'mode', 'delay', 'concurrency', 'domain_cap', 'admitted', 'version',
-        'began_at', 'missed', 'retrying', 'repaired_since'))
+        'began_at', 'missed', 'retrying', 'repaired_since', 'own_robots'))
     local job = {
       id = id,
       has_copy = mode and true,
@@ -26,6 +27,7 @@ function jobs.load(id)
       repaired_since = tonumber(repaired_since),
       has_missed_links = missed and true,
       is_retrying = retrying and true,
+      has_own_robots = own_robots and true,
       entries_key = key('entries', id),
       counts = {},
     }

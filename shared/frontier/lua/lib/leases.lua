@@ -17,8 +17,8 @@ leases.IS_ASSET = 6
 -- True or absent.
 leases.IS_REDIRECT_REVISIT = 7
 
-function leases.new_item(url_id, rank, counted, kind, charged, is_redirect_revisit)
-  return { url_id, rank, counted, kind == 'page', charged, kind == 'asset', is_redirect_revisit or nil }
+function leases.new_item(url_id, rank, counted, is_page, charged, is_asset, is_redirect_revisit)
+  return { url_id, rank, counted, is_page, charged, is_asset, is_redirect_revisit or nil }
 end
 
 -- Returns false for a lease that has ended.

@@ -34,7 +34,7 @@ local function needs_budget(entry)
 end
 
 local function is_beyond_limit(job, name, entry)
-  if entry[entries.KIND] == 'asset' then
+  if entries.is_asset(entry[entries.KIND]) then
     return is_dropped(job, name)
   end
   -- A sitemap that is not counted is a redirect revisit. It is exempt from the limit, and the job waits for it.
@@ -46,7 +46,7 @@ local function leave_unvisited(job, name, id, entry)
   call('ZREM', key('queue', job.id, name), id)
   call('HDEL', job.entries_key, id)
   jobs.count(job, 'unvisited', entry[entries.COUNTED] and 1 or 0)
-  jobs.count(job, 'owed', entry[entries.KIND] == 'asset' and -1 or 0)
+  jobs.count(job, 'owed', entries.is_asset(entry[entries.KIND]) and -1 or 0)
 end
 
 -- Moves URLs out of the way until the queue's first can be requested, and returns the robots.txt that holds for it.
@@ -122,7 +122,8 @@ function pick.take(job, name, head_rules, delay, most)
     local counted = entry[entries.COUNTED]
     local is_redirect_revisit = not counted and entry[entries.PROBES] == ''
     ids[n] = id
-    items[n] = leases.new_item(id, rank, counted, kind, entry[entries.CHARGED], is_redirect_revisit)
+    items[n] = leases.new_item(id, rank, counted, kind == 'page', entry[entries.CHARGED], entries.is_asset(kind),
+      is_redirect_revisit)
     targets[n] = { entry = stored, edition = rules.edition }
     newly_charged = newly_charged + charge
     in_flight = in_flight + (counted and 1 or 0)

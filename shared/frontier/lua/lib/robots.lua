@@ -1,6 +1,17 @@
 -- Fetching robots.txt, and the URLs that await it.
 -- Uses: domains, entries, jobs, queues, turns
 
+-- A job's pace is chosen for its own site. Other people's sites get checks of links no faster than this.
+local OUTSIDE_DELAY_MS = 100
+
+local function least_delay(entry, origin)
+  if entry[entries.KIND] ~= 'link' then
+    return 0
+  end
+  local is_on_its_pages_origin = string.sub(entry[entries.SOURCE_URL], 1, #origin + 1) == origin .. '/'
+  return is_on_its_pages_origin and entry[entries.HOPS] == 0 and 0 or OUTSIDE_DELAY_MS
+end
+
 -- Whether the job may have fetched this robots.txt itself, and then lost its row. A repair begins the job anew.
 local function has_lost_its_row(job, origin, stored_at)
   return job.repaired_since
@@ -14,14 +25,16 @@ function robots.fresh_for(job, entry)
   local origin = entries.origin(entry)
   -- Whoever starts a job may just have mended the robots.txt, so a seed does not go by one from before that.
   local not_before = entry[entries.DEPTH] == 0 and job.began_at or 0
-  for _, name in ipairs({ key('robots', origin, job.id), key('robots', origin) }) do
+  local shared = not job.has_own_robots and key('robots', origin) or nil
+  for _, name in ipairs({ key('robots', origin, job.id), shared }) do
     local fresh_until, delay, closed, is_suspect, stored_at =
       unpack(call('HMGET', name, 'fresh_until', 'delay', 'closed', 'doubted', 'stored_at'))
     stored_at = tonumber(stored_at) or 0
     if is_suspect or has_lost_its_row(job, origin, stored_at) then
       return nil
     elseif fresh_until and tonumber(fresh_until) > now and stored_at >= not_before then
-      return { edition = tonumber(fresh_until), delay = tonumber(delay), closed = closed == '1' }
+      delay = math.max(tonumber(delay), least_delay(entry, origin))
+      return { edition = tonumber(fresh_until), delay = delay, closed = closed == '1' }
     end
   end
 end

@@ -83,6 +83,7 @@ struct PartitionCopy<'a> {
     /// For a job that has been repaired, when it was made. Rows from any time since then may have been lost.
     #[serde(skip_serializing_if = "Option::is_none")]
     repaired_since: Option<i64>,
+    has_own_robots: bool,
 }
 
 #[derive(Serialize)]
@@ -167,6 +168,7 @@ impl Frontier {
             max_pages: job.options.max_pages.unwrap_or(0),
             exclude: format!("{:x}", xxh3_64(&serde_json::to_vec(&job.options.exclude)?)),
             repaired_since: job.rebuilds.last_repair.map(|_| job.created_at.as_millisecond()),
+            has_own_robots: job.options.has_own_robots(),
         };
         self.repeat_until_done(&COPY_TO_PARTITION, &copy).await?;
         self.raise_progress(stored, ProgressField::Copied, stored.version).await

@@ -97,6 +97,8 @@ impl JobCounters {
         JobStatus {
             warnings: warnings::of_job(&stored.job.options, &self.counts, &self.findings),
             drop_examples: self.drop_examples.clone(),
+            broken: Some(self.findings.count(Finding::Broken)),
+            slow: self.findings.count(Finding::Slow),
             moved_to: self.findings.examples.get(&Finding::SeedMoved).map(|example| example.url.clone()),
             ..stored.errors.add_to(stored.job.status(self.counts.clone(), stored.ran_ms, Timestamp::now()))
         }

@@ -23,6 +23,9 @@ pub struct Hook {
     pub body: String,
     /// Spent before this one.
     pub attempts: u32,
+    /// It takes only the text of the last event.
+    #[serde(default)]
+    pub is_chat: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,7 @@ struct AnnounceInput<'a> {
     job: &'a JobId,
     webhook: Option<&'a str>,
     is_end: bool,
+    is_chat: bool,
     events: Vec<EncodedEvent>,
 }
 
@@ -86,7 +90,8 @@ impl Frontier {
             events.push(EncodedEvent { id, body: serde_json::to_string(&Event::new(id, job))? });
         }
         let is_end = events.last().is_some_and(|event| event.id == END);
-        let input = AnnounceInput { job: &job.id, webhook: job.options.webhook.as_deref(), is_end, events };
+        let is_chat = job.options.posts_to_chat();
+        let input = AnnounceInput { job: &job.id, webhook: job.options.webhook.as_deref(), is_end, is_chat, events };
         self.on_jobs(&ANNOUNCE, &input).await?;
         Ok(())
     }

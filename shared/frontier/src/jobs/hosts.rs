@@ -32,7 +32,7 @@ pub(super) fn take_overflow(job: &mut Job) -> Vec<HostChunk> {
 }
 
 impl Frontier {
-    /// All the origins that get the job's headers, for a new job to take over.
+    /// All the origins that get the job's credentials, for a new job to take over.
     #[boxed]
     pub async fn header_origins(&self, job: &Job) -> Result<HostSet> {
         let mut origins = job.header_origins.clone();
@@ -46,11 +46,11 @@ impl Frontier {
 
     /// Gives a job that was just read its chunks. Those that an `earlier` copy has are not read again.
     pub(super) async fn load_hosts(&self, job: &mut Job, earlier: Option<&Job>) -> Result<()> {
-        if !job.options.headers.is_empty() {
+        if job.options.has_credentials() {
             let known = earlier.map(|earlier| earlier.header_origins.chunks()).unwrap_or_default();
             job.header_origins.add_chunks(self.host_chunks(ChunkList::HeaderOrigins, &job.id, known).await?);
         }
-        if job.options.ignore_nofollow {
+        if job.options.first_override().is_some() {
             let known = earlier.map(|earlier| earlier.own_sites.chunks()).unwrap_or_default();
             job.own_sites.add_chunks(self.host_chunks(ChunkList::OwnSites, &job.id, known).await?);
         }

@@ -7,6 +7,7 @@ pub(crate) mod counters;
 pub(crate) mod errors;
 pub(crate) mod events;
 pub(crate) mod findings;
+pub(crate) mod grants;
 mod hosts;
 mod messages;
 mod notes;

@@ -113,6 +113,7 @@ impl Frontier {
             delay_ms: offered.delay_ms,
             blocked: offered.blocked,
             warm_cache: false,
+            check_links: false,
             cookies: cookies::jar_of(&offered.cookies),
             silent_ms: offered.silent_ms,
             targets,

@@ -32,6 +32,8 @@ pub enum DropReason {
     Nofollow,
     /// The link logs in, replies to a comment or fills a cart, and shows no page of its own.
     Action,
+    /// The job has credentials, and the link seems to log out or to change something.
+    Unsafe,
     /// The job has a URL that differs only in ignored parameters.
     IgnoreParams,
     TrapCalendar,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::job::{Counts, JobId, JobState, JobStatus, Warning};
+use crate::job::{Counts, JobId, JobState, JobStatus, Warning, end_message};
 
 /// The id of a job's last event. The events 1 to 9 each mark a tenth of its progress.
 pub const END: u8 = 10;
@@ -29,6 +29,9 @@ pub struct Event {
     /// Only the last event has any.
     #[serde(default)]
     pub warnings: Vec<Warning>,
+    /// Only the last event has it: the job's end in words, with the counts of broken and slow pages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -64,6 +67,7 @@ impl Event {
             reason: job.reason.clone(),
             counts: job.counts.clone(),
             warnings: if kind == EventKind::Ended { job.warnings.clone() } else { Vec::new() },
+            text: (kind == EventKind::Ended).then(|| end_message::of(job)),
         }
     }
 }

@@ -17,6 +17,8 @@ pub enum Finding {
     BareRefusal,
     /// A URL has answered 401, or a seed's redirects have ended at a login page.
     LoginRequired,
+    /// The job's login has failed, or its session has ended for good.
+    LoggedOut,
     SentToLogin,
     /// A page without a query has answered with a temporary redirect.
     SentAway,
@@ -41,6 +43,9 @@ pub enum Finding {
     NoCacheHeader,
     /// A seed's redirects have ended on another domain. The example is where.
     SeedMoved,
+    /// A URL of any kind has an error status or no response. It is only counted, as is the next.
+    Broken,
+    Slow,
 }
 
 /// A rule that can drop a link on one page, and pass it on another. So only the job's end shows what it has cost.

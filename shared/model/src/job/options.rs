@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::duration::HumanDuration;
-use crate::job::{FieldError, ScopeKind};
+use crate::job::{Credentials, FieldError, ScopeKind, account_of};
 use crate::url::{Pattern, SITEMAP_URL_PRIORITY, Seed};
 use crate::{AGENT, VERSION};
 
@@ -17,11 +17,11 @@ pub const DEFAULT_MAX_DEPTH: u32 = 100;
 const MAX_CONCURRENCY: u32 = 100;
 const MAX_PATTERNS: usize = 1000;
 const MAX_LINE_BYTES: usize = 200;
+const MAX_USER_AGENT_BYTES: usize = 500;
 /// Lua counts in doubles, which are exact below this.
 const MAX_COUNT: u64 = 1 << 53;
 /// Headers that politeness or the archive's format depend on.
-const RESERVED_HEADERS: [&str; 6] =
-    ["accept-encoding", "connection", "content-length", "host", "transfer-encoding", "user-agent"];
+const RESERVED_HEADERS: [&str; 5] = ["accept-encoding", "connection", "content-length", "host", "transfer-encoding"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -53,20 +53,61 @@ pub struct JobOptions {
     pub follow_links: bool,
     /// Follow the links of pages on the seeds' hosts although they say `nofollow`.
     pub ignore_nofollow: bool,
+    /// Fetch from the seeds' hosts whatever their robots.txt says.
+    pub ignore_robots: bool,
+    /// Accept any certificate from the seeds' hosts.
+    pub insecure: bool,
+    /// Each is `HOST:ADDRESS`: the address at which to reach one of the seeds' hosts.
+    pub resolve: Vec<String>,
     pub skip_hidden: bool,
     /// Keep each site's cookies. Without a value they are kept, except with scope `any` or with `warm_cache`.
     pub cookies: Option<bool>,
     pub assets: bool,
+    /// Request outside links and linked files once, without following or storing them. Check assets and fragments too.
+    pub check_links: bool,
+    /// URLs that are not reported as broken. Each is a URL in which `*` stands for anything, or a pattern.
+    pub allow_broken: Vec<String>,
+    /// The text of a CSV file with URLs or paths and their views, which raise their priority. It is not shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page_views: Option<String>,
     pub extract: Option<Extract>,
     pub warm_cache: bool,
     /// A job to recrawl against, by id or name. A submitted job has the id.
     pub since_job: Option<String>,
     pub contact: Option<String>,
+    /// Seine's own name is appended to it.
+    pub user_agent: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
+    /// `name:password`, for HTTP Basic. It is never shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// A page with a form to submit before the first request.
+    pub login_url: Option<String>,
+    /// What to fill into that form. It is never shown.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub login_fields: BTreeMap<String, String>,
+    /// The text of a cookie file in the Netscape format. It is never shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cookie_file: Option<String>,
+    /// With credentials, also follow the links that seem to log out or to change something.
+    pub follow_unsafe_links: bool,
     pub name: Option<String>,
     pub owner: Option<String>,
     pub webhook: Option<String>,
+    /// By default it is `slack` for a webhook on `hooks.slack.com`, and `events` for any other.
+    pub webhook_format: Option<WebhookFormat>,
+}
+
+/// What a webhook is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WebhookFormat {
+    /// Each event, as it is.
+    Events,
+    /// One message at the job's end, as Slack and Mattermost take it.
+    #[serde(alias = "mattermost")]
+    Slack,
 }
 
 /// The form of a row's `text`.
@@ -118,17 +159,30 @@ impl Default for JobOptions {
             sitemaps: true,
             follow_links: true,
             ignore_nofollow: false,
+            ignore_robots: false,
+            insecure: false,
+            resolve: Vec::new(),
             skip_hidden: false,
             cookies: None,
             assets: false,
+            check_links: false,
+            allow_broken: Vec::new(),
+            page_views: None,
             extract: None,
             warm_cache: false,
             since_job: None,
             contact: None,
+            user_agent: None,
             headers: BTreeMap::new(),
+            user: None,
+            login_url: None,
+            login_fields: BTreeMap::new(),
+            cookie_file: None,
+            follow_unsafe_links: false,
             name: None,
             owner: None,
             webhook: None,
+            webhook_format: None,
         }
     }
 }
@@ -141,6 +195,7 @@ impl JobOptions {
         self.validate_contact()?;
         self.validate_labels()?;
         self.validate_link_rules()?;
+        self.validate_own_site()?;
         for (name, value) in &self.headers {
             validate_header(name, value)?;
         }
@@ -187,6 +242,12 @@ impl JobOptions {
             let rule = format!("must be an e-mail address or a URL, in at most {MAX_LINE_BYTES} ASCII characters");
             return Err(FieldError::breaks_rule("contact", rule));
         }
+        if let Some(agent) = &self.user_agent
+            && (agent.len() > MAX_USER_AGENT_BYTES || !agent.bytes().all(|byte| matches!(byte, b' '..=b'~')))
+        {
+            let rule = format!("must be one line of at most {MAX_USER_AGENT_BYTES} ASCII characters");
+            return Err(FieldError::breaks_rule("user_agent", rule));
+        }
         Ok(())
     }
 
@@ -207,8 +268,12 @@ impl JobOptions {
     }
 
     fn validate_link_rules(&self) -> Result<(), FieldError> {
-        if self.ignore_nofollow && self.scope == ScopeKind::Any {
-            return Err(FieldError::breaks_rule("ignore_nofollow", "is for your own site, and not for scope `any`"));
+        if self.allow_broken.len() > MAX_PATTERNS {
+            return Err(FieldError::breaks_rule("allow_broken", format!("can have at most {MAX_PATTERNS} items")));
+        }
+        for written in &self.allow_broken {
+            Pattern::of_url_or_pattern(written)
+                .map_err(|cause| FieldError::new("allow_broken", cause).with_prefix("allow_broken: "))?;
         }
         let has_bad_name =
             self.ignore_params.iter().any(|name| name.trim_end_matches('*').contains(['*', '=', '&', '?']));
@@ -231,9 +296,20 @@ impl JobOptions {
     }
 
     pub fn user_agent(&self) -> String {
-        match &self.contact {
+        let own = match &self.contact {
             Some(contact) => format!("{AGENT}/{VERSION} (+{contact})"),
             None => format!("{AGENT}/{VERSION}"),
+        };
+        match &self.user_agent {
+            Some(given) => format!("{} {own}", given.trim()),
+            None => own,
+        }
+    }
+
+    pub fn posts_to_chat(&self) -> bool {
+        match self.webhook_format {
+            Some(format) => format == WebhookFormat::Slack,
+            None => self.webhook.as_ref().is_some_and(|url| url.starts_with("https://hooks.slack.com/")),
         }
     }
 
@@ -244,7 +320,8 @@ impl JobOptions {
 
     /// A crawl of the open web would only collect trackers, and many caches let a request with cookies pass by.
     pub fn keeps_cookies(&self) -> bool {
-        self.cookies.unwrap_or(self.scope != ScopeKind::Any && !self.warm_cache)
+        let has_session = self.login_url.is_some() || self.cookie_file.is_some();
+        self.cookies.unwrap_or(has_session || (self.scope != ScopeKind::Any && !self.warm_cache))
     }
 
     /// False if the user has set the limit.
@@ -259,17 +336,17 @@ impl JobOptions {
 
     /// Whose quota the job uses: its owner in lower case, or nobody's, which is empty.
     pub fn account(&self) -> String {
-        self.owner.as_deref().unwrap_or_default().trim().to_lowercase()
+        account_of(self.owner.as_deref().unwrap_or_default())
     }
 
-    /// Whether all options but the headers are equal.
+    /// Whether all the public options are equal.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.public() == other.public()
     }
 
     /// The options as they may be shown, logged and archived.
     pub fn public(&self) -> Self {
-        Self { headers: BTreeMap::new(), ..self.clone() }
+        Self { page_views: None, ..self.clone().with_credentials(Credentials::default()) }
     }
 }
 
@@ -286,6 +363,9 @@ fn validate_header(name: &str, value: &str) -> Result<(), FieldError> {
     let Ok(parsed) = http::HeaderName::try_from(name) else {
         return Err(FieldError::new("headers", "a header's name is not valid: write `Name: value`"));
     };
+    if parsed == http::header::USER_AGENT {
+        return Err(FieldError::new("headers", format!("the header `{name}` has an option of its own, user_agent")));
+    }
     if RESERVED_HEADERS.contains(&parsed.as_str()) {
         return Err(FieldError::new("headers", format!("the header `{name}` is set by Seine and cannot be changed")));
     }

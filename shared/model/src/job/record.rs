@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ pub enum LimitState {
     Held,
     /// `max_pages` URLs have been requested. Only their retries, assets and redirect revisits go on.
     Closing,
-    /// `max_duration` is over, and nothing more is leased.
+    /// `max_duration` is over, or the site has logged the job out. Nothing more is leased.
     Stopped,
 }
 
@@ -51,12 +52,17 @@ pub struct Job {
     pub options: JobOptions,
     /// The seeds' hosts, if there are `headers`. Only a job of 0.1.0, which has no `header_origins`, goes by these.
     pub header_hosts: BTreeSet<String>,
-    /// The seeds' origins, if there are `headers` to send to them.
+    /// The seeds' origins, if there are credentials to send to them.
     #[serde(default)]
     pub header_origins: HostSet,
     /// The seeds' hosts without `www.`, if the job has an option that holds only for them.
     #[serde(default)]
     pub own_sites: HostSet,
+    /// The option of that name, on its way to the archive. It is too large for a record that is read so often.
+    #[serde(skip)]
+    pub page_views: Option<Arc<str>>,
+    #[serde(default)]
+    pub has_page_views: bool,
     pub seeds: u64,
     /// The ended job whose links it starts from.
     pub continues: Option<JobId>,
@@ -88,13 +94,21 @@ pub struct JobStatus {
     /// It began in a folder with `--allow-private`.
     #[serde(default)]
     pub began_private: bool,
-    /// It sends `headers`, which are never shown.
+    /// It has `headers`, `user`, `login_fields` or `cookie_file`, which are never shown.
     #[serde(default)]
-    pub has_headers: bool,
+    pub has_credentials: bool,
+    #[serde(default)]
+    pub has_page_views: bool,
     /// Why it was last repaired from the archive, if it ever was.
     #[serde(default)]
     pub repaired: Option<String>,
     pub counts: Counts,
+    /// URLs of any kind with an error status or no response. Null for a job that ended under 0.1.0.
+    #[serde(default)]
+    pub broken: Option<u64>,
+    /// Pages that took a second or more.
+    #[serde(default)]
+    pub slow: u64,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     #[schema(value_type = String, format = DateTime)]
@@ -130,16 +144,21 @@ pub struct LastError {
 }
 
 impl JobStatus {
+    pub fn broken_urls(&self) -> u64 {
+        self.broken.unwrap_or_else(|| self.counts.broken())
+    }
+
     pub fn has_reached(&self, limit: JobLimit) -> bool {
         self.reason == Some(limit.to_string())
     }
 }
 
 impl Job {
-    pub fn new(options: JobOptions, seeds: &[Seed], now: Timestamp) -> Self {
+    pub fn new(mut options: JobOptions, seeds: &[Seed], now: Timestamp) -> Self {
         let mut header_hosts = BTreeSet::new();
         let mut header_origins = HostSet::default();
-        if !options.headers.is_empty() {
+        let page_views = options.page_views.take().map(Arc::from);
+        if options.has_credentials() {
             for seed in seeds {
                 header_hosts.extend(seed.url.host_str().map(str::to_owned));
                 header_origins.insert(url::split_origin(seed.url.as_str()).0.to_owned());
@@ -153,6 +172,8 @@ impl Job {
             header_hosts,
             header_origins,
             own_sites: Self::own_sites_of(&options, seeds),
+            has_page_views: page_views.is_some(),
+            page_views,
             options: JobOptions { seeds: Vec::new(), ..options },
             seeds: seeds.len() as u64,
             continues: None,
@@ -165,7 +186,7 @@ impl Job {
     }
 
     pub fn own_sites_of(options: &JobOptions, seeds: &[Seed]) -> HostSet {
-        if !options.ignore_nofollow {
+        if options.first_override().is_none() {
             return HostSet::default();
         }
         seeds.iter().map(|seed| url::site(&seed.url).to_owned()).collect()
@@ -181,7 +202,10 @@ impl Job {
             continues: self.continues.clone(),
             is_retry: self.is_retry,
             began_private: self.began_private,
-            has_headers: !self.options.headers.is_empty(),
+            has_credentials: self.options.has_credentials(),
+            has_page_views: self.has_page_views,
+            broken: None,
+            slow: 0,
             repaired: self.rebuilds.last_repair.map(|cause| cause.to_string()),
             counts: if self.state.has_ended() { counts.closed() } else { counts },
             created_at: self.created_at,

@@ -28,6 +28,7 @@ pub struct Warning {
 pub enum WarningCode {
     SeedError,
     LoginRequired,
+    LoggedOut,
     Redirects,
     Robots,
     Nofollow,

@@ -24,6 +24,9 @@ pub struct Page {
     /// For a redirect, a hash of the cookies that were sent, if any were. It tells a cookie check from a loop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cookies_hash: Option<u32>,
+    /// Its job has credentials, so the cookies that it sets are secrets too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_secret_cookies: bool,
     /// This field is last, so that a message's buffer need not grow again once it holds the body.
     pub body: Body,
 }

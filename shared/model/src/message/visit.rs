@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::job::JobId;
 use crate::message::BotWall;
-use crate::row::{CacheStatus, FetchError, PreviousCapture, ResponseFacts};
+use crate::row::{CacheStatus, FetchError, PreviousCapture, Request, ResponseFacts};
 use crate::url::{self, CookieChanges, CookieJar, Kind, Lineage};
 
 /// RFC 9309, 2.5: how much of a robots.txt is read.
@@ -50,6 +50,9 @@ pub struct Visit {
     /// The job's `warm_cache`. Politeness sets it.
     #[serde(default)]
     pub warm_cache: bool,
+    /// The job's `check_links`. Politeness sets it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub check_links: bool,
     /// The job's cookies for the domain.
     #[serde(default, skip_serializing_if = "CookieJar::is_empty")]
     pub cookies: CookieJar,
@@ -108,6 +111,9 @@ pub struct VisitReport {
     /// False if the visit never went to a fetcher, having nothing to request.
     pub claimed: bool,
     pub attempts: Vec<Attempt>,
+    /// The requests that decide nothing about a target, such as those of a login, or a HEAD that was refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub side_requests: Vec<Request>,
     #[serde(default, skip_serializing_if = "CookieChanges::is_empty")]
     pub cookie_changes: CookieChanges,
 }

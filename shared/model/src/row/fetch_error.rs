@@ -25,6 +25,10 @@ pub enum Cause {
     SetAside,
     /// An exclude pattern was added after the URL was admitted.
     Exclude,
+    /// The job has an option for one's own site, and the operator allows none.
+    Overrides,
+    /// The job's login has failed, or its session has ended for good.
+    LoggedOut,
     NoSuchHost,
     /// The name server did not answer, or failed.
     Dns,
@@ -50,7 +54,7 @@ impl Cause {
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Robots | Self::RobotsUnavailable | Self::PrivateAddress | Self::Blocklist => Outcome::Refused,
-            Self::RobotsLimit | Self::BotWall | Self::SetAside | Self::Exclude => Outcome::Refused,
+            Self::RobotsLimit | Self::BotWall | Self::SetAside | Self::Exclude | Self::Overrides => Outcome::Refused,
             _ => Outcome::Failed,
         }
     }

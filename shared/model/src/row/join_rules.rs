@@ -92,9 +92,12 @@ pub fn is_content(status: Option<u16>, is_unchanged: bool, reason: Option<&Reaso
     (matches!(status, Some(200..300)) || is_unchanged) && !is_bot_wall(reason)
 }
 
-/// Whether a visitor would get an error or no response. A bot wall or a refusal says nothing of what they would get.
+/// Whether a visitor would get an error or no response.
+///
+/// A bot wall, a refusal or the end of our own session says nothing of what they would get.
 pub fn is_broken(outcome: Outcome, status: Option<u16>, reason: Option<&Reason>) -> bool {
-    outcome == Outcome::Failed || (matches!(status, Some(400..)) && !is_bot_wall(reason))
+    let has_failed = outcome == Outcome::Failed && !reason.is_some_and(|reason| reason.is(Cause::LoggedOut));
+    has_failed || (matches!(status, Some(400..)) && !is_bot_wall(reason))
 }
 
 fn is_bot_wall(reason: Option<&Reason>) -> bool {

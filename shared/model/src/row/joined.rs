@@ -57,6 +57,9 @@ pub struct Row {
     pub original_warc_file: Option<String>,
     pub original_warc_offset: Option<u64>,
     pub original_warc_length: Option<u64>,
+    pub dns_ms: Option<u32>,
+    pub connect_ms: Option<u32>,
+    pub tls_ms: Option<u32>,
 }
 
 impl Row {
@@ -106,6 +109,7 @@ impl Row {
         let Verdict { lineage, response, .. } = verdict;
         let response = response.as_ref();
         let original = response.and_then(|response| response.original.as_deref());
+        let connection = response.and_then(|response| response.connection);
         let parsed = parsed.unwrap_or_default();
         Self {
             job: job.clone(),
@@ -148,6 +152,9 @@ impl Row {
             original_warc_offset: original.map(|original| original.record.offset),
             original_warc_length: original.map(|original| original.record.length),
             warc_file: index_entry.map(|index_entry| index_entry.warc_file),
+            dns_ms: connection.map(|times| times.dns_ms),
+            connect_ms: connection.map(|times| times.connect_ms),
+            tls_ms: connection.and_then(|times| times.tls_ms),
         }
     }
 }

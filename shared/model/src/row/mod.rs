@@ -15,4 +15,4 @@ pub use self::joined::Row;
 pub use self::parts::{Outcome, ParseResult, Part, Probe, Request, Verdict, WarcIndexEntry, WarcLocation, Withdrawal};
 pub use self::previous_capture::PreviousCapture;
 pub use self::reason::{Reason, ReasonCode};
-pub use self::response::{Original, ResponseFacts, Truncation, Validators};
+pub use self::response::{ConnectionTimes, Original, ResponseFacts, Truncation, Validators};

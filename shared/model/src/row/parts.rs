@@ -52,7 +52,7 @@ impl Verdict {
     }
 }
 
-/// A request that no verdict tells of: one that was retried, a cache probe, or a robots.txt fetched again.
+/// A request that no verdict tells of: one that was retried, a cache probe, a login, or a robots.txt fetched again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub capture: String,

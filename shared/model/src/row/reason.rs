@@ -36,6 +36,8 @@ pub enum ReasonCode {
     RedirectLoop,
     BadRedirect,
     ContentCoding,
+    /// A link's fragment names nothing on its page. Only a report has this, and never a row.
+    MissingAnchor,
     /// The URL failed or was refused, or its response led to a block.
     #[serde(untagged)]
     Cause(Cause),

@@ -18,10 +18,21 @@ pub struct ResponseFacts {
     pub digest: String,
     pub truncated: Option<Truncation>,
     pub ttfb_ms: Option<u64>,
+    /// Only if the request has opened a connection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connection: Option<ConnectionTimes>,
     #[serde(default)]
     pub validators: Validators,
     /// For a page that is as an earlier job found it. `digest` is then that of the original's body.
     pub original: Option<Box<Original>>,
+}
+
+/// The steps of opening a connection, which follow one another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConnectionTimes {
+    pub dns_ms: u32,
+    pub connect_ms: u32,
+    pub tls_ms: Option<u32>,
 }
 
 impl ResponseFacts {

@@ -22,6 +22,8 @@ pub enum Kind {
     Asset,
     Sitemap,
     Robots,
+    /// With `check_links`, a URL that is only checked. Its body is not read.
+    Link,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -18,6 +18,14 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Also takes a whole URL, in which `*` stands for anything.
+    pub fn of_url_or_pattern(written: &str) -> Result<Self, String> {
+        let Some(url) = url::parse(written) else { return written.parse() };
+        // The normal form would put a slash after `https://example.com*`.
+        let url = if written.ends_with('*') { url.as_str().trim_end_matches('/') } else { url.as_str() };
+        format!("re:^{}$", url.split('*').map(regex::escape).collect::<Vec<_>>().join(".*")).parse()
+    }
+
     /// The pattern as a regex, or why it is not valid.
     pub fn check(&self) -> Result<&Regex, String> {
         self.regex.get_or_init(|| compile(&self.written)).as_ref().map_err(String::clone)
@@ -100,6 +108,22 @@ mod tests {
         ] {
             let url = url::parse(&format!("https://example.com{path}")).unwrap();
             assert_eq!(pattern.parse::<Pattern>().unwrap().matches(&url), expected, "{pattern} on {path}");
+        }
+    }
+
+    #[test]
+    fn a_url_is_a_pattern() {
+        for (written, url, expected) in [
+            ("HTTPS://Example.com", "https://example.com/", true),
+            ("https://example.com", "https://example.com/a", false),
+            ("https://example.com/café?a=(1)#top", "https://example.com/caf%C3%A9?a=(1)", true),
+            ("https://example.com/a/*", "https://example.com/a/b", true),
+            ("https://*.example.com*", "https://www.example.com/a", true),
+            ("/a/*", "https://example.com/a/b", true),
+            ("re:https://e", "https://example.com/", true),
+        ] {
+            let pattern = Pattern::of_url_or_pattern(written).unwrap();
+            assert_eq!(pattern.matches(&url.parse().unwrap()), expected, "{written} on {url}");
         }
     }
 

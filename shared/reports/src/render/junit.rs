@@ -13,6 +13,8 @@ struct TestCase {
     name: String,
     /// Its lines that are findings.
     failures: Vec<String>,
+    /// Why it could not be judged.
+    skipped: Option<String>,
 }
 
 pub fn write(
@@ -23,7 +25,10 @@ pub fn write(
 ) -> Result<()> {
     let cases = test_cases(name, lines)?;
     let failed = cases.iter().filter(|case| !case.failures.is_empty()).count();
-    let counts = format!("tests=\"{}\" failures=\"{failed}\" errors=\"0\"", cases.len());
+    let mut counts = format!("tests=\"{}\" failures=\"{failed}\" errors=\"0\"", cases.len());
+    if name == Name::Check {
+        counts += &format!(" skipped=\"{}\"", cases.iter().filter(|case| case.skipped.is_some()).count());
+    }
     let suite = escaped(&format!("{}: {}", name.title(), heading.subject));
     writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>")?;
     writeln!(out, "  <testsuite name=\"{suite}\" {counts}>")?;
@@ -31,6 +36,9 @@ pub fn write(
         write!(out, "    <testcase classname=\"seine.{name}\" name=\"{}\">", escaped(&case.name))?;
         if let Some(first) = case.failures.first() {
             write!(out, "<failure message=\"{}\">{}</failure>", escaped(first), escaped(&case.failures.join("\n")))?;
+        }
+        if let Some(why) = &case.skipped {
+            write!(out, "<skipped message=\"{}\"/>", escaped(why))?;
         }
         writeln!(out, "</testcase>")?;
     }
@@ -52,14 +60,15 @@ fn test_cases(report: Name, lines: impl Iterator<Item = Result<TableLine>>) -> R
         }
         let name = name.join(" ");
         let failure = report.is_finding(&line).then(|| details.join(", "));
+        let skipped = (report == Name::Check && failure.is_none()).then(|| details.join(", "));
         match cases.last_mut().filter(|last| last.name == name) {
             Some(case) => case.failures.extend(failure),
-            None => cases.push(TestCase { name, failures: Vec::from_iter(failure) }),
+            None => cases.push(TestCase { name, failures: Vec::from_iter(failure), skipped }),
         }
     }
     // Some build servers fail a file that has no test.
     if cases.is_empty() {
-        cases.push(TestCase { name: "nothing to report".to_owned(), failures: Vec::new() });
+        cases.push(TestCase { name: "nothing to report".to_owned(), failures: Vec::new(), skipped: None });
     }
     Ok(cases)
 }

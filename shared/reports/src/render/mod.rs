@@ -1,5 +1,6 @@
 //! A report as text. What a site wrote never becomes a formula or an escape sequence.
 
+mod by_target;
 mod html;
 mod junit;
 
@@ -45,6 +46,7 @@ impl Table {
         match format {
             Format::Jsonl => write_jsonl(lines, out)?,
             Format::Csv => write_csv(columns, lines, out)?,
+            Format::Table if name == Name::Check => by_target::write(lines, out)?,
             Format::Table => write_columns(columns, lines, out)?,
             Format::Html => html::write(name, &heading, lines, out)?,
             Format::Junit => junit::write(name, &heading, lines, out)?,

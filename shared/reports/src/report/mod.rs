@@ -3,6 +3,7 @@
 mod broken;
 mod cache;
 mod changes;
+mod check;
 mod duplicates;
 mod links;
 mod orphans;
@@ -16,15 +17,13 @@ mod technologies;
 use std::fmt;
 
 use seine_archive::BoxedWork;
+use seine_model::job::SLOW_MS;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::changes::CompareBy;
 use crate::table::{Heading, TableLine};
 use crate::{Crawl, Error, Result, Table};
-
-/// A page that takes this long is a finding of the report `slow`.
-const SLOW_MS: u64 = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -34,6 +33,8 @@ pub enum Name {
     Summary,
     /// Each link to an error, a failure or a redirect loop
     Broken,
+    /// The broken links by their target, and then those that could not be checked
+    Check,
     /// Chains of redirects, and loops
     Redirects,
     /// The slowest pages
@@ -75,6 +76,7 @@ impl Name {
         match self {
             Self::Summary => summary::COLUMNS,
             Self::Broken => broken::COLUMNS,
+            Self::Check => check::COLUMNS,
             Self::Redirects => redirects::COLUMNS,
             Self::Slow => slow::COLUMNS,
             Self::Cache => cache::COLUMNS,
@@ -92,6 +94,7 @@ impl Name {
         match self {
             Self::Summary => "Summary",
             Self::Broken => "Broken",
+            Self::Check => "Link check",
             Self::Redirects => "Redirects",
             Self::Slow => "Slow",
             Self::Cache => "Cache",
@@ -108,7 +111,7 @@ impl Name {
     /// The columns that say what a line is about.
     pub(crate) fn naming_columns(self) -> &'static [&'static str] {
         match self {
-            Self::Broken | Self::Redirects | Self::Slow | Self::Orphans | Self::Duplicates => &["url"],
+            Self::Broken | Self::Check | Self::Redirects | Self::Slow | Self::Orphans | Self::Duplicates => &["url"],
             Self::Summary => &["section", "name"],
             Self::Cache | Self::Technologies | Self::Politeness => &["domain"],
             Self::Changes => &["change", "url"],
@@ -121,6 +124,7 @@ impl Name {
     pub(crate) fn is_finding(self, line: &TableLine) -> bool {
         match self {
             Self::Broken | Self::Redirects | Self::Orphans | Self::Duplicates | Self::Changes | Self::Seo => true,
+            Self::Check => line.cell("result") == "broken",
             Self::Slow => line.number("total_ms") >= SLOW_MS,
             Self::Cache => line.number("misses") > 0,
             Self::Politeness => line.number("too_soon") > 0,
@@ -143,6 +147,7 @@ impl Crawl<'_> {
         match name {
             Name::Summary => summary::fill(self, &mut table).await,
             Name::Broken => broken::fill(self, &mut table).await,
+            Name::Check => check::fill(self, &mut table).await,
             Name::Redirects => redirects::fill(self, &mut table).await,
             Name::Slow => slow::fill(self, &mut table).await,
             Name::Cache => cache::fill(self, &mut table).await,

@@ -6,10 +6,10 @@ use seine_model::job::{DropReason, JobLimit, JobOptions, JobState, JobStatus};
 use seine_model::message::LinkGroup;
 use seine_model::row::ReasonCode;
 use seine_model::url::{Kind, Lineage, MAX_REDIRECT_HOPS, MAX_URL_LENGTH, Pattern, Source};
-use seine_rules::ignored_parameters;
 use seine_rules::link_filter::check;
 use seine_rules::scope::Scope;
 use seine_rules::traps::{Novelty, TrapDetector, TrapMatch};
+use seine_rules::{ignored_parameters, unsafe_links};
 use serde_json::json;
 use url::Url;
 
@@ -91,7 +91,7 @@ impl<'a> LinkRules<'a> {
         if (lineage.source == Source::Sitemap || lineage.kind == Kind::Sitemap) && !self.options.sitemaps {
             return Some(DropRule::NoSitemaps);
         }
-        if lineage.kind == Kind::Asset && !self.options.assets {
+        if lineage.kind == Kind::Asset && !self.options.assets && !self.options.check_links {
             return Some(DropRule::NoAssets);
         }
         // A row does not keep its number of hops, but its reason says if it was the last that is allowed.
@@ -131,7 +131,9 @@ impl<'a> LinkRules<'a> {
     /// What the link filter drops the URL for, if it comes with this lineage.
     pub fn against(&self, url: &Url, lineage: &Lineage) -> Option<DropRule> {
         let options = self.options;
-        let reason = check(url.as_str(), lineage, options, &self.scope).err()?;
+        let is_unsafe = self.job.has_credentials && unsafe_links::is_unsafe(url, lineage, options);
+        let reason =
+            check(url.as_str(), lineage, options, &self.scope).err().or(is_unsafe.then_some(DropReason::Unsafe))?;
         let detail = match reason {
             DropReason::UrlLength => format!("it has more than {MAX_URL_LENGTH} characters"),
             DropReason::Scope => format!("it is outside the scope `{}` of the seeds", json!(options.scope).as_str()?),
@@ -144,6 +146,10 @@ impl<'a> LinkRules<'a> {
             DropReason::SitemapNesting => format!("it is sitemap {} in a chain of indexes", lineage.depth),
             DropReason::FollowLinks => "the job follows no links".to_owned(),
             DropReason::Action => "it logs in, replies or fills a cart, and trap_limit is not 0".to_owned(),
+            DropReason::Unsafe => {
+                "it seems to log out or to change something, and the job has credentials but no follow_unsafe_links"
+                    .to_owned()
+            }
             DropReason::Extension => {
                 let extension = url.path().rsplit('.').next().unwrap_or_default();
                 format!("`.{extension}` means a media or binary file, and is not in keep_extensions")

@@ -71,6 +71,13 @@ impl From<(bool, String, u32)> for Rule {
     }
 }
 
+impl RobotsRules {
+    /// What is left of the file for a job that ignores it.
+    pub fn only_sitemaps(&self) -> Self {
+        Self { rules: Vec::new(), delay_ms: 0, ..self.clone() }
+    }
+}
+
 impl RobotsPolicy {
     pub fn delay_ms(&self) -> u64 {
         match self {

@@ -1,6 +1,6 @@
 //! The files that people keep seeds in: one seed on each line, or a table with the seeds in one of its columns.
 
-mod cells;
+pub(crate) mod cells;
 mod headings;
 mod row;
 mod table;

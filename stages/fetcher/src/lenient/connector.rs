@@ -20,6 +20,7 @@ use url::{Host, Url};
 
 use super::LenientError;
 use crate::classify::BoxError;
+use crate::connection_times::{self, Step};
 use crate::proxy::ProxyUrl;
 use crate::resolver::Resolver;
 use crate::tls::OpenSslClient;
@@ -30,6 +31,7 @@ pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
+#[derive(Clone)]
 pub struct Connector {
     pub resolver: Resolver,
     pub tls: OpenSslClient,
@@ -56,8 +58,10 @@ pub enum Route {
 impl Connector {
     pub async fn connect(&self, url: &Url) -> Result<Connection, LenientError> {
         let started = Instant::now();
+        connection_times::note(Step::Began);
         let connection = timeout(self.timeout, self.open(url)).await.map_err(|_| LenientError::ConnectTimeout)??;
         self.timing.observe(started.elapsed());
+        connection_times::note(Step::Connected);
         Ok(connection)
     }
 

@@ -1,7 +1,7 @@
 //! A request as the bytes of HTTP/1.1.
 
 use http::HeaderValue;
-use http::header::{CONNECTION, HOST, PROXY_AUTHORIZATION};
+use http::header::{CONNECTION, CONTENT_LENGTH, HOST, PROXY_AUTHORIZATION};
 use reqwest::Request;
 use url::Position;
 
@@ -11,6 +11,10 @@ pub fn write(mut request: Request, route: &Route, asks_to_close: bool) -> Vec<u8
     let mut headers = std::mem::take(request.headers_mut());
     if asks_to_close {
         headers.insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    let body = request.body().and_then(reqwest::Body::as_bytes);
+    if let Some(body) = body {
+        headers.insert(CONTENT_LENGTH, body.len().into());
     }
     let url = request.url();
     let mut target = url[Position::BeforePath..Position::AfterQuery].to_owned();
@@ -29,6 +33,7 @@ pub fn write(mut request: Request, route: &Route, asks_to_close: bool) -> Vec<u8
         write_header(&mut head, name.as_str(), value.as_bytes());
     }
     head.extend_from_slice(b"\r\n");
+    head.extend_from_slice(body.unwrap_or_default());
     head
 }
 

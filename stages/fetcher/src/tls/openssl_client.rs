@@ -11,6 +11,7 @@ use tokio_openssl::SslStream;
 use url::Host;
 
 use super::{Trust, certificate};
+use crate::connection_times::{self, Step};
 use crate::lenient::LenientError;
 
 /// The suites that Chromium offers for TLS 1.2, in its order.
@@ -25,6 +26,7 @@ const LEGACY_SERVER_CONNECT: SslOptions = SslOptions::from_bits_retain(0x4);
 /// Most crawls never need it, and so do not pay for starting OpenSSL.
 static CONTEXT: LazyLock<Result<SslContext, ErrorStack>> = LazyLock::new(new_context);
 
+#[derive(Clone)]
 pub struct OpenSslClient {
     pub trust: Arc<Trust>,
 }
@@ -40,6 +42,7 @@ impl OpenSslClient {
             Host::Ipv4(address) => ServerName::from(address),
             Host::Ipv6(address) => ServerName::from(address),
         };
+        connection_times::note(Step::HandshakeBegan);
         let mut stream = new_stream(&name, stream).map_err(LenientError::connect)?;
         Pin::new(&mut stream).connect().await.map_err(LenientError::Handshake)?;
 

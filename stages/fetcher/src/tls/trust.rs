@@ -22,6 +22,8 @@ pub struct Trust {
     listed: HashSet<Vec<u8>>,
     issuers: Issuers,
     algorithms: WebPkiSupportedAlgorithms,
+    /// For a job with `insecure`.
+    pub accepts_any: bool,
 }
 
 impl Trust {
@@ -41,7 +43,17 @@ impl Trust {
         let mut algorithms = default_provider().signature_verification_algorithms;
         // Only chains are checked with `all`. A handshake's own signature never comes twice.
         algorithms.all = with_caching(algorithms.all);
-        Self { authorities, listed, issuers: Issuers::new(), algorithms }
+        Self { authorities, listed, issuers: Issuers::new(), algorithms, accepts_any: false }
+    }
+
+    pub fn in_anyone() -> Self {
+        Self {
+            authorities: RootCertStore::empty(),
+            listed: HashSet::new(),
+            issuers: Issuers::new(),
+            algorithms: default_provider().signature_verification_algorithms,
+            accepts_any: true,
+        }
     }
 
     /// `sent` is what the server sent after its own certificate. The name and the dates are checked on every path.
@@ -52,6 +64,9 @@ impl Trust {
         name: &ServerName,
         now: UnixTime,
     ) -> Result<(), Error> {
+        if self.accepts_any {
+            return Ok(());
+        }
         let flaw = match self.check_chain(leaf, sent, now) {
             Ok(parsed) => return verify_server_name(&parsed, name),
             Err(flaw) => flaw,

@@ -14,7 +14,8 @@ pub fn decide(url: &UrlContext, jitter: f64) -> Disposition {
         if matches!(attempt.result, FetchResult::Interrupted) {
             return Disposition::Retry { after: SHORT_REST, spent: false };
         }
-        if let Some(after) = retry::wait(url.target, attempt, url.settings, jitter) {
+        let is_over = url.visit.check_links && retry::ends_a_check(url.target, attempt);
+        if let Some(after) = retry::wait(url.target, attempt, url.settings, jitter).filter(|_| !is_over) {
             return Disposition::Retry { after, spent: true };
         }
         if let Some(after) = retry::wait_for_silent_host(url.visit, attempt, url.settings) {

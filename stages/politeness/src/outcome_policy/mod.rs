@@ -105,7 +105,7 @@ impl<'a> VisitDecision<'a> {
             pages_used: 0,
             verdicts: Vec::new(),
             probes: Vec::new(),
-            other_requests: Vec::new(),
+            other_requests: report.side_requests.clone(),
             robots_results: Vec::new(),
             robots_hop: None,
             http_fallbacks: Vec::new(),

@@ -11,6 +11,8 @@ use crate::PolitenessSettings;
 
 /// A host that has fallen silent is asked about this many more times before its patience is over.
 const TRIES_IN_PATIENCE: u32 = 20;
+/// Somebody waits for a check of links, and a URL that fails so often is broken for a visitor too.
+const RETRIES_IN_A_CHECK: u32 = 2;
 
 /// The wait before the next attempt, or `None` if this one is the last. `jitter` is from 0 to 1.
 pub fn wait(target: &Target, attempt: &Attempt, settings: &PolitenessSettings, jitter: f64) -> Option<Duration> {
@@ -26,6 +28,13 @@ pub fn wait(target: &Target, attempt: &Attempt, settings: &PolitenessSettings, j
     let backoff = doubled.mul_f64(0.75 + jitter / 2.0);
     // The site's own Retry-After holds if it is longer.
     Some(backoff.max(retry_after::requested_wait(attempt).unwrap_or_default()))
+}
+
+/// Whether this attempt is the last in a job that checks links, whatever the settings allow.
+pub fn ends_a_check(target: &Target, attempt: &Attempt) -> bool {
+    let is_limited = matches!(&attempt.result, FetchResult::Response(response) if response.facts.status == 429);
+    // Another site that limits us is left alone. One's own is waited for, since its pages lead to more.
+    if is_limited { target.lineage.kind == Kind::Link } else { target.attempts >= RETRIES_IN_A_CHECK }
 }
 
 /// A host that has answered is asked for its robots.txt beyond the usual retries, since all its URLs depend on that.

@@ -56,7 +56,12 @@ mod tests {
     const DAY: Duration = Duration::from_secs(24 * 3600);
 
     fn rules(is_shared: bool) -> RobotsResult {
-        RobotsResult { origin: String::new(), policy: RobotsPolicy::Rules(RobotsRules::default()), is_shared }
+        RobotsResult {
+            origin: String::new(),
+            policy: RobotsPolicy::Rules(RobotsRules::default()),
+            is_shared,
+            if_ignored: None,
+        }
     }
 
     fn failure(cause: Cause) -> RobotsResult {

@@ -3,6 +3,7 @@
 use seine_frontier::RobotsHop;
 use seine_model::AGENT;
 use seine_model::duration::HumanDuration;
+use seine_model::job::Job;
 use seine_model::message::Response;
 use seine_model::row::{Cause, FetchError, Reason, Truncation};
 use seine_model::url;
@@ -23,6 +24,8 @@ pub struct RobotsResult {
     pub policy: RobotsPolicy,
     /// Rules that the site itself gave hold for every job. A failure holds only for the job that met it.
     pub is_shared: bool,
+    /// What holds for a job with `ignore_robots`. `None` if the site has not answered, which no option can mend.
+    pub if_ignored: Option<RobotsRules>,
 }
 
 /// The next request on the way to the robots.txt of `origin`, if the response is a redirect that is to be followed.
@@ -65,6 +68,12 @@ impl RobotsResult {
             Ok(response) => policy_from(response),
             Err(error) => forbid_all(error.cause, format!("{} (for robots.txt)", error.detail)),
         };
+        let if_ignored = match &policy {
+            RobotsPolicy::Rules(rules) => Some(rules.only_sitemaps()),
+            RobotsPolicy::Unreachable(error) => {
+                (result.is_ok() && error.cause != Cause::BotWall).then(Default::default)
+            }
+        };
         // We never go faster than a Crawl-delay. If it is too long to crawl by, the origin is not crawled at all.
         let delay = HumanDuration::from_millis(policy.delay_ms());
         let limit = settings.max_crawl_delay;
@@ -74,7 +83,19 @@ impl RobotsResult {
         }
         let is_from_the_site = result.is_ok_and(|response| response.wall.is_none());
         let is_shared = is_from_the_site && matches!(policy, RobotsPolicy::Rules(_));
-        Self { origin: origin.to_owned(), policy, is_shared }
+        Self { origin: origin.to_owned(), policy, is_shared, if_ignored }
+    }
+
+    /// Applies the options of the job that has asked. One that has ended may have had any.
+    pub fn adapt_to(&mut self, job: Option<&Job>) {
+        self.is_shared &= job.is_some_and(|job| !job.options.has_own_robots());
+        let is_own_site =
+            |job: &Job| url::parse(&self.origin).is_some_and(|url| job.own_sites.contains(url::site(&url)));
+        if job.is_some_and(|job| job.options.ignore_robots && is_own_site(job))
+            && let Some(rules) = self.if_ignored.take()
+        {
+            self.policy = RobotsPolicy::Rules(rules);
+        }
     }
 
     /// For the row of the robots.txt, if a part of it was over a limit.

@@ -16,6 +16,7 @@ fn response(status: u16, retry_after: Option<&str>) -> FetchResult {
         digest: String::new(),
         truncated: None,
         ttfb_ms: None,
+        connection: None,
         validators: Default::default(),
         original: None,
     };
@@ -55,12 +56,19 @@ fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
         delay_ms: 0,
         blocked: None,
         warm_cache: false,
+        check_links: false,
         cookies: Default::default(),
         silent_ms: None,
         targets: vec![target],
     };
     let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, result };
-    VisitReport { visit, claimed: true, attempts: vec![attempt], cookie_changes: Default::default() }
+    VisitReport {
+        visit,
+        claimed: true,
+        attempts: vec![attempt],
+        side_requests: Vec::new(),
+        cookie_changes: Default::default(),
+    }
 }
 
 fn decide_on(report: &VisitReport) -> VisitDecision<'_> {

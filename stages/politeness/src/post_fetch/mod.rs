@@ -33,7 +33,8 @@ pub struct PostFetch<'a> {
 
 impl Handler<VisitReport> for PostFetch<'_> {
     async fn handle(&mut self, reports: Vec<VisitReport>) -> Result<()> {
-        let decisions = self.accept_and_decide(&reports).await?;
+        let mut decisions = self.accept_and_decide(&reports).await?;
+        self.adapt_robots_results(&mut decisions).await?;
         crash_point("politeness.reported");
 
         let (mut changed_partitions, (), ()) = tokio::try_join!(
@@ -86,6 +87,16 @@ impl<'a> PostFetch<'a> {
             });
         }
         Ok(decisions)
+    }
+
+    async fn adapt_robots_results(&self, decisions: &mut [VisitDecision<'_>]) -> Result<()> {
+        for decision in decisions.iter_mut().filter(|decision| !decision.robots_results.is_empty()) {
+            let job = self.jobs.live(decision.job).await?;
+            for result in &mut decision.robots_results {
+                result.adapt_to(job.as_deref());
+            }
+        }
+        Ok(())
     }
 
     async fn publish(&self, decisions: &[VisitDecision<'_>]) -> Result<()> {

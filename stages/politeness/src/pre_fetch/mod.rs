@@ -81,10 +81,12 @@ impl<'a> PreFetch<'a> {
     async fn prepare(&mut self, visit: &mut Visit, policies: &BatchPolicies) -> Result<Option<Arc<Job>>> {
         let Some(job) = self.jobs.live_since(&visit.job, visit.version).await? else { return Ok(None) };
         visit.warm_cache = job.options.warm_cache;
+        visit.check_links = job.options.check_links;
         let rules = PermissionRules {
             domain_block: visit.blocked.as_ref(),
             blocklist: self.blocklist.list(),
             exclude: &job.options.exclude,
+            first_override: job.options.first_override(),
             settings: self.settings,
         };
         let mut matched_bytes = 0;
@@ -111,15 +113,21 @@ impl<'a> PreFetch<'a> {
             return bus.publish(&FETCH, &visit.job, &visit.lease.0, &visit).await;
         }
         // A visit with nothing to request skips the fetcher. It still gets a report, so that all visits end alike.
-        let report = VisitReport { visit, claimed: false, attempts: Vec::new(), cookie_changes: Default::default() };
+        let report = VisitReport {
+            visit,
+            claimed: false,
+            attempts: Vec::new(),
+            side_requests: Vec::new(),
+            cookie_changes: Default::default(),
+        };
         bus.publish(&OUTCOMES, &report.visit.job, &report.id(), &report).await
     }
 }
 
 /// Whether a recrawl may ask for the URL only if it has changed. A 304 would give no rules for a robots.txt, and a
-/// cache probe is about this job's own response.
+/// cache probe is about this job's own response. A link that is only checked has no body to spare.
 fn may_be_conditional(target: &Target) -> bool {
-    target.lineage.kind != Kind::Robots && target.probes.is_none()
+    !matches!(target.lineage.kind, Kind::Robots | Kind::Link) && target.probes.is_none()
 }
 
 fn log_permission(target: &Target) {

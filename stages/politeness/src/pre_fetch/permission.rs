@@ -17,6 +17,8 @@ pub struct PermissionRules<'a> {
     pub domain_block: Option<&'a FetchError>,
     pub blocklist: &'a Blocklist,
     pub exclude: &'a [Pattern],
+    /// One of the job's options for its own site.
+    pub first_override: Option<&'static str>,
     pub settings: &'a PolitenessSettings,
 }
 
@@ -25,6 +27,10 @@ impl PermissionRules<'_> {
     pub fn permission(&self, target: &Target, robots: Option<&RobotsPolicy>) -> Permission {
         if let Some(error) = self.domain_block {
             return Permission::Denied(error.clone());
+        }
+        if let Some(name) = self.first_override.filter(|_| self.settings.allow_overrides != Some(true)) {
+            let detail = format!("the job has {name}, and politeness.allow_overrides is off");
+            return Permission::Denied(FetchError::new(Cause::Overrides, detail));
         }
         if let Some(listed) = self.blocklist.entry_for(&target.url) {
             return Permission::Denied(FetchError::new(Cause::Blocklist, format!("the blocklist has {listed}")));

@@ -6,6 +6,9 @@ use seine_rules::warnings::pages_with_content;
 
 /// The state, and its reason.
 pub fn of(job: &Job, counters: &JobCounters) -> (JobState, Option<String>) {
+    if let Some(example) = counters.findings.examples.get(&Finding::LoggedOut) {
+        return (JobState::Failed, example.detail.clone());
+    }
     // A job that continues another has its content there.
     if job.continues.is_none() {
         if let Some(cause) = why_no_seed_was_fetched(counters) {

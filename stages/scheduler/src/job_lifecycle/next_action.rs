@@ -1,7 +1,7 @@
 //! What a job needs next. Any replica may take any action, since each is idempotent or a compare-and-set.
 
 use seine_frontier::{DayUsage, JobCounters, StoredJob};
-use seine_model::job::{JobLimit, JobOptions, JobState, LimitState};
+use seine_model::job::{Finding, JobLimit, JobOptions, JobState, LimitState};
 use seine_runtime::settings::QuotaSettings;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +32,9 @@ pub fn next(stored: &StoredJob, counters: &JobCounters, out_of_quota: Option<Str
     match state {
         JobState::Pending => Some(JobAction::Become(JobState::Initializing)),
         JobState::Initializing => Some(JobAction::Become(JobState::Running)),
+        JobState::Running if is_newly_logged_out(stored, counters) => {
+            Some(JobAction::Limit(LimitState::Stopped, Some("it is logged out".to_owned())))
+        }
         JobState::Running => change_of_limit(stored, out_of_quota).or_else(|| progress(stored, counters)),
         JobState::Paused => None,
         JobState::Completed | JobState::Failed | JobState::Cancelled | JobState::Blocked => {
@@ -39,6 +42,11 @@ pub fn next(stored: &StoredJob, counters: &JobCounters, out_of_quota: Option<Str
             (stored.active && (counters.leases == 0 || stored.job.rebuilds.due.is_some())).then_some(JobAction::Retire)
         }
     }
+}
+
+/// Without its session, a job would only archive pages that say to log in.
+fn is_newly_logged_out(stored: &StoredJob, counters: &JobCounters) -> bool {
+    counters.findings.count(Finding::LoggedOut) > 0 && stored.job.limit_state != LimitState::Stopped
 }
 
 fn change_of_limit(stored: &StoredJob, out_of_quota: Option<String>) -> Option<JobAction> {

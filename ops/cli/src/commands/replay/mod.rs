@@ -19,6 +19,7 @@ use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
 use crate::flags::{AllowPrivate, JobFlags};
 use crate::follow::{follow, save_interrupted};
+use crate::option_files;
 use crate::progress::ProgressDisplay;
 use crate::session::Session;
 use crate::target::CommandTarget;
@@ -61,7 +62,8 @@ enum ReplayArgument {
 pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit> {
     let Arguments { what, job, since, domain, warc, allow_private, options } = arguments;
     let filter = PageFilter::new(since.as_deref(), domain.as_deref())?;
-    let options = options.changes()?;
+    let mut options = options.changes()?;
+    option_files::read_into(&mut options, &[])?;
     target.join_serve();
     allow_private.apply(&mut target);
     if !warc.is_empty() {

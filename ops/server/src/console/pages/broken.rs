@@ -1,7 +1,8 @@
 //! The report `broken`, by URL: what is broken, and the pages to mend.
 
 use askama::Template;
-use axum::extract::{Query, State};
+use axum::Extension;
+use axum::extract::Query;
 use axum::response::Response;
 use seine_control::report_views::{BrokenUrl, BrokenUrls};
 use seine_reports::{Comparison, Name};
@@ -9,12 +10,12 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use super::job_header::JobHeader;
-use crate::console::Console;
 use crate::console::answer_cache::{DependsOn, PATIENCE};
 use crate::console::early_flush::Needs;
 use crate::console::frame::page;
 use crate::console::links::{self, Pager};
 use crate::console::words::{Amount, Badged, Moment};
+use crate::console::{Console, ConsoleState};
 use crate::problem::Result;
 
 #[derive(Default, Deserialize)]
@@ -35,8 +36,13 @@ struct Broken<'a> {
     is_partial: bool,
 }
 
-pub async fn show(State(console): State<Console>, head: JobHeader, Query(view): Query<View>) -> Result<Response> {
-    let Console { control, caches, early_flushes, .. } = &console;
+pub async fn show(
+    Extension(console): Extension<Console>,
+    head: JobHeader,
+    Query(view): Query<View>,
+) -> Result<Response> {
+    let control = &console.control;
+    let ConsoleState { caches, early_flushes, .. } = &*console.state;
     early_flushes.request(control, &head.status, Needs::Bodies).await;
     let asking =
         caches.broken_urls.ask(control, &head.job().id, String::new(), DependsOn::Archive, async |crawl, _| {

@@ -1,8 +1,9 @@
 //! The domains with the longest queues, those that are blocked, and one domain in full.
 
 use askama::Template;
+use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use seine_control::Control;
@@ -69,7 +70,8 @@ fn as_url(text: &str) -> String {
     if is_a_label { format!("http://{text}/") } else { text.to_owned() }
 }
 
-pub async fn list(State(control): State<Control>, Query(lookup): Query<Lookup>) -> Result<Response> {
+pub async fn list(Extension(control): Extension<Control>, Query(lookup): Query<Lookup>) -> Result<Response> {
+    control.require_operator("the frontier and its domains")?;
     let mut error = None;
     if !lookup.domain.is_empty() {
         match domain_in(&lookup.domain) {
@@ -94,12 +96,16 @@ async fn longest_queues(control: &Control) -> seine_control::Result<Vec<DomainDe
     Ok(domains)
 }
 
-pub async fn show(State(control): State<Control>, Path(domain): Path<String>) -> Result<Response> {
+pub async fn show(Extension(control): Extension<Control>, Path(domain): Path<String>) -> Result<Response> {
     let name = domain_in(&domain).map_err(|cause| Problem::bad_input(format!("the domain is not valid: {cause}")))?;
     page(&DomainPage { details: &control.domain_details(&[name], RobotsDetail::Rules).await?[0] })
 }
 
-pub async fn restrict(State(control): State<Control>, Path(domain): Path<String>, body: Bytes) -> Result<Redirect> {
+pub async fn restrict(
+    Extension(control): Extension<Control>,
+    Path(domain): Path<String>,
+    body: Bytes,
+) -> Result<Redirect> {
     let restriction = match action(&body).as_str() {
         "block" => Restriction::Block,
         "unblock" => Restriction::Unblock,

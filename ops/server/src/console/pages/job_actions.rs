@@ -1,7 +1,8 @@
 //! A job's buttons.
 
+use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::response::Redirect;
 use seine_control::Control;
 use seine_model::job::Command;
@@ -10,7 +11,7 @@ use super::{action, unknown_action};
 use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
-pub async fn act(State(control): State<Control>, Path(id): Path<String>, body: Bytes) -> Result<Redirect> {
+pub async fn act(Extension(control): Extension<Control>, Path(id): Path<String>, body: Bytes) -> Result<Redirect> {
     let id = control.find(Some(&id)).await?.id;
     let job = match action(&body).as_str() {
         "pause" => control.command(&id, Command::Pause).await?,

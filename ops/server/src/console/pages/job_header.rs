@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use askama::Template;
+use axum::Extension;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 use axum::response::Response;
 use quick_cache::sync::Cache;
 use seine_control::status::Status;
 use seine_control::{Control, Error};
-use seine_model::job::{JobId, JobState, JobStatus};
+use seine_model::job::{Access, JobId, JobState, JobStatus};
 use seine_model::url::Seed;
 use serde::Deserialize;
 
@@ -23,6 +24,17 @@ const SAMPLE: Duration = Duration::from_millis(100);
 /// A longer list is not worth reading for its first line.
 pub const MAX_SEEDS_TO_READ: u64 = 10_000;
 const MAX_LABELS: usize = 1024;
+/// Each has a name, a key, and a path below the job's.
+const TABS: [(&str, &str, &str); 6] = [
+    ("Overview", "overview", ""),
+    ("Rows", "rows", "/rows"),
+    ("Broken links", "broken", "/broken"),
+    ("Reports", "reports", "/reports/summary"),
+    ("Reprocess", "replay", "/replay"),
+    ("Share", "share", "/share"),
+];
+/// The first ones, which change nothing.
+const READERS_TABS: usize = 4;
 
 pub struct JobHeader {
     pub status: Status,
@@ -30,6 +42,7 @@ pub struct JobHeader {
     /// Of the job's first page.
     pub path: String,
     pub progress: Progress,
+    pub access: Access,
 }
 
 #[derive(Deserialize)]
@@ -37,19 +50,23 @@ struct JobPath {
     id: String,
 }
 
-impl FromRequestParts<Console> for JobHeader {
+impl FromRequestParts<()> for JobHeader {
     type Rejection = Problem;
 
-    async fn from_request_parts(request: &mut Parts, console: &Console) -> Result<Self> {
-        let path = Path::from_request_parts(request, console).await;
+    async fn from_request_parts(request: &mut Parts, state: &()) -> Result<Self> {
+        let Extension(console) =
+            Extension::<Console>::from_request_parts(request, state).await.map_err(anyhow::Error::from)?;
+        let path = Path::from_request_parts(request, state).await;
         let Path(JobPath { id }) = path.map_err(|rejection| Problem::bad_input(rejection.body_text()))?;
         let status = console.control.status(Some(&id), SAMPLE).await.map_err(|error| match error {
             Error::NotFound(_) => Error::NotFound(format!("there is no job `{id}`: it may have been deleted")),
             error => error,
         })?;
         let job = &status.job;
-        let label = console.caches.labels.of(&console.control, job).await;
-        Ok(Self { label, path: format!("/jobs/{}", job.id), progress: Progress::of(job), status })
+        let label = console.state.caches.labels.of(&console.control, job).await;
+        let access = console.control.access().clone();
+        let path = if access.is_shared() { format!("/share/{id}") } else { format!("/jobs/{}", job.id) };
+        Ok(Self { label, path, progress: Progress::of(job), access, status })
     }
 }
 
@@ -63,6 +80,10 @@ struct Working<'a> {
 impl JobHeader {
     pub fn job(&self) -> &JobStatus {
         &self.status.job
+    }
+
+    pub fn tabs(&self) -> &'static [(&'static str, &'static str, &'static str)] {
+        if self.access.may_write() { &TABS } else { &TABS[..READERS_TABS] }
     }
 
     /// Whether a retry would have anything to fetch.

@@ -1,12 +1,13 @@
 //! The front page: the jobs, and the form for a new one.
 
 use askama::Template;
+use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::{Query, State};
+use axum::extract::Query;
 use axum::response::{IntoResponse, Redirect, Response};
 use futures_util::future::join_all;
 use seine_control::catalog::JobQuery;
-use seine_model::job::{JobId, JobStatus};
+use seine_model::job::{Access, JobId, JobStatus};
 use serde::Deserialize;
 
 use super::progress::Progress;
@@ -31,6 +32,7 @@ struct Jobs {
     search: String,
     is_first_page: bool,
     form: Form,
+    access: Access,
 }
 
 struct ListedJob {
@@ -62,16 +64,16 @@ impl Jobs {
     }
 }
 
-pub async fn show(State(console): State<Console>, Query(query): Query<JobsQuery>) -> Result<Response> {
-    render(&console, query, Form::showing(&console.control.settings.job)).await
+pub async fn show(Extension(console): Extension<Console>, Query(query): Query<JobsQuery>) -> Result<Response> {
+    render(&console, query, Form::showing(&console.control.job_defaults())).await
 }
 
-pub async fn start(State(console): State<Console>, body: Bytes) -> Result<Response> {
+pub async fn start(Extension(console): Extension<Console>, body: Bytes) -> Result<Response> {
     let control = console.control.clone();
     let submitting = on_own_thread(async move || {
         let mut form = Form::posted(&body);
         let fields = options::shared_fields_and(OWN_FIELDS);
-        let defaults = &control.settings.job;
+        let defaults = &control.job_defaults();
         let seeds = form.seeds();
         let changes = form.changes(&fields, defaults);
         if !form.is_valid() {
@@ -87,14 +89,14 @@ pub async fn start(State(console): State<Console>, body: Bytes) -> Result<Respon
 }
 
 async fn render(console: &Console, query: JobsQuery, form: Form) -> Result<Response> {
-    let Console { control, caches, .. } = console;
+    let Console { control, state } = console;
     let search = query.q.trim().to_owned();
     let is_first_page = query.before.is_none();
     let limit = if search.is_empty() { PAGE_SIZE } else { SEARCHED_JOBS };
     let found = control.list(&JobQuery { cursor: query.before, limit: Some(limit), ..Default::default() }).await?;
     let mut listed = Vec::new();
     for jobs in found.jobs.chunks(PAGE_SIZE) {
-        let labels = join_all(jobs.iter().map(|job| caches.labels.of(control, job))).await;
+        let labels = join_all(jobs.iter().map(|job| state.caches.labels.of(control, job))).await;
         for (job, label) in jobs.iter().zip(labels) {
             listed.push(ListedJob { label, progress: Progress::of(job), job: job.clone() });
         }
@@ -103,5 +105,5 @@ async fn render(console: &Console, query: JobsQuery, form: Form) -> Result<Respo
     let cursor = if listed.len() > PAGE_SIZE { Some(listed[PAGE_SIZE - 1].job.id.clone()) } else { found.next_cursor };
     listed.truncate(PAGE_SIZE);
     let older = cursor.map(|cursor| links::with_query("/", [("before", cursor.as_str()), ("q", &search)]));
-    page_as(form.status(), &Jobs { jobs: listed, older, search, is_first_page, form })
+    page_as(form.status(), &Jobs { jobs: listed, older, search, is_first_page, form, access: control.access().clone() })
 }

@@ -12,14 +12,15 @@ mod replay;
 mod reports;
 mod rows;
 mod schedules;
+mod shares;
 mod stored_response;
+mod tokens;
 mod url;
 
 use axum::Router;
-use axum::routing::get;
+use axum::routing::{get, post};
 use seine_control::report_views::{BrokenUrls, ReportLines};
 
-use super::Console;
 use super::answer_cache::AnswerCache;
 use crate::problem::Problem;
 use crate::resources::export_job;
@@ -33,19 +34,27 @@ pub struct PageCaches {
     url_details: AnswerCache<url::UrlDetails>,
 }
 
-pub fn routes() -> Router<Console> {
+/// The pages that only show a job, which a share link has too.
+pub fn of_a_job(prefix: &str) -> Router {
     Router::new()
+        .route(&format!("{prefix}/{{id}}"), get(overview::show))
+        .route(&format!("{prefix}/{{id}}/rows"), get(rows::show))
+        .route(&format!("{prefix}/{{id}}/broken"), get(broken::show))
+        .route(&format!("{prefix}/{{id}}/reports/{{name}}"), get(reports::show))
+        .route(&format!("{prefix}/{{id}}/reports/{{name}}/download"), get(reports::download))
+        .route(&format!("{prefix}/{{id}}/export"), get(export_job))
+        .route(&format!("{prefix}/{{id}}/url"), get(url::show))
+        .route(&format!("{prefix}/{{id}}/url/body"), get(url::download))
+}
+
+pub fn routes() -> Router {
+    of_a_job("/jobs")
         .route("/", get(jobs::show))
         .route("/jobs", get(jobs::show).post(jobs::start))
-        .route("/jobs/{id}", get(overview::show).post(job_actions::act))
-        .route("/jobs/{id}/rows", get(rows::show))
-        .route("/jobs/{id}/broken", get(broken::show))
-        .route("/jobs/{id}/reports/{name}", get(reports::show))
-        .route("/jobs/{id}/reports/{name}/download", get(reports::download))
-        .route("/jobs/{id}/export", get(export_job))
+        .route("/jobs/{id}", post(job_actions::act))
         .route("/jobs/{id}/replay", get(replay::show).post(replay::run))
-        .route("/jobs/{id}/url", get(url::show))
-        .route("/jobs/{id}/url/body", get(url::download))
+        .route("/jobs/{id}/share", get(shares::show).post(shares::change))
+        .route("/tokens", get(tokens::show).post(tokens::change))
         .route("/pipeline", get(pipeline::show))
         .route("/domains", get(domains::list))
         .route("/domains/{domain}", get(domains::show).post(domains::restrict))
@@ -55,8 +64,12 @@ pub fn routes() -> Router<Console> {
 
 /// Which of a form's buttons was pressed.
 fn action(body: &[u8]) -> String {
-    let pressed = ::url::form_urlencoded::parse(body).find(|(name, _)| name == "action");
-    pressed.map(|(_, value)| value.into_owned()).unwrap_or_default()
+    posted(body, "action")
+}
+
+fn posted(body: &[u8], wanted: &str) -> String {
+    let found = ::url::form_urlencoded::parse(body).find(|(name, _)| name == wanted);
+    found.map(|(_, value)| value.into_owned()).unwrap_or_default()
 }
 
 fn unknown_action(known: &str) -> Problem {

@@ -1,7 +1,7 @@
 //! A job at a glance.
 
 use askama::Template;
-use axum::extract::State;
+use axum::Extension;
 use axum::response::Response;
 use seine_control::index::{LATENCY_BOUNDS_MS, PageStats};
 
@@ -32,13 +32,13 @@ struct ClassBar {
     percent: f64,
 }
 
-pub async fn show(State(console): State<Console>, head: JobHeader) -> Result<Response> {
-    console.early_flushes.request(&console.control, &head.status, Needs::Rows).await;
-    let start = console.caches.labels.of_seeds(&console.control, head.job()).await;
+pub async fn show(Extension(console): Extension<Console>, head: JobHeader) -> Result<Response> {
+    console.state.early_flushes.request(&console.control, &head.status, Needs::Rows).await;
+    let start = console.state.caches.labels.of_seeds(&console.control, head.job()).await;
     let id = head.job().id.clone();
     let counting = on_own_thread(async move || {
         let archive = console.control.archive().await?;
-        Ok(console.indexes.with(archive, &id, |index| (index.page_stats(), index.is_partial)).await?)
+        Ok(console.state.indexes.with(archive, &id, |index| (index.page_stats(), index.is_partial)).await?)
     });
     let ((figures, is_partial), outage) = match counting.await {
         Ok(counted) => (counted, None),

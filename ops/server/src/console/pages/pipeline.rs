@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use axum::extract::State;
+use axum::Extension;
 use axum::response::Response;
 use seine_bus::{DeadLetterSummary, OutageNotice};
 use seine_control::Control;
@@ -42,11 +42,14 @@ struct DeadLetterGroup {
     causes: Vec<(String, String)>,
 }
 
-pub async fn show(State(console): State<Console>) -> Result<Response> {
-    let Console { control, flow, hosting, .. } = console;
+pub async fn show(Extension(console): Extension<Console>) -> Result<Response> {
+    let Console { control, state } = console;
+    control.require_operator("the pipeline")?;
+    let flow = &state.flow;
+    let hosting = state.hosting;
     let Control { bus, frontier, .. } = &control;
     let (jobs, (dead, letters), ()) =
-        tokio::try_join!(frontier.active_jobs(), bus.dead_letter_summaries(MAX_LETTERS), flow::sample(bus, &flow))?;
+        tokio::try_join!(frontier.active_jobs(), bus.dead_letter_summaries(MAX_LETTERS), flow::sample(bus, flow))?;
     let running_jobs = jobs.iter().filter(|stored| stored.job.state == JobState::Running).count();
     let mut dead_letter_groups = BTreeMap::<_, DeadLetterGroup>::new();
     for DeadLetterSummary { job, stage, cause } in letters {
@@ -57,7 +60,7 @@ pub async fn show(State(console): State<Console>) -> Result<Response> {
             group.causes.push(cause);
         }
     }
-    let flow = flow::lock(&flow);
+    let flow = flow::lock(flow);
     let mut stages = flow.stages();
     let page_rates = flow.page_rates();
     let outage = control.outage();

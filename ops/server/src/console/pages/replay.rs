@@ -1,8 +1,9 @@
 //! Sending a job's stored pages, their links, or its dead letters through the pipeline again.
 
 use askama::Template;
+use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::{Query, State};
+use axum::extract::Query;
 use axum::response::Response;
 use seine_control::Control;
 use seine_control::replay::{Replay, ReplayKind, ReplayRequest, Replayed};
@@ -86,7 +87,7 @@ pub async fn show(head: JobHeader, Query(chosen): Query<Chosen>) -> Result<Respo
 }
 
 pub async fn run(
-    State(control): State<Control>,
+    Extension(control): Extension<Control>,
     mut head: JobHeader,
     Query(chosen): Query<Chosen>,
     body: Bytes,

@@ -1,7 +1,8 @@
 //! Each report, as a table.
 
 use askama::Template;
-use axum::extract::{Path, Query, Request, State};
+use axum::Extension;
+use axum::extract::{Path, Query, Request};
 use axum::handler::Handler;
 use axum::http::HeaderValue;
 use axum::http::header::CONTENT_DISPOSITION;
@@ -14,12 +15,12 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::job_header::JobHeader;
-use crate::console::Console;
 use crate::console::answer_cache::{DependsOn, PATIENCE};
 use crate::console::early_flush::Needs;
 use crate::console::frame::page;
 use crate::console::links::{self, Pager};
 use crate::console::words::{Amount, Badge, Badged, Moment, Prose, text};
+use crate::console::{Console, ConsoleState};
 use crate::problem::Result;
 use crate::resources::get_report;
 
@@ -31,9 +32,14 @@ struct ReportTab {
     if_empty: &'static str,
 }
 
-const REPORTS: [ReportTab; 12] = [
+const REPORTS: [ReportTab; 13] = [
     ReportTab { name: Name::Summary, about: "The job in figures.", if_empty: "There are no figures yet." },
     ReportTab { name: Name::Broken, about: "Each link that leads to an error.", if_empty: "No link is broken." },
+    ReportTab {
+        name: Name::Check,
+        about: "The broken links, and then those that could not be checked.",
+        if_empty: "No link is broken.",
+    },
     ReportTab { name: Name::Seo, about: "What search engines find fault with.", if_empty: "No page has an issue." },
     ReportTab { name: Name::Links, about: "Each URL that a page names.", if_empty: "No page names a URL." },
     ReportTab { name: Name::Redirects, about: "Chains of redirects, and loops.", if_empty: "Nothing redirects." },
@@ -120,12 +126,13 @@ enum Cell {
 }
 
 pub async fn show(
-    State(console): State<Console>,
+    Extension(console): Extension<Console>,
     Path((_, name)): Path<(String, Name)>,
     head: JobHeader,
     Query(view): Query<View>,
 ) -> Result<Response> {
-    let Console { control, caches, early_flushes, .. } = &console;
+    let control = &console.control;
+    let ConsoleState { caches, early_flushes, .. } = &*console.state;
     early_flushes.request(control, &head.status, Needs::Bodies).await;
     let against = Some(view.against.trim().to_owned()).filter(|against| !against.is_empty());
     let comparison = Comparison { against, by: view.by };
@@ -165,13 +172,12 @@ fn in_words_of_page(error: seine_reports::Error) -> Error {
 
 /// As the API gives it, but as a file.
 pub async fn download(
-    State(console): State<Console>,
     Path((_, name)): Path<(String, Name)>,
     Query(download): Query<Download>,
     request: Request,
 ) -> Result<Response> {
     let extension = if download.format.as_deref() == Some("html") { "html" } else { "csv" };
-    let mut response = get_report.call(request, console).await;
+    let mut response = get_report.call(request, ()).await;
     let attachment = HeaderValue::try_from(format!("attachment; filename=\"{name}.{extension}\""));
     response.headers_mut().insert(CONTENT_DISPOSITION, attachment.map_err(anyhow::Error::from)?);
     Ok(response)
@@ -239,7 +245,7 @@ fn cell(head: &JobHeader, column: &str, value: &Value) -> Cell {
         return Cell::Links(vec![link(value)]);
     }
     match (column, value) {
-        ("domain", _) => Cell::Links(vec![(text(value), links::domain(text(value)))]),
+        ("domain", _) if head.access.is_operator() => Cell::Links(vec![(text(value), links::domain(text(value)))]),
         // This much of a digest tells the groups apart.
         ("digest", _) => Cell::Text(text(value).chars().take(15).collect()),
         ("diff", _) => Cell::Lines(text(value)),

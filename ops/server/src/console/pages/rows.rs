@@ -1,7 +1,8 @@
 //! A job's rows: searched, filtered, sorted and paged.
 
 use askama::Template;
-use axum::extract::{Query, State};
+use axum::Extension;
+use axum::extract::Query;
 use axum::response::Response;
 use seine_control::index::{Index, IndexedRow, Order, Search};
 use seine_export::Filter;
@@ -25,8 +26,14 @@ const STATUSES: [(&str, &str); 7] = [
     ("failed", "Failed: no response"),
     ("refused", "Refused by a rule"),
 ];
-const KINDS: [(&str, &str); 5] =
-    [("", "Any kind"), ("page", "Pages"), ("asset", "Assets"), ("sitemap", "Sitemaps"), ("robots", "robots.txt")];
+const KINDS: [(&str, &str); 6] = [
+    ("", "Any kind"),
+    ("page", "Pages"),
+    ("asset", "Assets"),
+    ("sitemap", "Sitemaps"),
+    ("robots", "robots.txt"),
+    ("link", "Checked links"),
+];
 const COLUMNS: [(Order, &str); 6] = [
     (Order::Status, "Status"),
     (Order::Url, "URL"),
@@ -66,9 +73,13 @@ struct Heading {
     direction: &'static str,
 }
 
-pub async fn show(State(console): State<Console>, head: JobHeader, Query(view): Query<View>) -> Result<Response> {
+pub async fn show(
+    Extension(console): Extension<Console>,
+    head: JobHeader,
+    Query(view): Query<View>,
+) -> Result<Response> {
     let search = view.search().map_err(Problem::bad_input)?;
-    console.early_flushes.request(&console.control, &head.status, Needs::Rows).await;
+    console.state.early_flushes.request(&console.control, &head.status, Needs::Rows).await;
     let rendering = on_own_thread(async move || {
         let render = |index: &Index| {
             let wanted = view.page.unwrap_or(1).saturating_sub(1).saturating_mul(PAGE_SIZE);
@@ -79,7 +90,7 @@ pub async fn show(State(console): State<Console>, head: JobHeader, Query(view): 
             }
             page(&Rows { head: &head, view: &view, lines: found.rows, pager, is_partial: index.is_partial })
         };
-        Ok(console.indexes.with(console.control.archive().await?, &head.job().id, render).await?)
+        Ok(console.state.indexes.with(console.control.archive().await?, &head.job().id, render).await?)
     });
     rendering.await?
 }

@@ -1,13 +1,14 @@
 //! Schedules: the list with its buttons, and the form that adds or edits one.
 
 use askama::Template;
+use axum::Extension;
 use axum::body::Bytes;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, Query};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::Timestamp;
 use seine_control::Control;
 use seine_control::schedules::{ScheduleChanges, SchedulePage, ScheduleQuery, ScheduleView, ScheduledJob};
-use seine_model::job::{JobId, Timetable};
+use seine_model::job::{Access, JobId, Timetable};
 
 use super::{action, job_header, unknown_action};
 use crate::console::form::{Field, FieldKind, Form};
@@ -31,6 +32,7 @@ struct Schedules {
     form: Form,
     /// The schedule that the form edits, if it is not for a new one.
     edited: Option<JobId>,
+    access: Access,
 }
 
 impl Schedules {
@@ -41,11 +43,11 @@ impl Schedules {
     }
 }
 
-pub async fn show(State(control): State<Control>, Query(query): Query<ScheduleQuery>) -> Result<Response> {
-    render(&control, &query, Form::showing(&control.settings.job), None).await
+pub async fn show(Extension(control): Extension<Control>, Query(query): Query<ScheduleQuery>) -> Result<Response> {
+    render(&control, &query, Form::showing(&control.job_defaults()), None).await
 }
 
-pub async fn show_one(State(control): State<Control>, Path(id): Path<String>) -> Result<Response> {
+pub async fn show_one(Extension(control): Extension<Control>, Path(id): Path<String>) -> Result<Response> {
     let schedule = ScheduleView::from(control.schedule(&id).await?);
     let mut form = Form::showing(&schedule.job);
     form.set_value(&options::SEEDS, schedule.job.seeds.join("\n"));
@@ -54,11 +56,11 @@ pub async fn show_one(State(control): State<Control>, Path(id): Path<String>) ->
     render(&control, &ScheduleQuery::default(), form, Some(schedule.id)).await
 }
 
-pub async fn add(State(control): State<Control>, body: Bytes) -> Result<Response> {
+pub async fn add(Extension(control): Extension<Control>, body: Bytes) -> Result<Response> {
     save(control, None, body).await
 }
 
-pub async fn change(State(control): State<Control>, Path(id): Path<String>, body: Bytes) -> Result<Response> {
+pub async fn change(Extension(control): Extension<Control>, Path(id): Path<String>, body: Bytes) -> Result<Response> {
     match action(&body).as_str() {
         "save" => {
             let old = control.schedule(&id).await?.into();
@@ -91,7 +93,8 @@ async fn save(control: Control, old: Option<ScheduleView>, body: Bytes) -> Resul
         let written_seeds = form.value(&options::SEEDS).lines();
         let keeps_seeds = old.as_ref().is_some_and(|old| written_seeds.eq(old.job.seeds.iter().map(String::as_str)));
         let seeds = (!keeps_seeds).then(|| form.seeds().iter().map(Into::into).collect());
-        let base = old.as_ref().map_or(&saver.settings.job, |old| &old.job);
+        let defaults = saver.job_defaults();
+        let base = old.as_ref().map_or(&defaults, |old| &old.job);
         let job = Some(ScheduledJob { seeds, options: form.changes(&fields, base) });
         let changes = ScheduleChanges { job, ..timetable(&mut form) };
         if form.is_valid() {
@@ -144,5 +147,8 @@ fn check_timetable(form: &mut Form, timetable: &Timetable) {
 }
 
 async fn render(control: &Control, query: &ScheduleQuery, form: Form, edited: Option<JobId>) -> Result<Response> {
-    page_as(form.status(), &Schedules { found: control.schedules(query).await?, form, edited })
+    page_as(
+        form.status(),
+        &Schedules { found: control.schedules(query).await?, form, edited, access: control.access().clone() },
+    )
 }

@@ -1,7 +1,8 @@
 //! One URL: what became of it and why, and what it answered.
 
 use askama::Template;
-use axum::extract::{Query, State};
+use axum::Extension;
+use axum::extract::Query;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use seine_control::Error;
@@ -18,7 +19,7 @@ use crate::console::answer_cache::{Answer, DependsOn, PATIENCE};
 use crate::console::early_flush::Needs;
 use crate::console::frame::page;
 use crate::console::words::{self, Amount, Badge, Badged, Moment, Prose};
-use crate::console::{Console, links};
+use crate::console::{Console, ConsoleState, links};
 use crate::own_thread::on_own_thread;
 use crate::problem::Result;
 
@@ -41,14 +42,22 @@ struct UrlPage<'a> {
     stored: &'a Result<Option<StoredResponse>, String>,
 }
 
-pub async fn show(State(console): State<Console>, head: JobHeader, Query(asked): Query<Asked>) -> Result<Response> {
+pub async fn show(
+    Extension(console): Extension<Console>,
+    head: JobHeader,
+    Query(asked): Query<Asked>,
+) -> Result<Response> {
     let Ok(details) = timeout(PATIENCE, ask(&console, &head, &asked.url).await?).await else { return head.working("") };
     let UrlDetails { why, stored } = &*details?;
     page(&UrlPage { head: &head, why, stored })
 }
 
 /// Whatever it holds, no browser will render it, and one that did would give it an origin of its own.
-pub async fn download(State(console): State<Console>, head: JobHeader, Query(asked): Query<Asked>) -> Result<Response> {
+pub async fn download(
+    Extension(console): Extension<Console>,
+    head: JobHeader,
+    Query(asked): Query<Asked>,
+) -> Result<Response> {
     let answer = ask(&console, &head, &asked.url).await?;
     let details = answer.await?;
     let control = console.control;
@@ -67,7 +76,8 @@ pub async fn download(State(console): State<Console>, head: JobHeader, Query(ask
 }
 
 async fn ask(console: &Console, head: &JobHeader, url: &str) -> Result<Answer<UrlDetails>> {
-    let Console { control, caches, early_flushes, .. } = console;
+    let control = &console.control;
+    let ConsoleState { caches, early_flushes, .. } = &*console.state;
     let job = head.job();
     let mut url = url.trim().to_owned();
     // A path is taken to be on the site that the job starts from.
@@ -131,6 +141,9 @@ impl UrlPage<'_> {
         let place = |record: &why::RecordLocation| format!("{}, at offset {}", record.location, record.offset);
         let facts = [
             ("Fetched", row.fetched_at.map(|at| at.in_full())),
+            ("DNS", row.dns_ms.map(|millis| u64::from(millis).in_time())),
+            ("Connect", row.connect_ms.map(|millis| u64::from(millis).in_time())),
+            ("TLS", row.tls_ms.map(|millis| u64::from(millis).in_time())),
             ("First byte", row.ttfb_ms.map(Amount::in_time)),
             ("Total time", row.total_ms.map(Amount::in_time)),
             ("Size", row.bytes.map(|bytes| format!("{}{cut}", bytes.in_bytes()))),

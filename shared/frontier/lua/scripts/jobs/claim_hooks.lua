@@ -1,13 +1,14 @@
 -- Hands out the next event of each job whose webhook is due, so that a job's events go one at a time and in order.
--- Input: most, lease_ms. Output: hooks = { { job, url, id, body, attempts } }.
+-- Input: most, lease_ms. Output: hooks = { { job, url, id, body, attempts, is_chat } }.
 -- Uses: isolation, timers
 
 local function next_hook(job_id)
-  local url, sent, attempts = unpack(call('HMGET', key('hook', job_id), 'url', 'sent', 'attempts'))
+  local url, sent, attempts, chat = unpack(call('HMGET', key('hook', job_id), 'url', 'sent', 'attempts', 'chat'))
   local body, id =
     unpack(call('ZRANGE', key('events', job_id), '(' .. (sent or 0), '+inf', 'BYSCORE', 'LIMIT', 0, 1, 'WITHSCORES'))
   if url and body then
-    return { job = job_id, url = url, id = tonumber(id), body = body, attempts = tonumber(attempts) or 0 }
+    attempts = tonumber(attempts) or 0
+    return { job = job_id, url = url, id = tonumber(id), body = body, attempts = attempts, is_chat = chat == '1' }
   end
 end
 

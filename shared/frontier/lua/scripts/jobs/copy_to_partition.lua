@@ -1,5 +1,5 @@
 -- Copies a job's state into this partition, unless a newer copy is here, and wakes the domains that may go on.
--- Input: job, version, mode, delay, concurrency, domain_cap, max_pages, exclude, repaired_since.
+-- Input: job, version, mode, delay, concurrency, domain_cap, max_pages, exclude, repaired_since, has_own_robots.
 -- Output: is_done.
 -- Uses: domains, isolation, jobs, turns
 
@@ -51,6 +51,9 @@ if (tonumber(version) or 0) < input.version then
   call('HSET', name, 'version', whole(input.version), 'mode', input.mode, 'delay', input.delay,
     'concurrency', input.concurrency, 'domain_cap', input.domain_cap, 'max_pages', whole(input.max_pages),
     'exclude', input.exclude)
+  if input.has_own_robots then
+    call('HSET', name, 'own_robots', 1)
+  end
   if input.repaired_since then
     call('HSET', name, 'repaired_since', whole(input.repaired_since))
   end

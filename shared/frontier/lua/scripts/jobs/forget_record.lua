@@ -1,4 +1,4 @@
--- Frees a retired job's record. With `everything`, its name or fingerprint and its events go too.
+-- Frees a retired job's record. With `everything`, its name or fingerprint, its events and its share links go too.
 -- Input: job, everything.
 
 local id = input.job
@@ -8,7 +8,7 @@ if not input.everything then
   return
 end
 
-call('UNLINK', key('events', id), key('hook', id))
+call('UNLINK', key('events', id), key('hook', id), key('shares', id))
 call('ZREM', key('hooks'), id)
 local identity = call('HGET', key('names'), 'of:' .. id)
 if identity then

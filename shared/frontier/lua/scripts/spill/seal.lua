@@ -10,7 +10,7 @@ local sealed = key('sealed', job.id)
 
 -- Retries, probes and redirect revisits share their rank with assets. They are few and soon due, so they stay.
 local function may_spill(rank, entry)
-  local is_new_asset = entry[entries.KIND] == 'asset' and entry[entries.COUNTED] and entry[entries.ATTEMPTS] == 0
+  local is_new_asset = entries.is_asset(entry[entries.KIND]) and entry[entries.COUNTED] and entry[entries.ATTEMPTS] == 0
   return rank >= 0 or is_new_asset
 end
 

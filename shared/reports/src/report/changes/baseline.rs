@@ -14,7 +14,9 @@ pub async fn baseline<'a>(crawl: &Crawl<'a>, against: Option<&str>) -> Result<Cr
     let options = &crawl.job.options;
     let job = match against.or(options.since_job.as_deref()) {
         // Its own name would stand for itself.
-        Some(wanted) if options.name.as_deref() != Some(wanted) => find_archived(crawl.archive, Some(wanted)).await?,
+        Some(wanted) if options.name.as_deref() != Some(wanted) => {
+            find_archived(crawl.archive, Some(wanted), &crawl.access).await?
+        }
         _ => predecessor(crawl).await?.ok_or_else(|| Error::NoBaseline(crawl.job.id.clone()))?,
     };
     Ok(crawl.beside(job).await?)
@@ -26,7 +28,8 @@ async fn predecessor(crawl: &Crawl<'_>) -> Result<Option<JobStatus>> {
     let seeds = seed_urls(crawl.archive, &job.id).await?;
     let ids = crawl.archive.job_ids().await?;
     for id in ids.iter().rev().filter(|id| crawl.jobs().all(|own| **id < own.id)) {
-        let Some(other) = crawl.archive.status(id).await? else { continue };
+        let other = crawl.archive.status(id).await?;
+        let Some(other) = other.filter(|other| crawl.access.sees(id, &other.options)) else { continue };
         let has_same_name = job.options.name.is_some() && other.options.name == job.options.name;
         if has_same_name || (!seeds.is_empty() && seed_urls(crawl.archive, id).await? == seeds) {
             return Ok(Some(other));

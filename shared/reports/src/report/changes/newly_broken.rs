@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::Change;
 use crate::groups::each_group;
-use crate::report::broken::{self, BrokenLink};
+use crate::report::broken::{self, BrokenLink, Judgement};
 use crate::{Crawl, Table};
 
 /// A broken link as one of the two jobs found it.
@@ -36,7 +36,7 @@ pub async fn add_lines(old: &Crawl<'_>, new: &Crawl<'_>, table: &mut Table) -> R
             previous_statuses.insert(sighting.linked_url.clone(), None);
             by_link.push(format!("{} {}", link.linked_url, link.source_url.unwrap_or_default()), &sighting)
         };
-        broken::each_link(crawl, &mut add_link).await?;
+        broken::each_link(crawl, &[Judgement::Broken], &mut add_link).await?;
     }
     let mut add_old_row = |row: Row| {
         if let Some(status) = previous_statuses.get_mut(&row.url) {

@@ -16,7 +16,7 @@ use self::hreflang::Translations;
 use self::issue::{Finding, Issue};
 use self::site::{Site, UrlId};
 use crate::groups::each_group;
-use crate::references::OutlinedResponse;
+use crate::references::{Anchors, OutlinedResponse};
 use crate::{Crawl, Table, words};
 
 pub const COLUMNS: &[&str] = &["url", "issue", "detail", "inlinks", "click_depth"];
@@ -50,7 +50,8 @@ pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
         descriptions: Sorter::default(),
         translations: Translations::default(),
     };
-    crawl.outlines(&|row| matches!(row.kind, Kind::Page | Kind::Sitemap), &mut |page| audit.add(&page)).await?;
+    let is_wanted = |row: &Row| matches!(row.kind, Kind::Page | Kind::Sitemap);
+    crawl.outlines(Anchors::Unwanted, &is_wanted, &mut |page| audit.add(&page)).await?;
     audit.finish(table)
 }
 

@@ -54,6 +54,10 @@ impl<'a> Site<'a> {
     }
 
     pub fn add(&mut self, row: Row) {
+        // A URL that was both fetched and checked goes by the row that knows its body.
+        if row.kind == Kind::Link && self.ids.contains_key(&row.url) {
+            return;
+        }
         let id = self.urls.len() as UrlId;
         self.ids.entry(ignored_parameters::key(&row.url, self.ignored_parameters).into_owned()).or_insert(id);
         self.ids.insert(row.url.clone(), id);

@@ -1,0 +1,212 @@
+//! The requests of one visit, each at the domain's pace and within the visit's lease.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use seine_model::job::Job;
+use seine_model::message::{Target, Visit};
+use seine_model::row::{Cause, FetchError, Reason, Request, Truncation};
+use seine_model::url::{CookieChanges, CookieJar, Kind};
+use seine_rules::link_checks;
+use tokio::time::{Instant, sleep_until};
+
+use crate::body_budget::BodyPermit;
+use crate::http_client::{Failure, KeptClient, Received};
+use crate::lease_renewer::Lease;
+use crate::request::Verb;
+use crate::visit_cookies::VisitCookies;
+use crate::visit_runner::VisitRunner;
+
+/// From this delay on, a connection is idle for longer than a visit lasts.
+const LONG_DELAY_MS: u64 = 5000;
+
+pub struct VisitRequests<'a> {
+    runner: &'a VisitRunner,
+    pub visit: &'a Visit,
+    pub job: &'a Job,
+    lease: &'a Lease,
+    client: KeptClient<'a>,
+    /// When the domain may next be asked.
+    pub next_start: Instant,
+    pub cookies: VisitCookies<'a>,
+    /// Those that are no target's attempt.
+    side_requests: Vec<Request>,
+}
+
+/// One request that is over, and whose response is not yet published.
+pub struct Exchange<'a> {
+    pub started_at: Timestamp,
+    pub total_ms: u64,
+    /// `None` if it was interrupted: we broke it off, or it failed by our own fault.
+    pub result: Option<Result<Received, FetchError>>,
+    pub is_worth_a_second_request: bool,
+    pub sent_cookies: String,
+    /// The memory of its body. A visit that waited for more while it holds some could wait for ever.
+    pub permit: Option<BodyPermit<'a>>,
+}
+
+impl Exchange<'_> {
+    /// For a target that has got no request of its own.
+    pub fn without_request(result: Option<Result<Received, FetchError>>) -> Self {
+        Self {
+            started_at: Timestamp::now(),
+            total_ms: 0,
+            result,
+            is_worth_a_second_request: false,
+            sent_cookies: String::new(),
+            permit: None,
+        }
+    }
+
+    pub fn received(&self) -> Option<&Received> {
+        self.result.as_ref()?.as_ref().ok()
+    }
+}
+
+impl<'a> VisitRequests<'a> {
+    pub fn new(runner: &'a VisitRunner, visit: &'a Visit, job: &'a Job, lease: &'a Lease, jar: CookieJar) -> Self {
+        Self {
+            runner,
+            visit,
+            job,
+            lease,
+            client: KeptClient::default(),
+            next_start: Instant::now(),
+            cookies: VisitCookies::new(jar, job),
+            side_requests: Vec::new(),
+        }
+    }
+
+    /// Makes all the requests that one attempt at the target takes. `None` if the lease or an outage allows none.
+    pub async fn fetch(&mut self, target: &Target) -> Option<Exchange<'a>> {
+        tracing::debug!(url = target.url, attempt = target.attempts + 1, "the URL is requested");
+        if target.lineage.kind != Kind::Link && !self.job.options.has_credentials() {
+            return self.send(target, Verb::Get).await;
+        }
+        let side_requests_before = self.side_requests.len();
+        // The box keeps the rare path out of every visit's future.
+        let exchange = Box::pin(self.fetch_in_session(target)).await;
+        // The site has had requests, so its delay must be counted from here.
+        exchange.or_else(|| (self.side_requests.len() > side_requests_before).then(|| Exchange::without_request(None)))
+    }
+
+    /// The target's own request. A link that is only checked is asked for by HEAD, and by GET if that is refused.
+    pub async fn get_or_check(&mut self, target: &Target) -> Option<Exchange<'a>> {
+        if target.lineage.kind == Kind::Link && target.attempts == 0 {
+            let exchange = self.send(target, Verb::Head).await?;
+            let is_refused = match &exchange.result {
+                Some(Ok(received)) => link_checks::needs_get(received.status),
+                Some(Err(error)) => error.cause == Cause::Connection,
+                None => false,
+            };
+            if !is_refused {
+                return Some(exchange);
+            }
+            self.note_side_request(target, &exchange);
+        }
+        self.send(target, Verb::Get).await
+    }
+
+    /// One request. `None` if the lease or an outage does not allow it.
+    pub async fn send(&mut self, target: &Target, verb: Verb<'_>) -> Option<Exchange<'a>> {
+        let runner = self.runner;
+        let mut permit = self.wait_for_turn().await?;
+        let sent_cookies = self.cookies.header_for(target);
+        let started_at = Timestamp::now();
+        let started = Instant::now();
+        let lag_before = runner.lag.total();
+        let result = tokio::select! {
+            biased;
+            result = runner.http.send(&mut self.client, &mut permit, target, self.job, verb, &sent_cookies) => {
+                Some(result)
+            }
+            () = self.lease.revoked() => None,
+        };
+        let elapsed = started.elapsed();
+        let is_worth_a_second_request = matches!(result, Some(Err(Failure { is_worth_a_second_request: true, .. })));
+        let mut result = result.map(|finished| finished.map_err(|failure| failure.error));
+
+        if let Some(finished) = &result {
+            runner.meters.count(finished);
+            let was_lagging = runner.lag.total().saturating_sub(lag_before) > elapsed / 4;
+            if self.is_outage(finished, started, target).await || is_our_fault(finished, was_lagging) {
+                result = None;
+            }
+        }
+        // The delay runs from the end of the response, so the time that publishing takes is a part of it.
+        self.next_start = Instant::now() + Duration::from_millis(self.visit.delay_ms);
+        self.client.set_wanted_soon(self.visit.delay_ms < LONG_DELAY_MS);
+        if let Some(Ok(received)) = &result {
+            runner.network.note_response(&target.url, received.ip);
+            self.cookies.take_from_response(&target.url, &received.headers);
+        }
+        let total_ms = elapsed.as_millis() as u64;
+        Some(Exchange { started_at, total_ms, result, is_worth_a_second_request, sent_cookies, permit: Some(permit) })
+    }
+
+    pub fn note_side_request(&mut self, target: &Target, exchange: &Exchange) {
+        self.side_requests.push(Request {
+            capture: format!("{}.side.{}", self.visit.lease, self.side_requests.len()),
+            // The query of a step in a login may hold a ticket.
+            url: target.url.split('?').next().unwrap_or_default().to_owned(),
+            kind: target.lineage.kind,
+            started_at: exchange.started_at,
+            total_ms: exchange.total_ms,
+            delay_ms: self.visit.delay_ms,
+            status: exchange.received().map(|received| received.status),
+            reason: exchange.result.as_ref().and_then(|result| result.as_ref().err()).map(Reason::from),
+            is_probe: false,
+        });
+    }
+
+    /// What the visit's report needs besides the attempts.
+    pub fn finish(self) -> (Vec<Request>, CookieChanges) {
+        let changes = self.cookies.changes();
+        (self.side_requests, changes)
+    }
+
+    /// Waits out the delay, and then for memory to hold a body.
+    async fn wait_for_turn(&mut self) -> Option<BodyPermit<'a>> {
+        let Self { runner, visit, lease, next_start, .. } = *self;
+        if next_start > Instant::now() {
+            tokio::select! {
+                () = lease.stopped() => return None,
+                () = sleep_until(next_start) => {}
+            }
+        }
+        // The visit is given back after a while, so that a replica whose network works can take its URLs.
+        let is_let_through = tokio::select! {
+            biased;
+            is_let_through = runner.network.lets_a_request_through(&visit.domain, runner.visit_time) => is_let_through,
+            () = lease.stopped() => false,
+        };
+        if !is_let_through {
+            return None;
+        }
+        let permit = tokio::select! {
+            biased;
+            permit = runner.body_budget.permit() => permit,
+            () = lease.stopped() => return None,
+        };
+        if lease.allows_a_request() { Some(permit) } else { None }
+    }
+
+    async fn is_outage(&mut self, result: &Result<Received, FetchError>, started: Instant, target: &Target) -> bool {
+        let Err(error) = result else { return false };
+        // A page that `resolve` has led to says nothing of the name server.
+        let found_on = target.lineage.source_url.as_deref().filter(|_| self.job.options.resolve.is_empty());
+        // The box keeps the rare path out of every visit's future.
+        Box::pin(self.runner.network.is_to_blame(error.cause, started, found_on)).await
+    }
+}
+
+/// Our own trouble is not held against a site. That is a lack of files or memory, or a deadline that was missed while
+/// this process was held up for more than a quarter of the request.
+fn is_our_fault(result: &Result<Received, FetchError>, was_lagging: bool) -> bool {
+    match result {
+        Ok(received) => was_lagging && matches!(received.truncated, Some(Truncation::Time | Truncation::Stall)),
+        Err(error) => {
+            error.cause == Cause::Overload || (was_lagging && matches!(error.cause, Cause::Timeout | Cause::Dns))
+        }
+    }
+}
