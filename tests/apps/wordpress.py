@@ -12,8 +12,11 @@ from web_server import WebServer
 SCRIPTS = Path(__file__).resolve().parent / "php"
 
 
-def start(processes: Processes, server: WebServer, staging: bool) -> list[str]:
-    """Serves the site, and returns the URLs of its content, with the front page first."""
+def start(processes: Processes, server: WebServer, staging: bool, outside: str | None) -> list[str]:
+    """Serves the site, and returns the URLs of its content, with the front page first.
+
+    With the origin of an `outside` site, it has broken links, and all its links to other sites lead there.
+    """
     root = processes.folder / "wordpress"
     link_files(root)
     database = mariadb.start(processes, "wordpress")
@@ -25,6 +28,9 @@ def start(processes: Processes, server: WebServer, staging: bool) -> list[str]:
 
     php.run(SCRIPTS / "install.php", "staging" if staging else "public")
     php.run(SCRIPTS / "write-content.php")
+    if outside:
+        php.run(SCRIPTS / "plant-faults.php", outside)
+        shutil.copy(SCRIPTS / "faults.php", root / "wp-content/mu-plugins")
     content = php.run(SCRIPTS / "list-content.php").splitlines()
     server.start(root, lighttpd_settings(php.start_fastcgi()))
     return content

@@ -1,11 +1,14 @@
-//! Real applications that nobody here wrote, crawled beside `wget -r`.
+//! Real applications that nobody here wrote, crawled beside `wget -r` and linkchecker.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
+use std::time::Instant;
 
 use seine_model::url::split_origin;
+use seine_testweb::{Reply, Site};
 use serde::Deserialize;
+use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::harness::*;
@@ -13,7 +16,7 @@ use crate::harness::*;
 struct Application {
     about: About,
     server: Child,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 /// What `tests/apps/serve` says when it is ready.
@@ -22,6 +25,7 @@ struct About {
     url: String,
     /// Every page of content, by the application's own data.
     content: BTreeSet<String>,
+    log: String,
 }
 
 impl Application {
@@ -36,7 +40,7 @@ impl Application {
             .unwrap();
         let mut line = String::new();
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        Self { about: serde_json::from_str(&line).expect(&line), server, _folder: folder }
+        Self { about: serde_json::from_str(&line).expect(&line), server, folder }
     }
 
     /// Every URL that `wget -r` gets.
@@ -46,6 +50,30 @@ impl Application {
         let log = Command::new("wget").args(options).current_dir(&folder).output().unwrap().stderr;
         let words = String::from_utf8(log).unwrap();
         words.split_whitespace().filter_map(|word| word.strip_prefix("URL:")).map(str::to_owned).collect()
+    }
+
+    /// The links that linkchecker finds broken, or lacking their anchors. It does not wait between its requests.
+    fn broken_by_linkchecker(&self, requests_at_once: u32) -> BTreeSet<String> {
+        let settings = "[checking]\nmaxrequestspersecond=100000\n[AnchorCheck]\n[csv]\nparts=urlname,base,parentname,valid,warningstring";
+        std::fs::write(self.folder.path().join("linkcheckerrc"), settings).unwrap();
+        let mut command = Command::new("linkchecker");
+        command.args(["--config", "linkcheckerrc", "--check-extern", "--no-status", "--output", "csv"]);
+        command.args(["--threads", &requests_at_once.to_string(), &self.about.url]);
+        command.current_dir(&self.folder).env("HOME", self.folder.path()).env("no_proxy", "*");
+        let table = Process::spawn(&mut command).finish().exits(1).stdout;
+        let mut reader = csv::ReaderBuilder::new();
+        let mut reader = reader.delimiter(b';').comment(Some(b'#')).from_reader(table.as_bytes());
+        let lines = reader.deserialize::<HashMap<String, String>>().map(Result::unwrap);
+        let broken = lines.filter(|line| line["valid"] == "False" || line["warningstring"].contains("Anchor"));
+        let page = |line: &HashMap<String, String>| seine_model::url::parse(&line["parentname"]).unwrap();
+        broken.map(|line| page(&line).join(&line["urlname"]).unwrap().into()).collect()
+    }
+
+    /// The records of these Django applications.
+    fn django_data(&self, applications: &str) -> Vec<Value> {
+        let mut command = Command::new(std::env::var("TEST_PYTHON").unwrap());
+        command.args(["-B", "manage.py", "dumpdata"]).args(applications.split(' ')).current_dir(&self.folder);
+        serde_json::from_str(&Process::spawn(&mut command).finish().exits(0).stdout).unwrap()
     }
 }
 
@@ -98,6 +126,86 @@ fn a_staging_site_warns_of_nofollow_and_the_advice_mends_it() {
 
     let rows = seine.crawl(&format!("--ignore-nofollow {}", site.about.url));
     assert!(fetched(&rows).is_superset(&site.about.content) && rows.warnings().is_empty(), "{}", rows.status);
+}
+
+#[test]
+fn a_check_of_wordpress_finds_all_that_linkchecker_does_and_nothing_false() {
+    let outside = Site::new(|request| match (&*request.method, &*request.path) {
+        ("HEAD", "/no-head") => Reply::status(405),
+        (_, "/sound" | "/no-head") => Reply::html("<title>Sound</title>"),
+        (_, "/to-sound") => Reply::redirect("/sound"),
+        (_, "/to-gone") => Reply::redirect("/gone-too"),
+        (_, "/error") => Reply::status(500),
+        _ => Reply::status(404),
+    });
+    let site = Application::start("wordpress", "127.2.0.5", &["--faults", &outside.url("")]);
+    let own = |path: &str| format!("{}{path}", site.about.url);
+    let planted = BTreeSet::from([
+        (own("vanished-page/"), "link"),
+        (own("wp-content/uploads/plan.pdf"), "link"),
+        (own("about/#nowhere"), "fragment"),
+        (own("links/#here"), "fragment"),
+        (own("wp-content/uploads/shed.png"), "image"),
+        (own("wp-content/uploads/map.js"), "script"),
+        (own("wp-content/uploads/map.html"), "frame"),
+        (own("wp-content/uploads/print.css"), "style"),
+        (own("de/verweise/"), "hreflang"),
+        (own("old-canonical/"), "canonical"),
+        (outside.url("/gone"), "link"),
+        (outside.url("/error"), "link"),
+        (outside.url("/to-gone"), "link"),
+        (outside.url("/gone.png"), "image"),
+        ("http://127.2.0.250:1/".to_owned(), "link"),
+    ]);
+
+    // The retries wait as long as they do for a user, since the times are compared in docs/performance.md.
+    let seine = as_a_new_user().set("politeness.backoff", "1s");
+    let started = Instant::now();
+    let line = format!("check --allow-private --delay 0 --concurrency 4 --format jsonl {}", site.about.url);
+    let report = seine.run(&line).exits(3).stdout;
+    let seines_time = started.elapsed();
+    let lines: Vec<Value> = report.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let broken = lines.iter().filter(|line| line["result"] == "broken");
+    let found = broken.map(|line| (line["linked_url"].as_str().unwrap().to_owned(), line["kind"].as_str().unwrap()));
+    assert_eq!(found.collect::<BTreeSet<_>>(), planted);
+
+    let started = Instant::now();
+    let by_linkchecker = site.broken_by_linkchecker(4);
+    println!("Seine took {seines_time:.1?}. linkchecker took {:.1?}: {by_linkchecker:#?}", started.elapsed());
+    let planted_urls: BTreeSet<String> = planted.into_iter().map(|(url, _)| url).collect();
+    assert_eq!(by_linkchecker, planted_urls);
+}
+
+#[test]
+fn djangos_admin_is_crawled_whole_in_one_session_and_nothing_changes() {
+    let site = Application::start("django", "127.2.0.6", &[]);
+    let data = || {
+        let mut records = site.django_data("auth admin");
+        for record in &mut records {
+            record["fields"].as_object_mut().unwrap().remove("last_login");
+        }
+        records
+    };
+    let before = data();
+    let seine = as_a_new_user();
+    let login = format!("--login-url {0}login/ --login-field username=ben {0} --login-field password=", site.about.url);
+    let rows = seine.crawl(&format!("--ignore-nofollow --concurrency 2 {login}leeks-and-kale"));
+    assert_eq!(Vec::from_iter(site.about.content.difference(&fetched(&rows))), [""; 0], "{}", rows.status);
+    assert!(rows.warnings().is_empty() && rows.dropped("unsafe") >= 130, "{}", rows.status);
+    assert_eq!(data(), before);
+    let log = std::fs::read_to_string(&site.about.log).unwrap();
+    assert!(log.matches("\"POST ").count() == 1 && !log.contains("/delete/") && !log.contains("/logout/"), "{log}");
+
+    let [session] = &site.django_data("sessions")[..] else { panic!("there is not one session") };
+    let cookie = format!("Cookie: sessionid={}", session["pk"].as_str().unwrap());
+    let mut request = Command::new("wget");
+    request.args(["--no-proxy", "-qO-", "--max-redirect", "0", "--header", &cookie, &site.about.url]);
+    assert!(Process::spawn(&mut request).finish().exits(0).stdout.contains("Site administration"));
+
+    seine
+        .run(&format!("crawl --allow-private --delay 0 --again {login}wrong"))
+        .exits(1)
+        .says("password is probably wrong");
 }
 
 #[test]

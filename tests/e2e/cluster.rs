@@ -20,7 +20,7 @@ fn start_nats(seine: &Seine) -> (Vec<Process>, [u16; 3]) {
              cluster {{ name: test, listen: \"127.0.0.1:{route}\", routes: [{peers}] }}\n"
         );
         seine.write(&format!("nats{node}.conf"), config);
-        start(&seine.path(""), &format!("nats-server -c nats{node}.conf"))
+        start(&seine.path(""), &format!("{ONE_GO_THREAD} nats-server -c nats{node}.conf"))
     });
     (nodes.collect(), [a, b, c])
 }
@@ -116,7 +116,7 @@ fn start_open_nats(seine: &Seine) -> (Vec<Process>, String) {
     let mut nodes = Vec::new();
     for (port, route) in [a, b, c].into_iter().zip(routes) {
         let line = format!(
-            "nats-server -js -a 127.0.0.1 -p {port} -n n{port} -sd nats{port} --cluster_name test \
+            "{ONE_GO_THREAD} nats-server -js -a 127.0.0.1 -p {port} -n n{port} -sd nats{port} --cluster_name test \
              --cluster nats://127.0.0.1:{route} --routes {peers}"
         );
         nodes.push(start(&seine.path(""), &line));

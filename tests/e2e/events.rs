@@ -12,7 +12,7 @@ const VERIFY: &str = r#"
 import base64, hmac, sys
 secret, id, timestamp, body, signature = sys.argv[1:]
 mac = hmac.digest(base64.b64decode(secret.removeprefix("whsec_")), f"{id}.{timestamp}.{body}".encode(), "sha256")
-sys.exit(signature != "v1," + base64.b64encode(mac).decode())
+sys.exit("v1," + base64.b64encode(mac).decode() not in signature.split(" "))
 "#;
 
 fn is_signed(request: &Request, secret: &str) -> bool {
@@ -65,6 +65,42 @@ fn progress_follows_the_urls_and_a_crawl_in_a_folder_waits_for_its_webhook() {
     let fetched = |index: usize| events[index]["counts"]["fetched"].as_u64().unwrap();
     assert!(events.len() == 10 && (8..41).contains(&fetched(1)) && fetched(6) >= 28, "{events:?}");
     assert!(is_signed(&hook.requests()[9], "whsec_bWluZQ=="));
+}
+
+#[test]
+fn a_chat_gets_one_message_with_the_counts_of_broken_and_slow_pages() {
+    let chat = Site::new(|_| Reply::text("ok"));
+    let site = Site::new(|request| match &*request.path {
+        "/" => Reply::links(["/slow", "/gone", "/lost"]),
+        "/slow" => Reply::html("Late").after(ms(1100)),
+        _ => Reply::status(404),
+    });
+    let line = format!("--webhook {} --webhook-format slack --name <!here>` {}", chat.url("/"), site.url("/"));
+    let rows = Seine::new().crawl(&line);
+    // On a busy machine, other pages are slow too.
+    let slow = rows.pages().filter(|row| row["total_ms"].as_u64() >= Some(1000)).count();
+    let [message] = &posted(&chat)[..] else { panic!("{:?}", posted(&chat)) };
+    let first_line = format!("Job `&lt;!here&gt;'` ended as completed: 4 pages, 2 broken, {slow} slow.");
+    assert!(slow > 0 && message["text"].as_str().unwrap().starts_with(&first_line), "{message}");
+    assert_eq!(message.as_object().unwrap().len(), 1);
+    assert_eq!(chat.requests()[0].header("content-type"), Some("application/json"));
+}
+
+#[test]
+fn an_owner_checks_their_events_with_a_secret_of_their_own() {
+    let hook = Site::new(|_| Reply::status(200));
+    let site = Site::tree(1, ms(0));
+    let seine = Seine::new().set("job.delay", "0");
+    let api = Api::serve(&seine);
+    let [ann, bob] = ["ann", "bob"].map(|owner| {
+        let token = api.call_with("POST /v1/tokens", json!({ "owner": owner, "role": "write" })).is(201);
+        let header = format!("Authorization: Bearer {}\r\n", token["token"].as_str().unwrap());
+        api.raw("GET /v1/webhooks/secret", &header, "").is(200)
+    });
+    api.start(json!({ "seeds": [site.url("/")], "owner": "Ann", "webhook": hook.url("/") }));
+    wait_until("the webhook has an event", || hook.request_count() > 0);
+    let secrets = [ann, api.get("/v1/webhooks/secret"), bob];
+    assert_eq!(secrets.map(|it| is_signed(&hook.requests()[0], it["secret"].as_str().unwrap())), [true, true, false]);
 }
 
 #[test]

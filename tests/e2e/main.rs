@@ -4,12 +4,14 @@
 
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "tests may panic and sleep")]
 
+mod accounts;
 mod api;
 mod applications;
 mod archive;
 mod assets;
 mod bucket_reads;
 mod budgets;
+mod check;
 mod cluster;
 mod console;
 mod cookies;
@@ -34,7 +36,9 @@ mod messy;
 mod mistakes;
 mod outages;
 mod oversize;
+mod own_site;
 mod pacing;
+mod page_views;
 mod paging;
 mod politeness;
 mod priority;

@@ -98,7 +98,6 @@ impl Rig {
         let network = own_network::is_inside().then(Network::new);
         let last_words = Vec::new();
         let mut rig = Self { setup, members, seine, network, bucket, disk, crashes: 0, last_words, relays, folder };
-        // They start together. A cluster whose third server came after the first election has at times never used it.
         for member in servers.clone() {
             rig.start(member, None);
         }

@@ -30,8 +30,9 @@ impl ServerSpec {
         routes.each_ref().map(|route| {
             let Self { port, line, folder } = Self::nats(home);
             let peers = routes.join(",");
-            let line =
-                format!("{line} -n n{port} --no_advertise --cluster_name rig --cluster {route} --routes {peers}");
+            let line = format!(
+                "{ONE_GO_THREAD} {line} -n n{port} --no_advertise --cluster_name rig --cluster {route} --routes {peers}"
+            );
             Self { port, line, folder }
         })
     }

@@ -11,7 +11,7 @@ import duckdb
 
 TYPES = {
     "BIGINT": "status depth attempts bytes ttfb_ms total_ms second_total_ms warc_offset warc_length "
-    "original_warc_offset original_warc_length",
+    "original_warc_offset original_warc_length dns_ms connect_ms tls_ms",
     "DOUBLE": "priority",
     "BOOLEAN": "truncated noindex",
     "TIMESTAMP WITH TIME ZONE": "fetched_at original_fetched_at",

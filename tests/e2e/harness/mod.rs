@@ -19,7 +19,9 @@ pub use process::{Finished, Process, children, is_alive, signal};
 pub use relay::{Relay, Treatment};
 pub use rows::{Rows, WarcRecord};
 pub use seine::Seine;
-pub use servers::{Bucket, Deployment, STAGES, Server, free_port, free_ports, http, start, wait_for_port};
+pub use servers::{
+    Bucket, Deployment, ONE_GO_THREAD, STAGES, Server, free_port, free_ports, http, start, wait_for_port,
+};
 
 /// Long enough for a loaded machine. It only keeps a hang from lasting.
 pub const PATIENCE: Duration = Duration::from_secs(300);

@@ -55,6 +55,10 @@ pub fn wait_for_port(port: u16) {
     wait_until("a server listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
 }
 
+/// It goes before the command of a NATS cluster's node. With several threads on a busy machine, about one 2.10.27 server
+/// in a hundred starts without ever sending a Raft message, and so stays outside its cluster.
+pub const ONE_GO_THREAD: &str = "env GOMAXPROCS=1";
+
 pub fn start(folder: &Path, line: &str) -> Process {
     let mut words = line.split_whitespace();
     let mut command = Command::new(words.next().unwrap());

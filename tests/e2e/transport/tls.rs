@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use seine_testweb::{RawSite, Reply, Site, Tls, new_address};
+use seine_testweb::{Authority, RawSite, Reply, Site, Tls, new_address};
 
 use super::certificates::Certificates;
 use super::{assert_is_the_whole_page, three_pages};
@@ -128,4 +128,27 @@ fn a_listed_certificate_is_trusted_for_its_own_names_and_dates() {
     ];
     let listed = ["default", "old", "common-name", "no-extensions", "leaf", "other-names", "expired"];
     assert_crawls(&certificates.trusted_by_seine(&listed), &accepted, &refused.map(|site| (site, "certificate")));
+}
+
+#[test]
+fn a_row_has_the_times_of_the_connection_that_its_request_has_opened() {
+    let authority = Authority::named("Timed");
+    let secure = Site::https(&authority, |request| Reply::tree(&request.path, 3));
+    let plain = Site::on_localhost(|request| Reply::tree(&request.path, 3));
+    let plain_origin = format!("http://localhost:{}", plain.address().port());
+    let seine = Seine::new().env("SSL_CERT_FILE", "authority.pem");
+    seine.write("authority.pem", authority.pem());
+    let rows = seine.crawl(&format!("{} {plain_origin}/", secure.url("/")));
+
+    for (site, origin, has_tls) in [(&secure, secure.url(""), true), (&plain, plain_origin, false)] {
+        let mut connections = std::collections::BTreeSet::new();
+        for request in site.requests() {
+            let row = rows.row(&format!("{origin}{}", request.path));
+            let times = ["dns_ms", "connect_ms", "tls_ms"].map(|field| row[field].as_u64());
+            let is_first = connections.insert(request.connection);
+            assert_eq!(times.map(|time| time.is_some()), [is_first, is_first, is_first && has_tls], "{row}");
+            assert!(Some(times.iter().flatten().sum()) <= row["ttfb_ms"].as_u64(), "{row}");
+        }
+        assert!(connections.len() < site.request_count());
+    }
 }

@@ -1,5 +1,6 @@
 //! What sites and other crawlers send.
 
+use seine_content::login_form::{FormPage, LoginForm};
 use seine_content::outline::Outline;
 use seine_content::{ParseOptions, body};
 use seine_model::AGENT;
@@ -36,6 +37,15 @@ pub fn text(html: &[u8]) {
     for extract in [Extract::Text, Extract::Markdown] {
         read(&Page { extract: Some(extract), ..page.clone() });
     }
+}
+
+pub fn form(html: &[u8]) {
+    let url = url::parse(URL).unwrap();
+    let given = [("pass".to_owned(), "a&b".to_owned())].into();
+    let page = FormPage { url: &url, content_type: Some("text/html"), content_encoding: None, payload: html };
+    let Some(form) = LoginForm::find(&page, &given) else { return };
+    let body = form.body(&given);
+    assert_eq!(Vec::from_iter(body.split('&').filter(|pair| pair.starts_with("pass="))), ["pass=a%26b"]);
 }
 
 pub fn robots(file: &[u8]) {

@@ -3,6 +3,8 @@
 use seine_model::duration::HumanDuration;
 use seine_model::url::{self, Pattern, Seed};
 use seine_rules::blocklist::Blocklist;
+use seine_rules::cookie_file;
+use seine_rules::page_views::PageViews;
 use seine_rules::seed_file::SeedFile;
 
 pub fn seeds(file: &[u8]) {
@@ -22,6 +24,22 @@ pub fn blocklist(file: &[u8]) {
             let host = url.host_str().unwrap().trim_end_matches('.');
             assert!(host == entry || host.ends_with(&format!(".{entry}")), "{entry} covers {host}");
         }
+    }
+}
+
+pub fn cookies(file: &[u8]) {
+    // A line break in a cookie would start another header.
+    for cookie in cookie_file::parse(&String::from_utf8_lossy(file)).unwrap_or_default().0 {
+        assert!(!cookie.pair.contains(char::is_control) && !cookie.domain.is_empty());
+    }
+}
+
+pub fn views(file: &[u8]) {
+    let text = String::from_utf8_lossy(file);
+    let Ok(views) = PageViews::parse(&text, &[]) else { return };
+    for path in text.split([',', ';', '\t', '\n']).filter(|cell| cell.starts_with('/')).take(8) {
+        let priority = url::parse(&format!("http://example.com{path}")).and_then(|url| views.priority_of(url.as_str()));
+        assert!(priority.is_none_or(|priority| (0.1..=0.99).contains(&priority)), "{priority:?}");
     }
 }
 

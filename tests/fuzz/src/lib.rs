@@ -15,6 +15,6 @@ mod lenient_http;
 #[path = "../../../shared/archive/src/warc/reader.rs"]
 mod warc_reader;
 
-pub use from_sites::{body, page, robots, sitemap, text, warc};
-pub use from_users::{blocklist, pattern, period, seeds};
+pub use from_sites::{body, form, page, robots, sitemap, text, warc};
+pub use from_users::{blocklist, cookies, pattern, period, seeds, views};
 pub use lenient_http::response;

@@ -29,6 +29,7 @@ pub use tls::Authority;
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    pub method: String,
     /// With the query.
     pub path: String,
     /// How often this path was asked for before.

@@ -169,6 +169,7 @@ async fn serve_http1(
         while stream.read_line(&mut head).await? > "\r\n".len() {}
         let Some(target) = head.split(' ').nth(1) else { return Ok(false) };
         let mut request = new_request(connection);
+        request.method = head.split(' ').next().unwrap().to_owned();
         // A proxy may pass on the whole URL.
         request.path = target.strip_prefix("http://").map_or(target, |rest| &rest[rest.find('/').unwrap()..]).into();
         for (name, value) in head.lines().filter_map(|line| line.split_once(": ")) {
@@ -210,6 +211,7 @@ async fn serve_http2(
 
 fn new_request(connection: usize) -> Request {
     Request {
+        method: String::new(),
         path: String::new(),
         repeat: 0,
         headers: Default::default(),

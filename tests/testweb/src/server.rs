@@ -46,6 +46,7 @@ async fn answer(
     let sent = sent.collect().await.map(|sent| sent.to_bytes().to_vec()).unwrap_or_default();
     let path = request.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
     let mut request = Request {
+        method: request.method.to_string(),
         repeat: 0,
         path,
         headers: request.headers,
