@@ -196,9 +196,9 @@ fn names_keys_seed_lists_earlier_jobs_and_secrets_are_each_owners_own() {
     let bobs_job = bob.send("POST /v1/jobs", "Idempotency-Key: first\r\n", &same).created();
     assert!(!bobs_job.contains(&agency.job_id) && api.finished(&bobs_job)["options"]["owner"] == "bob");
     assert_eq!(ann.call(&format!("GET /v1/jobs/{MARK}")).is(200)["id"], agency.job_id);
-    for query in [String::new(), format!("?since={}", agency.job_id)] {
+    for query in [String::new(), format!("?against={}", agency.job_id)] {
         let changes = bob.call(&format!("GET {bobs_job}/reports/changes{query}"));
-        assert!((400..500).contains(&changes.status), "{changes:?}");
+        assert!((400..500).contains(&changes.status) && changes.text.contains(" no "), "{changes:?}");
     }
 
     // The same command resumes a job that has not ended, but only one's own.
@@ -211,6 +211,31 @@ fn names_keys_seed_lists_earlier_jobs_and_secrets_are_each_owners_own() {
     let [a, b, c] = [&ann, &bob, &operator].map(|caller| caller.call("GET /v1/webhooks/secret").is(200));
     assert!(a != b && b != c && a != c);
     assert_eq!(api.get("/v1/jobs")["jobs"].as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn an_owner_cannot_lead_the_operators_credentials_to_another_server() {
+    let site = Site::on_localhost(|_| Reply::links(["/a"]));
+    let seed = format!("http://localhost:{}/", site.address().port());
+    let seine = Seine::new().set("job.delay", "0").set("job.user", "operator:hush");
+    let api = Api::serve(&seine);
+    let ann = Caller::new(&api, &new_token(&api, "ann", "write"));
+    api.finished(&ann.call_with("POST /v1/jobs", json!({ "seeds": [seed] })).created());
+    assert!(site.requests().iter().all(|request| request.header("authorization").is_none()));
+
+    let options = json!({ "seeds": [seed], "owner": "ann" });
+    let job = api.start(options.clone());
+    api.finished(&job);
+    let schedule = api.call_with("POST /v1/schedules", json!({ "job": options, "every": "1d", "enabled": false }));
+    let edit = format!("PATCH {}", schedule.header("location").unwrap());
+    let elsewhere = json!({ "resolve": ["localhost:127.0.0.2"] });
+    for changes in [json!({ "seeds": ["http://127.0.0.2:1/"] }), elsewhere.clone(), json!({ "insecure": true })] {
+        ann.call_with(&edit, json!({ "job": changes })).is_problem(400, "stored credentials");
+    }
+    let replay = json!({ "what": "links", "options": elsewhere });
+    ann.call_with(&format!("POST {job}/replay"), replay).is_problem(400, "stored credentials");
+    ann.call_with(&edit, json!({ "job": { "seeds": [format!("{seed}other")] } })).is(200);
+    ann.call_with(&edit, json!({ "job": { "seeds": ["http://127.0.0.2:1/"], "user": null } })).is(200);
 }
 
 #[test]
@@ -244,7 +269,7 @@ fn a_share_link_shows_one_job_until_it_is_revoked_or_expires() {
         let for_anns_job = format!("GET {}{page}", path.replace(&other_id, &agency.job_id));
         agency.assert_tells_nothing(&for_anns_job, |request| holder.call(request));
     }
-    let compared = holder.call(&format!("GET {path}/reports/changes?since={}", agency.job_id));
+    let compared = holder.call(&format!("GET {path}/reports/changes/download?format=csv&against={}", agency.job_id));
     assert!(compared.status >= 400 && !compared.text.contains(MARK));
     assert_eq!(agency.state(), before);
 

@@ -54,9 +54,12 @@ impl Application {
 
     /// The links that linkchecker finds broken, or lacking their anchors. It does not wait between its requests.
     fn broken_by_linkchecker(&self, requests_at_once: u32) -> BTreeSet<String> {
-        let settings = "[checking]\nmaxrequestspersecond=100000\n[AnchorCheck]\n[csv]\nparts=urlname,base,parentname,valid,warningstring";
+        let settings = "[checking]\nmaxrequestspersecond=100000\n[AnchorCheck]\n";
         std::fs::write(self.folder.path().join("linkcheckerrc"), settings).unwrap();
-        let mut command = Command::new("linkchecker");
+        // Started by root, it would become `nobody`, who may not be able to read its plugins.
+        let as_a_user = if rustix::process::geteuid().is_root() { "unshare --map-user=1 --map-group=1" } else { "" };
+        let mut command = Command::new("env");
+        command.args(as_a_user.split_whitespace()).arg("linkchecker");
         command.args(["--config", "linkcheckerrc", "--check-extern", "--no-status", "--output", "csv"]);
         command.args(["--threads", &requests_at_once.to_string(), &self.about.url]);
         command.current_dir(&self.folder).env("HOME", self.folder.path()).env("no_proxy", "*");
@@ -65,6 +68,7 @@ impl Application {
         let mut reader = reader.delimiter(b';').comment(Some(b'#')).from_reader(table.as_bytes());
         let lines = reader.deserialize::<HashMap<String, String>>().map(Result::unwrap);
         let broken = lines.filter(|line| line["valid"] == "False" || line["warningstring"].contains("Anchor"));
+        // For a link that redirects, `url` is where it ends.
         let page = |line: &HashMap<String, String>| seine_model::url::parse(&line["parentname"]).unwrap();
         broken.map(|line| page(&line).join(&line["urlname"]).unwrap().into()).collect()
     }
@@ -130,13 +134,16 @@ fn a_staging_site_warns_of_nofollow_and_the_advice_mends_it() {
 
 #[test]
 fn a_check_of_wordpress_finds_all_that_linkchecker_does_and_nothing_false() {
-    let outside = Site::new(|request| match (&*request.method, &*request.path) {
-        ("HEAD", "/no-head") => Reply::status(405),
-        (_, "/sound" | "/no-head") => Reply::html("<title>Sound</title>"),
-        (_, "/to-sound") => Reply::redirect("/sound"),
-        (_, "/to-gone") => Reply::redirect("/gone-too"),
-        (_, "/error") => Reply::status(500),
-        _ => Reply::status(404),
+    let outside = Site::new(|request| {
+        let reply = match (&*request.method, &*request.path) {
+            ("HEAD", "/no-head") => Reply::status(405),
+            (_, "/sound" | "/no-head") => Reply::html("<title>Sound</title>"),
+            (_, "/to-sound") => Reply::redirect("/sound"),
+            (_, "/to-gone") => Reply::redirect("/gone-too"),
+            (_, "/error") => Reply::status(500),
+            _ => Reply::status(404),
+        };
+        reply.header("linkchecker", "welcome")
     });
     let site = Application::start("wordpress", "127.2.0.5", &["--faults", &outside.url("")]);
     let own = |path: &str| format!("{}{path}", site.about.url);
@@ -171,9 +178,10 @@ fn a_check_of_wordpress_finds_all_that_linkchecker_does_and_nothing_false() {
 
     let started = Instant::now();
     let by_linkchecker = site.broken_by_linkchecker(4);
-    println!("Seine took {seines_time:.1?}. linkchecker took {:.1?}: {by_linkchecker:#?}", started.elapsed());
-    let planted_urls: BTreeSet<String> = planted.into_iter().map(|(url, _)| url).collect();
-    assert_eq!(by_linkchecker, planted_urls);
+    println!("Seine took {seines_time:.1?}. linkchecker took {:.1?}.", started.elapsed());
+    // It also takes the address for pingbacks for a link. That is sound, but answers only a POST.
+    let expected = planted.into_iter().map(|(url, _)| url).chain([own("xmlrpc.php")]);
+    assert_eq!(by_linkchecker, expected.collect());
 }
 
 #[test]

@@ -141,6 +141,25 @@ fn allowed_and_unjudged_links_fail_no_build_but_a_site_that_is_down_does() {
 }
 
 #[test]
+fn links_that_a_limit_or_a_rule_keeps_out_are_listed_as_unchecked() {
+    let links = ["/page", "/gone", "/logout", "/excluded", "/?replytocom=1"];
+    let site = site_with(links.map(|path| format!("<a href={path}></a>")).concat());
+    let seine = Seine::new();
+    let check = |options| seine.run(&format!("{CHECK} --exclude /excluded --format jsonl {options} {}", site.url("/")));
+    let unchecked = |path| format!("unchecked link {}", site.url(path));
+
+    let limited = check("--max-pages 1").exits(0).says("stopped at a limit");
+    assert_eq!(findings(&limited.stdout), ["/page", "/gone", "/logout"].map(unchecked).into());
+    assert_eq!(findings(&check("--user a:b --allow /gone").exits(0).stdout), [unchecked("/logout")].into());
+    // A header that opens no session keeps nothing out.
+    check("--header Accept-Language:de --allow /gone").exits(3);
+    seine
+        .run(&format!("check --allow-private --delay 1h --max-duration 1s {}", site.url("/")))
+        .exits(1)
+        .says("not whole");
+}
+
+#[test]
 fn a_server_checks_links_for_the_command_the_api_and_the_console() {
     let outside = outside_site();
     let site = site_with(format!("<a href={}>Out</a>", outside.url("/gone")));

@@ -2,6 +2,8 @@
 //!
 //! Every job is found through this module or through `catalog`, so another owner's job is simply not found.
 
+use std::collections::BTreeMap;
+
 use seine_model::job::{Access, FieldError, JobOptions, JobStatus};
 use seine_reports::Crawl;
 
@@ -61,6 +63,22 @@ impl Control {
         }
         options.owner = Some(account.to_owned());
         Ok(())
+    }
+
+    /// An owner may use credentials that the operator has put in their job, but may not lead them to another server.
+    pub(crate) fn check_kept_credentials(&self, new: &JobOptions, old: &JobOptions) -> Result<(), FieldError> {
+        let keeps_one = |new: &BTreeMap<String, String>, old: &BTreeMap<String, String>| {
+            old.iter().any(|(name, value)| new.get(name) == Some(value))
+        };
+        let keeps_any = keeps_one(&new.headers, &old.headers)
+            || keeps_one(&new.login_fields, &old.login_fields)
+            || (new.user.is_some() && new.user == old.user)
+            || (new.cookie_file.is_some() && new.cookie_file == old.cookie_file);
+        let Some(name) = new.new_way_for_credentials(old).filter(|_| keeps_any && !self.access.is_operator()) else {
+            return Ok(());
+        };
+        let rule = "would lead the stored credentials to another server: start a new job or schedule for that";
+        Err(FieldError::breaks_rule(name, rule))
     }
 
     /// A name in Redis that no other owner's request can reach.

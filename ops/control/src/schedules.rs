@@ -208,6 +208,9 @@ impl Control {
                 let mut new =
                     changes.apply(old.as_ref().map(|old| &old.schedule), &self.job_defaults(), Timestamp::now())?;
                 self.claim(&mut new.job)?;
+                if let Some(old) = &old {
+                    self.check_kept_credentials(&new.job, &old.schedule.job)?;
+                }
                 // A schedule whose cookies have expired can still be switched off.
                 if changes.job.is_some() || old.is_none() {
                     let seeds: Vec<Seed> = new.job.seeds.iter().filter_map(|line| Seed::from_stored(line)).collect();

@@ -119,6 +119,7 @@ impl Control {
         {
             job.header_origins = self.frontier.header_origins(&old.job).await?;
             job.options = job.options.clone().with_credentials(old.job.options.credentials());
+            self.check_kept_credentials(&job.options, &old.job.options)?;
             job.header_hosts = old.job.header_hosts;
         }
         if !job.has_page_views {

@@ -3,7 +3,7 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
-mod actions;
+pub mod actions;
 pub mod bare_domains;
 pub mod blocklist;
 pub mod bot_walls;

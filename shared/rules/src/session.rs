@@ -8,6 +8,7 @@ use crate::{gates, secrets, unsafe_links};
 const LOGGED_IN: &str = "logged-in";
 const FAILURE: &str = "failure";
 const LAST_PAGE: &str = "last-page";
+const VAIN_LOGINS: &str = "vain-logins";
 
 /// It is kept in the domain's jar, as cookies that no domain gets. So it travels, and is lost, with the session itself.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +19,8 @@ pub struct SessionState {
     pub failure: Option<String>,
     /// A page that the site has lately given.
     pub last_page: Option<String>,
+    /// The logins in a row after which a page has still asked for one.
+    pub vain_logins: u8,
 }
 
 impl SessionState {
@@ -28,6 +31,7 @@ impl SessionState {
                 Some((LOGGED_IN, _)) => state.is_logged_in = true,
                 Some((FAILURE, cause)) => state.failure = Some(cause.to_owned()),
                 Some((LAST_PAGE, url)) => state.last_page = Some(url.to_owned()),
+                Some((VAIN_LOGINS, count)) => state.vain_logins = count.parse().unwrap_or_default(),
                 _ => {}
             }
         }
@@ -35,7 +39,9 @@ impl SessionState {
     }
 
     pub fn add_to(&self, jar: &mut CookieJar) {
+        let vain_logins = (self.vain_logins > 0).then(|| self.vain_logins.to_string());
         let entries = [
+            (VAIN_LOGINS, vain_logins.as_deref()),
             (LOGGED_IN, self.is_logged_in.then_some("")),
             (FAILURE, self.failure.as_deref()),
             (LAST_PAGE, self.last_page.as_deref()),
@@ -83,7 +89,12 @@ mod tests {
 
     #[test]
     fn the_state_reads_back_and_is_sent_nowhere() {
-        let state = SessionState { is_logged_in: true, failure: Some("a=b".into()), last_page: Some("/?c=d".into()) };
+        let state = SessionState {
+            is_logged_in: true,
+            failure: Some("a=b".into()),
+            last_page: Some("/?c=d".into()),
+            vain_logins: 2,
+        };
         let mut jar = CookieJar::default();
         state.add_to(&mut jar);
         assert!(cookies::pairs_for(&[&jar], &url::parse("http://a.com/").unwrap(), Timestamp::now()).is_empty());

@@ -132,9 +132,7 @@ impl<'a> Screened<'a> {
 }
 
 fn is_unsafe(job: &Job, link: &Url, lineage: &Lineage) -> bool {
-    job.options.has_credentials()
-        && secrets::may_be_sent(job, link)
-        && unsafe_links::is_unsafe(link, lineage, &job.options)
+    job.options.may_log_in() && secrets::may_be_sent(job, link) && unsafe_links::is_unsafe(link, lineage, &job.options)
 }
 
 fn ignores_nofollow(job: &Job, group: &LinkGroup) -> bool {

@@ -143,6 +143,41 @@ fn a_wrong_password_or_field_is_tried_once_and_named() {
 }
 
 #[test]
+fn a_password_that_is_refused_without_a_sign_is_not_sent_for_every_page() {
+    let site = Site::new(|request| match (&*request.method, &*request.path) {
+        (_, "/robots.txt") => Reply::status(404),
+        ("POST", _) => Reply::html("That was wrong."),
+        (_, "/login") => Reply::html(FORM),
+        (_, "/") => Reply::links((1..9).map(|number| format!("/{number}"))),
+        _ => redirect("/login"),
+    });
+    let seine = Seine::new();
+    let flags = login_flags(&site, "wrong");
+    assert_eq!((seine.crawl(&flags).warnings(), posts(&site)), ("login_required".to_owned(), 3));
+    // With a seed that is not public.
+    seine.run(&format!("{CRAWL} {flags}1")).exits(1).says("still asks for one");
+    assert_eq!(posts(&site), 5);
+}
+
+#[test]
+fn a_form_in_place_of_every_page_ends_a_cookies_session_and_one_on_a_single_page_does_not() {
+    let site_for = |session_ends: bool| {
+        let has_ended = Mutex::new(false);
+        Site::new(move |request| {
+            let mut has_ended = has_ended.lock().unwrap();
+            *has_ended |= session_ends && request.path == "/3";
+            if *has_ended || request.path == "/11" { Reply::html(FORM) } else { Reply::tree(&request.path, PAGES) }
+        })
+    };
+    let seine = Seine::new();
+    let site = site_for(false);
+    assert_whole(&seine.crawl(&format!("--header Cookie:id=hush {}", site.url("/"))));
+    let site = site_for(true);
+    seine.run(&format!("{CRAWL} --header Cookie:id=hush {}", site.url("/"))).exits(1).says("the session has ended");
+    assert_eq!(seine.rows("").verdict(&site.url("/3")), ("failed", "logged_out"));
+}
+
+#[test]
 fn a_cookie_files_session_that_ends_stops_the_job_and_a_new_file_finishes_it() {
     let site = members_site(7);
     let seine = Seine::new();

@@ -37,7 +37,14 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
         let crawled = follow(session, backend, id).await?;
         say("");
         // After a crawl that has failed, a list without broken links would pass for a good result.
-        ensure!(crawled == Exit::Done, "the check is not whole. `seine report check {id}` shows what it has found");
+        let counts = backend.find(Some(id.as_str())).await?.counts;
+        ensure!(
+            crawled == Exit::Done && counts.pages > 0,
+            "the check is not whole. `seine report check {id}` shows what it has found"
+        );
+        if counts.unvisited > 0 {
+            say(&format!("The check has stopped at a limit, before {}.\n", words::count(counts.unvisited, "URL")));
+        }
         report::of_check(&session.target, id, output).await
     };
     let after_interrupt = async |session: &Session, backend: &Backend| match followed.get() {

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::job::DropReason;
+
 /// `admitted` is the sum of the six fields after it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -30,6 +32,10 @@ impl Counts {
     /// URLs that have their row.
     pub fn done(&self) -> u64 {
         self.fetched + self.failed + self.refused
+    }
+
+    pub fn has_dropped(&self, reason: DropReason) -> bool {
+        self.dropped.contains_key(&reason.to_string())
     }
 
     /// Pages with an error status, and URLs that gave no response.

@@ -38,6 +38,8 @@ pub enum ReasonCode {
     ContentCoding,
     /// A link's fragment names nothing on its page. Only a report has this, and never a row.
     MissingAnchor,
+    /// A link's target has no row. Only a report has this.
+    NotRequested,
     /// The URL failed or was refused, or its response led to a block.
     #[serde(untagged)]
     Cause(Cause),

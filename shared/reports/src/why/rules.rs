@@ -113,7 +113,7 @@ impl<'a> LinkRules<'a> {
         let by_content = || detector().with_novelty(Novelty::of_a_copy(group)).detect(&key);
         let TrapMatch { reason, words, allowed, .. } = detector().detect(&key).or_else(by_content)?;
         // Nor does it say how much of a trap's limit was used, but the job counts the limits that ran out.
-        if !self.job.counts.dropped.contains_key(&reason.to_string()) {
+        if !self.job.counts.has_dropped(reason) {
             return None;
         }
         let limit = self.options.trap_limit;
@@ -131,7 +131,8 @@ impl<'a> LinkRules<'a> {
     /// What the link filter drops the URL for, if it comes with this lineage.
     pub fn against(&self, url: &Url, lineage: &Lineage) -> Option<DropRule> {
         let options = self.options;
-        let is_unsafe = self.job.has_credentials && unsafe_links::is_unsafe(url, lineage, options);
+        let is_unsafe =
+            self.job.counts.has_dropped(DropReason::Unsafe) && unsafe_links::is_unsafe(url, lineage, options);
         let reason =
             check(url.as_str(), lineage, options, &self.scope).err().or(is_unsafe.then_some(DropReason::Unsafe))?;
         let detail = match reason {

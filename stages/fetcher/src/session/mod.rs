@@ -15,6 +15,9 @@ use crate::http_client::Received;
 use crate::request::Verb;
 use crate::visit_requests::{Exchange, VisitRequests};
 
+/// A site may answer a wrong password with no sign that we know. More tries than this might lock the account.
+const MOST_VAIN_LOGINS: u8 = 2;
+
 /// Why the target's own request is not made, or its response is not kept.
 enum Setback {
     /// The lease or an outage allows no more requests.
@@ -60,49 +63,75 @@ impl<'a> VisitRequests<'a> {
             self.log_in(login_url).await?;
         }
         let mut exchange = self.get_or_check(target).await.ok_or(Setback::Interrupted)?;
-        let Some(received) = exchange.received() else { return Ok(exchange) };
         // Many sites send whoever asks for a robots.txt or a sitemap that they lack to their login page.
         let is_guessed = matches!(target.lineage.kind, Kind::Robots | Kind::Sitemap);
-        if is_guessed || !asks_for_login(self.job, url, received, login_url.as_ref()) {
-            if target.lineage.kind == Kind::Page && received.status == 200 && self.job.options.keeps_cookies() {
-                self.cookies.session.last_page = Some(target.url.clone());
-            }
+        if is_guessed || !self.asks_for_login(target, url, &exchange) {
             return Ok(exchange);
         }
 
         exchange.permit = None;
-        let Some(login_url) = login_url else {
-            let checked = self.check_session(target).await;
-            if checked.is_err() {
-                self.note_side_request(target, &exchange);
-            }
-            return checked.map(|()| exchange);
-        };
+        let is_worth_a_login = login_url.is_some() && self.cookies.session.vain_logins < MOST_VAIN_LOGINS;
+        let lost_page = if is_worth_a_login { Ok(None) } else { self.page_that_asks_now(target).await };
+        if !is_worth_a_login && matches!(lost_page, Ok(None)) {
+            // This account may not see the page, and that is the page's answer.
+            return Ok(exchange);
+        }
         self.note_side_request(target, &exchange);
+        let lost_page = lost_page?;
+        let has_ended = |page| Setback::LoggedOut(format!("the session has ended: {page} now asks for a login"));
+        let Some(login_url) = login_url else { return Err(has_ended(lost_page.as_ref().unwrap_or(url))) };
         self.log_in(&login_url).await?;
-        // If the site asks again, this account may not see the page, and that is the page's answer.
-        self.get_or_check(target).await.ok_or(Setback::Interrupted)
+
+        let exchange = self.get_or_check(target).await.ok_or(Setback::Interrupted)?;
+        if !self.asks_for_login(target, url, &exchange) {
+            self.cookies.session.vain_logins = 0;
+            return Ok(exchange);
+        }
+        self.cookies.session.vain_logins = self.cookies.session.vain_logins.saturating_add(1);
+        let has_got_nothing = target.lineage.depth == 0 && self.cookies.session.last_page.is_none();
+        if has_got_nothing || lost_page.is_some() {
+            self.note_side_request(target, &exchange);
+            return Err(Setback::LoggedOut(format!(
+                "the login at {login_url} has failed: {url} still asks for one, so the name or the password is \
+                 probably wrong"
+            )));
+        }
+        Ok(exchange)
+    }
+
+    /// Notes a page that does not as the last one that we have been given.
+    fn asks_for_login(&mut self, target: &Target, url: &Url, exchange: &Exchange) -> bool {
+        let Some(received) = exchange.received() else { return false };
+        if sends_to_login(self.job, url, received) || shows_login_form(self.job, url, received) {
+            return true;
+        }
+        if target.lineage.kind == Kind::Page && received.status == 200 && self.job.options.keeps_cookies() {
+            self.cookies.session.last_page = Some(target.url.clone());
+        }
+        false
     }
 
     /// One page may ask for a login because this account may not see it. The session has ended only if a page that we
     /// have been given now asks too.
-    async fn check_session(&mut self, target: &Target) -> Result<(), Setback> {
+    async fn page_that_asks_now(&mut self, target: &Target) -> Result<Option<Url>, Setback> {
+        let last_page = self.cookies.session.last_page.clone();
         let linking_page = target.lineage.source_url.clone().filter(|_| target.lineage.hops == 0);
-        let mut pages = Vec::from_iter(linking_page.into_iter().chain(self.cookies.session.last_page.clone()));
+        let mut pages = Vec::from_iter(linking_page.into_iter().chain(last_page.clone()));
         pages.dedup();
         for page in pages.iter().filter_map(|page| url::parse(page)) {
             if url::domain(&page) != self.visit.domain || !secrets::may_be_sent(self.job, &page) {
                 continue;
             }
-            let response = self.side_request(page, None, Verb::Get).await?;
-            if asks_for_login(self.job, &response.url, &response.received, None) {
-                return Err(Setback::LoggedOut(format!(
-                    "the session has ended: {} now asks for a login",
-                    response.url
-                )));
+            // Only of that one do we know that it had no such form.
+            let is_last_page = last_page.as_deref() == Some(page.as_str());
+            let SideResponse { url, received } = self.side_request(page, None, Verb::Get).await?;
+            if sends_to_login(self.job, &url, &received)
+                || (is_last_page && shows_login_form(self.job, &url, &received))
+            {
+                return Ok(Some(url));
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     /// `from` is the page that leads to it.
@@ -126,13 +155,15 @@ impl<'a> VisitRequests<'a> {
     }
 }
 
-fn asks_for_login(job: &Job, url: &Url, received: &Received, login_url: Option<&Url>) -> bool {
-    if session::asks_for_login(url, received.status, redirect_target(url, received).as_ref(), login_url) {
-        return true;
-    }
-    // Some sites show the form in place of the page.
-    let fields = &job.options.login_fields;
-    login_url.is_some() && form_in(job, url, received).is_some_and(|form| form.asks_again_for(fields))
+fn sends_to_login(job: &Job, url: &Url, received: &Received) -> bool {
+    let login_url = job.options.login_url.as_deref().and_then(url::parse);
+    session::asks_for_login(url, received.status, redirect_target(url, received).as_ref(), login_url.as_ref())
+}
+
+/// Some sites show the form in place of the page. For a job without `login_fields`, any form with a password may be it.
+fn shows_login_form(job: &Job, url: &Url, received: &Received) -> bool {
+    let options = &job.options;
+    options.may_log_in() && form_in(job, url, received).is_some_and(|form| form.asks_again_for(&options.login_fields))
 }
 
 fn redirect_target(url: &Url, received: &Received) -> Option<Url> {

@@ -2,6 +2,7 @@
 
 mod fragments;
 mod targets;
+mod unrequested;
 
 use std::collections::{HashMap, HashSet};
 
@@ -69,7 +70,7 @@ pub async fn each_link(
     each: &mut dyn FnMut(BrokenLink) -> Result<()>,
 ) -> Result<()> {
     let options = &crawl.job.options;
-    let Targets { by_url, redirect_ends } = targets::find(crawl, wanted).await?;
+    let Targets { by_url, redirect_ends, requested } = targets::find(crawl, wanted).await?;
     if by_url.is_empty() && !options.check_links {
         return Ok(());
     }
@@ -86,9 +87,14 @@ pub async fn each_link(
     let mut linked = HashSet::new();
     let mut fragments = Fragments::default();
     let mut add_page = |page: OutlinedResponse| {
-        for reference in one_for_each_url(page.outline.references.iter().filter(|it| target_of(&it.url).is_some())) {
-            let Some((requested_url, breakage)) = target_of(&reference.url) else { continue };
-            linked.insert(requested_url);
+        let is_unrequested = |reference| requested.as_ref().is_some_and(|requested| requested.lacks(crawl, reference));
+        let references = page.outline.references.iter().filter(|it| target_of(&it.url).is_some() || is_unrequested(it));
+        for reference in one_for_each_url(references) {
+            let target = target_of(&reference.url);
+            linked.extend(target.map(|(requested_url, _)| requested_url));
+            let unrequested =
+                target.is_none().then(|| unrequested::judge(crawl, &reference.url, &page.row.url)).flatten();
+            let Some(breakage) = target.map(|(_, breakage)| breakage).or(unrequested.as_ref()) else { continue };
             each(BrokenLink {
                 breakage,
                 source_url: Some(&page.row.url),

@@ -8,6 +8,7 @@ use seine_model::url::{Kind, Source};
 use seine_rules::link_checks;
 use serde::Serialize;
 
+use super::unrequested::RequestedUrls;
 use crate::Crawl;
 use crate::graph::Via;
 use crate::redirect_paths::{PathEnd, RedirectPath, UrlOutcome};
@@ -37,6 +38,8 @@ pub struct Targets {
     pub by_url: HashMap<String, Breakage>,
     /// With `check_links`, where each page's redirects end, since a link's fragment goes along.
     pub redirect_ends: HashMap<String, String>,
+    /// For a report that lists the links which were not requested.
+    pub requested: Option<RequestedUrls>,
 }
 
 pub async fn find(crawl: &Crawl<'_>, wanted: &[Judgement]) -> Result<Targets> {
@@ -44,7 +47,11 @@ pub async fn find(crawl: &Crawl<'_>, wanted: &[Judgement]) -> Result<Targets> {
     let judge = |outcome: &UrlOutcome| judge(outcome, checks_links).filter(|judgement| wanted.contains(judgement));
 
     let mut by_url = HashMap::new();
+    let mut requested = (checks_links && wanted.contains(&Judgement::Unchecked)).then(RequestedUrls::default);
     let mut add_row = |row: &Row| {
+        if let Some(requested) = &mut requested {
+            requested.add(crawl, &row.url);
+        }
         // Each origin may lack a robots.txt, or a sitemap whose name we have guessed, and nothing is wrong with that.
         if let Some(judgement) = judge(&UrlOutcome::of(row))
             && row.kind != Kind::Robots
@@ -74,7 +81,7 @@ pub async fn find(crawl: &Crawl<'_>, wanted: &[Judgement]) -> Result<Targets> {
     };
     crawl.redirect_paths(&mut add_row, &mut add_path).await?;
     by_url.extend(redirected.by_url);
-    Ok(Targets { by_url, ..redirected })
+    Ok(Targets { by_url, requested, ..redirected })
 }
 
 /// `None` for a URL that is sound, or that the user has excluded.
