@@ -198,7 +198,7 @@ fn names_keys_seed_lists_earlier_jobs_and_secrets_are_each_owners_own() {
     assert_eq!(ann.call(&format!("GET /v1/jobs/{MARK}")).is(200)["id"], agency.job_id);
     for query in [String::new(), format!("?against={}", agency.job_id)] {
         let changes = bob.call(&format!("GET {bobs_job}/reports/changes{query}"));
-        assert!((400..500).contains(&changes.status) && changes.text.contains(" no "), "{changes:?}");
+        assert!((400..500).contains(&changes.status) && changes.text.contains("no job"), "{changes:?}");
     }
 
     // The same command resumes a job that has not ended, but only one's own.
