@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use seine_content::ParseOptions;
-use seine_content::outline::{Outline, Reference, ReferenceKind};
+use seine_content::outline::{Detail, Outline, Reference, ReferenceKind};
 use seine_model::row::Row;
 
 use crate::Crawl;
@@ -16,23 +16,15 @@ pub struct OutlinedResponse {
     pub is_html: bool,
 }
 
-/// Whether an outline is to have its page's anchors, which takes a look at every tag.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Anchors {
-    Wanted,
-    Unwanted,
-}
-
 impl Crawl<'_> {
     pub(crate) async fn outlines(
         &self,
-        anchors: Anchors,
+        detail: Detail,
         wanted: &dyn Fn(&Row) -> bool,
         each: &mut dyn FnMut(OutlinedResponse) -> Result<()>,
     ) -> Result<()> {
         let options = ParseOptions { assets: true, ..self.parse_options() };
-        let outline_of = if anchors == Anchors::Wanted { Outline::with_anchors } else { Outline::of };
-        let mut add_page = |row, page| match outline_of(&page, self.max_decoded) {
+        let mut add_page = |row, page| match Outline::with_detail(&page, self.max_decoded, detail) {
             Some(outline) => each(OutlinedResponse { row, outline, is_html: true }),
             None => each(of_other(Referrer::read(row, page, options))),
         };

@@ -99,19 +99,26 @@ impl Reference {
     }
 }
 
+/// How much an outline has. Each has all that the one before has, and takes longer to make.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Detail {
+    Urls,
+    /// The links' `text` and `rel`.
+    #[default]
+    Texts,
+    /// The page's `anchors`.
+    Anchors,
+}
+
 impl Outline {
     /// `None` unless the page is HTML that can be read.
     pub fn of(page: &Page, max_decoded: usize) -> Option<Self> {
-        Self::read(page, max_decoded, OutlineScan::default())
+        Self::with_detail(page, max_decoded, Detail::default())
     }
 
-    pub fn with_anchors(page: &Page, max_decoded: usize) -> Option<Self> {
-        Self::read(page, max_decoded, OutlineScan::with_anchors())
-    }
-
-    fn read(page: &Page, max_decoded: usize, scan: OutlineScan) -> Option<Self> {
+    pub fn with_detail(page: &Page, max_decoded: usize, detail: Detail) -> Option<Self> {
         let html = Html::of_page(page, max_decoded)?;
-        let (mut outline, base) = scan.run(&html.text());
+        let (mut outline, base) = OutlineScan::new(detail).run(&html.text());
         let resolver = Resolver::new(url::parse(&page.url)?, base.as_deref(), html.page_encoding);
         // A long base makes each short link long. As in the crawl, links and assets have a limit each.
         let mut link_bytes = 0;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::UTF_8;
 
-use super::{Outline, Reference, ReferenceKind};
+use super::{Detail, Outline, Reference, ReferenceKind};
 use crate::assets::{self, MAX_CSS_BYTES};
 use crate::directives::refresh_target;
 use crate::markup::{HtmlToken, Markup};
@@ -24,7 +24,7 @@ pub struct OutlineScan {
     open_anchor: Option<OpenAnchor>,
     /// An `<h1>` is open, and has had no content yet.
     is_in_empty_heading: bool,
-    wants_anchors: bool,
+    detail: Detail,
 }
 
 struct OpenAnchor {
@@ -34,8 +34,8 @@ struct OpenAnchor {
 }
 
 impl OutlineScan {
-    pub fn with_anchors() -> Self {
-        Self { wants_anchors: true, ..Self::default() }
+    pub fn new(detail: Detail) -> Self {
+        Self { detail, ..Self::default() }
     }
 
     /// Gives the outline with its URLs as they are written, and the page's `<base>`.
@@ -79,7 +79,7 @@ impl OutlineScan {
     }
 
     fn add_element(&mut self, tag: &impl Tag) {
-        if self.wants_anchors {
+        if self.detail == Detail::Anchors {
             self.outline.anchors.extend(tag.get("id"));
             if tag.name() == b"a" {
                 self.outline.anchors.extend(tag.get("name"));
@@ -95,7 +95,7 @@ impl OutlineScan {
                 self.close_anchor();
                 let place = self.outline.references.len();
                 self.add_link(tag, "href", ReferenceKind::Link);
-                if place < self.outline.references.len() {
+                if place < self.outline.references.len() && self.detail != Detail::Urls {
                     self.open_anchor = Some(OpenAnchor { place, raw_text: String::new() });
                 }
             }
@@ -121,9 +121,12 @@ impl OutlineScan {
 
     fn add_link(&mut self, tag: &impl Tag, attribute: &str, kind: ReferenceKind) {
         let Some(href) = tag.get(attribute) else { return };
-        let rel = attribute_text(tag, "rel").map(|rel| rel.to_lowercase());
+        let (text, rel) = match self.detail {
+            Detail::Urls => (None, None),
+            _ => (label(tag), attribute_text(tag, "rel").map(|rel| rel.to_lowercase())),
+        };
         let language = if kind == ReferenceKind::Hreflang { attribute_text(tag, "hreflang") } else { None };
-        self.outline.references.push(Reference { text: label(tag), rel, language, ..Reference::new(href, kind) });
+        self.outline.references.push(Reference { text, rel, language, ..Reference::new(href, kind) });
     }
 
     fn add_link_element(&mut self, tag: &impl Tag) {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use seine_content::outline::{Reference, ReferenceKind};
+use seine_content::outline::{Detail, Reference, ReferenceKind};
 use seine_model::row::Row;
 use serde_json::json;
 
-use crate::references::{Anchors, OutlinedResponse};
+use crate::references::OutlinedResponse;
 use crate::{Crawl, Table};
 
 pub const COLUMNS: &[&str] = &["source_url", "url", "anchor_text", "rel", "kind"];
@@ -19,7 +19,7 @@ pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
     };
     crawl.rows(&mut add_redirect).await?;
     let mut add_page = |page: OutlinedResponse| add_lines(&page.row.url, &page.outline.references, table);
-    crawl.outlines(Anchors::Unwanted, &|_| true, &mut add_page).await
+    crawl.outlines(Detail::Texts, &|_| true, &mut add_page).await
 }
 
 /// In the page's order, and without those that repeat an earlier one in every column.

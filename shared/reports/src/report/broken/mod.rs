@@ -7,7 +7,7 @@ mod unrequested;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use seine_content::outline::{Reference, ReferenceKind};
+use seine_content::outline::{Detail, Reference, ReferenceKind};
 use seine_model::url::{self, Kind, Pattern};
 use serde_json::json;
 
@@ -15,7 +15,7 @@ use self::fragments::Fragments;
 use self::targets::Targets;
 pub use self::targets::{Breakage, Judgement};
 use crate::graph::Via;
-use crate::references::{Anchors, OutlinedResponse};
+use crate::references::OutlinedResponse;
 use crate::{Crawl, Table};
 
 pub const COLUMNS: &[&str] = &[
@@ -106,8 +106,8 @@ pub async fn each_link(
         }
         if options.check_links { fragments.add_page(crawl, &page, &redirect_ends) } else { Ok(()) }
     };
-    let anchors = if options.check_links { Anchors::Wanted } else { Anchors::Unwanted };
-    crawl.outlines(anchors, &|_| true, &mut add_page).await?;
+    let detail = if options.check_links { Detail::Anchors } else { Detail::Texts };
+    crawl.outlines(detail, &|_| true, &mut add_page).await?;
 
     // The crawl reads a few links that an outline lacks, such as those in SVG. A row still knows one page that has it.
     for (url, breakage) in &by_url {

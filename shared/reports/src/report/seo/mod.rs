@@ -8,6 +8,7 @@ mod targets;
 
 use anyhow::Result;
 use seine_archive::Sorter;
+use seine_content::outline::Detail;
 use seine_model::row::Row;
 use seine_model::url::{self, Kind};
 use serde_json::json;
@@ -16,7 +17,7 @@ use self::hreflang::Translations;
 use self::issue::{Finding, Issue};
 use self::site::{Site, UrlId};
 use crate::groups::each_group;
-use crate::references::{Anchors, OutlinedResponse};
+use crate::references::OutlinedResponse;
 use crate::{Crawl, Table, words};
 
 pub const COLUMNS: &[&str] = &["url", "issue", "detail", "inlinks", "click_depth"];
@@ -51,7 +52,7 @@ pub async fn fill(crawl: &Crawl<'_>, table: &mut Table) -> Result<()> {
         translations: Translations::default(),
     };
     let is_wanted = |row: &Row| matches!(row.kind, Kind::Page | Kind::Sitemap);
-    crawl.outlines(Anchors::Unwanted, &is_wanted, &mut |page| audit.add(&page)).await?;
+    crawl.outlines(Detail::Urls, &is_wanted, &mut |page| audit.add(&page)).await?;
     audit.finish(table)
 }
 
@@ -66,9 +67,10 @@ impl Audit<'_> {
         if row.lineage().is_guess() {
             return Ok(());
         }
-        self.site.add_links(id, outline);
+        let links = self.site.links_in(outline);
+        self.site.add_links(id, &links);
         record(&mut self.findings, page::in_any_page(id, &row.url, outline))?;
-        record(&mut self.findings, targets::in_links(&self.site, id, outline))?;
+        record(&mut self.findings, targets::in_links(&self.site, id, &links))?;
         record(&mut self.findings, targets::in_canonical(&self.site, id, outline))?;
         if !self.site.is_indexable(id) {
             return Ok(());

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::Index;
 
-use seine_content::outline::Outline;
+use seine_content::outline::{Outline, Reference};
 use seine_model::row::{Row, join_rules};
 use seine_model::url::{Kind, Source};
 use seine_rules::ignored_parameters;
@@ -106,9 +106,14 @@ impl<'a> Site<'a> {
         id
     }
 
-    pub fn add_links(&mut self, id: UrlId, outline: &Outline) {
+    /// Those that lead to a URL with a row, each with that URL.
+    pub fn links_in<'o>(&self, outline: &'o Outline) -> Vec<(&'o Reference, UrlId)> {
         let links = outline.references.iter().filter(|reference| reference.kind.leads_on());
-        let targets = links.filter_map(|link| self.find(&link.url)).map(|target| self.after_redirects(target));
+        links.filter_map(|link| Some((link, self.find(&link.url)?))).collect()
+    }
+
+    pub fn add_links(&mut self, id: UrlId, links: &[(&Reference, UrlId)]) {
+        let targets = links.iter().map(|&(_, target)| self.after_redirects(target));
         let mut targets: Vec<UrlId> = targets.filter(|&target| target != id).collect();
         targets.sort_unstable();
         targets.dedup();

@@ -1,6 +1,6 @@
 //! The checks of what a link, a canonical URL or a sitemap's entry leads to.
 
-use seine_content::outline::{Outline, ReferenceKind};
+use seine_content::outline::{Outline, Reference, ReferenceKind};
 
 use super::issue::{Finding, Issue};
 use super::site::{Site, UrlId};
@@ -34,10 +34,11 @@ fn urls_of(kind: ReferenceKind, outline: &Outline) -> impl Iterator<Item = &str>
     outline.references.iter().filter(move |reference| reference.kind == kind).map(|reference| &*reference.url)
 }
 
-pub fn in_links(site: &Site, id: UrlId, outline: &Outline) -> Vec<Finding> {
+pub fn in_links(site: &Site, id: UrlId, links: &[(&Reference, UrlId)]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for url in urls_of(ReferenceKind::Link, outline) {
-        if let Some(target) = site.find(url).filter(|&target| site[target].redirect_to.is_some())
+    for &(Reference { url, kind, .. }, target) in links {
+        if *kind == ReferenceKind::Link
+            && site[target].redirect_to.is_some()
             && let Some((_, words)) = flaw_of(site, target)
         {
             findings.push(Issue::LinkToRedirect.at(id, format!("{url} {words}")));
