@@ -64,8 +64,9 @@ impl Application {
         command.args(["--threads", &requests_at_once.to_string(), &self.about.url]);
         command.current_dir(&self.folder).env("HOME", self.folder.path()).env("no_proxy", "*");
         let table = Process::spawn(&mut command).finish().exits(1).stdout;
-        let mut reader = csv::ReaderBuilder::new();
-        let mut reader = reader.delimiter(b';').comment(Some(b'#')).from_reader(table.as_bytes());
+        // The line of a link to `#part` starts like a comment, but for the space.
+        let table: String = table.split_inclusive('\n').filter(|line| !line.starts_with("# ")).collect();
+        let mut reader = csv::ReaderBuilder::new().delimiter(b';').from_reader(table.as_bytes());
         let lines = reader.deserialize::<HashMap<String, String>>().map(Result::unwrap);
         let broken = lines.filter(|line| line["valid"] == "False" || line["warningstring"].contains("Anchor"));
         // For a link that redirects, `url` is where it ends.
