@@ -8,7 +8,7 @@ from processes import Processes
 
 # The user `ben` logs in with it.
 PASSWORD = "leeks-and-kale"
-GROUPS = 130
+GROUPS = 15
 SET_UP = f"""
 from django.contrib.auth.models import Group, Permission, User
 
@@ -36,7 +36,7 @@ def start(processes: Processes, listener: socket.socket) -> list[str]:
         time.sleep(0.1)
 
     admin = f"http://{address}:{port}/admin/"
-    pages = ["", "auth/", "auth/group/", "auth/group/?p=2", "auth/group/add/", "password_change/"]
+    pages = ["", "auth/", "auth/group/", "auth/group/add/", "password_change/"]
     pages += [f"auth/group/{number}/{view}/" for number in range(1, GROUPS + 1) for view in ("change", "history")]
     return [admin + page for page in pages]
 

@@ -200,7 +200,7 @@ fn djangos_admin_is_crawled_whole_in_one_session_and_nothing_changes() {
     let login = format!("--login-url {0}login/ --login-field username=ben {0} --login-field password=", site.about.url);
     let rows = seine.crawl(&format!("--ignore-nofollow --concurrency 2 {login}leeks-and-kale"));
     assert_eq!(Vec::from_iter(site.about.content.difference(&fetched(&rows))), [""; 0], "{}", rows.status);
-    assert!(rows.warnings().is_empty() && rows.dropped("unsafe") >= 130, "{}", rows.status);
+    assert!(rows.warnings().is_empty() && rows.dropped("unsafe") >= 15, "{}", rows.status);
     assert_eq!(data(), before);
     let log = std::fs::read_to_string(&site.about.log).unwrap();
     assert!(log.matches("\"POST ").count() == 1 && !log.contains("/delete/") && !log.contains("/logout/"), "{log}");

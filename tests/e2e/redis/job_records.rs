@@ -99,7 +99,7 @@ fn a_sitemaps_redirect_revisit_goes_on_past_max_pages_per_domain() {
 #[test]
 fn many_hosts_stay_out_of_the_record_and_still_count() {
     const HOSTS: usize = 101;
-    let deployment = Deployment::new(Seine::new());
+    let deployment = Deployment::new(Seine::new().set("politeness.allow_overrides", "true"));
     let _stages = deployment.stages_but("");
     let api = Api::serve(&deployment.seine);
     let site = Site::on_localhost(|request| match (&*request.path, request.header("host").unwrap()) {

@@ -138,7 +138,9 @@ fn a_row_has_the_times_of_the_connection_that_its_request_has_opened() {
     let plain_origin = format!("http://localhost:{}", plain.address().port());
     let seine = Seine::new().env("SSL_CERT_FILE", "authority.pem");
     seine.write("authority.pem", authority.pem());
-    let rows = seine.crawl(&format!("{} {plain_origin}/", secure.url("/")));
+    // Without a delay, a request may begin a connection, and then take the last one as that comes free.
+    seine.run(&format!("crawl --allow-private --delay 300ms {} {plain_origin}/", secure.url("/"))).exits(0);
+    let rows = seine.rows("");
 
     for (site, origin, has_tls) in [(&secure, secure.url(""), true), (&plain, plain_origin, false)] {
         let mut connections = std::collections::BTreeSet::new();
