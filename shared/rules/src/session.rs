@@ -67,7 +67,7 @@ pub fn login_url_on(domain: &str, job: &Job) -> Option<Url> {
 /// Whether `url` gets the job's cookies. Those of a session are credentials, and go only where the others do.
 pub fn gets_cookies(job: &Job, url: &Url) -> bool {
     let options = &job.options;
-    if options.login_url.is_none() && options.cookie_file.is_none() {
+    if !options.has_cookie_session() {
         return true;
     }
     secrets::may_be_sent(job, url)

@@ -136,8 +136,7 @@ fn is_unsafe(job: &Job, link: &Url, lineage: &Lineage) -> bool {
 }
 
 fn ignores_nofollow(job: &Job, group: &LinkGroup) -> bool {
-    let page = || group.lineage.source_url.as_deref().and_then(url::parse);
-    job.options.ignore_nofollow && page().is_some_and(|page| job.own_sites.contains(url::site(&page)))
+    job.options.ignore_nofollow && group.lineage.source_url.as_deref().is_some_and(|page| job.is_own_site(page))
 }
 
 /// What only the frontier can check: that the job has no duplicate of the link, and that no trap's limit is reached.

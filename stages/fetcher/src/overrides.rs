@@ -15,13 +15,12 @@ pub struct Overrides {
 impl Overrides {
     pub fn of(job: &Job, url: &str) -> Self {
         let options = &job.options;
-        if !options.insecure && options.resolve.is_empty() {
+        if (!options.insecure && options.resolve.is_empty()) || !job.is_own_site(url) {
             return Self::default();
         }
-        let Some(url) = url::parse(url).filter(|url| job.own_sites.contains(url::site(url))) else {
-            return Self::default();
-        };
-        let resolved = options.resolved_hosts().find(|resolved| Some(&*resolved.host) == url.host_str());
+        let url = url::parse(url);
+        let host = url.as_ref().and_then(|url| url.host_str());
+        let resolved = options.resolved_hosts().find(|resolved| Some(&*resolved.host) == host);
         Self { is_insecure: options.insecure, address: resolved.map(|resolved| resolved.address) }
     }
 

@@ -6,7 +6,7 @@ use seine_control::frontier::{FrontierStats, Queue, registrable};
 use seine_frontier::Restriction;
 
 use crate::backend::Backend;
-use crate::exit::{Exit, Usage};
+use crate::exit::Exit;
 use crate::session::Session;
 use crate::target::CommandTarget;
 use crate::words;
@@ -50,11 +50,9 @@ pub async fn run(target: CommandTarget, command: Command) -> Result<Exit> {
     if let Some(backend) = target.running().await? {
         return act(&backend, &command).await;
     }
-    // A block may come before the first crawl, but a mistyped folder should not be made by looking at it.
-    if let Some(folder) = target.folder.as_ref().filter(|folder| !folder.state().exists())
-        && !matches!(command, Command::Block(_))
-    {
-        return Err(Usage(format!("{} has no frontier: pass the right --dir", folder.root().display())).into());
+    // A block may come before the first crawl.
+    if !matches!(command, Command::Block(_)) {
+        target.require_state("frontier")?;
     }
     Session::new(target).run(async |_, backend| act(backend, &command).await, async |_, _| Ok(())).await
 }

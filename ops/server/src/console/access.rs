@@ -13,6 +13,7 @@ use axum::routing::{get, post};
 use jiff::{SignedDuration, Timestamp};
 use seine_control::grants::Holder;
 
+use super::form::parameter;
 use super::frame::{page, page_as};
 use super::{Console, ConsoleState, links};
 use crate::callers::Callers;
@@ -153,8 +154,4 @@ fn cookie(headers: &HeaderMap, session: &str, lifetime: SignedDuration) -> Strin
 fn is_own_path(text: &str) -> bool {
     text.strip_prefix('/').is_some_and(|rest| !rest.starts_with(['/', '\\']))
         && text.bytes().all(|byte| byte.is_ascii_graphic())
-}
-
-fn parameter(encoded: &[u8], wanted: &str) -> Option<String> {
-    url::form_urlencoded::parse(encoded).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
 }

@@ -132,3 +132,8 @@ impl Form {
         }
     }
 }
+
+/// The first value of that name in a query or a posted form.
+pub fn parameter(encoded: &[u8], wanted: &str) -> Option<String> {
+    url::form_urlencoded::parse(encoded).find(|(name, _)| name == wanted).map(|(_, value)| value.into_owned())
+}

@@ -9,8 +9,7 @@ use crate::job::JobOptions;
 use crate::url::Seed;
 
 /// Headers that open no session.
-const PLAIN_HEADERS: [&str; 8] =
-    ["accept", "accept-language", "cache-control", "dnt", "from", "pragma", "referer", "user-agent"];
+const PLAIN_HEADERS: [&str; 7] = ["accept", "accept-language", "cache-control", "dnt", "from", "pragma", "referer"];
 
 /// A job's secret options, which must be given again if Redis has lost them.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

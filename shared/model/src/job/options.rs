@@ -320,8 +320,7 @@ impl JobOptions {
 
     /// A crawl of the open web would only collect trackers, and many caches let a request with cookies pass by.
     pub fn keeps_cookies(&self) -> bool {
-        let has_session = self.login_url.is_some() || self.cookie_file.is_some();
-        self.cookies.unwrap_or(has_session || (self.scope != ScopeKind::Any && !self.warm_cache))
+        self.cookies.unwrap_or(self.has_cookie_session() || (self.scope != ScopeKind::Any && !self.warm_cache))
     }
 
     /// False if the user has set the limit.

@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use crate::job::{FieldError, JobOptions, ScopeKind};
-use crate::url::{Host, Seed};
+use crate::job::{FieldError, Job, JobOptions, ScopeKind};
+use crate::url::{self, Host, Seed};
 
 const MAX_LOGIN_BYTES: usize = 16 << 10;
 const MAX_RESOLVED_HOSTS: usize = 100;
@@ -22,7 +22,19 @@ impl ResolvedHost {
     }
 }
 
+impl Job {
+    /// Whether the job's overrides hold for this URL.
+    pub fn is_own_site(&self, url: &str) -> bool {
+        url::parse(url).is_some_and(|url| self.own_sites.contains(url::site(&url)))
+    }
+}
+
 impl JobOptions {
+    /// Whether the job's cookies are credentials.
+    pub fn has_cookie_session(&self) -> bool {
+        self.login_url.is_some() || self.cookie_file.is_some()
+    }
+
     /// The name of one of the options that hold only for the seeds' hosts, and that an operator can forbid.
     pub fn first_override(&self) -> Option<&'static str> {
         let overrides = [

@@ -89,9 +89,7 @@ impl RobotsResult {
     /// Applies the options of the job that has asked. One that has ended may have had any.
     pub fn adapt_to(&mut self, job: Option<&Job>) {
         self.is_shared &= job.is_some_and(|job| !job.options.has_own_robots());
-        let is_own_site =
-            |job: &Job| url::parse(&self.origin).is_some_and(|url| job.own_sites.contains(url::site(&url)));
-        if job.is_some_and(|job| job.options.ignore_robots && is_own_site(job))
+        if job.is_some_and(|job| job.options.ignore_robots && job.is_own_site(&self.origin))
             && let Some(rules) = self.if_ignored.take()
         {
             self.policy = RobotsPolicy::Rules(rules);

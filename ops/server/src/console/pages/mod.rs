@@ -68,8 +68,7 @@ fn action(body: &[u8]) -> String {
 }
 
 fn posted(body: &[u8], wanted: &str) -> String {
-    let found = ::url::form_urlencoded::parse(body).find(|(name, _)| name == wanted);
-    found.map(|(_, value)| value.into_owned()).unwrap_or_default()
+    super::form::parameter(body, wanted).unwrap_or_default()
 }
 
 fn unknown_action(known: &str) -> Problem {
