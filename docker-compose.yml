@@ -75,6 +75,23 @@ services:
     command: [seine-parser]
     scale: ${PARSER_REPLICAS:-1}
 
+  # Only jobs that render or audit need it: docker compose --profile render up -d
+  renderer:
+    <<: *stage
+    profiles: [render]
+    image: ${RENDERER_IMAGE:-seine-renderer:local}
+    build:
+      context: .
+      dockerfile: ops/docker/Dockerfile
+      target: renderer
+      args: [RUST_IMAGE, DEBIAN_IMAGE, BROWSER_IMAGE, CARGO_PROFILE]
+    command: [seine-renderer]
+    scale: ${RENDERER_REPLICAS:-1}
+    # The processes of a browser that was ended need a parent that collects them.
+    init: true
+    # Chromium's sandbox needs user namespaces, which Docker's own profile forbids.
+    security_opt: ["no-new-privileges:true", "seccomp:./ops/docker/renderer-seccomp.json"]
+
   dedup:
     <<: *stage
     command: [seine-dedup]

@@ -5,7 +5,7 @@ scrape_configs:
   - job_name: seine
     # Docker answers a service's name with the address of each of its replicas.
     dns_sd_configs:
-      - names: [scheduler, politeness, fetcher, parser, dedup, archiver]
+      - names: [scheduler, politeness, fetcher, parser, renderer, dedup, archiver]
         type: A
         port: 9100
         refresh_interval: 5s

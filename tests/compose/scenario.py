@@ -21,6 +21,7 @@ def run(stack: Stack) -> None:
     token_opens_the_api(stack, token)
 
     say("Crawling")
+    browser_works_in_its_sandbox(stack)
     seeds = [f"http://{host}/0" for host in sites.HOSTS]
     # On a slow machine, the chains would reach the limits on depth and on long lists before the test ends them.
     no_limits = ["--max-depth=100000", "--trap-limit=0"]
@@ -68,6 +69,17 @@ def nothing_runs_as_root(stack: Stack) -> None:
     for replica in stack.replicas(*STAGES, "serve"):
         user = stack.docker("exec", replica.id, "stat", "--format=%u", "/proc/1")
         check(int(user) != 0, f"{replica.service} runs as root")
+
+
+def browser_works_in_its_sandbox(stack: Stack) -> None:
+    """A renderer without its sandbox would refuse to start."""
+    # Prometheus must have seen the renderer's counters at zero, or they would have no rate.
+    monitoring.prometheus_scrapes_every_replica(stack)
+    stack.seine("crawl", "--render", "--audit", "--delay=0", f"http://{sites.APP}/")
+    pages = [json.loads(line) for line in stack.seine("export", "--kind=page").splitlines()]
+    check([(it["title"], it["rendered"]) for it in pages] == [("Rendered", True)], f"not rendered: {pages}")
+    audits = stack.seine("report", "audits", "--format=jsonl").splitlines()
+    check(len(audits) == 1, f"not audited: {stack.status()}")
 
 
 def archive_is_synced(stack: Stack) -> None:

@@ -14,6 +14,9 @@ from pathlib import Path
 
 HOSTS = [f"site{number}.test" for number in range(12)]
 LANES = 4
+# Its one page gets its title from a script. Its requests are not logged.
+APP = "app.test"
+APP_PAGE = b"<!doctype html><title>Loading</title><script>document.title = 'Ren' + 'dered'</script>"
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,10 @@ def serve(folder: Path) -> None:
             body = page(host, int(name), last) if name.isdigit() else b""
             # Timed before the response leaves, so that a slow server cannot make a gap look short.
             request = Request(host, self.path, self.client_address[0], started, time.monotonic())
-            log.write(json.dumps(asdict(request)).encode() + b"\n")
+            if host != APP:
+                log.write(json.dumps(asdict(request)).encode() + b"\n")
+            elif not name:
+                body = APP_PAGE
             self.send_response_only(200 if body else 404)
             self.send_header("Content-Type", "text/html")
             self.send_header("Content-Length", str(len(body)))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from sites import HOSTS
+from sites import APP, HOSTS
 from tools import ROOT, Failure, output
 
-STAGES = ["scheduler", "politeness", "fetcher", "parser", "dedup", "archiver"]
+STAGES = ["scheduler", "politeness", "fetcher", "parser", "renderer", "dedup", "archiver"]
 HERE = Path(__file__).resolve().parent
 
 # What the test adds to docker-compose.yml.
@@ -18,6 +18,7 @@ OVERRIDE = {
     "networks": {"default": {"internal": True}},
     "services": {
         "serve": {"build": {"network": "none"}},
+        "renderer": {"build": {"network": "none"}},
         # So that `down` stops the sites after the fetchers.
         "fetcher": {"depends_on": {"sites": {"condition": "service_started"}}},
         "sites": {
@@ -25,7 +26,7 @@ OVERRIDE = {
             "init": True,
             "command": ["python3", "/sites.py", "/shared"],
             "volumes": [f"{HERE}/sites.py:/sites.py:ro", "${SHARED}:/shared"],
-            "networks": {"default": {"aliases": HOSTS}},
+            "networks": {"default": {"aliases": [*HOSTS, APP]}},
         },
     },
 }
@@ -49,10 +50,11 @@ class Stack:
         self.environment = environment | {
             "SHARED": str(self.shared),
             "SEINE_IMAGE": self.name,
+            "RENDERER_IMAGE": f"{self.name}-renderer",
             "CARGO_PROFILE": "dev",
             "SERVE_PORT": "0",
             "SEINE_FETCHER__ALLOW_PRIVATE": "true",
-            "COMPOSE_PROFILES": "monitoring",
+            "COMPOSE_PROFILES": "monitoring,render",
             # There is no stand-in for Grafana.
             "GRAFANA_IMAGE": environment["PYTHON_IMAGE"],
         }
@@ -66,8 +68,9 @@ class Stack:
                 print(self.compose("ps", "--all"), self.compose("logs", "--tail=20"), file=sys.stderr)
         finally:
             self.compose("down", "--volumes", "--remove-orphans", "--timeout=0")
-            if self.docker("image", "ls", "--quiet", self.name):
-                self.docker("image", "rm", self.name)
+            for image in (self.environment["SEINE_IMAGE"], self.environment["RENDERER_IMAGE"]):
+                if self.docker("image", "ls", "--quiet", image):
+                    self.docker("image", "rm", image)
 
     def docker(self, *arguments: str, seconds: int = 300) -> bytes:
         return output(["docker", *arguments], self.environment, seconds)

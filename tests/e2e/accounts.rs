@@ -8,6 +8,8 @@ use crate::harness::*;
 /// It is in the name, the URLs and the text of Ann's job. No request of another caller has it.
 const MARK: &str = "quince";
 /// Below a job's path in the console.
+/// The jobs here have no such files, so these are not found even by those who may ask.
+const BROWSER_FILES: [&str; 2] = ["/url/screenshot?url=URL", "/url/lighthouse?url=URL"];
 const JOB_PAGES: [&str; 12] = [
     "",
     "/rows",
@@ -115,7 +117,7 @@ impl Agency {
             requests.extend(methods.map(|method| format!("{} {path}{query}", method.to_uppercase())));
         }
         requests.extend(["GET /v1/jobs?owner=ann", "GET /v1/usage?owner=ann"].map(String::from));
-        let pages = JOB_PAGES.map(|page| format!("/jobs/{{id}}{page}"));
+        let pages: Vec<_> = JOB_PAGES.iter().chain(&BROWSER_FILES).map(|page| format!("/jobs/{{id}}{page}")).collect();
         for page in pages.iter().map(String::as_str).chain(OTHER_PAGES).chain(["/schedules/{id}"]) {
             requests.extend(["GET", "POST"].map(|method| format!("{method} {page}")));
         }

@@ -1,7 +1,7 @@
 //! Exports, as their users' tools read them.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use seine_testweb::{Reply, Site};
@@ -10,10 +10,6 @@ use serde_json::Value;
 use crate::harness::*;
 
 const TITLE: &str = "=cmd|\x1b[2J\u{9b}\x7f,\"x\"";
-
-fn variable(name: &str) -> PathBuf {
-    std::env::var_os(name).unwrap_or_else(|| panic!("{name} is not set; use ops/test")).into()
-}
 
 /// Runs a script of `tests/replay` in the user's folder.
 fn python(seine: &Seine, script: &str, arguments: &[&str]) -> Process {

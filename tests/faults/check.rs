@@ -150,6 +150,9 @@ impl Checker<'_> {
             format!("counts: {} URLs have {} rows, and {status}", bodies.len(), rows.len())
         });
 
+        for row in rows.iter().filter(|row| job == "rendered" && row["kind"] == "page") {
+            self.require(row["rendered"] == true && row["reason"].is_null(), || format!("not rendered: {row}"));
+        }
         // A repair would hide a loss that Seine itself has caused.
         self.require(status["repaired"].is_null() || self.record.losses_of_state() > 0, || {
             format!("repaired without cause: {}", status["repaired"])
@@ -183,7 +186,8 @@ fn responses(warc: &[u8]) -> Vec<(u64, String, Vec<u8>)> {
         GzDecoder::new(&mut rest).read_to_end(&mut record).unwrap();
         let heads_end = (0..record.len()).filter(|&at| record[at..].starts_with(b"\r\n\r\n")).nth(1).unwrap() + 4;
         let heads = String::from_utf8_lossy(&record[..heads_end]);
-        if let Some(url) = heads.lines().find_map(|line| line.strip_prefix("WARC-Target-URI: ")) {
+        let url = heads.lines().find_map(|line| line.strip_prefix("WARC-Target-URI: "));
+        if let Some(url) = url.filter(|_| !heads.contains("WARC-Type: conversion\r\n")) {
             responses.push((offset, url.to_owned(), record[heads_end..record.len() - 4].to_vec()));
         }
     }

@@ -5,11 +5,11 @@ use std::time::Duration;
 use fastrand::Rng;
 use seine_testweb::HostileLoad;
 
-use crate::harness::{STAGES, ms};
-use crate::rig::{LEASE, REPLICAS, Rig, Setup};
+use crate::harness::ms;
+use crate::rig::{LEASE, REPLICAS, Rig, Setup, all_stages};
 
 /// Each side of each commit that a running crawl makes.
-const CRASH_POINTS: [&str; 27] = [
+const CRASH_POINTS: [&str; 31] = [
     "scheduler.leased",
     "scheduler.sealed",
     "scheduler.block_stored",
@@ -30,6 +30,10 @@ const CRASH_POINTS: [&str; 27] = [
     "fetcher.reported",
     "parser.pages.received",
     "parser.pages.handled",
+    "renderer.rendered",
+    "renderer.published",
+    "renderer.ended",
+    "parser.replay.handled",
     "dedup.links.received",
     "dedup.links.handled",
     "archiver.pages.sealed",
@@ -48,6 +52,7 @@ pub enum Fault {
     /// That many of its replicas.
     Kill(&'static str, usize, Duration),
     KillAll(Duration),
+    KillBrowsers,
     Freeze(&'static str, Duration),
     Cut(&'static str),
     Stall(&'static str, Duration),
@@ -143,10 +148,10 @@ impl Deck {
         let random = &mut self.random;
         let mut faults = Vec::new();
         let mut time = |least: Duration| least + ms(random.u64(..2000));
-        for name in STAGES {
+        for name in all_stages() {
             faults.extend([1, REPLICAS].map(|replicas| Fault::Kill(name, replicas, time(ms(0)))));
         }
-        for name in STAGES.into_iter().chain(["fetcher", "nats", "redis"]) {
+        for name in all_stages().chain(["fetcher", "nats", "redis"]) {
             faults.push(Fault::Freeze(name, time(LEASE + ms(500))));
         }
         for name in ["nats", "redis", "bucket"] {
@@ -162,6 +167,7 @@ impl Deck {
             faults.extend([Fault::PowerCut(time(ms(300))), Fault::CrashInRepair, Fault::FillStream(time(ms(1000)))]);
             faults.extend([Fault::NameServerDown(time(LEASE)), Fault::RouteDown(time(LEASE))]);
         }
+        faults.extend([Fault::KillBrowsers; 2]);
         faults.extend(HostileLoad::ALL.map(|load| Fault::Neighbour(load, time(ms(2000)))));
         faults.extend(CRASH_POINTS.map(|point| Fault::Crash(point, random.u32(1..=2))));
         random.shuffle(&mut faults);

@@ -56,6 +56,12 @@ fn a_short_run_loses_nothing() {
 }
 
 #[test]
+fn faults_of_the_renderer_lose_nothing() {
+    let faults = [Fault::KillBrowsers, Fault::Freeze("renderer", ms(4000)), Fault::Kill("renderer", 2, ms(500))];
+    run_in_order(Setup::Folder, faults);
+}
+
+#[test]
 fn lost_state_loses_nothing() {
     let time = ms(1500);
     let faults = [Fault::RollBack("redis", time), Fault::FailOver(time), Fault::PowerCut(time), Fault::CrashInRepair];

@@ -20,6 +20,10 @@ const RESTART_PAUSE: Duration = Duration::from_millis(300);
 /// A stage that cannot reach a dependency as it starts says so and exits. Later it must wait instead.
 const REFUSALS_TO_START: [&str; 3] = ["seine.json", "cannot create the bucket", "the streams' settings"];
 
+pub fn all_stages() -> impl Iterator<Item = &'static str> {
+    STAGES.into_iter().chain(["renderer"])
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Setup {
     Folder,
@@ -85,6 +89,8 @@ impl Rig {
             .set("politeness.patience", "10m")
             .set("job.sitemaps", "true")
             .set("job.max_depth", "10000")
+            // A user namespace has no user but root, for whom Chromium has no sandbox.
+            .set("renderer.sandbox", &(!own_network::is_inside()).to_string())
             .set("archiver.segment_age", "1s");
         if let Some(bucket) = &bucket {
             let relay = Relay::to(bucket.port());
@@ -94,7 +100,7 @@ impl Rig {
         let mut members = Vec::from_iter(nats.into_iter().map(|server| Member::new("nats", Some(server))));
         members.push(Member::new("redis", Some(redis)));
         let servers = 0..members.len();
-        members.extend(STAGES.repeat(REPLICAS).into_iter().map(|stage| Member::new(stage, None)));
+        members.extend((0..REPLICAS).flat_map(|_| all_stages()).map(|stage| Member::new(stage, None)));
         let network = own_network::is_inside().then(Network::new);
         let last_words = Vec::new();
         let mut rig = Self { setup, members, seine, network, bucket, disk, crashes: 0, last_words, relays, folder };
@@ -121,6 +127,15 @@ impl Rig {
 
     pub fn named(&self, name: &str) -> Vec<usize> {
         (0..self.members.len()).filter(|&member| self.members[member].name == name).collect()
+    }
+
+    /// Their main processes.
+    pub fn browsers(&self) -> Vec<u32> {
+        let renderers = self.members.iter().filter(|member| member.name == "renderer");
+        let running = renderers.filter_map(|member| member.process.as_ref());
+        // One that has not started yet has only a browser for a trial.
+        let started = running.filter(|process| process.stderr().contains("has started"));
+        started.flat_map(|process| children(process.id())).map(|(id, _)| id).collect()
     }
 
     pub fn relay(&self, name: &str) -> &Relay {

@@ -30,8 +30,11 @@ impl Round {
         println!("A crawl with a {setup:?}");
         let rig = Rig::new(setup);
         let sites = web::sites(seed, rig.network.is_some());
-        let jobs =
-            [("paced", format!("{}ms", JOB_DELAY.as_millis())), ("quick", format!("0 --concurrency {CONCURRENCY}"))];
+        let jobs = [
+            ("paced", format!("{}ms", JOB_DELAY.as_millis())),
+            ("quick", format!("0 --concurrency {CONCURRENCY}")),
+            ("rendered", format!("{}ms --render", JOB_DELAY.as_millis())),
+        ];
         let crawls = jobs.map(|(job, delay)| {
             let seeds = Vec::from_iter(sites.iter().filter(|it| it.job == job).map(KnownSite::seed));
             let crawl = rig
@@ -78,6 +81,10 @@ impl Round {
                 rig.bucket.iter_mut().for_each(Bucket::kill);
                 rig.tend_for(time);
                 rig.bucket.iter_mut().for_each(Bucket::start);
+            }
+            Fault::KillBrowsers => {
+                assert!(rig.tend_until(|rig| !rig.browsers().is_empty()), "no browser runs:\n{}", rig.logs());
+                rig.browsers().into_iter().for_each(|browser| signal(browser, Signal::KILL));
             }
             Fault::Freeze(name, time) => {
                 let member = rig.named(name)[0];

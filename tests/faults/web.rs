@@ -2,6 +2,7 @@
 //!
 //! A site is a chain of hubs, `/0`, `/1` and so on. Each links to its leaves, `/0/0`, `/0/1`, and then to the next hub.
 //! Where there is a name server, one site has each hub on a new subdomain, so that names are looked up all the time.
+//! On another, a hub's one leaf is a script, and only that script makes the link to the next hub.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddrV4;
@@ -26,6 +27,7 @@ struct Shape {
     leaves: usize,
     crawl_delay: Duration,
     has_subdomains: bool,
+    is_scripted: bool,
 }
 
 #[derive(Default)]
@@ -37,7 +39,7 @@ struct Chain {
 
 pub struct KnownSite {
     pub site: Site,
-    /// `paced` has a delay, and `quick` has none.
+    /// `paced` and `rendered` have a delay, and `quick` has none.
     pub job: &'static str,
     shape: Shape,
     chain: Arc<Mutex<Chain>>,
@@ -50,10 +52,13 @@ pub fn sites(seed: u64, has_own_network: bool) -> Vec<KnownSite> {
         ("paced", MANY_LEAVES, ms(0), ms(3)),
         ("paced", 2, ms(1500), ms(3)),
         ("quick", MANY_LEAVES, ms(0), ms(80)),
+        // Its long delay leaves the processor to the others, and keeps a page in its tab most of the time.
+        ("rendered", 1, ms(1500), ms(3)),
     ];
     let start = |(number, (job, leaves, crawl_delay, latency))| {
         let has_subdomains = has_own_network && number == 0;
-        let shape = Shape { seed: seed ^ u64::from(number), leaves, crawl_delay, has_subdomains };
+        let is_scripted = job == "rendered";
+        let shape = Shape { seed: seed ^ u64::from(number), leaves, crawl_delay, has_subdomains, is_scripted };
         let chain = Arc::<Mutex<Chain>>::default();
         let shared = chain.clone();
         let script = move |request: &Request| shape.reply(&request.path, &mut shared.lock().unwrap()).after(latency);
@@ -77,6 +82,13 @@ impl Shape {
         let numbers: Result<Vec<usize>, _> = path[1..].split('/').map(str::parse).collect();
         match numbers.as_deref() {
             Ok(&[hub]) if chain.is_closed && hub == chain.next => Reply::html("The end"),
+            Ok(&[hub]) if self.is_scripted => {
+                chain.next = chain.next.max(hub + 1);
+                Reply::html(format!("<body><script src=/{hub}/0></script>"))
+            }
+            Ok(&[hub, _]) if self.is_scripted => {
+                Reply::bytes("text/javascript", format!("document.body.innerHTML = '<a href=/{}>On</a>'", hub + 1))
+            }
             Ok(&[hub]) => {
                 chain.next = chain.next.max(hub + 1);
                 let leaves = (0..self.leaves).map(|leaf| format!("/{hub}/{leaf}"));
@@ -111,7 +123,7 @@ impl KnownSite {
 
     /// The least gap before a request for this path.
     pub fn delay_before(&self, path: &str) -> Duration {
-        let of_job = if self.job == "paced" { JOB_DELAY } else { Duration::ZERO };
+        let of_job = if self.job == "quick" { Duration::ZERO } else { JOB_DELAY };
         if path == "/robots.txt" { of_job } else { of_job.max(self.shape.crawl_delay) }
     }
 

@@ -11,9 +11,9 @@ import duckdb
 
 TYPES = {
     "BIGINT": "status depth attempts bytes ttfb_ms total_ms second_total_ms warc_offset warc_length "
-    "original_warc_offset original_warc_length dns_ms connect_ms tls_ms",
+    "original_warc_offset original_warc_length dns_ms connect_ms tls_ms dom_warc_offset dom_warc_length",
     "DOUBLE": "priority",
-    "BOOLEAN": "truncated noindex",
+    "BOOLEAN": "truncated noindex rendered",
     "TIMESTAMP WITH TIME ZONE": "fetched_at original_fetched_at",
 }
 

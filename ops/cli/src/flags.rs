@@ -1,9 +1,11 @@
 //! Job options on the command line. They override `[job]` in the settings.
 
+use std::ffi::OsString;
+
 use anyhow::{Result, bail};
 use seine_control::changes::Changes;
 use seine_model::duration::HumanDuration;
-use seine_model::job::{Extract, ScopeKind};
+use seine_model::job::{Extract, RenderMode, ScopeKind};
 use seine_model::url::Pattern;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -123,7 +125,40 @@ pub struct JobFlags {
     webhook_format: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
+    browser: BrowserFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
     own_site: OwnSiteFlags,
+}
+
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "With a browser")]
+struct BrowserFlags {
+    /// Run pages' scripts in Chromium: on the pages that need it (auto), on all (always, or no value), or on none
+    /// [default: never]
+    #[arg(long, value_name = "WHEN")]
+    render: Option<RenderMode>,
+    /// Render only the pages that match, such as '/app/*'. Can be repeated
+    #[arg(long, value_name = "PATTERN")]
+    render_include: Vec<Pattern>,
+    /// Store a PNG of each rendered page. Add --assets for its images and fonts
+    #[arg(long)]
+    screenshots: bool,
+    /// Run Lighthouse on a few of the fastest and the slowest pages of the seeds' hosts. Each loads without a delay
+    #[arg(long)]
+    audit: bool,
+}
+
+/// Gives a bare `--render` its value. With an optional one, clap would take the URL that follows for that.
+pub fn with_render_value(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    for index in 0..arguments.len() {
+        let next = arguments.get(index + 1).and_then(|next| next.to_str());
+        let is_followed_by_word = next.is_some_and(|next| next.chars().all(char::is_alphabetic) && next != "localhost");
+        if arguments[index] == "--render" && !is_followed_by_word {
+            arguments[index] = "--render=always".into();
+        }
+    }
+    arguments
 }
 
 #[derive(clap::Args, Serialize)]

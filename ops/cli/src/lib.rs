@@ -36,6 +36,9 @@ pub fn run_stage<S: StageSettings + 'static>(work: fn(&Context, S) -> StageFutur
         Ok(loaded) => loaded,
         Err(error) => return fail(S::STAGE, &error, 2),
     };
+    if let Err(error) = own_settings.check_machine() {
+        return fail(S::STAGE, &error, 1);
+    }
     let threads = own_settings.runtime_threads();
     match seine_runtime::run_stage(S::STAGE, settings, threads, Box::new(move |context| work(context, own_settings))) {
         Ok(()) => ExitCode::SUCCESS,

@@ -45,6 +45,9 @@ Examples:
     seine crawl https://example.com/ --max-pages 500
   Crawl one folder, and keep each page's text as Markdown:
     seine crawl https://example.com/docs/ --scope prefix --extract markdown
+  Crawl a site whose pages are built by scripts:
+    seine crawl https://app.example.com/ --render auto
+
   Fetch only the URLs in a file:
     seine crawl --seeds urls.csv --no-follow-links --no-sitemaps
   Crawl a site on this machine at full speed:
@@ -103,7 +106,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = local::parent_death::run_if_asked().unwrap_or_else(|| run(Cli::parse()));
+    seine_renderer::become_browser_if_asked();
+    let parse = || Cli::parse_from(flags::with_render_value(std::env::args_os().collect()));
+    let result = local::parent_death::run_if_asked().unwrap_or_else(|| run(parse()));
     let exit = result.unwrap_or_else(|error| {
         words::say(&format!("seine: {error:#}"));
         Exit::of_error(&error)

@@ -1,5 +1,7 @@
 //! The servers, and the stages, that a command works with: a folder's own, or another's.
 
+use std::collections::HashSet;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -7,7 +9,7 @@ use seine_control::Control;
 use seine_model::job::{Command, Job, JobId, JobState};
 use seine_model::topology::Stage;
 use seine_runtime::termination;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::backend::Backend;
 use crate::exit::{Exit, Usage};
@@ -18,6 +20,7 @@ use crate::words::say;
 
 /// The time that `after_interrupt` gets. An outage of the servers may be why the user has interrupted the command.
 const AFTER_INTERRUPT_TIMEOUT: Duration = Duration::from_secs(3);
+const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Session {
     pub target: CommandTarget,
@@ -111,14 +114,45 @@ impl Session {
         if job.is_some_and(|job| active.iter().all(|stored| stored.job.id != *job)) {
             return Ok(());
         }
+        let mut needs_browser = false;
         for stored in active.iter().filter(|stored| is_under_way(&stored.job)) {
             if Some(&stored.job.id) == job {
                 self.check_private(&stored.job.id, stored.job.began_private)?;
+                needs_browser = stored.job.options.needs_browser();
             } else {
                 control.command(&stored.job.id, Command::Pause).await?;
             }
         }
+        if needs_browser {
+            self.start_renderer().await?;
+        }
         self.start_stages(None)
+    }
+
+    /// The error says what to mend if no browser starts here.
+    async fn start_renderer(&mut self) -> Result<()> {
+        let Some(pipeline) = &mut self.pipeline else { return Ok(()) };
+        self.target.stages.renderer.try_browser().await?;
+        pipeline.start_renderer(&self.target)
+    }
+
+    /// For a folder that is served: starts the renderer whenever a job comes that needs it.
+    pub async fn start_renderer_on_demand(&mut self, control: &Control) -> Infallible {
+        let mut served_jobs = HashSet::new();
+        while self.is_local() {
+            sleep(LOOK_FOR_JOBS_EVERY).await;
+            // The stages tell of an outage, and the next look makes up for this one.
+            let Ok(mut jobs) = control.frontier.active_jobs().await else { continue };
+            jobs.retain(|stored| stored.job.options.needs_browser() && is_under_way(&stored.job));
+            let ids: HashSet<JobId> = jobs.into_iter().map(|stored| stored.job.id).collect();
+            if !ids.is_subset(&served_jobs)
+                && let Err(error) = self.start_renderer().await
+            {
+                tracing::error!("a job needs the renderer, but {error:#}");
+            }
+            served_jobs = ids;
+        }
+        std::future::pending().await
     }
 
     /// With the fetcher `left_out`, ended jobs are wound up and no other job makes a request.

@@ -10,6 +10,7 @@ use seine_dedup::DedupSettings;
 use seine_fetcher::FetcherSettings;
 use seine_parser::ParserSettings;
 use seine_politeness::PolitenessSettings;
+use seine_renderer::RendererSettings;
 use seine_runtime::Settings;
 use seine_scheduler::SchedulerSettings;
 
@@ -18,6 +19,7 @@ pub struct StageSections {
     pub politeness: PolitenessSettings,
     pub fetcher: FetcherSettings,
     pub parser: ParserSettings,
+    pub renderer: RendererSettings,
     pub archiver: ArchiverSettings,
 }
 
@@ -29,6 +31,7 @@ impl StageSections {
             politeness: settings.of_stage()?,
             fetcher: settings.of_stage()?,
             parser: settings.of_stage()?,
+            renderer: settings.of_stage()?,
             archiver: settings.of_stage()?,
         })
     }

@@ -45,7 +45,7 @@ pub struct StageFlow {
     pub per_second: f64,
     /// Messages that no replica has taken yet.
     pub waiting: u64,
-    /// It has no replica, or it is the one whose queue would take longest to clear.
+    /// It is needed and has no replica, or it is the one whose queue would take longest to clear.
     pub holds_back: bool,
 }
 
@@ -149,7 +149,8 @@ impl Flow {
         let replicas = if answered > 0 || self.samples.len() > MISSED_PINGS { Some(answered) } else { None };
         let waiting = self.samples.back().map_or(0, |last| last.sum(|lag| lag.stage == stage, |lag| lag.waiting));
         let per_second = recent.rate(|sample| sample.work(stage));
-        StageFlow { stage, replicas, per_second, waiting, holds_back: replicas == Some(0) }
+        let is_needed = !stage.row().is_optional || waiting > 0;
+        StageFlow { stage, replicas, per_second, waiting, holds_back: replicas == Some(0) && is_needed }
     }
 
     /// Responses a second in each step, oldest first.

@@ -8,6 +8,7 @@ use seine_bus::{BackpressureLimits, Lag, OutageNotice};
 use seine_frontier::{JobCounters, StoredJob};
 use seine_model::job::{JobState, LimitState};
 use seine_model::topology::Stage;
+use seine_rules::warnings::START_A_RENDERER;
 
 use crate::{Control, words};
 
@@ -62,11 +63,15 @@ impl Snapshot {
     fn stalled_lags(&self, earlier: &Self) -> Vec<&Lag> {
         let mut stalled = Vec::new();
         for (lag, earlier_lag) in self.lags.iter().zip(&earlier.lags) {
-            if earlier_lag.waiting > 0 && lag.delivered == earlier_lag.delivered {
+            if earlier_lag.waiting > 0 && lag.delivered == earlier_lag.delivered && self.needs(lag.stage) {
                 stalled.push(lag);
             }
         }
         stalled
+    }
+
+    fn needs(&self, stage: Stage) -> bool {
+        stage != Stage::Renderer || self.counters.awaits_renderer()
     }
 
     pub fn pages_a_second(&self) -> f64 {
@@ -84,7 +89,7 @@ impl Snapshot {
         if self.counters.counts.done() > earlier.counters.counts.done() {
             return None;
         }
-        if let Some(lag) = self.stalled_lags(earlier).first() {
+        if let Some(lag) = self.stalled_lags(earlier).iter().find(|lag| lag.stage != Stage::Renderer) {
             let messages = words::count(lag.waiting + lag.working, "message");
             return Some(format!("the {}, which is busy and has {messages} to go", lag.stage));
         }
@@ -156,6 +161,12 @@ impl Snapshot {
         if job.state.has_ended() {
             return "the scheduler to store the job's end and free its frontier".to_owned();
         }
+        if self.counters.audits > 0 && self.counters.leases == 0 {
+            return format!("the renderer to finish {}", words::count(self.counters.audits, "audit"));
+        }
+        if self.counters.renders > 0 && self.counters.exempt_from_limit == 0 {
+            return format!("the renderer to finish {}", words::count(self.counters.renders, "page"));
+        }
         if self.counters.leases > 0 {
             return format!("{} under way", words::count(self.counters.leases, "visit"));
         }
@@ -166,7 +177,7 @@ impl Snapshot {
         {
             return format!("a delay or a retry, due in {}", words::duration(due));
         }
-        if let Some(lag) = self.lags.iter().find(|lag| lag.waiting + lag.working > 0) {
+        if let Some(lag) = self.lags.iter().find(|lag| lag.waiting + lag.working > 0 && self.needs(lag.stage)) {
             return format!("the {} to finish {}", lag.stage, words::count(lag.waiting + lag.working, "message"));
         }
         "the scheduler".to_owned()
@@ -174,6 +185,9 @@ impl Snapshot {
 }
 
 fn waiting_for_silent_stage(lag: &Lag) -> String {
+    if lag.stage == Stage::Renderer {
+        return format!("the renderer, which is not running. {START_A_RENDERER}");
+    }
     if lag.working == 0 {
         return format!("the {}, which is not running", lag.stage);
     }

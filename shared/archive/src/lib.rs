@@ -2,13 +2,16 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod audits;
 mod error;
+mod kept_responses;
 mod manifest;
 mod offloaded_bodies;
 mod page_views;
 mod paths;
 mod recrawl;
 mod rows;
+mod screenshots;
 mod seeds;
 mod sorted_file;
 mod sorter;

@@ -18,14 +18,14 @@ impl Archive {
         if page.body.data.len() + headers + PAGE_OVERHEAD_BYTES <= limit {
             return Ok(Cow::Borrowed(page));
         }
-        self.store.put(&paths::offloaded_body(&page.job, &page.capture), page.body.data.clone()).await?;
+        self.store.put(&paths::offloaded_body(page), page.body.data.clone()).await?;
         Ok(Cow::Owned(Page { body: Body { offloaded: true, data: Default::default(), ..page.body }, ..page.clone() }))
     }
 
     /// Gives the page its body back, if that was offloaded.
     pub async fn restore_body(&self, mut page: Page) -> Result<Page> {
         if page.body.offloaded {
-            let path = paths::offloaded_body(&page.job, &page.capture);
+            let path = paths::offloaded_body(&page);
             let missing =
                 || MissingOrDamaged(format!("{} is missing: do all stages share one archive?", self.locate(&path)));
             page.body.data = self.store.get(&path).await?.ok_or_else(missing)?;

@@ -2,6 +2,8 @@
 
 use jiff::Timestamp;
 use seine_model::job::JobId;
+use seine_model::message::Page;
+use xxhash_rust::xxh3::xxh3_128;
 
 pub(crate) const MARKER: &str = "seine.json";
 pub(crate) const JOBS: &str = "jobs";
@@ -22,6 +24,8 @@ pub(crate) const ROWS: &str = "rows";
 pub(crate) const SPILL_BLOCKS: &str = "queues";
 pub(crate) const PREVIOUS_CAPTURES: &str = "past";
 pub(crate) const OFFLOADED_BODIES: &str = "parked";
+pub(crate) const KEPT_RESPONSES: &str = "responses";
+pub(crate) const AUDITS: &str = "audits";
 
 pub(crate) fn job(job: &JobId) -> String {
     format!("{JOBS}/{job}")
@@ -43,9 +47,29 @@ pub(crate) fn added_seeds(job: &JobId, stem: &str) -> String {
     in_job(job, &format!("{ADDED_SEEDS}/{stem}.txt"))
 }
 
-pub(crate) fn offloaded_body(job: &JobId, capture: &str) -> String {
-    let name: String = capture.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    in_job(job, &format!("{OFFLOADED_BODIES}/{name}"))
+pub(crate) fn offloaded_body(page: &Page) -> String {
+    let suffix = if page.is_dom() { "-dom" } else { "" };
+    in_job(&page.job, &format!("{OFFLOADED_BODIES}/{}{suffix}", stem_of(&page.capture)))
+}
+
+pub(crate) fn kept_response(job: &JobId, name: &str) -> String {
+    in_job(job, &format!("{KEPT_RESPONSES}/{:032x}", xxh3_128(name.as_bytes())))
+}
+
+pub(crate) fn screenshot(job: &JobId, capture: &str) -> String {
+    in_job(job, &format!("screenshots/{}.png", stem_of(capture)))
+}
+
+pub(crate) fn audit(job: &JobId, capture: &str) -> String {
+    in_job(job, &format!("{AUDITS}/{}.json", stem_of(capture)))
+}
+
+pub(crate) fn lighthouse_report(job: &JobId, capture: &str) -> String {
+    in_job(job, &format!("lighthouse/{}.json", stem_of(capture)))
+}
+
+fn stem_of(capture: &str) -> String {
+    capture.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect()
 }
 
 pub(crate) fn spill_blocks(job: &JobId, name: &str) -> String {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use async_nats::Subject;
 use async_nats::connection::State;
@@ -45,18 +46,23 @@ impl Epoch {
 impl Bus {
     /// An acknowledgement that is lost costs one more delivery, so none is waited for.
     pub async fn ack(&self, acks: impl IntoIterator<Item = &AckHandle>) {
-        self.answer(acks, b"").await;
+        self.answer(acks, Bytes::new()).await;
     }
 
     /// Asks the server not to deliver these again yet.
     pub async fn extend_ack_wait(&self, acks: impl IntoIterator<Item = &AckHandle>) {
-        self.answer(acks, b"+WPI").await;
+        self.answer(acks, Bytes::from_static(b"+WPI")).await;
     }
 
-    async fn answer(&self, acks: impl IntoIterator<Item = &AckHandle>, answer: &'static [u8]) {
+    /// Gives a message back, to be delivered again to any replica after `delay`.
+    pub async fn postpone(&self, ack: &AckHandle, delay: Duration) {
+        self.answer([ack], format!(r#"-NAK {{"delay":{}}}"#, delay.as_nanos()).into()).await;
+    }
+
+    async fn answer(&self, acks: impl IntoIterator<Item = &AckHandle>, answer: Bytes) {
         for ack in acks {
             if self.is_current(&ack.epoch) {
-                self.send_unconfirmed(ack.reply.clone(), Bytes::from_static(answer)).await;
+                self.send_unconfirmed(ack.reply.clone(), answer.clone()).await;
             }
         }
     }

@@ -130,7 +130,7 @@ impl Bus {
     }
 
     /// Fails if the stream has gone back to before the sequence `through`.
-    async fn has_none_of(&self, job: &JobId, name: &str, through: u64) -> Result<bool> {
+    pub(crate) async fn has_none_of(&self, job: &JobId, name: &str, through: u64) -> Result<bool> {
         let stream = self.stream(name).await?;
         let mut subjects = self.call(stream.info_with_subjects(names::subject(name, job.as_str()))).await?;
         if subjects.info.state.last_sequence < through {

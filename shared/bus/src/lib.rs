@@ -7,6 +7,7 @@
 
 mod acks;
 mod batching;
+mod browser_tasks;
 mod checkpoints;
 mod connect;
 mod dead_letters;

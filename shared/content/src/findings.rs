@@ -1,7 +1,7 @@
 //! What the parser has to add to a job's warnings. It goes to dedup, which counts it once however often it is sent.
 
 use seine_model::job::{Example, Finding};
-use seine_model::message::{LinkGroup, Page, PageFinding};
+use seine_model::message::{LinkGroup, Page};
 use seine_model::row::{ParseResult, ReasonCode};
 use seine_model::url::{self, Kind};
 use seine_rules::gates;
@@ -10,8 +10,7 @@ use seine_rules::gates;
 pub fn group_for(page: &Page, result: &ParseResult) -> Option<LinkGroup> {
     let (finding, detail) = by_reason(page, result).or_else(|| by_redirect(page, result))?;
     let example = Example { url: page.url.clone(), source_url: page.lineage.source_url.clone(), detail: Some(detail) };
-    let group = LinkGroup::new(format!("{finding} {}", page.url), page.lineage.link_from(&page.url), Vec::new());
-    Some(LinkGroup { finding: Some(Box::new(PageFinding { finding, example })), ..group })
+    Some(LinkGroup::of_finding(finding, example, page.lineage.link_from(&page.url)))
 }
 
 fn by_reason(page: &Page, result: &ParseResult) -> Option<(Finding, String)> {
@@ -32,6 +31,8 @@ fn by_reason(page: &Page, result: &ParseResult) -> Option<(Finding, String)> {
         }
         ReasonCode::NeedsJavascript => Finding::NeedsJavascript,
         ReasonCode::NoText => Finding::NoText,
+        ReasonCode::RenderFailed => Finding::RenderFailed,
+        ReasonCode::RenderIncomplete => Finding::RenderIncomplete,
         ReasonCode::ContentCoding
         | ReasonCode::DecodedLimit
         | ReasonCode::LinkLimit

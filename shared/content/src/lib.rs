@@ -19,6 +19,7 @@ mod markup;
 pub mod outline;
 mod page_text;
 mod read;
+pub mod rendered;
 mod resolve;
 mod scan;
 mod shell;

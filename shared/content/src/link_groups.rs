@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use seine_model::message::{LinkGroup, Page};
-use seine_model::url::{Kind, Lineage};
+use seine_model::url::Lineage;
 use seine_rules::redirects;
 
 use crate::resolve::Resolver;
@@ -132,7 +132,7 @@ pub fn assets(page: &Page, hrefs: &[String], resolver: &Resolver) -> (Vec<LinkGr
     // An empty URL, or a fragment alone, would stand for the base.
     let hrefs: Vec<String> =
         hrefs.iter().filter(|href| !href.trim().is_empty() && !href.starts_with('#')).cloned().collect();
-    let lineage = Lineage { kind: Kind::Asset, priority: page.lineage.priority, ..page.lineage.link_from(&page.url) };
+    let lineage = page.lineage.asset_of(&page.url);
     let (urls, is_cut) = resolver.resolve_all(&hrefs);
     (LinkGroup::split(&format!("assets {}", page.url), &lineage, urls), is_cut)
 }

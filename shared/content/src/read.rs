@@ -62,6 +62,10 @@ pub fn read(page: &Page, options: ParseOptions) -> (ParseResult, Vec<LinkGroup>)
     let mut result = ParseResult { capture: page.capture.clone(), ..ParseResult::default() };
     result.redirect_to = page.redirect_to().map(cut_if_too_long);
     let mut groups = read_response(page, options, &mut result);
+    if let Some(rendering) = &page.rendering {
+        result.reason = rendering.fault.clone().or(result.reason);
+        result.rendering = Some(rendering.clone());
+    }
     groups.extend(findings::group_for(page, &result));
     (result, groups)
 }
@@ -71,13 +75,19 @@ fn read_response(page: &Page, options: ParseOptions, result: &mut ParseResult) -
         return Vec::new();
     }
     if let Some(target) = result.redirect_to.clone() {
+        // A browser follows the redirects of its own requests, and knows which headers go along.
+        if page.lineage.request.is_some() {
+            return Vec::new();
+        }
         return read_redirect(page, target, result);
     }
     if page.facts.is_redirect() {
         result.reason = Some(Reason::new(ReasonCode::BadRedirect, "there is no `Location` with an HTTP or HTTPS URL"));
         return Vec::new();
     }
-    if page.lineage.kind == Kind::Link {
+    // Only a style sheet among a browser's requests leads to more. The rest is data for its scripts.
+    let is_css = || sniff::declared(page.facts.content_type.as_deref()) == DeclaredType::Css;
+    if page.lineage.kind == Kind::Link || (page.lineage.request.is_some() && !is_css()) {
         return Vec::new();
     }
     if let Some(groups) = read_sitemap(page, options, result) {
@@ -271,13 +281,16 @@ fn read_html(
         extract_text(&html, format, &resolver, result);
     }
     if page.lineage.kind == Kind::Page && (200..300).contains(&page.facts.status) && result.reason.is_none() {
-        result.reason = why_empty(&html, &scan, result.text.as_deref());
+        result.reason = why_empty(page, &html, &scan, result.text.as_deref());
     }
     result.title = scan.title();
     result.canonical = scan.canonical.as_deref().and_then(|href| resolver.resolve(href));
     result.language.clone_from(&scan.language);
 
-    let (links, has_more) = resolver.resolve_all(&scan.links);
+    let (mut links, has_more) = resolver.resolve_all(&scan.links);
+    if page.is_dom() {
+        links.extend(resolver.routes(&scan.links));
+    }
     // Assets first, so that an image that is also linked to is admitted as one.
     let (mut groups, has_more_assets) = link_groups::assets(page, &scan.assets, &resolver);
     note_limit(result, has_more || has_more_assets || scan.has_more_links, ReasonCode::LinkLimit, LINK_LIMIT);
@@ -299,9 +312,16 @@ fn extract_text(html: &Html, format: Extract, resolver: &Resolver, result: &mut 
     set_text(result, &extracted.text);
 }
 
-fn why_empty(html: &Html, scan: &Scan, text: Option<&str>) -> Option<Reason> {
-    if scan.links.len() <= shell::MAX_LINKS && shell::is_shell(&html.bytes) {
-        return Some(Reason::new(ReasonCode::NeedsJavascript, "the page is empty until a script runs"));
+fn why_empty(page: &Page, html: &Html, scan: &Scan, text: Option<&str>) -> Option<Reason> {
+    // The script of a rendered page that moves on has done all that it was to do.
+    let has_moved = page.is_dom() && scan.moves_to.is_some();
+    if scan.links.len() <= shell::MAX_LINKS && !has_moved && shell::is_shell(&html.bytes) {
+        let detail = if page.is_dom() {
+            "the page is empty although its scripts ran"
+        } else {
+            "the page is empty until a script runs"
+        };
+        return Some(Reason::new(ReasonCode::NeedsJavascript, detail));
     }
     if text == Some("") && scan.moves_to.is_none() {
         return Some(Reason::new(ReasonCode::NoText, "no main content was found in the page"));

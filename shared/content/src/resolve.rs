@@ -10,6 +10,7 @@ use seine_model::url::{self, MAX_URL_LENGTH, Url};
 pub const MAX_LINK_BYTES: usize = 8 << 20;
 /// Each link is queued with the URL of its page, and this is the limit on those copies together.
 const MAX_SOURCE_BYTES: usize = 32 << 20;
+const MAX_ROUTES: usize = 4000;
 
 /// Keeps enough for dedup to see that the URL is too long, and to count it.
 pub fn cut_if_too_long(url: Url) -> String {
@@ -53,6 +54,21 @@ impl Resolver {
         let is_cut = bytes > MAX_LINK_BYTES || links.len() > self.most_links;
         links.truncate(self.most_links);
         (links, is_cut)
+    }
+
+    /// The links that name a route of an app on this origin, each once and with its fragment.
+    pub fn routes(&self, hrefs: &[String]) -> Vec<String> {
+        let mut routes = Vec::new();
+        let mut written = HashSet::new();
+        for href in hrefs.iter().filter(|href| url::route(href).is_some() && written.insert(*href)).take(MAX_ROUTES) {
+            if let Ok(joined) = self.base.join(href)
+                && joined.origin() == self.base.origin()
+                && let Some(route) = url::parse_with_route(joined.as_str())
+            {
+                routes.push(cut_if_too_long(route));
+            }
+        }
+        routes
     }
 
     pub fn resolve(&self, href: &str) -> Option<String> {

@@ -124,7 +124,7 @@ fn mount_of(tag: &StartTag) -> Option<Mount> {
 }
 
 /// Other types, such as JSON-LD, are data.
-fn is_script(tag: &StartTag) -> bool {
+pub fn is_script(tag: &StartTag) -> bool {
     let is_code =
         |kind: String| kind.is_empty() || kind == "module" || kind.to_ascii_lowercase().contains("javascript");
     *tag.name == *b"script" && tag.get("type", UTF_8).is_none_or(is_code)

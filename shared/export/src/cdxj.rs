@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use seine_archive::Sorter;
 use seine_model::row::Row;
+use seine_model::url::{is_post, without_fragment};
 use serde::Serialize;
 use url::Url;
 
@@ -31,6 +32,11 @@ pub(crate) struct CdxjIndex(Sorter<()>);
 impl CdxjIndex {
     pub(crate) fn add(&mut self, record: &ExpectedRecord) -> Result<()> {
         let ExpectedRecord { location, url, digest, .. } = record;
+        // A replay tool would take the answer to a POST for the page at that URL.
+        if is_post(url) {
+            return Ok(());
+        }
+        let url = without_fragment(url);
         let declared = record.content_type.as_deref().and_then(|text| text.split([';', ' ']).next());
         let mime = declared.filter(|mime| !mime.is_empty()).unwrap_or("unk").to_ascii_lowercase();
         let fields = CdxjFields {

@@ -43,7 +43,8 @@ pub(crate) const COLUMNS: &[Column] = columns! {
     job url kind outcome reason status redirect_to source source_url depth priority attempts fetched_at content_type
     bytes truncated digest ip protocol ttfb_ms total_ms cache_status second_cache_status second_total_ms title language
     canonical noindex text parse_run capture warc_file warc_offset warc_length etag last_modified original_fetched_at
-    original_warc_file original_warc_offset original_warc_length dns_ms connect_ms tls_ms
+    original_warc_file original_warc_offset original_warc_length dns_ms connect_ms tls_ms rendered render_reason
+    dom_warc_file dom_warc_offset dom_warc_length screenshot_file
 };
 
 /// A type that a row's field can have.

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use seine_archive::{Sorter, WarcReader};
 use seine_model::job::JobId;
 use seine_model::row::{Row, WarcLocation};
+use seine_model::url;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub(crate) struct ExpectedRecord {
     pub content_type: Option<String>,
     pub digest: String,
     pub is_revisit: bool,
+    /// It is the record of the page's DOM, of which the row says only where it lies.
+    is_dom: bool,
 }
 
 impl ExpectedRecord {
@@ -31,7 +34,16 @@ impl ExpectedRecord {
             content_type: row.content_type.clone(),
             digest: row.digest.clone()?,
             is_revisit,
+            is_dom: false,
         })
+    }
+
+    pub(crate) fn dom_of(row: &Row) -> Option<Self> {
+        Some(Self { location: row.dom()?, is_dom: true, ..Self::of(row)? })
+    }
+
+    pub(crate) fn moved_to(self, location: WarcLocation) -> Self {
+        Self { location, ..self }
     }
 
     /// For a revisit, the earlier job's record that has the body.
@@ -51,12 +63,15 @@ impl ExpectedRecord {
     /// `member` is the gzip member at its location.
     pub(crate) fn check(&self, member: &[u8], job: &JobId) -> Result<()> {
         let mut reader = WarcReader::new(member, job, u64::MAX)?;
+        if self.is_dom {
+            return reader.next_conversion()?.map(drop).context("no whole DOM is there");
+        }
         let record = reader.next_record()?.context("no record is there")?;
         // This also reaches the member's checksum.
         ensure!(reader.next_record()?.is_none(), "more than one record is there");
         let kind = if self.is_revisit { "revisit" } else { "response" };
         ensure!(record.kind == kind, "the record is a {}, and not a {kind}", record.kind);
-        ensure!(record.url == self.url, "the record is that of {}", record.url);
+        ensure!(record.url == url::without_fragment(&self.url), "the record is that of {}", record.url);
         let is_same = record.declared_digest == self.digest && (self.is_revisit || record.digest == self.digest);
         ensure!(is_same, "the record does not have the row's digest");
         Ok(())

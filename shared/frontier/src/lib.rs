@@ -3,6 +3,7 @@
 //! `lua/README.md` lists the keys, and says how the scripts are put together.
 //! Internal to Seine: this crate's API may change in any release.
 
+mod browser;
 mod connect;
 mod connection;
 mod failure;
@@ -23,6 +24,9 @@ use tokio::sync::mpsc;
 // its future, so that it is compiled once, here.
 use async_recursion::async_recursion as boxed;
 
+pub use crate::browser::assets::{AssetState, AwaitedAsset};
+pub use crate::browser::audits::{AuditLease, ChosenAudit, ChosenAudits, TimedPage};
+pub use crate::browser::tasks::{Decision, NewTask, PendingTask};
 pub use crate::connect::RedisSettings;
 pub use crate::jobs::cache::JobCache;
 pub use crate::jobs::catalog;

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::message::{Links, Page, Records, Replay, Visit, VisitReport};
+use crate::message::{BrowserTask, Links, Page, Records, Replay, Visit, VisitReport};
 
 pub const SEEDS: Stream<Links> = Stream::new("seeds", 1);
 pub const LINKS: Stream<Links> = Stream::new("links", 2);
@@ -19,6 +19,8 @@ pub const OUTCOMES: Stream<VisitReport> = Stream::new("outcomes", 5);
 pub const PAGES: Stream<Page> = Stream::new("pages", 6);
 pub const REPLAY: Stream<Replay> = Stream::new("replay", 7);
 pub const RECORDS: Stream<Records> = Stream::new("records", 8);
+pub const RENDER: Stream<BrowserTask> = Stream::new("render", 9);
+pub const DOMS: Stream<Page> = Stream::new("doms", 10);
 
 /// Makes the enum `Stage` of the table's rows, so that no stage can exist without a row.
 macro_rules! stages {
@@ -51,6 +53,7 @@ stages! {
             LINKS.input(Drain::Discovery(5), Backpressure::MaxLag),
         ],
         stop_order: 4,
+        is_optional: false,
         throughput: Throughput::taken("batches", &[LINKS.name]),
     },
     Scheduler => StageRow {
@@ -58,6 +61,7 @@ stages! {
         role: "Picks due domains",
         inputs: &[],
         stop_order: 1,
+        is_optional: false,
         throughput: Throughput::sent("visits", VISITS.name),
     },
     Politeness => StageRow {
@@ -68,6 +72,7 @@ stages! {
             OUTCOMES.input(Drain::Discovery(1), Backpressure::MaxLag),
         ],
         stop_order: 3,
+        is_optional: false,
         throughput: Throughput::sent("visits", FETCH.name),
     },
     Fetcher => StageRow {
@@ -75,6 +80,7 @@ stages! {
         role: "Requests pages",
         inputs: &[FETCH.input(Drain::UnderLease, Backpressure::MaxOffered)],
         stop_order: 2,
+        is_optional: false,
         throughput: Throughput::sent("pages", PAGES.name),
     },
     Parser => StageRow {
@@ -85,7 +91,16 @@ stages! {
             REPLAY.input(Drain::Discovery(3), Backpressure::Never),
         ],
         stop_order: 3,
+        is_optional: false,
         throughput: Throughput::taken("pages", &[PAGES.name, REPLAY.name]),
+    },
+    Renderer => StageRow {
+        name: "renderer",
+        role: "Runs pages' scripts",
+        inputs: &[RENDER.input(Drain::CountedInFrontier, Backpressure::Never)],
+        stop_order: 1,
+        is_optional: true,
+        throughput: Throughput::sent("pages", DOMS.name),
     },
     Archiver => StageRow {
         name: "archiver",
@@ -93,8 +108,10 @@ stages! {
         inputs: &[
             PAGES.input(Drain::AfterFlush, Backpressure::MaxLag),
             RECORDS.input(Drain::AfterFlush, Backpressure::MaxLag),
+            DOMS.input(Drain::AfterFlush, Backpressure::MaxLag),
         ],
         stop_order: 4,
+        is_optional: false,
         throughput: Throughput::taken("pages", &[PAGES.name]),
     },
 }
@@ -107,6 +124,8 @@ pub struct StageRow {
     pub inputs: &'static [Input],
     /// Lower numbers stop first, so that a stage can pass on what it holds. Equal numbers stop together.
     pub stop_order: u8,
+    /// Only some jobs need it, so a pipeline without it is sound.
+    pub is_optional: bool,
     pub throughput: Throughput,
 }
 
@@ -124,6 +143,9 @@ pub struct Input {
 pub enum Drain {
     /// Each message belongs to a lease. A job with a lease does not end, so there is nothing more to wait for.
     UnderLease,
+    /// A message may need further requests, so it cannot be waited for while a job is paused. The frontier counts each
+    /// until it is done, and the job does not end before that.
+    CountedInFrontier,
     /// A message can still admit a URL or make a part of a row. These inputs are waited for from the lowest number
     /// up, so an input needs a lower number than any stream that its stage publishes to. Equal numbers are allowed.
     Discovery(u8),
@@ -134,7 +156,7 @@ pub enum Drain {
 /// When the messages that wait on an input stop the scheduler from offering visits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Backpressure {
-    /// Visits do not feed this input, so holding them back would not help.
+    /// Visits do not feed this input, or only those of a few jobs do, which the frontier holds back by itself.
     Never,
     /// It carries visits. More than `scheduler.max_offered` of them means that expired ones are piling up.
     MaxOffered,

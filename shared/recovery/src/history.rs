@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use seine_archive::{Archive, PartsFile, RowParts};
-use seine_frontier::Tally;
+use seine_frontier::{Tally, TimedPage};
 use seine_model::job::{Job, JobId, JobOptions};
 use seine_model::message::LinkGroup;
 use seine_model::row::{Cause, Outcome, Part, Truncation, Verdict, Withdrawal, join_rules};
@@ -33,6 +33,8 @@ pub struct History {
     /// The URLs that no stored response need lead to.
     pub links: Vec<LinkGroup>,
     pub sitemap_searches: SitemapSearches,
+    /// Those of the job's own pages that it may audit.
+    pub timed_pages: Vec<TimedPage>,
     /// The URLs that have a row in the jobs that were read so far.
     urls: HashSet<u128>,
     /// Of the job's own rows.
@@ -47,8 +49,11 @@ impl History {
         let mut lost_urls = Vec::new();
         let mut history = loop {
             let (history, mut withdrawn) = Self::of_own_rows(archive, job).await?;
-            let is_requested_alone =
-                |verdict: &&Verdict| verdict.lineage.kind != Kind::Robots && !verdict.lineage.is_redirect_revisit();
+            // Only a browser can make its request again, since the archive has no body and no header of it.
+            let is_requested_alone = |verdict: &&Verdict| {
+                let lineage = &verdict.lineage;
+                lineage.kind != Kind::Robots && !lineage.is_redirect_revisit() && lineage.request.is_none()
+            };
             lost_urls.extend(withdrawn.iter().filter(is_requested_alone).map(link_to));
             // What led to a cycle's start does so again, and the rest must follow from there with its cookies.
             withdrawn.extend(history.redirects.in_cycles());
@@ -76,7 +81,8 @@ impl History {
                 count(&mut history.tally, &parts.verdict, &job.options);
                 history.redirects.add(&parts);
                 history.origins.add(&parts.verdict);
-                history.add_done(parts, &job.id, &job.options, &mut pages);
+                history.timed_pages.extend(TimedPage::of(job, &parts.verdict));
+                history.add_done(parts, &job.id, job, &mut pages);
             } else {
                 withdrawn.push(parts.verdict);
             }
@@ -97,10 +103,11 @@ impl History {
             if !self.is_first_row(verdict) {
                 return Ok(());
             }
-            let is_retried = job.is_retry && (is_worth_a_retry(verdict) || !parts.is_whole());
+            let lacks_rendering = awaits_rendering(&parts, &job.options) || has_faulty_rendering(&parts);
+            let is_retried = job.is_retry && (is_worth_a_retry(verdict) || !parts.is_whole() || lacks_rendering);
             if !is_retried {
-                self.add_done(parts, id, &job.options, &mut pages);
-            } else if verdict.lineage.kind != Kind::Robots {
+                self.add_done(parts, id, job, &mut pages);
+            } else if verdict.lineage.kind != Kind::Robots && verdict.lineage.request.is_none() {
                 self.links.push(link_to(verdict));
             }
             Ok(())
@@ -115,15 +122,20 @@ impl History {
     }
 
     /// Notes a URL that is not to be requested again, and what follows from it.
-    fn add_done(&mut self, parts: RowParts, job: &JobId, options: &JobOptions, pages: &mut SelectedPages) {
+    fn add_done(&mut self, parts: RowParts, job: &JobId, rebuilt: &Job, pages: &mut SelectedPages) {
+        let options = &rebuilt.options;
+        let is_own_row = *job == rebuilt.id;
         let verdict = &parts.verdict;
         let lineage = verdict.lineage.clone();
         let Some(url) = url::parse(&verdict.url) else { return };
         if lineage.kind == Kind::Robots {
             return self.sitemap_searches.add_robots_txt(&parts.into_row(job));
         }
-        for name in names_in_filter(&verdict.url, &lineage, &options.ignore_params) {
-            self.seen.push((name, url::domain(&url).to_owned()));
+        // A browser can be given only the responses of its own job, so an earlier job's assets must not pass for seen.
+        if is_own_row || lineage.kind != Kind::Asset || !options.renders() {
+            for name in names_in_filter(&verdict.url, &lineage, options) {
+                self.seen.push((name, url::domain(&url).to_owned()));
+            }
         }
         if lineage.is_seed() && lineage.hops > 0 && findings::is_reached(verdict) {
             self.redirected_seeds.push(url);
@@ -139,19 +151,23 @@ impl History {
             self.links.push(LinkGroup::new(format!("instead of {}", verdict.url), lineage, vec![plain_url]));
         }
         if may_have_links(verdict) {
-            pages.add_with_lineage(&parts.into_row(job), Lineage { chain: None, ..lineage });
+            let awaits_rendering = is_own_row && awaits_rendering(&parts, options);
+            pages.add_with_lineage(&parts.into_row(job), Lineage { chain: None, ..lineage }, awaits_rendering);
         }
     }
 }
 
 /// The names under which a job's filter knows a URL that it has admitted.
-pub fn names_in_filter(url: &str, lineage: &Lineage, ignored: &[String]) -> Vec<String> {
+pub fn names_in_filter(url: &str, lineage: &Lineage, options: &JobOptions) -> Vec<String> {
+    if lineage.kind == Kind::Asset && options.renders() {
+        return vec![identity::name_when_loaded(url)];
+    }
     if lineage.kind == Kind::Link {
         return vec![identity::name_when_checked(url)];
     }
     let mut names = vec![url.to_owned()];
     if lineage.kind == Kind::Page
-        && let Cow::Owned(key) = ignored_parameters::key(url, ignored)
+        && let Cow::Owned(key) = ignored_parameters::key(url, &options.ignore_params)
     {
         names.push(key);
     }
@@ -173,6 +189,21 @@ fn is_worth_a_retry(verdict: &Verdict) -> bool {
         // Its site has a row of its own over HTTP.
         None => verdict.outcome == Outcome::Failed && bare_domains::http_fallback(verdict).is_none(),
     }
+}
+
+fn awaits_rendering(parts: &RowParts, options: &JobOptions) -> bool {
+    let verdict = &parts.verdict;
+    let has_content = verdict.response.as_ref().is_some_and(|facts| findings::has_content(verdict, facts));
+    let is_decided = parts.parsed.as_ref().is_some_and(|parsed| parsed.rendering.is_some());
+    options.renders() && verdict.lineage.kind == Kind::Page && has_content && !is_decided
+}
+
+fn has_faulty_rendering(parts: &RowParts) -> bool {
+    parts
+        .parsed
+        .as_ref()
+        .and_then(|parsed| parsed.rendering.as_ref())
+        .is_some_and(|rendering| rendering.fault.is_some())
 }
 
 fn may_have_links(verdict: &Verdict) -> bool {

@@ -8,8 +8,8 @@ use futures_util::future::try_join_all;
 use seine_archive::{BoxedWork, PageUse};
 use seine_bus::MAX_MESSAGE_BYTES;
 use seine_model::job::{Extract, JobId};
-use seine_model::message::{Page, Replay};
-use seine_model::row::{Row, WarcLocation};
+use seine_model::message::{Page, RenderStep, Replay};
+use seine_model::row::{Rendering, Row, WarcLocation};
 use seine_model::topology::REPLAY;
 use seine_model::url::{Kind, Lineage};
 use seine_runtime::retry_transient;
@@ -42,6 +42,12 @@ pub struct PageSources {
 pub struct SelectedPages(HashMap<String, SelectedPage>);
 
 struct SelectedPage {
+    /// With any route, which a WARC record lacks.
+    url: String,
+    rendering: Option<Rendering>,
+    dom: Option<WarcLocation>,
+    /// Its job is yet to decide on rendering it.
+    awaits_rendering: bool,
     lineage: Lineage,
     payload: WarcLocation,
 }
@@ -49,14 +55,16 @@ struct SelectedPage {
 impl SelectedPages {
     /// False for a row that has no stored page.
     pub fn add(&mut self, row: &Row) -> bool {
-        row.kind == Kind::Page && self.add_with_lineage(row, row.lineage())
+        row.kind == Kind::Page && self.add_with_lineage(row, row.lineage(), false)
     }
 
     /// The same for a row of any kind.
-    pub(crate) fn add_with_lineage(&mut self, row: &Row, lineage: Lineage) -> bool {
+    pub(crate) fn add_with_lineage(&mut self, row: &Row, lineage: Lineage, awaits_rendering: bool) -> bool {
         let Some(capture) = &row.capture else { return false };
         let Some(payload) = row.payload() else { return false };
-        self.0.insert(capture.clone(), SelectedPage { lineage, payload });
+        let url = row.url.clone();
+        let page = SelectedPage { url, rendering: row.rendering(), dom: row.dom(), awaits_rendering, lineage, payload };
+        self.0.insert(capture.clone(), page);
         true
     }
 }
@@ -90,11 +98,14 @@ impl PageSender<'_> {
     async fn send_from_window(&self, selection: &mut SelectedPages) -> Result<()> {
         let window = self.recovery.bus.open_window(self.from).await?;
         while !selection.0.is_empty()
-            && let Some(mut pages) = window.next_batch().await
+            && let Some(pages) = window.next_batch().await
         {
+            let mut selected_pages = Vec::new();
             // An offloaded body is gone once its job has ended.
-            pages.retain(|page| !page.body.offloaded && selection.0.remove(&page.capture).is_some());
-            self.send(pages).await?;
+            for page in pages.into_iter().filter(|page| !page.body.offloaded) {
+                selected_pages.extend(selection.0.remove(&page.capture).map(|selected| (page, selected)));
+            }
+            self.send_all(selected_pages).await?;
         }
         self.recovery.bus.close_window(window).await;
         Ok(())
@@ -104,30 +115,51 @@ impl PageSender<'_> {
         let mut rest: Vec<_> = selection.0.into_iter().collect();
         let mut records = self.recovery.archive.record_reader();
         rest.sort_by(|(_, a), (_, b)| a.payload.cmp(&b.payload));
-        for batch in rest.chunks(RECORDS_AT_ONCE) {
+        let mut rest = rest.into_iter();
+        while rest.len() > 0 {
             let mut pages = Vec::new();
-            for (capture, SelectedPage { lineage, payload }) in batch {
-                let page = records.page(self.to, payload, PageUse::Sending).await?;
-                pages.push(Page { capture: capture.clone(), lineage: lineage.clone(), ..page });
+            for (capture, selected) in rest.by_ref().take(RECORDS_AT_ONCE) {
+                let page = records.page(self.to, &selected.payload, PageUse::Sending).await?;
+                pages.push((
+                    Page { capture, url: selected.url.clone(), lineage: selected.lineage.clone(), ..page },
+                    selected,
+                ));
             }
-            self.send(pages).await?;
+            self.send_all(pages).await?;
         }
         Ok(())
     }
 
-    async fn send(&self, pages: Vec<Page>) -> Result<()> {
-        let sending = pages.into_iter().map(async |page| {
-            let page = Page { job: self.to.clone(), extract: self.extract, ..page };
-            let replay = Replay {
-                page: self.recovery.archive.offload_body(&page, MAX_MESSAGE_BYTES).await?.into_owned(),
-                run: (!self.links_only).then(|| self.name.to_string()),
-            };
-            let id = format!("{}.{}", self.name, page.capture);
-            retry_transient(|| self.recovery.bus.publish(&REPLAY, self.to, &id, &replay)).await?;
-            self.progress.advance();
-            anyhow::Ok(())
-        });
-        try_join_all(sending).await?;
+    async fn send_all(&self, pages: Vec<(Page, SelectedPage)>) -> Result<()> {
+        try_join_all(pages.into_iter().map(|(page, selected)| self.send(page, selected))).await?;
         Ok(())
+    }
+
+    async fn send(&self, page: Page, selected: SelectedPage) -> Result<()> {
+        let archive = self.recovery.archive;
+        let extract = self.extract.filter(|_| !self.links_only || selected.awaits_rendering);
+        let mut page = Page { job: self.to.clone(), extract, ..page };
+        if selected.dom.is_some() {
+            // A 304 has neither the status nor the headers that its DOM was read with.
+            page = archive.with_content(page).await?;
+            // Scripts may have removed links, which the crawl has followed all the same.
+            if self.links_only {
+                self.publish(&page, Some(RenderStep::Superseded)).await?;
+            }
+        }
+        let page = archive.as_rendered(page, selected.rendering, selected.dom.as_ref()).await?;
+        self.publish(&page, selected.awaits_rendering.then_some(RenderStep::Awaited)).await?;
+        self.progress.advance();
+        Ok(())
+    }
+
+    async fn publish(&self, page: &Page, step: Option<RenderStep>) -> Result<()> {
+        let replay = Replay {
+            page: self.recovery.archive.offload_body(page, MAX_MESSAGE_BYTES).await?.into_owned(),
+            run: (!self.links_only).then(|| self.name.to_string()),
+            step,
+        };
+        let id = format!("{}.{}{}", self.name, page.capture, if page.is_dom() { ".dom" } else { "" });
+        Ok(retry_transient(|| self.recovery.bus.publish(&REPLAY, self.to, &id, &replay)).await?)
     }
 }

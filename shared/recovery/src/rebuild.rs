@@ -201,8 +201,11 @@ impl Recovery<'_> {
     }
 
     async fn queue_the_rest(&self, job: &Job, history: History) -> Result<()> {
-        let History { seen, redirected_seeds, pages, mut links, sitemap_searches, .. } = history;
+        let History { seen, redirected_seeds, pages, mut links, sitemap_searches, timed_pages, .. } = history;
         let id = &job.id;
+        if job.options.audit {
+            self.frontier.restore_audits(id, self.archive.audits(id).await?, &timed_pages).await?;
+        }
         for seen in seen.chunks(ITEMS_A_CALL * usize::from(self.frontier.partitions())) {
             let seen: Vec<_> = seen.iter().map(|(url, domain)| SeenUrl { url, domain }).collect();
             self.frontier.remember(id, &seen).await?;
@@ -225,7 +228,7 @@ impl Recovery<'_> {
                 to: id,
                 name,
                 links_only: true,
-                extract: None,
+                extract: job.options.extract,
             };
             sender.replay(selection).await?;
         }

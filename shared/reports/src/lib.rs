@@ -22,7 +22,7 @@ pub use error::{Error, Result};
 pub use find::find_archived;
 pub use graph::Via;
 pub use render::Format;
-pub use report::{CompareBy, Comparison, Name};
+pub use report::{AUDIT_SCORES, CompareBy, Comparison, GOOD_SCORE, Name};
 pub use table::{Cursor, PagedTable, ReportPage, Table};
 
 /// The header in which the API says, as `true` or `false`, whether a whole report has findings.

@@ -52,10 +52,10 @@ fn cookie_lines(text: &str) -> Result<Vec<(&str, Cookie)>, String> {
     let mut cookies = Vec::new();
     for (index, line) in text.lines().enumerate() {
         let line = line.trim_start();
-        let line = line.strip_prefix(HTTP_ONLY).unwrap_or(line);
-        if !line.is_empty() && !line.starts_with('#') {
-            let cookie = cookie_in(line).ok_or_else(|| format!("line {} is no cookie: {FORMAT}", index + 1))?;
-            cookies.push((line, cookie));
+        let fields = line.strip_prefix(HTTP_ONLY).unwrap_or(line);
+        if !fields.is_empty() && !fields.starts_with('#') {
+            let cookie = cookie_in(fields).ok_or_else(|| format!("line {} is no cookie: {FORMAT}", index + 1))?;
+            cookies.push((line, Cookie { http_only: line.starts_with(HTTP_ONLY), ..cookie }));
         }
     }
     Ok(cookies)
@@ -82,6 +82,7 @@ fn cookie_in(line: &str) -> Option<Cookie> {
         subdomains: flag(subdomains)?,
         path: (*path).to_owned(),
         secure: flag(secure)?,
+        http_only: false,
         expires,
     })
 }

@@ -89,7 +89,8 @@ fn parse(text: &str, url: &Url, now: Timestamp) -> Option<Cookie> {
         None => parsed.expires_datetime().and_then(|end| Timestamp::from_second(end.unix_timestamp()).ok()),
     };
     let secure = parsed.secure() == Some(true);
-    Some(Cookie { pair, domain, subdomains, path: String::from(&parsed.path), secure, expires })
+    let http_only = parsed.http_only() == Some(true);
+    Some(Cookie { pair, domain, subdomains, path: String::from(&parsed.path), secure, http_only, expires })
 }
 
 fn has_expired(cookie: &Cookie, now: Timestamp) -> bool {

@@ -59,6 +59,8 @@ fn in_response(verdict: &Verdict, facts: &ResponseFacts, first_hop: Option<&str>
         found.extend((!verdict.url.contains('?')).then_some(Finding::SentAway));
     }
     match facts.status {
+        // Many apps ask whether their visitor is logged in, and that is the answer.
+        401 if lineage.request.is_some() => found.push(Finding::NotFound),
         401 => found.push(Finding::LoginRequired),
         // A seed's error is told once, as such.
         400.. if lineage.is_seed() => {}

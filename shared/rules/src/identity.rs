@@ -6,13 +6,17 @@
 
 use std::borrow::Cow;
 
+use seine_model::job::JobOptions;
 use seine_model::url::{Kind, Lineage};
 
 use crate::{ignored_parameters, redirects};
 
 /// The name under which the link is admitted.
 #[inline]
-pub fn name<'a>(link: &'a str, lineage: &Lineage, ignored: &[String]) -> Cow<'a, str> {
+pub fn name<'a>(link: &'a str, lineage: &Lineage, options: &JobOptions) -> Cow<'a, str> {
+    if lineage.kind == Kind::Asset && options.renders() && !lineage.is_redirect_revisit() {
+        return Cow::Owned(name_when_loaded(link));
+    }
     if lineage.kind == Kind::Link && !lineage.is_redirect_revisit() {
         return Cow::Owned(name_when_checked(link));
     }
@@ -24,13 +28,18 @@ pub fn name<'a>(link: &'a str, lineage: &Lineage, ignored: &[String]) -> Cow<'a,
     // If `/p?utm_source=a` redirects to `/p`, it has taken the name `/p` already. The redirect must still be followed.
     let is_taken = ignores_parameters(lineage)
         && chain.urls().all(|url| url != link)
-        && chain.urls().any(|url| ignored_parameters::key(url, ignored) == link);
+        && chain.urls().any(|url| ignored_parameters::key(url, &options.ignore_params) == link);
     if is_taken { Cow::Owned(name_when_taken(link)) } else { Cow::Borrowed(link) }
 }
 
 /// A URL that is only checked leaves its own name free, since another page may yet lead the crawl to it.
 pub fn name_when_checked(link: &str) -> String {
     format!("check {link}")
+}
+
+/// In a job that renders, an asset leaves its own name free too. A script may load what is also a page of the site.
+pub fn name_when_loaded(link: &str) -> String {
+    format!("asset {link}")
 }
 
 /// The second name of a URL, for when a duplicate with ignored parameters has taken its first.

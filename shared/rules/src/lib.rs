@@ -4,6 +4,8 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 pub mod actions;
+pub mod address_guard;
+pub mod audits;
 pub mod bare_domains;
 pub mod blocklist;
 pub mod bot_walls;

@@ -3,7 +3,7 @@
 use seine_model::url::{self, Kind, Lineage, Source};
 
 pub fn for_request(url: &str, lineage: &Lineage) -> Option<String> {
-    let page = linking_page(lineage)?;
+    let page = url::without_fragment(linking_page(lineage)?);
     let (origin, _) = url::split_origin(page);
     if origin == url::split_origin(url).0 {
         return Some(page.to_owned());

@@ -53,6 +53,7 @@ impl SessionState {
                 subdomains: false,
                 path: String::new(),
                 secure: false,
+                http_only: true,
                 expires: None,
             }));
         }

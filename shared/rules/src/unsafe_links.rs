@@ -1,10 +1,10 @@
 //! Links that a crawl with credentials must not follow, since they seem to log out or to change something.
 
-use seine_model::job::JobOptions;
+use seine_model::job::{Job, JobOptions};
 use seine_model::url::{self, Kind, Lineage, Url};
 
-use crate::extensions;
 use crate::gates::has_word;
+use crate::{extensions, secrets};
 
 /// With `reauth`, WordPress ends the session before it shows its login form.
 const LOGOUT_WORDS: &str = "logout logoff signout signoff abmelden ausloggen deconnexion reauth";
@@ -13,6 +13,11 @@ const CHANGE_WORDS: &str = "delete remove destroy erase purge trash untrash unsu
 /// A site adds such a parameter to the links that change something, so that no other site can forge them.
 const NONCE_ENDINGS: [&str; 8] =
     ["nonce", "csrf", "csrftoken", "xsrf", "sesskey", "sectok", "authenticitytoken", "securitytoken"];
+
+/// Whether the link is unsafe, and would get credentials that may open a session.
+pub fn is_unsafe_for(job: &Job, link: &Url, lineage: &Lineage) -> bool {
+    job.options.may_log_in() && secrets::may_be_sent(job, link) && is_unsafe(link, lineage, &job.options)
+}
 
 /// For a job that has credentials. The user has asked for a seed and its redirects by name.
 pub fn is_unsafe(link: &Url, lineage: &Lineage, options: &JobOptions) -> bool {

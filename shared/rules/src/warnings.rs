@@ -12,11 +12,15 @@ const TINY_SITE: u64 = 5;
 /// Fewer pages that redirect to nothing new are aliases, such as `/latest`.
 const LEAST_SENT_AWAY: u64 = 3;
 
+pub const START_A_RENDERER: &str = "Start `seine-renderer`, as with `docker compose --profile render up -d`, or \
+    look in its log for why it does not stay running";
+
 /// The gravest comes first.
 pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec<Warning> {
     let job = CountedJob { options, counts, findings };
     let warnings = [
         job.logged_out(),
+        job.no_renderer(),
         job.seed_error(),
         job.login_required(),
         job.redirects(),
@@ -24,6 +28,8 @@ pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec
         job.robots(),
         job.nofollow(),
         job.needs_javascript(),
+        job.render_failed(),
+        job.render_incomplete(),
         job.failed(),
         job.http_errors(),
         job.trap(),
@@ -31,6 +37,7 @@ pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec
         job.truncated(),
         job.no_text(),
         job.no_cache_header(),
+        job.audit_failed(),
     ];
     warnings.into_iter().flatten().collect()
 }
@@ -145,10 +152,52 @@ impl CountedJob<'_> {
     }
 
     fn needs_javascript(&self) -> Option<Warning> {
+        let advice = if self.options.renders() {
+            "`seine why` says whether the page was rendered. If it was, open it in a browser: it may need a click, a \
+             frame, a WebSocket or a service worker, and Seine gives it none of those."
+        } else {
+            "Crawl with --render auto, which runs the scripts of such pages in Chromium."
+        };
         Some(self.any(Finding::NeedsJavascript)?.warning(
             WarningCode::NeedsJavascript,
             ["page is empty until a script runs", "pages are empty until a script runs"],
-            "Seine runs no scripts. Give the site's sitemap as a seed, or list its URLs with --seeds.",
+            advice,
+        ))
+    }
+
+    fn no_renderer(&self) -> Option<Warning> {
+        let evidence = self.any(Finding::NoRenderer)?;
+        let advice = format!("{START_A_RENDERER}. Then `seine jobs retry` goes on from here.");
+        Some(Warning {
+            message: "The job has stopped, since no renderer is running.".to_owned(),
+            ..evidence.warning(WarningCode::NoRenderer, ["", ""], &advice)
+        })
+    }
+
+    fn render_failed(&self) -> Option<Warning> {
+        Some(self.any(Finding::RenderFailed)?.warning(
+            WarningCode::RenderFailed,
+            ["page could not be rendered", "pages could not be rendered"],
+            "Their rows have what the plain HTML holds. For heavy pages, raise the setting renderer.timeout or \
+             renderer.max_memory. `seine jobs retry` tries them again.",
+        ))
+    }
+
+    fn render_incomplete(&self) -> Option<Warning> {
+        Some(self.any(Finding::RenderIncomplete)?.warning(
+            WarningCode::RenderIncomplete,
+            ["page may be rendered only in part", "pages may be rendered only in part"],
+            "Each row's reason says why, and `seine why` tells what became of a request that it names. If robots.txt \
+             forbids that and the site is yours, add --ignore-robots. docs/limits.md lists the renderer's limits.",
+        ))
+    }
+
+    fn audit_failed(&self) -> Option<Warning> {
+        Some(self.any(Finding::AuditFailed)?.warning(
+            WarningCode::AuditFailed,
+            ["audit gave no report", "audits gave no report"],
+            "The crawl itself is not affected, and `seine report audits` has any others. When the cause is mended, \
+             crawl --again.",
         ))
     }
 

@@ -1,8 +1,7 @@
-//! The two kinds of file that the archiver fills: WARC segments from `pages`, and files of row parts from `records`.
+//! The files that the archiver fills: WARC segments from `pages` and `doms`, and files of row parts from `records`.
 
 use anyhow::Result;
 use seine_archive::{Archive, FinishedFile, PartsFile, Segment};
-use seine_bus::Flush;
 use seine_model::job::JobId;
 use seine_model::message::{Page, Records};
 use seine_runtime::retry_transient;
@@ -11,9 +10,6 @@ use serde::de::DeserializeOwned;
 /// A file that is being filled with one job's messages.
 pub trait FileBuilder: Sized {
     type Message: DeserializeOwned;
-
-    /// Whether a flush is confirmed. A work queue needs none, since it shows by itself what is left of a job.
-    const CONFIRMS_FLUSHES: bool;
 
     /// Fetches what the message only refers to.
     async fn complete(_archive: &Archive, message: Self::Message) -> Result<Self::Message> {
@@ -26,8 +22,6 @@ pub trait FileBuilder: Sized {
     }
 
     fn job(message: &Self::Message) -> &JobId;
-    /// Whether the flush asks for a file of this job that starts with the message at `first_sequence`.
-    fn is_wanted(flush: &Flush, job: &JobId, first_sequence: u64) -> bool;
     fn new(job: &JobId) -> Self;
     fn append(&mut self, message: &Self::Message) -> Result<()>;
     fn finish(self) -> Result<FinishedFile>;
@@ -35,8 +29,6 @@ pub trait FileBuilder: Sized {
 
 impl FileBuilder for Segment {
     type Message = Page;
-
-    const CONFIRMS_FLUSHES: bool = true;
 
     async fn complete(archive: &Archive, page: Page) -> Result<Page> {
         if !page.body.offloaded {
@@ -52,10 +44,6 @@ impl FileBuilder for Segment {
 
     fn job(page: &Page) -> &JobId {
         &page.job
-    }
-
-    fn is_wanted(flush: &Flush, job: &JobId, first_sequence: u64) -> bool {
-        first_sequence <= flush.pages_through && flush.rows_of.as_ref().is_none_or(|wanted| wanted == job)
     }
 
     fn new(job: &JobId) -> Self {
@@ -75,14 +63,8 @@ impl FileBuilder for Segment {
 impl FileBuilder for PartsFile {
     type Message = Records;
 
-    const CONFIRMS_FLUSHES: bool = false;
-
     fn job(records: &Records) -> &JobId {
         &records.job
-    }
-
-    fn is_wanted(flush: &Flush, job: &JobId, _first_sequence: u64) -> bool {
-        flush.rows_of.as_ref() == Some(job)
     }
 
     fn new(job: &JobId) -> Self {

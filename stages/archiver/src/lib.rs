@@ -10,7 +10,7 @@ mod settings;
 
 use anyhow::Result;
 use seine_archive::{PartsFile, Segment};
-use seine_model::topology::{PAGES, RECORDS};
+use seine_model::topology::{DOMS, PAGES, RECORDS};
 use seine_runtime::{Context, StageFuture};
 
 use crate::open_files::Limits;
@@ -34,6 +34,7 @@ async fn work(context: &Context, settings: &ArchiverSettings) -> Result<()> {
     let pages = Limits { file_bytes, total_bytes: nats.pages_size.as_u64() / 4, age };
     let records =
         Limits { file_bytes: file_bytes.min(MAX_PARTS_BYTES), total_bytes: nats.stream_size.as_u64() / 4, age };
+    let doms = Limits { file_bytes, ..records };
     let meters = Meters {
         bytes: context.metrics.single("seine_archived_bytes", "Bytes stored in the archive"),
         files: context.metrics.single("seine_archived_files", "Segments and files of row parts stored"),
@@ -41,6 +42,7 @@ async fn work(context: &Context, settings: &ArchiverSettings) -> Result<()> {
     tokio::try_join!(
         packer::run::<Segment>(context, &archive, &meters, &PAGES, pages),
         packer::run::<PartsFile>(context, &archive, &meters, &RECORDS, records),
+        packer::run::<Segment>(context, &archive, &meters, &DOMS, doms),
     )?;
     Ok(())
 }

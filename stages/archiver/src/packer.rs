@@ -9,10 +9,10 @@ use anyhow::Result;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use seine_archive::{Archive, FinishedFile};
-use seine_bus::{AckHandle, Batching, Bus, Delivery, FlushRequest, Received};
+use seine_bus::{AckHandle, Batching, Bus, Delivery, Flush, FlushRequest, Received};
 use seine_model::failure::PermanentError;
 use seine_model::job::JobId;
-use seine_model::topology::Stream;
+use seine_model::topology::{PAGES, Stream};
 use seine_runtime::{Context, DeferredHandler, crash_point, keep_alive, retry_transient};
 use seine_telemetry::Counter;
 use tokio::task::{self, JoinError, JoinSet};
@@ -149,11 +149,20 @@ impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
 impl<B: FileBuilder> Packer<'_, B> {
     /// A flush is repeated until it is confirmed, so the one that starts an upload need not wait for it.
     async fn flush(&mut self, request: &FlushRequest) -> Result<()> {
-        let is_wanted = |job: &JobId, first_sequence| B::is_wanted(&request.flush, job, first_sequence);
+        // Any other stream is a work queue, which shows by itself what is left of a job, and so needs no confirmation.
+        let is_of_pages = self.stream == PAGES.name;
+        let Flush { pages_through, rows_of } = &request.flush;
+        let is_wanted = |job: &JobId, first_sequence: u64| {
+            if is_of_pages {
+                first_sequence <= *pages_through && rows_of.as_ref().is_none_or(|wanted| wanted == job)
+            } else {
+                rows_of.as_ref() == Some(job)
+            }
+        };
         let wanted = self.files.borrow_mut().take(is_wanted);
         self.upload(wanted)?;
         let is_uploading = self.uploading.values().any(|(job, first_sequence)| is_wanted(job, *first_sequence));
-        if B::CONFIRMS_FLUSHES && !is_uploading {
+        if is_of_pages && !is_uploading {
             self.context.bus.confirm_flush(request, &self.received).await;
         }
         Ok(())

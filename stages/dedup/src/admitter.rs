@@ -69,8 +69,7 @@ impl<'a> Admitter<'a> {
         let novelties = novelty::of_pages(frontier, job, groups).await?;
         let mut screened = screening::screen(job, groups, scope, &self.seen, &novelties, &self.full_domains);
 
-        // Queues spill to the archive above `max_queued`. If links come faster than that, admission waits at this mark.
-        let high_water_mark = self.context.settings.scheduling.max_queued * 3 / 2;
+        let high_water_mark = self.context.settings.scheduling.high_water_mark();
         let admitted = frontier.admit(&job.id, &screened.admissions, &screened.drops, high_water_mark).await?;
         self.context.bus.wake(&admitted.partitions).await;
 

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use seine_frontier::{Admission, Conditions, Drops, UrlId};
 use seine_model::job::{DropReason, Job, MissedBy};
 use seine_model::message::LinkGroup;
-use seine_model::url::{self, Kind, Lineage, Url};
+use seine_model::url::{self, Kind, Lineage};
 use seine_rules::scope::Scope;
 use seine_rules::traps::TrapDetector;
-use seine_rules::{identity, ignored_parameters, link_checks, link_filter, secrets, unsafe_links};
+use seine_rules::{identity, ignored_parameters, link_checks, link_filter, unsafe_links};
 
 use crate::foreign_sitemaps;
 use crate::full_domains::FullDomains;
@@ -62,7 +62,7 @@ impl<'a> Screened<'a> {
         let mut drops = Drops::new(&group.id, lineage);
         let mut to_check = Vec::new();
         for link in &group.urls {
-            let id = UrlId::new(&job.id, &identity::name(link, lineage, &job.options.ignore_params));
+            let id = UrlId::new(&job.id, &identity::name(link, lineage, &job.options));
             // A URL that comes again with a higher priority is no repeat: the frontier may move it up in its queue.
             if seen.has(id.in_generation(job.rebuilds.generation), lineage.priority) || self.has(id, lineage.priority) {
                 tracing::debug!(job = %job.id, url = link, found_on = lineage.source_url, "the link is a repeat");
@@ -76,7 +76,7 @@ impl<'a> Screened<'a> {
             // It comes last, so that it counts only the links which the job would else have followed.
             let checked = if is_unfollowed { checked.and(Err(DropReason::Nofollow)) } else { checked };
             let checked = match checked {
-                Ok(url) if is_unsafe(job, &url, lineage) => Err(DropReason::Unsafe),
+                Ok(url) if unsafe_links::is_unsafe_for(job, &url, lineage) => Err(DropReason::Unsafe),
                 Ok(url) if link_checks::is_only_checked(&url, lineage, &job.options, scope) => {
                     to_check.push(link.clone());
                     continue;
@@ -129,10 +129,6 @@ impl<'a> Screened<'a> {
     fn has(&self, id: UrlId, priority: f64) -> bool {
         self.unconditional.get(&id).is_some_and(|best| *best >= priority)
     }
-}
-
-fn is_unsafe(job: &Job, link: &Url, lineage: &Lineage) -> bool {
-    job.options.may_log_in() && secrets::may_be_sent(job, link) && unsafe_links::is_unsafe(link, lineage, &job.options)
 }
 
 fn ignores_nofollow(job: &Job, group: &LinkGroup) -> bool {

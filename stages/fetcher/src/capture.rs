@@ -84,6 +84,7 @@ impl PendingCapture {
             body: body::wrap(payload, header_text(&headers, CONTENT_ENCODING).as_deref()),
             extract: self.extract,
             has_secret_cookies: self.has_secret_cookies,
+            rendering: None,
             cookies_hash: is_about_cookies.then(|| redirects::hash_of_cookies(&self.sent_cookies)),
         };
         let response = Response {

@@ -18,7 +18,6 @@ use seine_model::{AGENT, VERSION};
 use tokio::time::{Instant, timeout, timeout_at};
 use url::{Host, Url};
 
-use crate::address_guard::AddressGuard;
 use crate::body_budget::BodyPermit;
 use crate::body_reader::{BadFraming, BodyReader, BodySource, Payload};
 use crate::classify::{AnyError, BoxError, classify, too_many_headers};
@@ -34,6 +33,7 @@ use crate::request::{self, Verb, bad_request};
 use crate::resolver::Resolver;
 use crate::tls::{self, MAX_ISSUER_BYTES, OpenSslClient, Trust};
 use crate::{FetcherSettings, connection_times};
+use seine_rules::address_guard::AddressGuard;
 
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
 const PROXY_REFUSALS: [&str; 2] = ["proxy authorization required", "credentials not accepted"];

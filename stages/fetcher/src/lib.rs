@@ -7,7 +7,6 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
-mod address_guard;
 mod body_budget;
 mod body_reader;
 mod capture;
@@ -28,6 +27,7 @@ mod pool;
 mod proxy;
 mod request;
 mod resolver;
+mod reuse;
 mod session;
 mod settings;
 mod shared_gates;

@@ -6,7 +6,7 @@ use reqwest::{Method, Request};
 use seine_model::job::Job;
 use seine_model::message::Target;
 use seine_model::row::{Cause, FetchError, Validators};
-use seine_model::url::split_origin;
+use seine_model::url::{BrowserRequest, Kind, split_origin};
 use seine_rules::{referer, secrets};
 use url::Url;
 
@@ -29,9 +29,16 @@ pub fn build(url: Url, target: &Target, job: &Job, verb: Verb, cookies: &str) ->
         Verb::Head => *request.method_mut() = Method::HEAD,
         Verb::Post(form) => add_form(&mut request, form, target)?,
     }
+    // A browser may come to need any asset of a job that renders, and some sites answer those who prefer HTML with it.
+    let is_for_browser = target.lineage.kind == Kind::Asset && job.options.renders();
+    let accept = if is_for_browser { "*/*" } else { "text/html,application/xhtml+xml,*/*;q=0.8" };
+    request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static(accept));
+    if let Some(of_browser) = &target.lineage.request {
+        add_browser_request(&mut request, of_browser)?;
+    }
+
     let headers = request.headers_mut();
     headers.insert(header::USER_AGENT, job.options.user_agent().try_into().map_err(bad_request)?);
-    headers.insert(header::ACCEPT, HeaderValue::from_static("text/html,application/xhtml+xml,*/*;q=0.8"));
     // Replay tools cannot all read the other codings.
     headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
     if let Some(previous) = &target.previous {
@@ -55,6 +62,20 @@ pub fn build(url: Url, target: &Target, job: &Job, verb: Verb, cookies: &str) ->
         add_cookies(headers, cookies, job)?;
     }
     Ok(request)
+}
+
+/// Its cookies come with those of the jar.
+fn add_browser_request(request: &mut Request, of_browser: &BrowserRequest) -> Result<(), FetchError> {
+    for (name, value) in of_browser.headers.iter().filter(|(name, _)| name != "cookie") {
+        request.headers_mut().insert(HeaderName::try_from(name).map_err(bad_request)?, secret(value.as_bytes())?);
+    }
+    if let Some(body) = &of_browser.post_body {
+        *request.method_mut() = Method::POST;
+        let body = BASE64_STANDARD.decode(body).map_err(bad_request)?;
+        request.headers_mut().insert(header::CONTENT_LENGTH, body.len().into());
+        *request.body_mut() = Some(body.into());
+    }
+    Ok(())
 }
 
 /// Sites look at `Origin` to tell their own form from a forged one.

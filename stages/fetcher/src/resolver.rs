@@ -12,10 +12,10 @@ use seine_model::url::{self, Url};
 use seine_telemetry::Timing;
 use tower::Service;
 
-use crate::address_guard::AddressGuard;
 use crate::classify::BoxError;
 use crate::connection_times::{self, Step};
 use crate::name_lookup::NameLookup;
+use seine_rules::address_guard::AddressGuard;
 
 #[derive(Clone)]
 pub struct Resolver {

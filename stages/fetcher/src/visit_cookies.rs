@@ -34,7 +34,9 @@ impl<'a> VisitCookies<'a> {
     pub fn header_for(&self, target: &Target) -> String {
         // Even a job without a jar keeps the cookies of a chain of redirects until its end.
         let of_chain = target.lineage.chain.as_ref().map(|chain| &chain.jar);
-        if self.jar.is_empty() && self.from_file.is_empty() && of_chain.is_none_or(CookieJar::is_empty) {
+        let of_browser = target.lineage.request.as_ref().and_then(|request| request.header("cookie"));
+        let has_none = self.jar.is_empty() && self.from_file.is_empty() && of_chain.is_none_or(CookieJar::is_empty);
+        if has_none && of_browser.is_none() {
             return String::new();
         }
         let Some(url) = url::parse(&target.url).filter(|url| session::gets_cookies(self.job, url)) else {
@@ -46,7 +48,14 @@ impl<'a> VisitCookies<'a> {
         if !(self.job.options.has_credentials() && self.job.options.keeps_cookies()) {
             jars.extend(of_chain);
         }
-        cookies::pairs_for(&jars, &url, Timestamp::now()).join("; ")
+        let mut pairs = cookies::pairs_for(&jars, &url, Timestamp::now());
+        // A script may have set cookies of its own. Where the jar has one of the same name, that is the newer.
+        for pair in of_browser.into_iter().flat_map(|header| header.split("; ")) {
+            if pairs.iter().all(|kept| kept.split('=').next() != pair.split('=').next()) {
+                pairs.push(pair);
+            }
+        }
+        pairs.join("; ")
     }
 
     pub fn take_from_response(&mut self, url: &str, headers: &HeaderMap) {
@@ -61,9 +70,9 @@ impl<'a> VisitCookies<'a> {
         }
     }
 
-    /// Whether visits that run beside this one need its changes before it has ended.
+    /// Whether a browser, or visits that run beside this one, need its changes before it has ended.
     pub fn has_news_for_others(&self) -> bool {
-        if self.job.options.has_credentials() {
+        if self.job.options.has_credentials() || self.job.options.renders() {
             return !self.changes().is_empty();
         }
         cookies::has_new_name(&self.stored, &self.jar)

@@ -14,6 +14,7 @@ use crate::body_budget::BodyPermit;
 use crate::http_client::{Failure, KeptClient, Received};
 use crate::lease_renewer::Lease;
 use crate::request::Verb;
+use crate::reuse;
 use crate::visit_cookies::VisitCookies;
 use crate::visit_runner::VisitRunner;
 
@@ -80,6 +81,14 @@ impl<'a> VisitRequests<'a> {
     /// Makes all the requests that one attempt at the target takes. `None` if the lease or an outage allows none.
     pub async fn fetch(&mut self, target: &Target) -> Option<Exchange<'a>> {
         tracing::debug!(url = target.url, attempt = target.attempts + 1, "the URL is requested");
+        if let Some(kind) = reuse::kind_to_reuse(self.job, target)
+            && let Some(received) = reuse::earlier_response(&self.runner.archive, self.job, &target.url, kind).await
+        {
+            let permit = self.wait_for_turn().await?;
+            // It keeps its place in the domain's pace, so that the rows show no gap below the delay.
+            self.next_start = Instant::now() + Duration::from_millis(self.visit.delay_ms);
+            return Some(Exchange { permit: Some(permit), ..Exchange::without_request(Some(Ok(received))) });
+        }
         if target.lineage.kind != Kind::Link && !self.job.options.has_credentials() {
             return self.send(target, Verb::Get).await;
         }

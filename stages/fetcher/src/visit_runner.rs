@@ -11,6 +11,7 @@ use seine_model::job::Job;
 use seine_model::message::{Attempt, FetchResult, Permission, Response, Visit, VisitReport};
 use seine_model::row::{Cause, FetchError};
 use seine_model::topology::{OUTCOMES, PAGES};
+
 use seine_runtime::{Context, Failures, crash_point, retry_transient};
 use tokio::task::spawn_blocking;
 use tracing::Instrument;
@@ -41,7 +42,7 @@ pub struct VisitRunner {
     shared_gates: SharedGates,
     bus: Bus,
     frontier: Frontier,
-    archive: Archive,
+    pub archive: Archive,
     failures: Failures,
     /// No request starts later than this after its visit did.
     pub visit_time: Duration,
@@ -103,7 +104,8 @@ impl VisitRunner {
                 }
                 break;
             };
-            is_second_request = exchange.is_worth_a_second_request && !is_second_request;
+            let may_be_repeated = !is_second_request && target.lineage.post_body().is_none();
+            is_second_request = exchange.is_worth_a_second_request && may_be_repeated;
             self.share_new_cookies(visit, job, &mut requests.cookies).await;
             let attempt = self.finish_attempt(visit, index, job, exchange).await;
             log_attempt(&target.url, &attempt);
@@ -132,9 +134,9 @@ impl VisitRunner {
     }
 
     /// If visits run side by side, a page's links may be requested before its own visit is settled. They need any new
-    /// cookie from that page, so it is stored before the page is published.
+    /// cookie from that page, and so does a browser. So it is stored before the page is published.
     async fn share_new_cookies(&self, visit: &Visit, job: &Job, cookies: &mut VisitCookies<'_>) {
-        if job.options.concurrency == 1 || !cookies.has_news_for_others() {
+        if (job.options.concurrency == 1 && !job.options.renders()) || !cookies.has_news_for_others() {
             return;
         }
         let changes = cookies.changes();
@@ -185,6 +187,9 @@ impl VisitRunner {
         }
         response.sends_to_shared_gate = job.options.keeps_cookies() && self.shared_gates.is_met_again(&page);
         crash_point("fetcher.fetched");
+        if let Some(kind) = crate::reuse::kind_to_keep(job, &page.url, &page.lineage) {
+            retry_transient(|| self.archive.keep_response(&page, kind)).await?;
+        }
         let page = retry_transient(|| self.archive.offload_body(&page, MAX_MESSAGE_BYTES)).await?;
         if page.body.offloaded {
             crash_point("fetcher.parked");

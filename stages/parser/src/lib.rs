@@ -7,6 +7,8 @@
 mod page_parser;
 mod publish;
 mod purpose;
+mod render_choice;
+mod render_requests;
 mod settings;
 
 use anyhow::Result;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::panic::resume_unwind;
+use std::sync::Arc;
 use std::time::Instant;
 use std::vec::IntoIter;
 
@@ -10,14 +11,14 @@ use futures_util::future::try_join_all;
 use seine_archive::Archive;
 use seine_content::ParseOptions;
 use seine_frontier::JobCache;
-use seine_model::job::JobId;
+use seine_model::job::{Job, JobId};
 use seine_model::message::{Page, Replay};
 use seine_runtime::{Context, Handler};
 use seine_telemetry::Timing;
 use tokio::task::spawn_blocking;
 
 use crate::purpose::{PageOutput, Purpose};
-use crate::{ParserSettings, publish};
+use crate::{ParserSettings, publish, render_choice, render_requests};
 
 /// Bodies from the archive are outside the bound on a batch's bytes, so they have this one of their own.
 const MAX_LOADED_BYTES: usize = 8 << 20;
@@ -46,8 +47,9 @@ impl Handler<Page> for &PageParser<'_> {
 
 impl Handler<Replay> for &PageParser<'_> {
     async fn handle(&mut self, replays: Vec<Replay>) -> Result<()> {
-        let tasks =
-            replays.into_iter().map(|replay| ParseTask { page: replay.page, purpose: Purpose::of_replay(replay.run) });
+        let tasks = replays
+            .into_iter()
+            .map(|replay| ParseTask { page: replay.page, purpose: Purpose::of_replay(replay.run, replay.step) });
         self.load_and_parse(tasks).await
     }
 }
@@ -84,17 +86,18 @@ impl<'a> PageParser<'a> {
     }
 
     async fn parse_and_publish(&self, tasks: Vec<ParseTask>) -> Result<()> {
-        let mut with_options = Vec::with_capacity(tasks.len());
+        let mut with_jobs = Vec::with_capacity(tasks.len());
         for task in tasks {
             // A job that has ended has no options here. They shape only the links, which such a job does not take.
             let job = self.jobs.live(&task.page.job).await?;
-            with_options.push((task, ParseOptions::new(job.as_ref().map(|job| &job.options), self.max_decoded)));
+            with_jobs.push((task, job));
         }
 
-        let mut unparsed = with_options.into_iter();
+        let mut unparsed = with_jobs.into_iter();
+        let max_decoded = self.max_decoded;
         while unparsed.len() > 0 {
             let timing = self.timing.clone();
-            let parsing = spawn_blocking(move || (parse_some(&mut unparsed, &timing), unparsed));
+            let parsing = spawn_blocking(move || (parse_some(&mut unparsed, max_decoded, &timing), unparsed));
             let by_job;
             (by_job, unparsed) = match parsing.await {
                 Ok(parsed) => parsed,
@@ -102,23 +105,34 @@ impl<'a> PageParser<'a> {
                 Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
                 Err(error) => return Err(error.into()),
             };
-            let bus = &self.context.bus;
-            try_join_all(by_job.into_iter().map(|(job, outputs)| publish::outputs(bus, job, outputs))).await?;
+            try_join_all(by_job.into_iter().map(|(job, outputs)| self.publish(job, outputs))).await?;
         }
         Ok(())
+    }
+
+    async fn publish(&self, job: JobId, mut outputs: Vec<PageOutput>) -> Result<()> {
+        render_requests::settle(self.context, &self.archive, &job, &mut outputs).await?;
+        publish::outputs(&self.context.bus, job, outputs).await
     }
 }
 
 /// Stops early when it has much to publish.
-fn parse_some(tasks: &mut IntoIter<(ParseTask, ParseOptions)>, timing: &Timing) -> BTreeMap<JobId, Vec<PageOutput>> {
+fn parse_some(
+    tasks: &mut IntoIter<(ParseTask, Option<Arc<Job>>)>,
+    max_decoded: usize,
+    timing: &Timing,
+) -> BTreeMap<JobId, Vec<PageOutput>> {
     let mut by_job: BTreeMap<JobId, Vec<PageOutput>> = BTreeMap::new();
     let mut output_bytes = 0;
     while output_bytes < MAX_OUTPUT_BYTES
-        && let Some((task, options)) = tasks.next()
+        && let Some((task, job)) = tasks.next()
     {
         let ParseTask { page, purpose } = task;
         let started = Instant::now();
-        let (result, links) = seine_content::read(&page, options);
+        let options = job.as_ref().map(|job| &job.options);
+        let (result, links) = seine_content::read(&page, ParseOptions::new(options, max_decoded));
+        let rendering_options = options.filter(|options| options.renders() && purpose == Purpose::Crawl);
+        let choice = rendering_options.and_then(|options| render_choice::choose(&page, &result, options, max_decoded));
         timing.observe(started.elapsed());
         tracing::debug!(
             job = %page.job,
@@ -130,7 +144,9 @@ fn parse_some(tasks: &mut IntoIter<(ParseTask, ParseOptions)>, timing: &Timing) 
         );
         output_bytes += result.text.as_ref().map_or(0, String::len);
         output_bytes += links.iter().flat_map(|group| &group.urls).map(String::len).sum::<usize>();
-        by_job.entry(page.job).or_default().push(purpose.output(result, links));
+        let outputs = by_job.entry(page.job.clone()).or_default();
+        let render_choice = choice.map(|choice| Box::new((page, choice)));
+        outputs.push(PageOutput { render_choice, ..purpose.output(result, links) });
     }
     by_job
 }

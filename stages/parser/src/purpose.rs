@@ -1,8 +1,11 @@
 //! What a page is parsed for, which decides how much of the result is kept.
 
-use seine_model::message::LinkGroup;
+use seine_model::message::{LinkGroup, Page, RenderStep};
 use seine_model::row::ParseResult;
 
+use crate::render_choice::RenderChoice;
+
+#[derive(PartialEq)]
 pub enum Purpose {
     /// The page was just fetched. Its row gets the parse result, and its links are followed.
     Crawl,
@@ -10,33 +13,45 @@ pub enum Purpose {
     Reparse { run: String },
     /// A stored page is replayed to give a job its links.
     Links,
+    /// The renderer is done with the page. As `Crawl`, but nothing is left to decide.
+    AfterRendering,
+    /// As `Links`, but without what the page adds to the warnings, since its DOM decides that.
+    PlainLinks,
 }
 
 /// What is to be published of one page.
 pub struct PageOutput {
     pub result: Option<ParseResult>,
     pub links: Vec<LinkGroup>,
+    /// For a page of a job that renders, until that is settled.
+    pub render_choice: Option<Box<(Page, RenderChoice)>>,
 }
 
 impl Purpose {
-    pub fn of_replay(run: Option<String>) -> Self {
-        match run {
-            Some(run) => Self::Reparse { run },
-            None => Self::Links,
+    pub fn of_replay(run: Option<String>, step: Option<RenderStep>) -> Self {
+        match (run, step) {
+            (Some(run), _) => Self::Reparse { run },
+            (None, None) => Self::Links,
+            (None, Some(RenderStep::Awaited)) => Self::Crawl,
+            (None, Some(RenderStep::Done)) => Self::AfterRendering,
+            (None, Some(RenderStep::Superseded)) => Self::PlainLinks,
         }
     }
 
     pub fn output(self, result: ParseResult, mut links: Vec<LinkGroup>) -> PageOutput {
-        match self {
-            Self::Crawl => PageOutput { result: Some(result), links },
+        let result = match self {
+            Self::Crawl | Self::AfterRendering => Some(result),
             Self::Reparse { run } => {
-                PageOutput { result: Some(ParseResult { run: Some(run), ..result }), links: Vec::new() }
+                links.clear();
+                Some(ParseResult { run: Some(run), ..result })
             }
-            Self::Links => {
+            Self::Links | Self::PlainLinks => {
                 // A redirect revisit would replace a row of the job that the page came from.
                 links.retain(|group| !group.lineage.is_redirect_revisit());
-                PageOutput { result: None, links }
+                links.retain(|group| group.finding.is_none() || self == Self::Links);
+                None
             }
-        }
+        };
+        PageOutput { result, links, render_choice: None }
     }
 }

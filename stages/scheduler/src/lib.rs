@@ -2,6 +2,7 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod audits;
 mod backpressure;
 mod dispatch;
 mod gauges;
@@ -10,6 +11,7 @@ mod job_table;
 mod lost_state;
 mod maintenance;
 mod progress_events;
+mod renderer_watch;
 mod schedules;
 mod settings;
 mod spill;
@@ -103,6 +105,7 @@ async fn work(context: &Context, settings: SchedulerSettings) -> Result<()> {
         never = lost_state::watch(context, recovery, &shared) => match never {},
         never = lost_state::free_orphaned_leases(context, recovery, &shared) => match never {},
         never = progress_events::run(context, &shared) => match never {},
+        never = renderer_watch::run(context, recovery, &shared) => match never {},
         never = schedules::run(context, &archive, &shared.settings) => match never {},
         never = spill::run(context, &archive, &shared) => match never {},
         never = backpressure::run(context, &shared) => match never {},

@@ -8,12 +8,13 @@ use anyhow::Result;
 use futures_util::future::join_all;
 use seine_frontier::{JobCounters, StoredJob};
 use seine_model::job::{END, JobId, JobState, percent};
+use seine_rules::audits::wanted_a_band;
 use seine_runtime::Context;
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
 use crate::job_table::KnownJob;
-use crate::{SharedState, job_span};
+use crate::{SharedState, audits, job_span};
 
 const EVERY: Duration = Duration::from_millis(500);
 /// A job whose messages wait for longer, as behind an import, is looked at again in the next round.
@@ -64,6 +65,10 @@ async fn announce_new_tenths(context: &Context, stored: &StoredJob, before: &Job
     }
     let after = context.frontier.counters(stored).await?;
     let reached = tenths(stored, before, &after);
+    if reached > last && stored.job.options.audit && stored.job.rebuilds.due.is_none() {
+        let wanted = wanted_a_band(after.counts.pages, false);
+        audits::top_up(&context.bus, &context.frontier, &stored.job, wanted).await?;
+    }
     context.frontier.announce(&after.status(stored), last + 1..=reached).await?;
     Ok(reached.max(last))
 }

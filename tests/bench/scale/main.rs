@@ -10,13 +10,14 @@ mod frontier;
 mod harness;
 mod neighbours;
 mod pace;
+mod renders;
 mod reports;
 mod responses;
 #[path = "../size.rs"]
 mod size;
 mod usage;
 
-const BENCHMARKS: [(&str, fn()); 9] = [
+const BENCHMARKS: [(&str, fn()); 12] = [
     ("resume", pace::resume),
     ("stragglers", pace::stragglers),
     ("idle", pace::idle),
@@ -26,6 +27,9 @@ const BENCHMARKS: [(&str, fn()); 9] = [
     ("reports", reports::run),
     ("seeds", frontier::seeds),
     ("queue", frontier::queue),
+    ("render-cpu", renders::cpu),
+    ("render-memory", renders::memory),
+    ("render-beside", renders::beside),
 ];
 
 fn main() {

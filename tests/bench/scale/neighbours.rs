@@ -29,7 +29,7 @@ pub fn run() {
 }
 
 /// Endless trees of pages of 20 KB, each on a domain of its own.
-fn healthy_web() -> (Site, Vec<String>) {
+pub fn healthy_web() -> (Site, Vec<String>) {
     let text =
         "<p>An ordinary paragraph, with <em>some</em> words in it, and with a full stop at its end.</p>".repeat(200);
     let site = Site::on_localhost(move |request| {

@@ -21,7 +21,24 @@ pub fn all_cpu_seconds(process: u32) -> f64 {
 
 /// `VmRSS` is the resident memory now, and `VmHWM` its peak. A process that has ended has none.
 pub fn megabytes(process: u32, field: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1));
-    kibibytes.map_or(0, |number| number.parse::<u64>().unwrap() * 1024 / 1_000_000)
+    megabytes_in(&format!("/proc/{process}/status"), field)
+}
+
+/// Of the whole machine, without this process. No parent collects the time of a browser's processes when they are killed.
+pub fn cpu_seconds_of_others() -> f64 {
+    let stat = fs::read_to_string("/proc/stat").unwrap();
+    let user_nice_and_system = stat.split_whitespace().skip(1).take(3);
+    let all = user_nice_and_system.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_A_SECOND;
+    all - all_cpu_seconds(std::process::id())
+}
+
+/// Each page that processes share counts once in their sum. Those of a browser share most of theirs.
+pub fn proportional_megabytes(process: u32) -> u64 {
+    megabytes_in(&format!("/proc/{process}/smaps_rollup"), "Pss")
+}
+
+fn megabytes_in(file: &str, field: &str) -> u64 {
+    let lines = fs::read_to_string(file).unwrap_or_default();
+    let kibibytes = lines.lines().find_map(|line| line.split_once(':').filter(|(name, _)| *name == field));
+    kibibytes.map_or(0, |(_, value)| value.trim_end_matches("kB").trim().parse::<u64>().unwrap() * 1024 / 1_000_000)
 }

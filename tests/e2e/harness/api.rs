@@ -45,11 +45,12 @@ impl Api {
     /// `request` is a method and a path. Only the header lines that are given are sent.
     pub fn raw(&self, request: &str, headers: &str, body: &str) -> Answer {
         let mut socket = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        let mut response = String::new();
+        let mut response = Vec::new();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         let request = format!("{request} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len());
         socket.write_all(request.as_bytes()).unwrap();
-        socket.read_to_string(&mut response).unwrap();
+        socket.read_to_end(&mut response).unwrap();
+        let response = String::from_utf8_lossy(&response);
         let (head, text) = response.split_once("\r\n\r\n").unwrap();
         Answer { status: head[9..12].parse().unwrap(), head: head.to_owned(), text: text.to_owned() }
     }

@@ -9,13 +9,14 @@ mod rows;
 mod seine;
 mod servers;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use api::{Answer, Api, TOKEN};
 pub use console::Console;
 pub use disk::Disk;
 pub use jetstream::JetStream;
-pub use process::{Finished, Process, children, is_alive, signal};
+pub use process::{Finished, Process, children, descendants, is_alive, signal};
 pub use relay::{Relay, Treatment};
 pub use rows::{Rows, WarcRecord};
 pub use seine::Seine;
@@ -25,6 +26,11 @@ pub use servers::{
 
 /// Long enough for a loaded machine. It only keeps a hang from lasting.
 pub const PATIENCE: Duration = Duration::from_secs(300);
+
+/// One of the paths that `ops/test` sets.
+pub fn variable(name: &str) -> PathBuf {
+    std::env::var_os(name).unwrap_or_else(|| panic!("{name} is not set; use ops/test")).into()
+}
 
 pub fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)

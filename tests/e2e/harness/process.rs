@@ -114,3 +114,12 @@ pub fn children(parent: u32) -> Vec<(u32, String)> {
     let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     ids.filter_map(|id| stat(id).filter(|stat| !stat.1 && stat.2 == parent).map(|stat| (id, stat.0))).collect()
 }
+
+/// Its children, and theirs.
+pub fn descendants(parent: u32) -> Vec<(u32, String)> {
+    let mut found = children(parent);
+    for (child, _) in found.clone() {
+        found.extend(descendants(child));
+    }
+    found
+}

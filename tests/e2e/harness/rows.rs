@@ -33,7 +33,10 @@ impl Rows {
         }
         assert_eq!((count("queued"), count("in_flight")), (0, 0), "{status}");
         assert_eq!(all.len() + count("unvisited"), count("admitted"), "{status}");
-        assert_eq!(all.iter().map(|row| row["url"].as_str()).collect::<BTreeSet<_>>().len(), all.len());
+        // What a browser loads may also be a page.
+        let has_rendered = all.iter().any(|row| row["rendered"] == true);
+        let names = all.iter().map(|row| (row["url"].as_str(), has_rendered && row["kind"] == "asset"));
+        assert_eq!(names.collect::<BTreeSet<_>>().len(), all.len());
         assert!(all.iter().all(|row| row["warc_file"].is_string() == (row["outcome"] == "fetched")));
         Self { all, status, archive }
     }
@@ -81,10 +84,26 @@ impl Rows {
     /// Follows the row's pointer.
     #[track_caller]
     pub fn raw_record(&self, url: &str) -> Vec<u8> {
-        let row = self.row(url);
-        let file = fs::read(self.archive.join(row["warc_file"].as_str().unwrap())).unwrap();
-        let offset = row["warc_offset"].as_u64().unwrap();
-        let length = row["warc_length"].as_u64().unwrap();
+        self.record_by(url, "warc")
+    }
+
+    /// The HTML of a rendered page, from its record.
+    #[track_caller]
+    pub fn dom(&self, url: &str) -> String {
+        assert_eq!(self.row(url)["rendered"], true, "{}", self.row(url));
+        let record = String::from_utf8(self.record_by(url, "dom_warc")).unwrap();
+        let (head, block) = record.split_once("\r\n\r\n").unwrap();
+        assert!(head.contains("WARC-Type: conversion\r\n"), "{head}");
+        block.to_owned()
+    }
+
+    /// `pointer` starts the names of the three fields.
+    #[track_caller]
+    fn record_by(&self, url: &str, pointer: &str) -> Vec<u8> {
+        let field = |name: &str| self.row(url)[format!("{pointer}_{name}")].clone();
+        let file = fs::read(self.archive.join(field("file").as_str().unwrap())).unwrap();
+        let offset = field("offset").as_u64().unwrap();
+        let length = field("length").as_u64().unwrap();
         let mut record = Vec::new();
         GzDecoder::new(&file[offset as usize..][..length as usize]).read_to_end(&mut record).unwrap();
         record

@@ -14,12 +14,16 @@ use tempfile::TempDir;
 
 use super::{Process, Seine, wait_until};
 
-/// The name of each stage in the topology table.
-pub const STAGES: [&str; Stage::ALL.len()] = {
-    let mut names = [""; Stage::ALL.len()];
+/// The name of each stage in the topology table, but for the renderer, which only some jobs need.
+pub const STAGES: [&str; Stage::ALL.len() - 1] = {
+    let mut names = [""; Stage::ALL.len() - 1];
     let mut index = 0;
-    while index < names.len() {
-        names[index] = Stage::ALL[index].name();
+    let mut found = 0;
+    while index < Stage::ALL.len() {
+        if !Stage::ALL[index].row().is_optional {
+            names[found] = Stage::ALL[index].name();
+            found += 1;
+        }
         index += 1;
     }
     names

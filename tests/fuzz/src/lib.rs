@@ -6,6 +6,7 @@
 #![cfg(not(test))]
 #![allow(clippy::unwrap_used, reason = "a panic is how a check fails")]
 
+mod audit_proxy;
 mod from_sites;
 mod from_users;
 mod lenient_http;
@@ -15,6 +16,7 @@ mod lenient_http;
 #[path = "../../../shared/archive/src/warc/reader.rs"]
 mod warc_reader;
 
+pub use audit_proxy::socks;
 pub use from_sites::{body, form, page, robots, sitemap, text, warc};
 pub use from_users::{blocklist, cookies, pattern, period, seeds, views};
 pub use lenient_http::response;

@@ -61,7 +61,10 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
         };
         let open = health::routes(bus.clone(), frontier.clone(), Arc::new(Metrics::new("serve")));
         let hosting = if session.is_local() { Hosting::Folder } else { Hosting::Deployment };
-        axum::serve(listener, seine_server::routes(control.clone(), &token, hosting, open)).await?;
+        tokio::select! {
+            served = axum::serve(listener, seine_server::routes(control.clone(), &token, hosting, open)) => served?,
+            never = session.start_renderer_on_demand(control) => match never {},
+        }
         Ok(Exit::Done)
     };
     Session::new(target).run(serve, async |_, _| Ok(())).await?;

@@ -32,11 +32,13 @@ pub struct ProcessSpec {
     pub arguments: Vec<&'static str>,
     pub variables: Vec<(&'static str, String)>,
     pub home: Option<PathBuf>,
+    /// If it does not stay running, the user is told, and the pipeline goes on without it.
+    pub is_dispensable: bool,
 }
 
 impl ProcessSpec {
     pub fn new(name: &'static str, program: PathBuf) -> Self {
-        Self { name, program, arguments: Vec::new(), variables: Vec::new(), home: None }
+        Self { name, program, arguments: Vec::new(), variables: Vec::new(), home: None, is_dispensable: false }
     }
 }
 
@@ -63,6 +65,10 @@ pub struct Child {
 }
 
 impl Child {
+    pub fn has_given_up(&self) -> bool {
+        self.supervisor.is_finished()
+    }
+
     pub async fn stop(self) {
         self.stop.cancel();
         self.supervisor.await.ok();
@@ -79,8 +85,10 @@ impl Launcher {
         let stop = CancellationToken::new();
         let stopped = stop.clone();
         let supervisor = tokio::spawn(async move {
-            if let Err(error) = launcher.supervise(&spec, &stopped).await {
-                launcher.failure.send_replace(Some(format!("{error:#}")));
+            match launcher.supervise(&spec, &stopped).await {
+                Ok(()) => {}
+                Err(error) if spec.is_dispensable => launcher.terminal.say(&format!("{error:#}")),
+                Err(error) => drop(launcher.failure.send_replace(Some(format!("{error:#}")))),
             }
         });
         Child { stop, supervisor }

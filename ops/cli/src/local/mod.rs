@@ -37,6 +37,8 @@ pub struct Pipeline {
     servers: Vec<Child>,
     /// In groups, in the order of stopping.
     stages: Vec<Vec<Child>>,
+    /// It runs only once a job has needed it.
+    renderer: Option<Child>,
 }
 
 impl Pipeline {
@@ -48,7 +50,7 @@ impl Pipeline {
         let launcher = Launcher::new(folder.lock().await?, folder.logs(), terminal, sender)?;
         let (addresses, specs) = servers::prepare(folder, nats, redis, settings)?;
         let servers = specs.into_iter().map(|spec| launcher.start(spec)).collect();
-        let pipeline = Self { launcher, addresses, failure, servers, stages: Vec::new() };
+        let pipeline = Self { launcher, addresses, failure, servers, stages: Vec::new(), renderer: None };
         tokio::select! {
             () = pipeline.addresses.ready() => {}
             error = pipeline.failure() => return Err(error),
@@ -64,7 +66,7 @@ impl Pipeline {
         folder.publish(&self.addresses)
     }
 
-    /// Starts every stage, but for one that is `left_out`.
+    /// Starts every stage that all jobs need, but for one that is `left_out`.
     pub fn start_stages(
         &mut self,
         target: &CommandTarget,
@@ -75,12 +77,22 @@ impl Pipeline {
         for group in topology::stop_order() {
             let mut children = Vec::new();
             for stage in group {
-                if Some(stage) != left_out {
+                if Some(stage) != left_out && !stage.row().is_optional {
                     let spec = ProcessSpec::new(stage.name(), programs::stage(stage)?);
                     children.push(self.launcher.start(ProcessSpec { variables: variables.clone(), ..spec }));
                 }
             }
             self.stages.push(children);
+        }
+        Ok(())
+    }
+
+    /// Does nothing while it runs. Without it the other jobs go on, and the scheduler ends those that need it.
+    pub fn start_renderer(&mut self, target: &CommandTarget) -> Result<()> {
+        if self.renderer.as_ref().is_none_or(Child::has_given_up) {
+            let spec = ProcessSpec::new(Stage::Renderer.name(), programs::stage(Stage::Renderer)?);
+            let variables = stage_variables(target, Schedules::Off);
+            self.renderer = Some(self.launcher.start(ProcessSpec { variables, is_dispensable: true, ..spec }));
         }
         Ok(())
     }
@@ -97,6 +109,7 @@ impl Pipeline {
     /// `in_order` matters only while there is work in the pipeline.
     pub async fn stop_stages(&mut self, in_order: bool) {
         let mut groups = std::mem::take(&mut self.stages);
+        groups.insert(0, Vec::from_iter(self.renderer.take()));
         if !in_order {
             groups = vec![groups.into_iter().flatten().collect()];
         }

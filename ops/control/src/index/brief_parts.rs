@@ -3,8 +3,8 @@
 use anyhow::Result;
 use jiff::Timestamp;
 use seine_archive::RowFile;
-use seine_model::row::join_rules::CaptureHash;
-use seine_model::row::{Outcome, Reason, Withdrawal};
+use seine_model::row::join_rules::{CaptureHash, ParseRank};
+use seine_model::row::{Outcome, Reason, Rendering, Withdrawal};
 use seine_model::url::{Kind, RedirectChain};
 use serde::{Deserialize, Deserializer, de};
 
@@ -56,6 +56,7 @@ pub(super) struct IndexedParseResult {
     pub redirect_to: Option<Box<str>>,
     pub reason: Option<Box<Reason>>,
     pub run: Option<Box<str>>,
+    pub rendering: Option<Box<Rendering>>,
 }
 
 /// One line of a row file. Any other kind of part has none of these fields.
@@ -96,9 +97,14 @@ impl IndexedVerdict {
 }
 
 impl IndexedParseResult {
+    pub fn rank(&self) -> ParseRank<'_> {
+        ParseRank::new(self.rendering.as_deref(), self.run.as_deref())
+    }
+
     pub fn memory_bytes(&self) -> usize {
         let texts = text_bytes(&self.title) + text_bytes(&self.redirect_to) + text_bytes(&self.run);
-        size_of::<Self>() + OVERHEAD_BYTES + texts + reason_bytes(&self.reason)
+        let rendering = self.rendering.as_ref().map_or(0, |rendering| size_of::<Rendering>() + rendering.why.len());
+        size_of::<Self>() + OVERHEAD_BYTES + texts + reason_bytes(&self.reason) + rendering
     }
 }
 

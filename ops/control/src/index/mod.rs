@@ -119,7 +119,7 @@ impl Index {
 
     fn add_parse_result(&mut self, new: IndexedParseResult) {
         if let Some(kept) = self.parse_results.get(&new.capture) {
-            if !join_rules::parse_result_replaces(new.run.as_deref(), kept.run.as_deref()) {
+            if new.rank() < kept.rank() {
                 return;
             }
             self.memory_bytes -= kept.memory_bytes();

@@ -39,6 +39,11 @@ impl Replay {
         }
         let options = changes.apply(&JobOptions { follow_links: true, name: None, ..old.options.clone() })?;
         control.check_overrides(&options)?;
+        if options.renders() && !old.options.renders() {
+            let mend = "a replay asks the sites nothing, so it cannot render the pages that the job has: crawl again \
+                        with --render";
+            return Err(Error::BadInput(mend.to_owned()));
+        }
         let scope = options.scope;
         if scope < old.options.scope {
             return Err(Error::BadInput("a replay can only widen the scope: prefix, host, domain, any".to_owned()));
@@ -144,7 +149,7 @@ async fn read_history(archive: &Archive, job: &JobStatus, filter: &PageFilter) -
             if filter.matches_row(&row) {
                 history.selection.add(&row);
             }
-            for name in names_in_filter(&row.url, &row.lineage(), &current.options.ignore_params) {
+            for name in names_in_filter(&row.url, &row.lineage(), &current.options) {
                 history.urls.push((name, url::domain(&url).to_owned()));
             }
             // A job that was read from WARC files has no seeds but its pages.

@@ -64,6 +64,12 @@ pub const MORE: &[Field] = &[
     Field::new("ignore_params", "Ignore parameters", Lines).hint("URLs that differ only in these are one page."),
     TRAP_LIMIT,
     EXTRACT,
+    Field::new(
+        "render",
+        "Run pages' scripts",
+        Choice(&[("never", "Never"), ("auto", "Where that adds something"), ("always", "Always")]),
+    ),
+    Field::new("render_include", "Run them only on paths like", Lines).placeholder("/app/*"),
     Field::new("cookies", "Keep cookies", Choice(&[("", "By default"), ("true", "Yes"), ("false", "No")]))
         .hint("The default is yes, except for any site or to warm a cache."),
     Field::new("min_priority", "Least priority", Number).placeholder("None").hint("From 0 to 1."),
@@ -106,6 +112,8 @@ pub const SWITCHES: &[Field] = &[
     Field::new("check_links", "Check every link", Switch),
     Field::new("skip_hidden", "Skip hidden links", Switch),
     Field::new("warm_cache", "Warm the CDN's cache", Switch),
+    Field::new("screenshots", "Take screenshots", Switch),
+    Field::new("audit", "Audit a sample with Lighthouse", Switch),
 ];
 
 /// Those that a job and a schedule share, and then `own`.

@@ -1,5 +1,6 @@
 //! The routes, one file a resource.
 
+mod browser_files;
 mod domains;
 mod events;
 mod frontier;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 
+pub use self::browser_files::get_lighthouse_report;
 pub use self::reports::get_report;
 pub use self::rows::export_job;
 use crate::problem::{Problem, Result};
@@ -39,6 +41,7 @@ pub fn all() -> Routes {
         .merge(seeds::routes())
         .merge(rows::routes())
         .merge(reports::routes())
+        .merge(browser_files::routes())
         .merge(replay::routes())
         .merge(events::routes())
         .merge(schedules::routes())

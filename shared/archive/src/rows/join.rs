@@ -1,9 +1,9 @@
-//! Joining parts into whole rows in memory, by the model's [`join_rules`].
+//! Joining parts into whole rows in memory, by the model's [`join_rules`](seine_model::row::join_rules).
 
 use std::collections::{HashMap, HashSet};
 
 use seine_model::job::JobId;
-use seine_model::row::join_rules::{self, CaptureHash, RedirectRevisits};
+use seine_model::row::join_rules::{CaptureHash, ParseRank, RedirectRevisits};
 use seine_model::row::{ParseResult, Part, Probe, Row, Verdict, WarcIndexEntry};
 
 /// The parts of one capture whose verdict makes a row.
@@ -12,16 +12,19 @@ pub struct RowParts {
     pub parsed: Option<ParseResult>,
     pub index_entry: Option<WarcIndexEntry>,
     pub probe: Option<Probe>,
+    pub dom: Option<WarcIndexEntry>,
 }
 
 impl RowParts {
     pub fn into_row(self, job: &JobId) -> Row {
-        Row::join(job, self.verdict, self.parsed, self.index_entry, self.probe)
+        Row::join(job, self.verdict, self.parsed, self.index_entry, self.probe, self.dom)
     }
 
     /// Whether any response has been both stored and read.
     pub fn is_whole(&self) -> bool {
-        self.verdict.response.is_none() || (self.parsed.is_some() && self.index_entry.is_some())
+        let rendering = self.parsed.as_ref().and_then(|parsed| parsed.rendering.as_ref());
+        let lacks_dom = rendering.is_some_and(|rendering| rendering.is_rendered) && self.dom.is_none();
+        self.verdict.response.is_none() || (self.parsed.is_some() && self.index_entry.is_some() && !lacks_dom)
     }
 }
 
@@ -32,6 +35,7 @@ pub(super) struct Join {
     parse_results: HashMap<String, ParseResult>,
     index_entries: HashMap<String, WarcIndexEntry>,
     probes: HashMap<String, Probe>,
+    doms: HashMap<String, WarcIndexEntry>,
 }
 
 impl Join {
@@ -43,12 +47,15 @@ impl Join {
             }
             Part::ParseResult(new) => {
                 let kept = self.parse_results.get(&capture);
-                if kept.is_none_or(|kept| join_rules::parse_result_replaces(new.run.as_deref(), kept.run.as_deref())) {
+                if kept.is_none_or(|kept| rank(&new) >= rank(kept)) {
                     self.parse_results.insert(capture, new);
                 }
             }
             Part::WarcIndexEntry(index_entry) => {
                 self.index_entries.insert(capture, index_entry);
+            }
+            Part::Dom(index_entry) => {
+                self.doms.insert(capture, index_entry);
             }
             Part::Probe(probe) => {
                 self.probes.insert(capture, probe);
@@ -73,9 +80,14 @@ impl Join {
             let parsed = self.parse_results.remove(&verdict.capture);
             let index_entry = self.index_entries.remove(&verdict.capture);
             let probe = self.probes.remove(&verdict.capture);
-            RowParts { verdict: *verdict, parsed, index_entry, probe }
+            let dom = self.doms.remove(&verdict.capture);
+            RowParts { verdict: *verdict, parsed, index_entry, probe, dom }
         })
     }
+}
+
+fn rank(parsed: &ParseResult) -> ParseRank<'_> {
+    ParseRank::new(parsed.rendering.as_deref(), parsed.run.as_deref())
 }
 
 fn fetching_order(verdict: &Verdict) -> impl Ord {

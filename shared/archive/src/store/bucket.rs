@@ -68,7 +68,7 @@ impl Download {
     }
 }
 
-/// The futures are boxed so that the SDK is compiled here once, and not again in each of seven binaries.
+/// The futures are boxed so that the SDK is compiled here once, and not again in each binary.
 impl Bucket {
     /// The SDK's default chains are not used, since they ask the instance metadata address.
     pub(crate) fn new(location: &str, settings: &ArchiveSettings) -> Result<Self> {

@@ -100,6 +100,15 @@ impl<'a> WarcReader<'a> {
         }))
     }
 
+    /// The block of the next record, if that is a conversion and has the digest that it declares.
+    pub fn next_conversion(&mut self) -> Result<Option<Vec<u8>>> {
+        let Some((head, length)) = self.next_head()? else { return Ok(None) };
+        let mut block = Vec::new();
+        (&mut self.input).take(length).read_to_end(&mut block)?;
+        let is_sound = head.text("warc-block-digest") == Some(&digest(&block));
+        Ok((is_sound && head.text("warc-type") == Some("conversion")).then_some(block))
+    }
+
     /// The next record's head, and the length of the block after it.
     fn next_head(&mut self) -> Result<Option<(Head, u64)>> {
         let Some(head) = Head::read(&mut self.input)? else { return Ok(None) };
@@ -167,6 +176,7 @@ fn read_page(
         extract: None,
         cookies_hash: None,
         has_secret_cookies: false,
+        rendering: None,
         body: match page_use {
             PageUse::Sending => body::wrap(payload.into(), http.text("content-encoding")),
             PageUse::Reading => Body { packed: false, offloaded: false, data: payload.into() },

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use seine_content::body::gunzip_at_once;
+use seine_content::rendered::dom_page;
 use seine_model::job::{JobId, JobStatus};
-use seine_model::message::Page;
-use seine_model::row::{Row, WarcLocation};
+use seine_model::message::{Body, Page};
+use seine_model::row::{Rendering, Row, WarcLocation};
 
 use crate::{Archive, BoxedWork, PageUse, Sorter, WarcReader, boxed, paths};
 
@@ -84,12 +85,35 @@ impl Archive {
     /// Reads one response, without the rest of its segment.
     #[boxed]
     pub async fn read_page(&self, job: &JobId, location: &WarcLocation) -> Result<Page> {
-        let record = self.store.get_range(&location.file, location.offset, location.length).await?;
-        let record = record.ok_or_else(|| self.missing_file(&location.file))?;
+        let record = self.read_record(location).await?;
         Ok(page_in(&record, job, PageUse::Sending).ok_or_else(|| self.damaged_record(location))?)
     }
 
-    /// Hands over each `wanted` row that has a body, with its page. That of a revisit is the original.
+    /// The row's `plain` page as the parser has last read it: as its DOM, if it was rendered.
+    #[boxed]
+    pub async fn as_rendered(
+        &self,
+        plain: Page,
+        rendering: Option<Rendering>,
+        dom: Option<&WarcLocation>,
+    ) -> Result<Page> {
+        let Some(rendering) = rendering else { return Ok(plain) };
+        let Some(location) = dom else {
+            return Ok(Page { rendering: Some(Rendering { is_rendered: false, ..rendering }.into()), ..plain });
+        };
+        let record = self.read_record(location).await?;
+        let block = WarcReader::new(&record[..], &plain.job, u64::MAX)?.next_conversion().ok().flatten();
+        let block = block.ok_or_else(|| self.damaged_record(location))?;
+        Ok(dom_page(&plain, Body { packed: false, offloaded: false, data: block.into() }, rendering))
+    }
+
+    async fn read_record(&self, location: &WarcLocation) -> Result<Bytes> {
+        let record = self.store.get_range(&location.file, location.offset, location.length).await?;
+        Ok(record.ok_or_else(|| self.missing_file(&location.file))?)
+    }
+
+    /// Hands over each `wanted` row that has a body, with its page. That of a revisit is the original, and that of a
+    /// rendered page is its DOM.
     pub fn read_pages<'a>(
         &'a self,
         job: &'a JobStatus,
@@ -111,6 +135,10 @@ impl Archive {
                 let mut page = records.page(&job.id, &location, PageUse::Reading).await?;
                 page.capture = row.capture.clone().unwrap_or_default();
                 page.lineage = row.lineage();
+                page.url.clone_from(&row.url);
+                if row.rendered {
+                    page = self.as_rendered(page, row.rendering(), row.dom().as_ref()).await?;
+                }
                 each(row, page)?;
             }
             Ok(())

@@ -33,13 +33,18 @@ impl Segment {
         if offset >= LIKELY_TO_FILL_BYTES {
             self.warc.reserve_exact(FULL_BYTES.saturating_sub(offset));
         }
-        writer::write_response(&mut self.warc, page);
-        self.index.append(&Part::WarcIndexEntry(WarcIndexEntry {
+        if page.is_dom() {
+            writer::write_conversion(&mut self.warc, page);
+        } else {
+            writer::write_response(&mut self.warc, page);
+        }
+        let entry = WarcIndexEntry {
             capture: page.capture.clone(),
             warc_file: self.path.clone(),
             warc_offset: offset as u64,
             warc_length: (self.warc.len() - offset) as u64,
-        }))
+        };
+        self.index.append(&if page.is_dom() { Part::Dom(entry) } else { Part::WarcIndexEntry(entry) })
     }
 
     pub fn finish(self) -> Result<FinishedFile> {

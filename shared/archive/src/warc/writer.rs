@@ -7,10 +7,11 @@ use std::io::Write;
 
 use jiff::Timestamp;
 use seine_content::body::{GZIP_HEADER, OpenBlocks, open_blocks};
+use seine_content::rendered::DOM_TYPE;
 use seine_model::job::JobId;
-use seine_model::message::Page;
+use seine_model::message::{Body, Page};
 use seine_model::row::{Original, Truncation};
-use seine_model::url::Kind;
+use seine_model::url::{self, Kind};
 use seine_model::{AGENT, VERSION};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
@@ -38,9 +39,9 @@ fn write_revisit(out: &mut Vec<u8>, page: &Page, original: &Original) {
     let profile = format!("{REVISIT_PROFILES}{profile}");
     let date = format!("{:.3}", original.fetched_at);
     let mut fields = vec![
-        ("WARC-Target-URI", page.url.as_str()),
+        ("WARC-Target-URI", url::without_fragment(&page.url)),
         ("WARC-Profile", &profile),
-        ("WARC-Refers-To-Target-URI", &page.url),
+        ("WARC-Refers-To-Target-URI", url::without_fragment(&page.url)),
         ("WARC-Refers-To-Date", &date),
         ("WARC-Payload-Digest", &page.facts.digest),
     ];
@@ -57,13 +58,12 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
     if let Some(original) = &page.facts.original {
         return write_revisit(out, page, original);
     }
-    let blocks = if page.body.packed { open_blocks(&page.body) } else { None };
-    let payload_length = blocks.as_ref().map_or(page.body.data.len(), |blocks| blocks.length as usize);
+    let payload_length = payload_length(&page.body);
     let http_head = http_head(page, payload_length);
 
     let ip = page.facts.ip.map(|ip| ip.to_string());
     let mut fields = vec![
-        ("WARC-Target-URI", page.url.as_str()),
+        ("WARC-Target-URI", url::without_fragment(&page.url)),
         ("WARC-Protocol", &page.facts.protocol),
         ("WARC-Payload-Digest", &page.facts.digest),
         ("Content-Type", HTTP_RESPONSE),
@@ -78,14 +78,47 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
     }
     let mut head = warc_head("response", &page.capture, page.fetched_at, &fields, http_head.len() + payload_length);
     head.extend(http_head);
+    write_record(out, &head, &page.body);
+}
 
+/// WARC 1.1, 6.8: a rendered page's DOM, without any HTTP head. Its URL keeps the route that it shows.
+pub(crate) fn write_conversion(out: &mut Vec<u8>, page: &Page) {
+    let response_id = record_id(&page.capture);
+    let fields = [
+        ("WARC-Target-URI", page.url.as_str()),
+        ("WARC-Refers-To", &response_id),
+        ("WARC-Block-Digest", &page.facts.digest),
+        ("Content-Type", DOM_TYPE),
+    ];
+    let name = format!("{} {}", page.capture, page.facts.digest);
+    write_record(
+        out,
+        &warc_head("conversion", &name, page.fetched_at, &fields, payload_length(&page.body)),
+        &page.body,
+    );
+}
+
+fn packed_blocks(body: &Body) -> Option<OpenBlocks<'_>> {
+    if body.packed { open_blocks(body) } else { None }
+}
+
+fn payload_length(body: &Body) -> usize {
+    packed_blocks(body).map_or(body.data.len(), |blocks| blocks.length as usize)
+}
+
+fn write_record(out: &mut Vec<u8>, heads: &[u8], body: &Body) {
     let mut member = GzipMember::begin(out);
-    member.store(&head);
-    match blocks {
+    member.store(heads);
+    match packed_blocks(body) {
         Some(blocks) => member.splice(&blocks),
-        None => member.store(&page.body.data),
+        None => member.store(&body.data),
     }
     member.end();
+}
+
+/// It follows from `name`, so a capture that is stored twice has one id.
+fn record_id(name: &str) -> String {
+    format!("<urn:uuid:{}>", Uuid::new_v8(xxh3_128(name.as_bytes()).to_be_bytes()))
 }
 
 fn truncation_name(truncation: Truncation) -> &'static str {
@@ -96,12 +129,11 @@ fn truncation_name(truncation: Truncation) -> &'static str {
     }
 }
 
-/// The record's id follows from `name`, so a capture that is stored twice has one id.
 fn warc_head(kind: &str, name: &str, date: Timestamp, fields: &[(&str, &str)], block_length: usize) -> Vec<u8> {
-    let id = Uuid::new_v8(xxh3_128(name.as_bytes()).to_be_bytes());
+    let id = record_id(name);
     let mut head = Vec::with_capacity(2048);
     // Writing to a Vec cannot fail.
-    write!(head, "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <urn:uuid:{id}>\r\nWARC-Date: {date:.3}\r\n").ok();
+    write!(head, "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {id}\r\nWARC-Date: {date:.3}\r\n").ok();
     for (name, value) in fields {
         write_field(&mut head, name, value.as_bytes());
     }
@@ -200,6 +232,7 @@ mod tests {
 
     fn record(payload: &[u8], encoded: bool, headers: &[(&str, &'static str)]) -> String {
         let page = Page {
+            rendering: None,
             job: JobId::generate(Timestamp::UNIX_EPOCH),
             capture: "0-a.0".into(),
             url: "https://example.com/".into(),

@@ -128,7 +128,9 @@ impl Outline {
             if *bytes > MAX_LINK_BYTES {
                 return false;
             }
-            let Some(url) = resolver.resolve(&reference.url) else { return false };
+            let route = || resolver.routes(std::slice::from_ref(&reference.url)).pop();
+            let route = if page.is_dom() && reference.kind.leads_on() { route() } else { None };
+            let Some(url) = route.or_else(|| resolver.resolve(&reference.url)) else { return false };
             *bytes += url.len();
             reference.fragment = reference.url.split_once('#').map(|(_, fragment)| fragment.trim_end().to_owned());
             reference.url = url;

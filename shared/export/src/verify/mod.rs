@@ -4,7 +4,7 @@ mod rows;
 mod segments;
 
 use anyhow::Result;
-use seine_archive::{Archive, BoxedWork, Sorter};
+use seine_archive::{Archive, BoxedWork, MissingOrDamaged, Sorter};
 use seine_model::job::{JobId, JobStatus};
 use seine_model::row::Row;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ pub struct Verification {
     /// If not, its rows were not compared with its counts.
     pub ended: bool,
     pub rows: u64,
-    /// Those that rows point to, with the originals of revisits.
+    /// Those that rows point to, with the originals of revisits and the DOMs of rendered pages.
     pub records: u64,
     pub segments: u64,
     pub flaws: Vec<Flaw>,
@@ -56,10 +56,17 @@ async fn verify_job(archive: &Archive, id: &JobId) -> Result<Verification> {
 
     let mut row_check = RowCheck::default();
     let mut records = Sorter::default();
+    let mut screenshots = Sorter::default();
     let mut has_damaged_index = false;
     if let Some(job) = &job {
         let mut add_row = |row: Row| {
             ExpectedRecord::push_all_of(&row, &mut records)?;
+            if let Some(dom) = ExpectedRecord::dom_of(&row) {
+                records.push(dom.location.key(), &dom)?;
+            }
+            if let Some(path) = &row.screenshot_file {
+                screenshots.push(path.clone(), &())?;
+            }
             row_check.add(&row)
         };
         let damaged = archive.read_sound_rows(job, &mut add_row).await?;
@@ -81,6 +88,7 @@ async fn verify_job(archive: &Archive, id: &JobId) -> Result<Verification> {
     }
     flaws.extend(row_check.check_unique()?);
     let checked = segments::check(archive, id, listed, records, &mut flaws).await?;
+    check_screenshots(archive, screenshots, &mut flaws).await?;
     Ok(Verification {
         job: id.clone(),
         ok: flaws.is_empty(),
@@ -90,6 +98,21 @@ async fn verify_job(archive: &Archive, id: &JobId) -> Result<Verification> {
         segments: checked.segments,
         flaws,
     })
+}
+
+async fn check_screenshots(archive: &Archive, paths: Sorter<()>, flaws: &mut Vec<Flaw>) -> Result<()> {
+    /// The chunk that ends every PNG file.
+    const PNG_END: &[u8] = b"IEND\xae\x42\x60\x82";
+    for sorted in paths.sorted()? {
+        let (path, ()) = sorted?;
+        match archive.screenshot(&path).await {
+            Ok(png) if png.ends_with(PNG_END) => {}
+            Ok(_) => flaws.push(Flaw::in_file(archive, &path, "is cut short")),
+            Err(error) if error.is::<MissingOrDamaged>() => flaws.push(Flaw::in_file(archive, &path, "is missing")),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 /// Gives the job as its latest sound manifest has it.

@@ -12,6 +12,7 @@
 --   silences    origin -> requests in a row that got no response
 --   robots_wait_until, answered_at, put_off   see silent_hosts.lua
 --   walls       answers in a row that were grounds for a block
+--   audit, next_audit_at   see scripts/browser/audit_lease.lua
 
 -- An idle domain is remembered this long, so that a new job's delay counts from the last request.
 local MEMORY_MS = 3600000

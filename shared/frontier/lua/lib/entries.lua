@@ -14,6 +14,7 @@ entries.DEPTH = 12
 entries.PRIORITY = 13
 entries.PROBES = 14
 entries.CHAIN = 15
+entries.REQUEST = 16
 
 function entries.decode(stored)
   local entry = stored and cmsgpack.unpack(stored)

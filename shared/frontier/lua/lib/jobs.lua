@@ -11,9 +11,9 @@ local loaded = {}
 function jobs.load(id)
   if not loaded[id] then
     local mode, delay, concurrency, domain_cap, admitted, version, began_at, missed, retrying, repaired_since,
-      own_robots =
+      own_robots, renders =
       unpack(call('HMGET', key('job', id), 'mode', 'delay', 'concurrency', 'domain_cap', 'admitted', 'version',
-        'began_at', 'missed', 'retrying', 'repaired_since', 'own_robots'))
+        'began_at', 'missed', 'retrying', 'repaired_since', 'own_robots', 'renders'))
     local job = {
       id = id,
       has_copy = mode and true,
@@ -28,6 +28,7 @@ function jobs.load(id)
       has_missed_links = missed and true,
       is_retrying = retrying and true,
       has_own_robots = own_robots and true,
+      renders = tonumber(renders),
       entries_key = key('entries', id),
       counts = {},
     }

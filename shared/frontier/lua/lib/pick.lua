@@ -1,5 +1,5 @@
 -- Choosing the URLs of a visit from the head of one queue.
--- Uses: entries, jobs, leases, robots, silent_hosts
+-- Uses: backlog, entries, jobs, leases, robots, silent_hosts
 
 -- How many URLs one script may move out of the way, so that Redis stays responsive.
 local moves_left = 2000
@@ -33,6 +33,10 @@ local function needs_budget(entry)
   return entry[entries.KIND] == 'page' and not entry[entries.CHARGED]
 end
 
+local function takes_no_pages(job)
+  return job.mode == 'held' or backlog.is_full(job)
+end
+
 local function is_beyond_limit(job, name, entry)
   if entries.is_asset(entry[entries.KIND]) then
     return is_dropped(job, name)
@@ -62,7 +66,7 @@ function pick.prepare_head(job, name, domain, is_blocked)
       if not silent_hosts.put_off(job, name, domain, id, rank) then
         return NO_RULES
       end
-    elseif needs_budget(entry) and job.mode == 'held' then
+    elseif needs_budget(entry) and takes_no_pages(job) then
       return nil, 'empty'
     elseif is_beyond_limit(job, name, entry) then
       -- A lease that is out may give some of the room back.
@@ -86,7 +90,7 @@ end
 -- Returns them as the lease's items, and as the visit's targets.
 function pick.take(job, name, head_rules, delay, most)
   local ids_and_ranks = read_head(job, name, most)
-  local room = job.mode == 'held' and 0 or page_room(job, name)
+  local room = takes_no_pages(job) and 0 or page_room(job, name)
   local ids = {}
   local items = {}
   local targets = {}

@@ -4,6 +4,8 @@
 queues.ARRIVALS = 2 ^ 32
 -- Ranks below zero are exempt from max_pages. Of those, only assets spill.
 queues.EXEMPT_RANK = -1
+-- An asset that a browser waits for.
+queues.AWAITED_RANK = -1.5
 queues.ROBOTS_RANK = -2
 
 -- A queue keeps this many URLs when it spills, and spills only if as many more can go.

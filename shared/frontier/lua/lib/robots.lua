@@ -64,6 +64,7 @@ local function turn_into_request(entry, origin)
   entry[entries.HOPS] = 0
   entry[entries.PROBES] = nil
   entry[entries.CHAIN] = nil
+  entry[entries.REQUEST] = nil
   return entry
 end
 

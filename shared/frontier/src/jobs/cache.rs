@@ -86,6 +86,7 @@ impl JobCache {
             }
             keep_compiled(&mut job.options.include, &earlier.options.include);
             keep_compiled(&mut job.options.exclude, &earlier.options.exclude);
+            keep_compiled(&mut job.options.render_include, &earlier.options.render_include);
         }
         self.frontier.load_hosts(&mut job, earlier.map(Arc::as_ref)).await?;
         Ok(Arc::new(job))

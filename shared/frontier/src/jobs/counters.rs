@@ -74,6 +74,11 @@ pub struct JobCounters {
     pub charged_done: u64,
     /// Assets and redirect revisits without a verdict. They go on past `max_pages`.
     pub exempt_from_limit: u64,
+    /// Pages that wait for the renderer.
+    pub renders: u64,
+    pub audits: u64,
+    /// Renders and audits that are over.
+    pub browser_tasks_done: u64,
     /// Rises whenever anything above changes.
     pub changes: u64,
     /// Why one of the seeds has no response.
@@ -93,6 +98,10 @@ pub struct JobCounters {
 }
 
 impl JobCounters {
+    pub fn awaits_renderer(&self) -> bool {
+        self.renders + self.audits > 0
+    }
+
     pub fn status(&self, stored: &StoredJob) -> JobStatus {
         JobStatus {
             warnings: warnings::of_job(&stored.job.options, &self.counts, &self.findings),
@@ -123,6 +132,9 @@ impl JobCounters {
             "leases" => &mut self.leases,
             "charged_done" => &mut self.charged_done,
             "owed" => &mut self.exempt_from_limit,
+            "renders" => &mut self.renders,
+            "audits" => &mut self.audits,
+            "browser_tasks_done" => &mut self.browser_tasks_done,
             "spilled" => &mut self.spilled,
             "sealed" => &mut self.sealed,
             "crowded" => &mut self.over_high_water_mark,

@@ -5,6 +5,9 @@ use seine_model::url::{Kind, Lineage, Source};
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
 
+/// A browser's request that is larger has a visit of its own, so that every visit fits in a message.
+const MAX_SHARING_REQUEST_BYTES: usize = 2048;
+
 /// It is stored as an array, to save memory. A null would cut that short in Lua, so an absent text is empty.
 ///
 /// The order of the fields is stored data, and `lua/lib/entries.lua` repeats it: add fields only at the end.
@@ -16,7 +19,7 @@ pub(crate) struct QueueEntry {
     attempts: u32,
     /// It has been charged to the page budgets.
     charged: bool,
-    /// It is to be tried alone, since a lease with it was lost.
+    /// It is to be tried alone, since a lease with it was lost, or since it is large or a POST.
     isolate: bool,
     /// It is counted as admitted.
     counted: bool,
@@ -34,12 +37,16 @@ pub(crate) struct QueueEntry {
     /// The chain of redirects that led here, as JSON, which Lua cannot mangle.
     #[serde(default)]
     chain: Option<String>,
+    /// What a browser has sent with it, as JSON too. `chain` is empty if it only holds the place before this.
+    #[serde(default)]
+    request: Option<String>,
 }
 
 impl Serialize for QueueEntry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         const ALWAYS_PRESENT: usize = 13;
-        let length = ALWAYS_PRESENT + usize::from(self.probes.is_some()) + usize::from(self.chain.is_some());
+        let optional = [&self.probes, &self.chain, &self.request];
+        let length = ALWAYS_PRESENT + optional.into_iter().flatten().count();
         let mut array = serializer.serialize_seq(Some(length))?;
         array.serialize_element(&self.url)?;
         array.serialize_element(&self.kind)?;
@@ -54,11 +61,8 @@ impl Serialize for QueueEntry {
         array.serialize_element(&self.source_url)?;
         array.serialize_element(&self.depth)?;
         array.serialize_element(&self.priority)?;
-        if let Some(probes) = &self.probes {
-            array.serialize_element(probes)?;
-        }
-        if let Some(chain) = &self.chain {
-            array.serialize_element(chain)?;
+        for text in optional.into_iter().flatten() {
+            array.serialize_element(text)?;
         }
         array.end()
     }
@@ -67,6 +71,9 @@ impl Serialize for QueueEntry {
 impl QueueEntry {
     pub(crate) fn new(url: &str, lineage: &Lineage, robots_for: Option<&str>) -> Self {
         let chain = lineage.chain.as_ref().and_then(|chain| serde_json::to_string(chain).ok());
+        let request = lineage.request.as_ref().and_then(|request| serde_json::to_string(request).ok());
+        let chain = chain.or_else(|| request.is_some().then(String::new));
+        let is_large = request.as_ref().is_some_and(|request| request.len() > MAX_SHARING_REQUEST_BYTES);
         // The URL of a redirect revisit has been counted and charged before.
         let is_redirect_revisit = lineage.is_redirect_revisit();
         Self {
@@ -74,7 +81,8 @@ impl QueueEntry {
             kind: lineage.kind,
             attempts: 0,
             charged: is_redirect_revisit,
-            isolate: false,
+            // A POST is not sent again after a lost lease, so that lease must not have been lost over another URL.
+            isolate: is_large || lineage.post_body().is_some(),
             counted: !is_redirect_revisit,
             robots_for: robots_for.unwrap_or_default().to_owned(),
             try_http: lineage.try_http,
@@ -85,6 +93,7 @@ impl QueueEntry {
             priority: lineage.priority,
             probes: chain.is_some().then(String::new),
             chain,
+            request,
         }
     }
 
@@ -98,6 +107,7 @@ impl QueueEntry {
             hops: self.hops,
             try_http: self.try_http,
             chain: self.chain.and_then(|chain| serde_json::from_str(&chain).ok()),
+            request: self.request.and_then(|request| serde_json::from_str(&request).ok()),
         };
         Target {
             url: self.url,

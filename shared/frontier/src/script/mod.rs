@@ -74,7 +74,7 @@ pub(crate) struct Items<T> {
 /// The output of a script that answers for each of its input's items, in their order.
 #[derive(Deserialize)]
 pub(crate) struct Results<T> {
-    results: Vec<T>,
+    pub(crate) results: Vec<T>,
 }
 
 /// The output of a compare-and-set.

@@ -12,6 +12,7 @@ macro_rules! libraries {
 const LIBRARIES: &[(&str, &str)] = libraries![
     "adaptive_delay",
     "admission",
+    "backlog",
     "bloom",
     "cookies",
     "domains",
@@ -36,6 +37,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "robots_results",
     "rollbacks",
     "seen_marks",
+    "shapes",
     "silent_hosts",
     "stalled",
     "timers",

@@ -39,6 +39,11 @@ pub enum Finding {
     Truncated,
     NeedsJavascript,
     NoText,
+    /// The job has pages to render, and no renderer has answered for long.
+    NoRenderer,
+    RenderFailed,
+    RenderIncomplete,
+    AuditFailed,
     /// A job that warms a cache has got a page without a cache's header.
     NoCacheHeader,
     /// A seed's redirects have ended on another domain. The example is where.

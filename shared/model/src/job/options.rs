@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::duration::HumanDuration;
-use crate::job::{Credentials, FieldError, ScopeKind, account_of};
+use crate::job::{Credentials, FieldError, RenderMode, ScopeKind, account_of};
 use crate::url::{Pattern, SITEMAP_URL_PRIORITY, Seed};
 use crate::{AGENT, VERSION};
 
@@ -71,6 +71,14 @@ pub struct JobOptions {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page_views: Option<String>,
     pub extract: Option<Extract>,
+    pub render: RenderMode,
+    /// Render only the pages that match one of these.
+    #[schema(value_type = Vec<String>)]
+    pub render_include: Vec<Pattern>,
+    /// Store a PNG of each rendered page.
+    pub screenshots: bool,
+    /// Run Lighthouse on a sample of the pages on the seeds' hosts.
+    pub audit: bool,
     pub warm_cache: bool,
     /// A job to recrawl against, by id or name. A submitted job has the id.
     pub since_job: Option<String>,
@@ -169,6 +177,10 @@ impl Default for JobOptions {
             allow_broken: Vec::new(),
             page_views: None,
             extract: None,
+            render: RenderMode::Never,
+            render_include: Vec::new(),
+            screenshots: false,
+            audit: false,
             warm_cache: false,
             since_job: None,
             contact: None,
@@ -196,6 +208,7 @@ impl JobOptions {
         self.validate_labels()?;
         self.validate_link_rules()?;
         self.validate_own_site()?;
+        self.validate_audit()?;
         for (name, value) in &self.headers {
             validate_header(name, value)?;
         }
@@ -282,7 +295,8 @@ impl JobOptions {
                 format!("takes at most {MAX_PATTERNS} names, such as `sort` or `utm_*`, with a `*` only at the end");
             return Err(FieldError::breaks_rule("ignore_params", rule));
         }
-        for (field, patterns) in [("include", &self.include), ("exclude", &self.exclude)] {
+        let lists = [("include", &self.include), ("exclude", &self.exclude), ("render_include", &self.render_include)];
+        for (field, patterns) in lists {
             if patterns.len() > MAX_PATTERNS {
                 return Err(FieldError::breaks_rule(field, format!("can have at most {MAX_PATTERNS} patterns")));
             }

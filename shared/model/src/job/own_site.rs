@@ -23,7 +23,7 @@ impl ResolvedHost {
 }
 
 impl Job {
-    /// Whether the job's overrides hold for this URL.
+    /// Whether the job's overrides and audits are for this URL.
     pub fn is_own_site(&self, url: &str) -> bool {
         url::parse(url).is_some_and(|url| self.own_sites.contains(url::site(&url)))
     }

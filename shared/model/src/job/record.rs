@@ -20,7 +20,7 @@ pub enum LimitState {
     Held,
     /// `max_pages` URLs have been requested. Only their retries, assets and redirect revisits go on.
     Closing,
-    /// `max_duration` is over, or the site has logged the job out. Nothing more is leased.
+    /// `max_duration` is over, the site has logged the job out, or it lacks a renderer. Nothing more is leased.
     Stopped,
 }
 
@@ -186,7 +186,7 @@ impl Job {
     }
 
     pub fn own_sites_of(options: &JobOptions, seeds: &[Seed]) -> HostSet {
-        if options.first_override().is_none() {
+        if options.first_override().is_none() && !options.audit {
             return HostSet::default();
         }
         seeds.iter().map(|seed| url::site(&seed.url).to_owned()).collect()

@@ -41,6 +41,10 @@ pub enum WarningCode {
     Trap,
     MaxDepth,
     NoCacheHeader,
+    NoRenderer,
+    RenderFailed,
+    RenderIncomplete,
+    AuditFailed,
     /// A later release wrote it. It is kept as it is.
     #[serde(untagged)]
     Unknown(String),

@@ -74,6 +74,12 @@ impl LinkGroup {
         }
     }
 
+    /// A group without links, which counts the finding once for the example's URL.
+    pub fn of_finding(finding: Finding, example: Example, lineage: Lineage) -> Self {
+        let group = Self::new(format!("{finding} {}", example.url), lineage, Vec::new());
+        Self { finding: Some(Box::new(PageFinding { finding, example })), ..group }
+    }
+
     /// As many groups as `urls` need.
     pub fn split(id: &str, lineage: &Lineage, urls: Vec<String>) -> Vec<Self> {
         let mut urls = urls.into_iter().peekable();

@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Extract, JobId};
-use crate::row::ResponseFacts;
+use crate::row::{Rendering, ResponseFacts};
 use crate::url::{self, Lineage, Url};
 
-/// The message of `pages`.
+/// The message of `pages` and `doms`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Page {
     pub job: JobId,
@@ -27,6 +27,9 @@ pub struct Page {
     /// Its job has credentials, so the cookies that it sets are secrets too.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_secret_cookies: bool,
+    /// Never on `pages`. If it says that the page is rendered, the body is the DOM.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rendering: Option<Box<Rendering>>,
     /// This field is last, so that a message's buffer need not grow again once it holds the body.
     pub body: Body,
 }
@@ -47,6 +50,21 @@ pub struct Replay {
     pub page: Page,
     /// With a run, the page gives a new parse result and no links. Without, it gives only its links.
     pub run: Option<String>,
+    /// Only in a job that renders, and without a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<RenderStep>,
+}
+
+/// Where a page that is sent to the parser again stands with its rendering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RenderStep {
+    /// It is yet to be decided on, as if it had just been fetched.
+    Awaited,
+    /// The renderer is done with it. It gives a parse result, and its links.
+    Done,
+    /// It is the plain form of a page that is also sent as its DOM. It gives links, and adds nothing to the warnings.
+    Superseded,
 }
 
 impl Page {
@@ -61,6 +79,10 @@ impl Page {
     /// The site has answered that an earlier job's response still holds.
     pub fn is_unmodified(&self) -> bool {
         self.facts.status == 304 && self.facts.original.is_some()
+    }
+
+    pub fn is_dom(&self) -> bool {
+        self.rendering.as_ref().is_some_and(|rendering| rendering.is_rendered)
     }
 
     pub fn redirect_to(&self) -> Option<Url> {

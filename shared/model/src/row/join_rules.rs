@@ -5,14 +5,14 @@
 //! - Each verdict makes one row. Messages may be delivered twice, so a part that is stored twice counts once.
 //! - A verdict that a repair has [withdrawn](crate::row::Withdrawal) counts as if it were not there.
 //! - If a URL has [redirect revisits](RedirectRevisits), only the last of them makes its row.
-//! - Of a capture's parse results, [the newest](parse_result_replaces) is used.
+//! - Of a capture's parse results, that of the highest [rank](ParseRank) is used.
 //! - The verdict's reason [comes before](row_reason) the parser's.
 
 use std::collections::{HashMap, HashSet};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
-use crate::row::{Cause, Outcome, Reason};
+use crate::row::{Cause, Outcome, Reason, Rendering};
 use crate::url::Kind;
 
 /// Stands for a capture's name where many are kept in memory.
@@ -75,11 +75,19 @@ pub fn url_key(url: &str, kind: Kind) -> u128 {
     xxh3_128_with_seed(url.as_bytes(), kind as u64)
 }
 
-/// Whether a parse result takes the place of one that was read before it for the same capture.
-///
-/// Runs sort by time, and the crawl's own result has no run, so any replay wins over it.
-pub fn parse_result_replaces(new_run: Option<&str>, kept_run: Option<&str>) -> bool {
-    new_run >= kept_run
+/// A parse result takes the place of an earlier one for the same capture, unless that has a higher rank.
+#[derive(PartialEq, PartialOrd)]
+pub struct ParseRank<'a> {
+    /// The rendered page wins over the plain one, and any last word on rendering over none.
+    is_rendered: Option<bool>,
+    /// Runs sort by time, and the crawl's own result has no run, so any replay wins over it.
+    run: Option<&'a str>,
+}
+
+impl<'a> ParseRank<'a> {
+    pub fn new(rendering: Option<&Rendering>, run: Option<&'a str>) -> Self {
+        Self { is_rendered: rendering.map(|rendering| rendering.is_rendered), run }
+    }
 }
 
 /// What went wrong with the request matters more than what the parser says of the body.

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::job::JobId;
-use crate::row::{CacheStatus, Outcome, ParseResult, Probe, Reason, Verdict, WarcIndexEntry, WarcLocation, join_rules};
+use crate::row::{
+    CacheStatus, Outcome, ParseResult, Probe, Reason, ReasonCode, Rendering, Verdict, WarcIndexEntry, WarcLocation,
+    join_rules,
+};
 use crate::url::{Kind, Lineage, Source};
 
 /// What happened to one URL. `docs/archive.md` describes each field.
@@ -60,6 +63,13 @@ pub struct Row {
     pub dns_ms: Option<u32>,
     pub connect_ms: Option<u32>,
     pub tls_ms: Option<u32>,
+    #[serde(default)]
+    pub rendered: bool,
+    pub render_reason: Option<String>,
+    pub dom_warc_file: Option<String>,
+    pub dom_warc_offset: Option<u64>,
+    pub dom_warc_length: Option<u64>,
+    pub screenshot_file: Option<String>,
 }
 
 impl Row {
@@ -79,6 +89,23 @@ impl Row {
         self.original().or_else(|| self.record())
     }
 
+    /// The record that has the rendered DOM.
+    pub fn dom(&self) -> Option<WarcLocation> {
+        let file = self.dom_warc_file.clone()?;
+        Some(WarcLocation { file, offset: self.dom_warc_offset?, length: self.dom_warc_length? })
+    }
+
+    /// `None` unless its job renders, and has decided on the page.
+    pub fn rendering(&self) -> Option<Rendering> {
+        let is_fault = |reason: &Reason| matches!(reason.code, ReasonCode::RenderFailed | ReasonCode::RenderIncomplete);
+        Some(Rendering {
+            why: self.render_reason.clone()?,
+            is_rendered: self.rendered,
+            fault: self.reason.clone().filter(is_fault),
+            screenshot: self.screenshot_file.clone(),
+        })
+    }
+
     /// A row does not keep how many redirects led to it, only whether any did.
     pub fn lineage(&self) -> Lineage {
         Lineage {
@@ -90,6 +117,7 @@ impl Row {
             hops: u8::from(self.source == Source::Redirect),
             try_http: false,
             chain: None,
+            request: None,
         }
     }
 
@@ -105,12 +133,16 @@ impl Row {
         parsed: Option<ParseResult>,
         index_entry: Option<WarcIndexEntry>,
         probe: Option<Probe>,
+        dom: Option<WarcIndexEntry>,
     ) -> Self {
         let Verdict { lineage, response, .. } = verdict;
         let response = response.as_ref();
         let original = response.and_then(|response| response.original.as_deref());
         let connection = response.and_then(|response| response.connection);
         let parsed = parsed.unwrap_or_default();
+        let rendering = parsed.rendering.as_deref();
+        let rendered = rendering.is_some_and(|rendering| rendering.is_rendered);
+        let dom = dom.filter(|_| rendered);
         Self {
             job: job.clone(),
             url: verdict.url,
@@ -155,6 +187,12 @@ impl Row {
             dns_ms: connection.map(|times| times.dns_ms),
             connect_ms: connection.map(|times| times.connect_ms),
             tls_ms: connection.and_then(|times| times.tls_ms),
+            rendered,
+            render_reason: rendering.map(|rendering| rendering.why.clone()),
+            dom_warc_offset: dom.as_ref().map(|dom| dom.warc_offset),
+            dom_warc_length: dom.as_ref().map(|dom| dom.warc_length),
+            dom_warc_file: dom.map(|dom| dom.warc_file),
+            screenshot_file: rendering.and_then(|rendering| rendering.screenshot.clone()),
         }
     }
 }

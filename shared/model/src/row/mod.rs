@@ -7,6 +7,7 @@ mod joined;
 mod parts;
 mod previous_capture;
 mod reason;
+mod rendering;
 mod response;
 
 pub use self::cache_status::CacheStatus;
@@ -15,4 +16,5 @@ pub use self::joined::Row;
 pub use self::parts::{Outcome, ParseResult, Part, Probe, Request, Verdict, WarcIndexEntry, WarcLocation, Withdrawal};
 pub use self::previous_capture::PreviousCapture;
 pub use self::reason::{Reason, ReasonCode};
+pub use self::rendering::{Audit, Band, Rendering};
 pub use self::response::{ConnectionTimes, Original, ResponseFacts, Truncation, Validators};

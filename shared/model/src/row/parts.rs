@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::row::{CacheStatus, Cause, Reason, ReasonCode, ResponseFacts};
+use crate::row::{CacheStatus, Cause, Reason, ReasonCode, Rendering, ResponseFacts};
 use crate::url::{Kind, Lineage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -107,6 +107,9 @@ pub struct ParseResult {
     pub run: Option<String>,
     /// Why the page, or a part of it, was not followed.
     pub reason: Option<Reason>,
+    /// In a job that renders, a page's result without this is only the first, and another is to come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rendering: Option<Box<Rendering>>,
 }
 
 /// Where the archiver put a capture.
@@ -116,6 +119,12 @@ pub struct WarcIndexEntry {
     pub warc_file: String,
     pub warc_offset: u64,
     pub warc_length: u64,
+}
+
+impl WarcIndexEntry {
+    pub fn into_location(self) -> WarcLocation {
+        WarcLocation { file: self.warc_file, offset: self.warc_offset, length: self.warc_length }
+    }
 }
 
 /// A repair has found that a verdict must make no row: its response was lost, or its URL has another row.
@@ -132,6 +141,8 @@ pub enum Part {
     ParseResult(ParseResult),
     #[serde(rename = "placement")]
     WarcIndexEntry(WarcIndexEntry),
+    /// Where the capture's rendered DOM lies.
+    Dom(WarcIndexEntry),
     Probe(Probe),
     Request(Request),
     Withdrawal(Withdrawal),
@@ -142,7 +153,7 @@ impl Part {
         match self {
             Self::Verdict(verdict) => &verdict.capture,
             Self::ParseResult(parsed) => &parsed.capture,
-            Self::WarcIndexEntry(index_entry) => &index_entry.capture,
+            Self::WarcIndexEntry(index_entry) | Self::Dom(index_entry) => &index_entry.capture,
             Self::Probe(probe) => &probe.capture,
             Self::Request(request) => &request.capture,
             Self::Withdrawal(withdrawal) => &withdrawal.capture,

@@ -18,6 +18,9 @@ pub struct Cookie {
     pub subdomains: bool,
     pub path: String,
     pub secure: bool,
+    /// A rendered page's scripts must not see it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub http_only: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires: Option<Timestamp>,
 }

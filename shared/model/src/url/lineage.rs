@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::url::RedirectChain;
+use crate::url::{BrowserRequest, RedirectChain};
 
 pub const MAX_REDIRECT_HOPS: u8 = 10;
 /// The sitemap protocol's limit on one file, uncompressed.
@@ -51,6 +51,9 @@ pub struct Lineage {
     /// For a redirect's target. It holds cookies, and so must not be stored as it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chain: Option<Box<RedirectChain>>,
+    /// For an asset that a rendered page has asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Box<BrowserRequest>>,
 }
 
 impl Lineage {
@@ -64,6 +67,7 @@ impl Lineage {
             hops: 0,
             try_http,
             chain: None,
+            request: None,
         }
     }
 
@@ -79,10 +83,16 @@ impl Lineage {
         self.chain.as_ref().is_some_and(|chain| chain.is_redirect_revisit)
     }
 
-    /// The lineage without the cookies and URLs of its chain of redirects.
+    /// The body, in Base64, if the URL is to be requested by POST.
+    pub fn post_body(&self) -> Option<&str> {
+        self.request.as_ref()?.post_body.as_deref()
+    }
+
+    /// The lineage without the cookies and URLs of its chain of redirects, and without what a browser has sent.
     pub fn for_the_archive(&self) -> Self {
         let chain = self.chain.as_deref().and_then(RedirectChain::without_secrets).map(Box::new);
-        Self { chain, source_url: self.source_url.clone(), ..*self }
+        let request = self.request.as_ref().map(|_| Box::default());
+        Self { chain, request, source_url: self.source_url.clone(), ..*self }
     }
 
     /// A sitemap that no robots.txt has named, and that we try at one of the usual paths.
@@ -107,12 +117,19 @@ impl Lineage {
             hops: 0,
             try_http: false,
             chain: None,
+            request: None,
         }
+    }
+
+    /// The lineage of an asset of the page at `url`, which has this lineage.
+    pub fn asset_of(&self, url: &str) -> Self {
+        Self { kind: Kind::Asset, priority: self.priority, ..self.link_from(url) }
     }
 
     /// The lineage of the target that `url`, which has this lineage, redirects to.
     pub fn redirect_from(&self, url: &str) -> Self {
         let hops = self.hops.saturating_add(1);
-        Self { source: Source::Redirect, source_url: Some(url.to_owned()), hops, try_http: false, chain: None, ..*self }
+        let source_url = Some(url.to_owned());
+        Self { source: Source::Redirect, source_url, hops, try_http: false, chain: None, request: None, ..*self }
     }
 }

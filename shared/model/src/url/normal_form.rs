@@ -23,6 +23,26 @@ pub fn parse(text: &str) -> Option<Url> {
     normalise(Url::parse(text).ok()?)
 }
 
+/// As [`parse`], but a [`route`] stays.
+pub fn parse_with_route(text: &str) -> Option<Url> {
+    let mut url = parse(text)?;
+    url.set_fragment(route(text));
+    Some(url)
+}
+
+/// The fragment of a link such as `#/about` or `#!about`, by which a script shows another page of its app.
+pub fn route(link: &str) -> Option<&str> {
+    let (_, fragment) = link.trim_ascii_end().split_once('#')?;
+    let name = fragment.trim_start_matches(['!', '/']);
+    (!name.is_empty() && name.len() < fragment.len()).then_some(fragment)
+}
+
+/// A job's URL has a fragment only if it is a [`route`] or names a POST. No site is ever sent one.
+#[inline]
+pub fn without_fragment(url: &str) -> &str {
+    url.split_once('#').map_or(url, |(before, _)| before)
+}
+
 #[inline]
 pub fn has_credentials(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()

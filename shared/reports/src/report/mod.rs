@@ -1,5 +1,6 @@
 //! The reports, one file each.
 
+mod audits;
 mod broken;
 mod cache;
 mod changes;
@@ -21,6 +22,7 @@ use seine_model::job::SLOW_MS;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::audits::{AUDIT_SCORES, GOOD_SCORE};
 pub use self::changes::CompareBy;
 use crate::table::{Heading, TableLine};
 use crate::{Crawl, Error, Result, Table};
@@ -55,6 +57,8 @@ pub enum Name {
     Seo,
     /// Each link, image, script and other URL that a page names
     Links,
+    /// Lighthouse's scores and vitals, for a job with --audit
+    Audits,
 }
 
 /// What the report `changes` is asked. The other reports take none of it.
@@ -87,6 +91,7 @@ impl Name {
             Self::Politeness => politeness::COLUMNS,
             Self::Seo => seo::COLUMNS,
             Self::Links => links::COLUMNS,
+            Self::Audits => audits::COLUMNS,
         }
     }
 
@@ -105,6 +110,7 @@ impl Name {
             Self::Politeness => "Politeness",
             Self::Seo => "SEO",
             Self::Links => "Links",
+            Self::Audits => "Audits",
         }
     }
 
@@ -117,6 +123,7 @@ impl Name {
             Self::Changes => &["change", "url"],
             Self::Seo => &["url", "issue"],
             Self::Links => &["source_url"],
+            Self::Audits => &["url"],
         }
     }
 
@@ -128,6 +135,7 @@ impl Name {
             Self::Slow => line.number("total_ms") >= SLOW_MS,
             Self::Cache => line.number("misses") > 0,
             Self::Politeness => line.number("too_soon") > 0,
+            Self::Audits => audits::AUDIT_SCORES.iter().any(|score| line.number(score) < audits::GOOD_SCORE),
             Self::Summary | Self::Technologies | Self::Links => false,
         }
     }
@@ -161,6 +169,7 @@ impl Crawl<'_> {
             Name::Politeness => politeness::fill(self, &mut table).await,
             Name::Seo => seo::fill(self, &mut table).await,
             Name::Links => links::fill(self, &mut table).await,
+            Name::Audits => audits::fill(self, &mut table).await,
         }?;
         Ok(table)
     }

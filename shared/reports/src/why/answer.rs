@@ -26,6 +26,10 @@ pub struct Why {
     pub archived: Option<RecordLocation>,
     /// For a revisit, the record that has the body.
     pub original: Option<RecordLocation>,
+    /// For a rendered page, the record that has its DOM.
+    pub dom: Option<RecordLocation>,
+    /// The PNG's path, or its URL in a bucket.
+    pub screenshot: Option<String>,
     pub queue: Option<Queue>,
     /// For a URL without a row, the first 100 pages that link to it.
     pub links: Vec<Mention>,
@@ -47,6 +51,8 @@ impl Why {
             row: None,
             archived: None,
             original: None,
+            dom: None,
+            screenshot: None,
             queue: None,
             links: Vec::new(),
             link_count: 0,

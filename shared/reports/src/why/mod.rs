@@ -27,7 +27,7 @@ pub struct Question {
 impl Question {
     pub fn parse(text: &str) -> Result<Self> {
         // A link may have what a seed may not, such as a password or any length.
-        if let Some(url) = url::parse(text.trim()) {
+        if let Some(url) = url::parse_with_route(text.trim()) {
             return Ok(Self { url, over_http: None });
         }
         let Seed { url, .. } =
@@ -69,6 +69,8 @@ impl Crawl<'_> {
         why.rule = row.reason.as_ref().map(ToString::to_string);
         why.archived = row.record().map(|record| self.locate(record));
         why.original = row.original().map(|record| self.locate(record));
+        why.dom = row.dom().map(|record| self.locate(record));
+        why.screenshot = row.screenshot_file.as_ref().map(|path| self.archive.locate(path));
         let lineage = row.lineage();
         why.row = Some(Row { text: None, ..row });
         lineage

@@ -16,6 +16,7 @@ impl fmt::Display for Why {
         write_section(out, "job", [self.job.to_string()])?;
         write_section(out, "state", [self.state_in_words()])?;
         write_section(out, "rule", self.rule_in_words())?;
+        write_section(out, "rendered", self.rendering_in_words())?;
         write_section(out, "redirects to", self.row.as_ref().and_then(|row| row.redirect_to.clone()))?;
         write_section(out, "queue", self.queue.iter().flat_map(queue_lines))?;
         write_section(out, "found by", self.path.iter().map(|step| format!("{:8} {}", name(step.source), step.url)))?;
@@ -23,6 +24,8 @@ impl fmt::Display for Why {
         write_section(out, "attempts", self.attempts.iter().map(attempt_line))?;
         write_section(out, "archived", self.archived.as_ref().map(record_line))?;
         write_section(out, "original", self.original.as_ref().map(record_line))?;
+        write_section(out, "DOM", self.dom.as_ref().map(record_line))?;
+        write_section(out, "screenshot", self.screenshot.clone())?;
         write_section(out, "did you mean", self.near.clone())
     }
 }
@@ -61,6 +64,17 @@ impl Why {
             State::NotLinked => "not linked: it is no seed, and nothing in the job's archive links to it",
         };
         words.to_owned()
+    }
+
+    /// `None` unless the job renders, and has decided on this page.
+    pub fn rendering_in_words(&self) -> Option<String> {
+        let rendering = self.row.as_ref()?.rendering()?;
+        let answer = match (rendering.is_rendered, rendering.fault) {
+            (true, _) => "yes",
+            (false, Some(_)) => "no, but it was tried",
+            (false, None) => "no",
+        };
+        Some(format!("{answer}, since {}", rendering.why))
     }
 
     fn rule_in_words(&self) -> Option<String> {

@@ -2,6 +2,7 @@
 //!
 //! `pipeline.toml` at the project's root explains each.
 
+mod outbound;
 mod quota;
 mod scheduling;
 mod server;
@@ -22,6 +23,7 @@ use seine_model::job::{DEFAULT_MAX_DEPTH, JobOptions};
 use seine_model::topology::Stage;
 use serde::de::DeserializeOwned;
 
+pub use self::outbound::OutboundSettings;
 pub use self::quota::QuotaSettings;
 pub use self::scheduling::SchedulingSettings;
 pub use self::server::ServerSettings;
@@ -53,6 +55,11 @@ pub trait StageSettings: DeserializeOwned {
 
     fn validate(&self) -> Result<()>;
 
+    /// Fails if this machine lacks what the stage needs. The stage then never connects, and so never passes for running.
+    fn check_machine(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The threads of the stage's runtime. One costs the least CPU, and is enough unless there is much I/O.
     fn runtime_threads(&self) -> usize {
         1
@@ -76,6 +83,10 @@ impl Settings {
         let settings: S = self.sources.section(S::STAGE.name())?;
         settings.validate()?;
         Ok(settings)
+    }
+
+    pub fn outbound(&self) -> Result<OutboundSettings> {
+        self.sources.section(Stage::Fetcher.name())
     }
 
     fn from_sources(sources: Sources) -> Result<Self> {

@@ -24,6 +24,11 @@ impl Default for SchedulingSettings {
 }
 
 impl SchedulingSettings {
+    /// Queues spill to the archive above `max_queued`. If URLs come faster than that, admission waits at this mark.
+    pub fn high_water_mark(&self) -> u64 {
+        self.max_queued * 3 / 2
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         within("scheduler.lease", self.lease, HumanDuration::SECOND, HumanDuration::HOUR)?;
         within("scheduler.visit_time", self.visit_time, HumanDuration::MILLISECOND, HumanDuration::HOUR)?;

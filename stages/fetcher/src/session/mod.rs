@@ -65,7 +65,8 @@ impl<'a> VisitRequests<'a> {
         let mut exchange = self.get_or_check(target).await.ok_or(Setback::Interrupted)?;
         // Many sites send whoever asks for a robots.txt or a sitemap that they lack to their login page.
         let is_guessed = matches!(target.lineage.kind, Kind::Robots | Kind::Sitemap);
-        if is_guessed || !self.asks_for_login(target, url, &exchange) {
+        // A script may only be asking whether it is logged in, and the pages show it if the session has ended.
+        if is_guessed || target.lineage.request.is_some() || !self.asks_for_login(target, url, &exchange) {
             return Ok(exchange);
         }
 

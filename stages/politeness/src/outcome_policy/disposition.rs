@@ -10,9 +10,10 @@ use super::url_context::{FinalResult, UrlContext, cache_status, outcome};
 
 pub fn decide(url: &UrlContext, jitter: f64) -> Disposition {
     if let Some(attempt) = url.attempt {
-        // Seine broke the request off. That is not the site's fault, so it costs the URL no attempt.
+        // Seine broke the request off. That is not the site's fault, so it costs the URL no attempt. A POST may have
+        // arrived all the same, and its attempt keeps it from being sent again.
         if matches!(attempt.result, FetchResult::Interrupted) {
-            return Disposition::Retry { after: SHORT_REST, spent: false };
+            return Disposition::Retry { after: SHORT_REST, spent: url.target.lineage.post_body().is_some() };
         }
         let is_over = url.visit.check_links && retry::ends_a_check(url.target, attempt);
         if let Some(after) = retry::wait(url.target, attempt, url.settings, jitter).filter(|_| !is_over) {

@@ -13,6 +13,8 @@ use crate::PolitenessSettings;
 const TRIES_IN_PATIENCE: u32 = 20;
 /// Somebody waits for a check of links, and a URL that fails so often is broken for a visitor too.
 const RETRIES_IN_A_CHECK: u32 = 2;
+/// A tab waits for the answer, and many requests of scripts are made to stay open.
+const RETRIES_FOR_A_BROWSER: u32 = 1;
 
 /// The wait before the next attempt, or `None` if this one is the last. `jitter` is from 0 to 1.
 pub fn wait(target: &Target, attempt: &Attempt, settings: &PolitenessSettings, jitter: f64) -> Option<Duration> {
@@ -45,15 +47,17 @@ pub fn wait_for_silent_host(visit: &Visit, attempt: &Attempt, settings: &Politen
 }
 
 fn allowed_retries(target: &Target, result: &FetchResult, settings: &PolitenessSettings) -> u32 {
-    // A cache probe is only a measurement, and its page has been fetched already.
-    if target.probes.is_some() {
+    // A cache probe is only a measurement, and its page has been fetched already. A POST may change something.
+    if target.probes.is_some() || target.lineage.post_body().is_some() {
         return 0;
     }
-    match result {
+    let retries = match result {
         FetchResult::Response(response) => retries_after_response(target, response, settings),
         FetchResult::Error(error) => retries_after_error(target, error, settings),
         FetchResult::Interrupted => 0,
-    }
+    };
+    let is_limited = matches!(result, FetchResult::Response(response) if response.facts.is_busy());
+    if target.lineage.request.is_some() && !is_limited { retries.min(RETRIES_FOR_A_BROWSER) } else { retries }
 }
 
 fn retries_after_error(target: &Target, error: &FetchError, settings: &PolitenessSettings) -> u32 {

@@ -11,7 +11,7 @@ mod robots_updates;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_bus::Delivery;
-use seine_frontier::{AdaptiveDelayBounds, JobCache, LeaseToReport, Usage};
+use seine_frontier::{AdaptiveDelayBounds, JobCache, LeaseToReport, TimedPage, Usage};
 use seine_model::group;
 use seine_model::job::JobId;
 use seine_model::message::{Links, Records, VisitReport};
@@ -108,6 +108,11 @@ impl<'a> PostFetch<'a> {
     async fn publish_for_job(&self, job: &JobId, decisions: &[&VisitDecision<'_>]) -> Result<()> {
         let parts = records::row_parts(decisions);
         let groups = links::to_admit(self.context, &self.jobs, job, decisions).await?;
+        if let Some(job) = self.jobs.live(job).await?.filter(|job| job.options.audit) {
+            let verdicts = decisions.iter().flat_map(|decision| &decision.verdicts);
+            let timed: Vec<_> = verdicts.filter_map(|verdict| TimedPage::of(&job, verdict)).collect();
+            self.context.frontier.note_response_times(&job.id, &timed).await?;
+        }
         let bus = &self.context.bus;
         bus.publish_all(&RECORDS, job, &parts, |job, parts| Records { job, parts }).await?;
         bus.publish_all(&LINKS, job, &groups, |job, groups| Links { job, groups }).await

@@ -125,9 +125,12 @@ impl<'a> PreFetch<'a> {
 }
 
 /// Whether a recrawl may ask for the URL only if it has changed. A 304 would give no rules for a robots.txt, and a
-/// cache probe is about this job's own response. A link that is only checked has no body to spare.
+/// cache probe is about this job's own response. A link that is only checked has no body to spare, and a POST
+/// cannot be conditional.
 fn may_be_conditional(target: &Target) -> bool {
-    !matches!(target.lineage.kind, Kind::Robots | Kind::Link) && target.probes.is_none()
+    !matches!(target.lineage.kind, Kind::Robots | Kind::Link)
+        && target.probes.is_none()
+        && target.lineage.post_body().is_none()
 }
 
 fn log_permission(target: &Target) {

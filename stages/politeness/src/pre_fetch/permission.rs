@@ -44,13 +44,17 @@ impl PermissionRules<'_> {
         if target.attempts > self.settings.retries.max(self.settings.busy_retries) + MAX_LOST_ATTEMPTS {
             return Permission::Denied(FetchError::new(Cause::Lost, "every fetcher that took this URL went silent"));
         }
+        if target.attempts > 0 && target.lineage.post_body().is_some() {
+            let detail = "its fetcher went silent, and a POST is never sent twice";
+            return Permission::Denied(FetchError::new(Cause::Lost, detail));
+        }
         // robots.txt is where the rules come from, so no rule applies to it.
         if target.lineage.kind == Kind::Robots {
             return Permission::Granted;
         }
         // The origin's robots.txt has left Redis since the lease began. The URL waits until it is fetched again.
         let Some(robots) = robots else { return Permission::Deferred };
-        let (_, path) = url::split_origin(&target.url);
+        let (_, path) = url::split_origin(url::without_fragment(&target.url));
         match robots.check(path) {
             Ok(()) => Permission::Granted,
             Err(error) => Permission::Denied(error),

@@ -9,6 +9,9 @@ pub fn of(job: &Job, counters: &JobCounters) -> (JobState, Option<String>) {
     if let Some(example) = counters.findings.examples.get(&Finding::LoggedOut) {
         return (JobState::Failed, example.detail.clone());
     }
+    if counters.findings.count(Finding::NoRenderer) > 0 {
+        return (JobState::Failed, Some("it has pages to render, and no renderer is running".to_owned()));
+    }
     // A job that continues another has its content there.
     if job.continues.is_none() {
         if let Some(cause) = why_no_seed_was_fetched(counters) {

@@ -11,7 +11,7 @@ use seine_runtime::{Context, crash_point};
 use tokio::time::sleep;
 
 use super::end_state;
-use crate::PAUSE_AFTER_ERROR;
+use crate::{PAUSE_AFTER_ERROR, audits};
 
 /// If so many repairs have not made a job's rows match its counts, another one will not.
 const MOST_REPAIRS: u32 = 3;
@@ -25,6 +25,7 @@ pub async fn finish_if_drained(recovery: Recovery<'_>, stored: &StoredJob, befor
     if has_changed(frontier, stored, before).await? {
         return Ok(());
     }
+    audits::top_up_at_end(recovery, &stored.job, before.counts.pages).await?;
     bus.flush_and_drain(id).await?;
     // Links that a damaged key has kept out are in no counter.
     if frontier.retry_stalled(id).await? {
@@ -121,6 +122,10 @@ pub async fn retire(context: &Context, recovery: Recovery<'_>, stored: &StoredJo
     }
     if stored.job.options.since_job.is_some() {
         archive.clear_previous_captures(id).await?;
+    }
+    if stored.job.options.needs_browser() {
+        bus.purge_browser_tasks(id).await?;
+        archive.clear_kept_responses(id).await?;
     }
     archive.clear_spill_blocks(id).await?;
     // A completed job announces every tenth that it has not yet, and any other job only its end.

@@ -32,8 +32,8 @@ pub fn next(stored: &StoredJob, counters: &JobCounters, out_of_quota: Option<Str
     match state {
         JobState::Pending => Some(JobAction::Become(JobState::Initializing)),
         JobState::Initializing => Some(JobAction::Become(JobState::Running)),
-        JobState::Running if is_newly_logged_out(stored, counters) => {
-            Some(JobAction::Limit(LimitState::Stopped, Some("it is logged out".to_owned())))
+        JobState::Running if let Some(reason) = new_reason_to_stop(stored, counters) => {
+            Some(JobAction::Limit(LimitState::Stopped, Some(reason.to_owned())))
         }
         JobState::Running => change_of_limit(stored, out_of_quota).or_else(|| progress(stored, counters)),
         JobState::Paused => None,
@@ -44,9 +44,13 @@ pub fn next(stored: &StoredJob, counters: &JobCounters, out_of_quota: Option<Str
     }
 }
 
-/// Without its session, a job would only archive pages that say to log in.
-fn is_newly_logged_out(stored: &StoredJob, counters: &JobCounters) -> bool {
-    counters.findings.count(Finding::LoggedOut) > 0 && stored.job.limit_state != LimitState::Stopped
+/// Without its session, a job would only archive pages that say to log in, and without a renderer only shells.
+fn new_reason_to_stop(stored: &StoredJob, counters: &JobCounters) -> Option<&'static str> {
+    if stored.job.limit_state == LimitState::Stopped {
+        return None;
+    }
+    let reasons = [(Finding::LoggedOut, "it is logged out"), (Finding::NoRenderer, "no renderer is running")];
+    reasons.into_iter().find(|(finding, _)| counters.findings.count(*finding) > 0).map(|(_, reason)| reason)
 }
 
 fn change_of_limit(stored: &StoredJob, out_of_quota: Option<String>) -> Option<JobAction> {
@@ -74,6 +78,7 @@ fn progress(stored: &StoredJob, counters: &JobCounters) -> Option<JobAction> {
     let has_all_pages = stored.job.options.max_pages.is_some_and(|most| counters.charged_done >= most);
     let is_over = match stored.job.limit_state {
         LimitState::Stopped => true,
+        _ if counters.awaits_renderer() => false,
         LimitState::Closing if has_all_pages => counters.exempt_from_limit == 0,
         _ => counters.unfinished == 0,
     };

@@ -23,7 +23,7 @@ use seine_control::report_views::{BrokenUrls, ReportLines};
 
 use super::answer_cache::AnswerCache;
 use crate::problem::Problem;
-use crate::resources::export_job;
+use crate::resources::{export_job, get_lighthouse_report};
 
 /// What pages keep from one request to the next. Each part is bounded.
 #[derive(Default)]
@@ -45,6 +45,8 @@ pub fn of_a_job(prefix: &str) -> Router {
         .route(&format!("{prefix}/{{id}}/export"), get(export_job))
         .route(&format!("{prefix}/{{id}}/url"), get(url::show))
         .route(&format!("{prefix}/{{id}}/url/body"), get(url::download))
+        .route(&format!("{prefix}/{{id}}/url/screenshot"), get(url::screenshot))
+        .route(&format!("{prefix}/{{id}}/url/lighthouse"), get(get_lighthouse_report))
 }
 
 pub fn routes() -> Router {

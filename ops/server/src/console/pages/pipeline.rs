@@ -103,6 +103,10 @@ impl Pipeline {
     /// It names each stage that has several replicas too, since Compose would set those back.
     fn scaling_command(&self) -> String {
         let mut command = "docker compose up -d".to_owned();
+        if self.stages.iter().any(|flow| flow.stage == Stage::Renderer && (flow.holds_back || flow.replicas > Some(0)))
+        {
+            command = "docker compose --profile render up -d".to_owned();
+        }
         for flow in &self.stages {
             let replicas = flow.replicas.unwrap_or(1);
             if flow.holds_back {

@@ -9,7 +9,7 @@ use axum::http::header::CONTENT_DISPOSITION;
 use axum::response::Response;
 use seine_control::Error;
 use seine_control::report_views::ReportLines;
-use seine_reports::{CompareBy, Comparison, Name};
+use seine_reports::{AUDIT_SCORES, CompareBy, Comparison, GOOD_SCORE, Name};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -32,7 +32,7 @@ struct ReportTab {
     if_empty: &'static str,
 }
 
-const REPORTS: [ReportTab; 13] = [
+const REPORTS: [ReportTab; 14] = [
     ReportTab { name: Name::Summary, about: "The job in figures.", if_empty: "There are no figures yet." },
     ReportTab { name: Name::Broken, about: "Each link that leads to an error.", if_empty: "No link is broken." },
     ReportTab {
@@ -44,6 +44,11 @@ const REPORTS: [ReportTab; 13] = [
     ReportTab { name: Name::Links, about: "Each URL that a page names.", if_empty: "No page names a URL." },
     ReportTab { name: Name::Redirects, about: "Chains of redirects, and loops.", if_empty: "Nothing redirects." },
     ReportTab { name: Name::Slow, about: "Pages by their time, slowest first.", if_empty: "No page has answered." },
+    ReportTab {
+        name: Name::Audits,
+        about: "Lighthouse's scores and vitals, for a sample of the fastest and the slowest pages.",
+        if_empty: "No page was audited. A crawl needs the switch “Audit a sample with Lighthouse” for it.",
+    },
     ReportTab {
         name: Name::Duplicates,
         about: "Pages that have the same body.",
@@ -152,7 +157,11 @@ pub async fn show(
     let pager = Pager::new(address, view.page, all.len());
     let mut lines = Vec::new();
     for line in &all[pager.range()] {
-        lines.push(name.columns().iter().zip(line).map(|(column, value)| cell(&head, column, value)).collect());
+        let cells = name.columns().iter().zip(line).map(|(&column, value)| match column {
+            "report_file" => lighthouse_cell(&head, &line[0]),
+            _ => cell(&head, column, value),
+        });
+        lines.push(cells.collect());
     }
     page(&Report { head: &head, name, view: &view, all, lines, pager, is_partial, problem })
 }
@@ -225,6 +234,8 @@ fn heading(column: &str) -> String {
     match column {
         "ttfb_ms" => "First byte".to_owned(),
         "total_ms" => "Total time".to_owned(),
+        "seo" | "fcp_ms" | "lcp_ms" | "tbt_ms" | "cls" => column.trim_end_matches("_ms").to_uppercase(),
+        "report_file" => "Whole report".to_owned(),
         _ => column.trim_end_matches("_ms").replace("url", "URL").spaced(),
     }
 }
@@ -260,9 +271,22 @@ fn cell(head: &JobHeader, column: &str, value: &Value) -> Cell {
     }
 }
 
+fn lighthouse_cell(head: &JobHeader, url: &Value) -> Cell {
+    let link = links::with_query(&format!("{}/url/lighthouse", head.path), [("url", &*text(url))]);
+    Cell::Links(vec![("JSON".to_owned(), link)])
+}
+
 fn whole_number_cell(column: &str, number: u64) -> Cell {
     if column.ends_with("status") {
         Cell::Status(Some(number as u16).badge())
+    } else if AUDIT_SCORES.contains(&column) {
+        // Lighthouse colours its scores so.
+        let tone = match number {
+            GOOD_SCORE.. => "good",
+            50.. => "warn",
+            _ => "bad",
+        };
+        Cell::Status(Badge { tone, text: number.to_string() })
     } else if column.ends_with("_ms") {
         Cell::Number(format!("{} ms", number.grouped()))
     } else if column == "bytes" {

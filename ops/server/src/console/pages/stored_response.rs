@@ -16,7 +16,7 @@ const SNIFF_BYTES: usize = 1445;
 
 pub struct StoredResponse {
     pub headers: Vec<(String, String)>,
-    /// The main content, whether or not the job has kept it.
+    /// The main content, whether or not the job has kept it. That of a rendered page is its DOM's.
     pub text: Option<Excerpt>,
     /// `None` for a body that is empty or no text.
     pub source: Option<Excerpt>,
@@ -40,10 +40,16 @@ pub fn body_of(page: &Page, max_decoded: usize) -> Cow<'_, [u8]> {
 }
 
 impl StoredResponse {
-    pub fn of(page: Page, extract: Option<Extract>, max_decoded: usize) -> Self {
+    pub async fn read(control: &Control, row: &Row, extract: Option<Extract>) -> seine_control::Result<Option<Self>> {
+        let Some(page) = page_of(control, row).await? else { return Ok(None) };
         let page = Page { extract: extract.or(Some(Extract::Text)), ..page };
-        let (parsed, _) = read(&page, ParseOptions::new(None, max_decoded));
-        let body = body_of(&page, max_decoded);
+        let rendered = control.archive().await?.as_rendered(page.clone(), row.rendering(), row.dom().as_ref()).await?;
+        Ok(Some(Self::of(&page, &rendered, control.limits.max_decoded)))
+    }
+
+    fn of(page: &Page, rendered: &Page, max_decoded: usize) -> Self {
+        let (parsed, _) = read(rendered, ParseOptions::new(None, max_decoded));
+        let body = body_of(page, max_decoded);
         let (source, ..) = detect_charset(&body, page.facts.content_type.as_deref()).decode(&body);
         let is_binary = source.bytes().take(SNIFF_BYTES).any(|byte| byte <= 8);
         let headers = page.headers.iter().map(|(name, value)| (name.clone(), String::from_utf8_lossy(value).into()));

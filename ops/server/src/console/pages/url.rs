@@ -75,6 +75,18 @@ pub async fn download(
     Ok((headers, reading.await?).into_response())
 }
 
+pub async fn screenshot(
+    Extension(console): Extension<Console>,
+    head: JobHeader,
+    Query(asked): Query<Asked>,
+) -> Result<Response> {
+    let details = ask(&console, &head, &asked.url).await?.await?;
+    let path = details.why.row.as_ref().and_then(|row| row.screenshot_file.as_ref());
+    let path = path.ok_or_else(|| Error::NotFound("the archive has no screenshot of this URL".to_owned()))?;
+    let png = console.control.archive().await?.screenshot(path).await?;
+    Ok(([(CONTENT_TYPE, "image/png")], png).into_response())
+}
+
 async fn ask(console: &Console, head: &JobHeader, url: &str) -> Result<Answer<UrlDetails>> {
     let control = &console.control;
     let ConsoleState { caches, early_flushes, .. } = &*console.state;
@@ -94,12 +106,10 @@ async fn ask(console: &Console, head: &JobHeader, url: &str) -> Result<Answer<Ur
     let asking =
         caches.url_details.ask(control, &job.id, url, DependsOn::ArchiveAndFrontier, async move |crawl, control| {
             let why = crawl.why(&question, Some(control)).await?;
-            let page = match &why.row {
-                Some(row) => stored_response::page_of(control, row).await.map_err(|error| error.to_string()),
+            let stored = match &why.row {
+                Some(row) => StoredResponse::read(control, row, extract).await.map_err(|error| error.to_string()),
                 None => Ok(None),
             };
-            let stored =
-                page.map(|page| page.map(|page| StoredResponse::of(page, extract, control.limits.max_decoded)));
             Ok(UrlDetails { why, stored })
         });
     asking.await
@@ -132,6 +142,11 @@ impl UrlPage<'_> {
         links::with_query(&format!("{}/url/body", self.head.path), [("url", &*self.why.url)])
     }
 
+    fn screenshot_link(&self) -> Option<String> {
+        self.why.screenshot.as_ref()?;
+        Some(links::with_query(&format!("{}/url/screenshot", self.head.path), [("url", &*self.why.url)]))
+    }
+
     fn facts(&self, row: &Row) -> Vec<(&'static str, String)> {
         let cut = if row.truncated { ", cut short" } else { "" };
         let second = row.second_total_ms.map(|millis| match row.second_cache_status {
@@ -154,8 +169,10 @@ impl UrlPage<'_> {
             ("Cache", row.cache_status.map(|status| status.to_string())),
             ("Second request", second),
             ("Depth", Some(format!("{}, with priority {:.2}", row.depth, row.priority))),
+            ("Rendered", self.why.rendering_in_words()),
             ("Archived in", self.why.archived.as_ref().map(place)),
             ("Original in", self.why.original.as_ref().map(place)),
+            ("DOM in", self.why.dom.as_ref().map(place)),
         ];
         facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }

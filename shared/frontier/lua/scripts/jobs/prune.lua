@@ -6,7 +6,7 @@
 local AT_ONCE = 500
 local JOB_KEYS = {
   'entries', 'asleep', 'charged', 'lost', 'robots-seen', 'shut', 'long', 'sealed', 'hungry',
-  'due', 'stalled', 'examples', 'spilled-assets',
+  'due', 'stalled', 'examples', 'spilled-assets', 'browser-tasks', 'backlogged', 'shapes',
 }
 local id = input.job
 

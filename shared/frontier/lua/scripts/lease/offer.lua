@@ -2,7 +2,7 @@
 -- that lets a domain be visited.
 -- Input: id_prefix, terms = { max_offered, lease_ms, visit_ms, visit_urls, known_mark }, suspended_jobs.
 -- Output: visits, next_due_ms, capped, mark, has_lost_state.
--- Uses: adaptive_delay, cookies, domains, isolation, jobs, leases, pick, queues, refill_check
+-- Uses: adaptive_delay, backlog, cookies, domains, isolation, jobs, leases, pick, queues, refill_check
 -- Uses: release, retries, rollbacks, silent_hosts, timers, turns
 
 local AT_ONCE = 256
@@ -98,6 +98,9 @@ local function try_to_offer(job, name, domain)
   if domain.exclusive then
     return 'busy'
   end
+  if domain.audit and domain.audit.ends_at > now then
+    return domain.audit.ends_at
+  end
   local block = call('GET', key('blocked', name))
   local rules, obstacle = pick.prepare_head(job, name, domain, block)
   if not rules then
@@ -126,6 +129,8 @@ local function note_leaving(job, name)
   local has_queue = call('EXISTS', key('queue', job.id, name)) == 1
   if not has_queue and not has_spill_blocks then
     call('SREM', key('domains', job.id), name)
+  elseif has_queue and job.mode == 'open' and backlog.is_full(job) then
+    backlog.hold(job, name)
   elseif has_queue and job.mode ~= 'ended' then
     call('SADD', key(job.mode == 'paused' and 'asleep' or 'shut', job.id), name)
   end
@@ -190,6 +195,7 @@ end
 -- starts with the new ones, so that they never starve.
 local function serve_job(job_id, most_visits)
   local due = key('due', job_id)
+  local has_more_to_wake = backlog.wake(job_id)
   local begun = { from = 0, to = now }
   local new = { from = '-inf', to = '(0' }
   for _, range in ipairs(microseconds % 4 == 0 and { new, begun } or { begun, new }) do
@@ -201,7 +207,7 @@ local function serve_job(job_id, most_visits)
       serve_domain(job_id, name, most_visits)
     end
   end
-  return lowest_score(due)
+  return has_more_to_wake and now or lowest_score(due)
 end
 
 local function serve_job_unless_suspended(job_id, most_visits)

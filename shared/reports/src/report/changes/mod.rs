@@ -12,7 +12,7 @@ use seine_archive::{PageUse, Sorter};
 use seine_content::{body, main_text};
 use seine_model::job::JobState;
 use seine_model::message::Page;
-use seine_model::row::{Row, WarcLocation};
+use seine_model::row::{Rendering, Row, WarcLocation};
 use seine_model::url::Kind;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -45,6 +45,8 @@ struct Version {
     /// `None` unless the row is content.
     digest: Option<String>,
     payload: Option<WarcLocation>,
+    /// It stands for the body if both versions have one.
+    dom: Option<(Rendering, WarcLocation)>,
     title: Option<String>,
     /// Its title and its main text, once they are compared.
     text: Option<String>,
@@ -59,6 +61,7 @@ impl Version {
             status: row.status,
             is_redirect: row.redirect_to.is_some(),
             payload: row.payload(),
+            dom: row.rendering().zip(row.dom()),
             digest: if row.is_content() { row.digest } else { None },
             title: row.title,
             text: None,
@@ -146,6 +149,12 @@ impl<'a> VersionPair<'a> {
         self.old.is_some_and(has_body) && self.new.is_some_and(has_body) && self.old_digest() != self.new_digest()
     }
 
+    /// Scripts can give the same body another content.
+    fn are_both_rendered(&self) -> bool {
+        let is_rendered = |version: &Version| version.dom.is_some() && version.digest.is_some();
+        self.old.is_some_and(is_rendered) && self.new.is_some_and(is_rendered)
+    }
+
     fn add_line_if_changed(&self, url: &str, table: &mut Table) -> Result<()> {
         let Some(change) = self.change() else { return Ok(()) };
         let status = self.new.and_then(|new| new.status);
@@ -180,8 +189,10 @@ pub async fn fill(old: &Crawl<'_>, new: &Crawl<'_>, by: CompareBy, table: &mut T
             only_in_old.push(format!("{:020}", old.fetched_ms), &(url, old.clone()))?;
         } else if pair.is_now_unknown() {
             unknown.insert(url);
-        } else if pair.needs_decoding() {
-            for version in versions {
+        } else if pair.needs_decoding() || pair.are_both_rendered() {
+            let compares_doms = pair.are_both_rendered();
+            for mut version in versions {
+                version.dom.take_if(|_| !compares_doms);
                 let location = version.payload.as_ref().map(WarcLocation::key).unwrap_or_default();
                 to_decode.push(location, &(url.clone(), version))?;
             }
@@ -228,7 +239,9 @@ async fn with_decoded_digests(
     for sorted in versions.sorted()? {
         let (_, (url, mut version)) = sorted?;
         if let Some(location) = &version.payload {
-            let page = records.page(&crawl.job.id, location, PageUse::Reading).await?;
+            let plain = records.page(&crawl.job.id, location, PageUse::Reading).await?;
+            let (rendering, dom) = version.dom.take().unzip();
+            let page = crawl.archive.as_rendered(plain, rendering, dom.as_ref()).await?;
             version.digest_again(&page, by, crawl.max_decoded);
         }
         decoded.push(url, &version)?;

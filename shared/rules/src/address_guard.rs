@@ -24,7 +24,7 @@ const RESERVED_V4: [([u8; 4], u32); 14] = [
 #[error("{0} is not a public address: pass --allow-private, or set fetcher.allow_private, to fetch from it")]
 pub struct PrivateAddress(pub IpAddr);
 
-/// Keeps a link, a redirect or a DNS record from leading the fetcher into the network that it runs in.
+/// Keeps a link, a redirect or a DNS record from leading Seine into the network that it runs in.
 #[derive(Clone, Copy)]
 pub struct AddressGuard {
     pub allow_private: bool,

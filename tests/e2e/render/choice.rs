@@ -1,0 +1,64 @@
+//! Which pages are rendered.
+
+use seine_testweb::{Reply, Site};
+
+use super::*;
+
+fn rendered(rows: &Rows) -> usize {
+    rows.pages().filter(|row| row["rendered"] == true).count()
+}
+
+#[test]
+fn auto_renders_at_most_a_tenth_of_pythons_manual() {
+    let site = Site::folder(variable("PYTHON_MANUAL"));
+    let rows = Seine::new().crawl(&format!("--render auto {}", site.url("/index.html")));
+    let pages = rows.paths().len();
+    println!("{} of {pages} pages were rendered", rendered(&rows));
+    assert!(pages > 450 && (1..=pages / 10).contains(&rendered(&rows)), "{} of {pages}", rendered(&rows));
+    assert!(site.pages().iter().any(|path| path.contains("doctools.js")));
+}
+
+#[test]
+fn auto_learns_from_samples_and_why_gives_each_reason() {
+    const PROSE: &str = "<p>This page has enough text of its own that nobody would take it for an empty shell.</p>";
+    let site = Site::new(|request| {
+        let page = |code: &str| Reply::html(format!("<!doctype html><body>{}<script>{code}</script>", PROSE.repeat(9)));
+        match request.path.split('/').collect::<Vec<_>>()[1..] {
+            [""] => {
+                Reply::links((0..6).flat_map(|n| [format!("/shop/{n}"), format!("/blog/{n}")]).chain(["/app".into()]))
+            }
+            ["shop", n] => {
+                page(&format!("document.body.insertAdjacentHTML('beforeend', '<a href=/offer/' + '{n}>See</a>')"))
+            }
+            ["blog", _] => page("document.body.className = 'ready'"),
+            ["app"] => scripted("show('<p>Now it has content')"),
+            ["offer", _] => Reply::html(PROSE),
+            _ => Reply::status(404),
+        }
+    });
+    let seine = Seine::new();
+    let rows = seine.crawl(&format!("--render auto {}", site.url("/")));
+    assert_eq!(rows.warnings(), "", "{}", rows.status["warnings"]);
+    let reasons = |folder: &str| {
+        let mut reasons: Vec<_> =
+            (0..6).map(|n| text(&rows.row(&site.url(&format!("/{folder}/{n}")))["render_reason"])).collect();
+        reasons.sort();
+        reasons.dedup();
+        reasons
+    };
+    let sample = "it is a sample of pages like it, and rendering added";
+    assert_eq!(reasons("shop"), [&format!("{sample} to it"), "rendering added to a sample of pages like it"]);
+    assert_eq!(
+        reasons("blog"),
+        [&format!("{sample} nothing"), "rendering added nothing to the samples of pages like it"]
+    );
+    assert_eq!(reasons("offer"), ["it has no script"]);
+    assert_eq!(rendered(&rows), 6 + 2 + 1);
+    let why = |path: &str| seine.run(&format!("why {}", site.url(path))).exits(0).stdout;
+    assert!(why("/app").contains("yes, since it is empty until a script runs"), "{}", why("/app"));
+    assert!(why("/offer/1").contains("no, since it has no script"));
+
+    let rows = seine.crawl(&format!("--render-include /blog/1 {}", site.url("/")));
+    assert!(rendered(&rows) == 1 && rows.row(&site.url("/blog/1"))["rendered"] == true);
+    assert_eq!(rows.warnings(), "needs_javascript");
+}
