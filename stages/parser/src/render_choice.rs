@@ -29,10 +29,12 @@ pub fn choose(page: &Page, plain: &ParseResult, options: &JobOptions, max_decode
     if !patterns.is_empty() && !patterns.iter().any(|pattern| pattern.matches(&url)) {
         return Some(RenderChoice::Never("it matches no pattern of render_include"));
     }
+    let is_forced = options.render_mode() == RenderMode::Always;
     let is_shell = plain.reason.as_ref().is_some_and(|reason| reason.is(ReasonCode::NeedsJavascript));
     Some(match rendered::scripts_of(page, max_decoded) {
         Scripts::NotHtml => RenderChoice::Never("it is not HTML"),
-        _ if options.render_mode() == RenderMode::Always => RenderChoice::Certain("the job renders every page"),
+        _ if is_forced && patterns.is_empty() => RenderChoice::Certain("the job renders every page"),
+        _ if is_forced => RenderChoice::Certain("it matches a pattern of render_include"),
         _ if is_shell => RenderChoice::Certain("it is empty until a script runs"),
         _ if url::route(&page.url).is_some() => RenderChoice::Certain("only a script shows what its #route names"),
         Scripts::None => RenderChoice::Never("it has no script"),
