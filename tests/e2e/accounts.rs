@@ -168,7 +168,8 @@ fn another_owner_learns_and_changes_nothing_by_any_route_or_page() {
     // The same requests do reach the job for its owner, so they were well formed.
     for request in requests.iter().filter(|it| it.starts_with("GET") && it.contains(&agency.job_id)) {
         let answer = ann.call(request);
-        assert!(answer.status == 200 || request.contains("changes"), "{request}: {answer:?}");
+        let lacks_file = ["no screenshot", "was not audited"].iter().any(|words| answer.text.contains(words));
+        assert!(answer.status == 200 || lacks_file || request.contains("changes"), "{request}: {answer:?}");
     }
     assert!(ann.call("GET /").text.contains(MARK));
     for request in ["GET /v1/pipeline", "GET /v1/tokens", "GET /v1/frontier", "POST /v1/domains/DOMAIN/block"] {

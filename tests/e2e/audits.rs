@@ -1,8 +1,9 @@
 //! Audits by the real Lighthouse. They also pin its private interface, which a new Chromium may change.
 
 use std::fs;
+use std::net::SocketAddrV4;
 
-use seine_testweb::{Reply, Site};
+use seine_testweb::{Reply, Site, new_address};
 use serde_json::Value;
 
 use crate::harness::*;
@@ -100,4 +101,30 @@ fn cancelling_kills_the_audit() {
     wait_until("its browsers are gone", || !browsers.iter().any(|(id, _)| is_alive(*id)));
     assert_eq!(site.requests_for("/").len(), 2);
     assert_eq!(deployment.seine.status("")["state"], "cancelled");
+}
+
+#[test]
+fn an_audit_keeps_the_jobs_rules_and_its_session_to_the_seeds_origin() {
+    let address = new_address();
+    let other_port = Site::at(SocketAddrV4::new(address, 0), |_| Reply::text("")).unwrap();
+    let script = format!(
+        "for (const path of ['/logout', '/excluded', '/forbidden', '/fine']) fetch(path);
+         fetch('/thing', {{ method: 'DELETE' }}); fetch('{}', {{ credentials: 'include' }})",
+        other_port.url("/data")
+    );
+    let site = Site::at(SocketAddrV4::new(address, 0), move |request| match &*request.path {
+        "/" => Reply::html(format!("{HEAD}<h1>Here</h1><script>{script}</script>")),
+        "/robots.txt" => Reply::text("User-agent: *\nDisallow: /forbidden"),
+        _ => Reply::text(""),
+    });
+    let site = site.unwrap();
+    let seine = Seine::new().set("renderer.audit_timeout", "4m").set("renderer.audit_memory", "1MiB");
+    seine.write("cookies.txt", format!("{address}\tFALSE\t/\tFALSE\t0\tsession\tsecret\n"));
+    let rows = seine.crawl(&format!("--audit --cookie-file cookies.txt --exclude /excluded {}", site.url("/")));
+
+    assert_eq!(rows.warnings(), "");
+    assert_eq!(site.requests_for("/fine")[0].header("cookie"), Some("session=secret"));
+    let refused = ["/logout", "/excluded", "/forbidden", "/thing"];
+    assert!(!site.pages().iter().any(|path| refused.contains(&path.as_str())), "{:?}", site.pages());
+    assert_eq!(other_port.request_count(), 0);
 }

@@ -66,7 +66,7 @@ fn a_deployment_refuses_each_newer_format_and_loses_nothing() {
     let mark = fs::read(seine.path("seine-data/archive/seine.json")).unwrap();
     seine.write("seine-data/archive/seine.json", r#"{"format": 2}"#);
     let before = stored();
-    for stage in ["scheduler", "fetcher", "parser", "archiver"] {
+    for stage in ["scheduler", "fetcher", "parser", "renderer", "archiver"] {
         assert_refuses(spawn_stage(seine, stage), "names format 2");
     }
     assert_refuses(seine.spawn(&crawl), "names format 2");
@@ -78,6 +78,7 @@ fn a_deployment_refuses_each_newer_format_and_loses_nothing() {
         deployment.publish(&format!("seine.{lane}.{job}"), &newer(lane));
     }
     let _stages = deployment.stages_but("");
+    let _renderer = deployment.stage("renderer");
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let nats = NatsSettings { url: Some(deployment.nats_url.clone()), ..Default::default() };
     let bus = runtime.block_on(Bus::connect(&nats, Default::default())).unwrap();

@@ -103,7 +103,7 @@ fn a_folder_in_use_refuses_a_second_crawl_and_shows_its_status() {
     seine.run(&format!("crawl --allow-private {}", site.url("/1"))).exits(1).says("in use by another seine");
     let status = seine.status("");
     assert!(status["waiting_for"].as_str().unwrap().contains("due in 59m"), "{status}");
-    assert_eq!((&status["counts"]["queued"], status["stages"].as_array().unwrap().len()), (&1.into(), 9));
+    assert_eq!((&status["counts"]["queued"], status["stages"].as_array().unwrap().len()), (&1.into(), 11));
     assert!(first.is_running() && site.requests().len() == 1);
 }
 

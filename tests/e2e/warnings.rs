@@ -87,7 +87,7 @@ fn each_warning_has_a_count_an_example_and_advice_wherever_the_job_is_shown() {
         ("login_required", 1, site.url("/members"), "--header"),
         ("robots", 2, site.url("/private"), "robots.txt"),
         ("nofollow", 1, site.url("/closed"), "--ignore-nofollow"),
-        ("needs_javascript", 1, site.url("/app"), "--seeds"),
+        ("needs_javascript", 1, site.url("/app"), "--render auto"),
         ("failed", 1, format!("http://{}:{dead_port}/", site.address().ip()), "seine jobs retry"),
         ("http_errors", 2, site.url("/500"), "seine report broken"),
         ("trap", 1, site.url("/2150/03"), "--trap-limit 0"),

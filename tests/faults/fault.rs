@@ -5,8 +5,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use seine_testweb::HostileLoad;
 
-use crate::harness::ms;
-use crate::rig::{LEASE, REPLICAS, Rig, Setup, all_stages};
+use crate::harness::{all_stages, ms};
+use crate::rig::{LEASE, REPLICAS, Rig, Setup};
 
 /// Each side of each commit that a running crawl makes.
 const CRASH_POINTS: [&str; 31] = [

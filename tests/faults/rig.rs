@@ -20,10 +20,6 @@ const RESTART_PAUSE: Duration = Duration::from_millis(300);
 /// A stage that cannot reach a dependency as it starts says so and exits. Later it must wait instead.
 const REFUSALS_TO_START: [&str; 3] = ["seine.json", "cannot create the bucket", "the streams' settings"];
 
-pub fn all_stages() -> impl Iterator<Item = &'static str> {
-    STAGES.into_iter().chain(["renderer"])
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Setup {
     Folder,

@@ -110,6 +110,7 @@ mod tests {
             "politeness": stages.politeness,
             "fetcher": stages.fetcher,
             "parser": stages.parser,
+            "renderer": stages.renderer,
             "dedup": settings.of_stage::<DedupSettings>().unwrap(),
             "archiver": stages.archiver,
         });

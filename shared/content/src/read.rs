@@ -36,6 +36,8 @@ pub struct ParseOptions {
     pub skip_hidden: bool,
     pub assets: bool,
     pub has_default_depth: bool,
+    /// Whether a link such as `#/about` leads to a page of its own.
+    pub routes: bool,
 }
 
 impl ParseOptions {
@@ -46,6 +48,7 @@ impl ParseOptions {
             skip_hidden: job.is_some_and(|job| job.skip_hidden),
             assets: job.is_some_and(|job| job.assets || job.check_links),
             has_default_depth: job.is_some_and(JobOptions::has_default_depth),
+            routes: job.is_some_and(JobOptions::renders),
         }
     }
 }
@@ -79,6 +82,8 @@ fn read_response(page: &Page, options: ParseOptions, result: &mut ParseResult) -
         if page.lineage.request.is_some() {
             return Vec::new();
         }
+        // As in a browser, a route goes along.
+        let target = url::route(&page.url).map_or(target.clone(), |route| format!("{target}#{route}"));
         return read_redirect(page, target, result);
     }
     if page.facts.is_redirect() {
@@ -288,7 +293,7 @@ fn read_html(
     result.language.clone_from(&scan.language);
 
     let (mut links, has_more) = resolver.resolve_all(&scan.links);
-    if page.is_dom() {
+    if options.routes || page.is_dom() {
         links.extend(resolver.routes(&scan.links));
     }
     // Assets first, so that an image that is also linked to is admitted as one.

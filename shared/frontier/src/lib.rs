@@ -26,7 +26,7 @@ use async_recursion::async_recursion as boxed;
 
 pub use crate::browser::assets::{AssetState, AwaitedAsset};
 pub use crate::browser::audits::{AuditLease, ChosenAudit, ChosenAudits, TimedPage};
-pub use crate::browser::tasks::{Decision, NewTask, PendingTask};
+pub use crate::browser::tasks::{Decision, Lesson, NewTask, PendingTask};
 pub use crate::connect::RedisSettings;
 pub use crate::jobs::cache::JobCache;
 pub use crate::jobs::catalog;

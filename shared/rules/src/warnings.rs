@@ -187,8 +187,8 @@ impl CountedJob<'_> {
         Some(self.any(Finding::RenderIncomplete)?.warning(
             WarningCode::RenderIncomplete,
             ["page may be rendered only in part", "pages may be rendered only in part"],
-            "Each row's reason says why, and `seine why` tells what became of a request that it names. If robots.txt \
-             forbids that and the site is yours, add --ignore-robots. docs/limits.md lists the renderer's limits.",
+            "Each row's reason says why, and `seine why` tells what became of a request that it names. Mend that, and \
+             run `seine jobs retry`. docs/limits.md lists the renderer's limits.",
         ))
     }
 

@@ -28,7 +28,8 @@ pub fn kind_to_reuse(job: &Job, target: &Target) -> Option<Kind> {
     } else if url::route(&target.url).is_some() {
         Some(Kind::Page)
     } else {
-        (target.attempts == 0 && is_file(&target.url, &target.lineage)).then_some(Kind::Asset)
+        let is_plain = target.attempts == 0 && target.lineage.variant() == 0;
+        (is_plain && is_file(&target.url, &target.lineage)).then_some(Kind::Asset)
     }
 }
 
@@ -39,7 +40,7 @@ fn is_file(url: &str, lineage: &Lineage) -> bool {
 /// Without one, the URL is requested like any other.
 pub async fn earlier_response(archive: &Archive, job: &Job, url: &str, kind: Kind) -> Option<Received> {
     let page = archive.kept_response(&job.id, url, kind).await.ok()??;
-    if kind == Kind::Asset && page.facts.status != 200 {
+    if kind == Kind::Asset && (page.facts.status != 200 || page.lineage.variant() != 0) {
         return None;
     }
     let mut headers = HeaderMap::new();

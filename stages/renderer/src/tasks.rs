@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_bus::{AckHandle, Batching, Delivery};
-use seine_frontier::{Decision, JobCache};
+use seine_frontier::{Decision, JobCache, Lesson};
 use seine_model::failure::PermanentError;
 use seine_model::job::{Job, JobState, LimitState};
 use seine_model::message::{BrowserTask, BrowserWork, wire};
@@ -31,9 +31,7 @@ const CHECK_JOB_EVERY: Duration = Duration::from_millis(500);
 pub struct NoBrowser(pub anyhow::Error);
 
 enum Outcome {
-    Done {
-        adds_content: bool,
-    },
+    Done(Lesson),
     Postponed,
     /// Nothing waits for it any more.
     Unwanted,
@@ -116,7 +114,7 @@ impl DeferredHandler<BrowserTask> for Intake<'_> {
 
     async fn abandon(&mut self, delivery: &Delivery) -> Result<()> {
         let Ok(task) = wire::decode::<BrowserTask>(&delivery.payload) else { return Ok(()) };
-        self.context.frontier.end_browser_task(&task.job, &task.name(), &task.url, false).await.map(drop)
+        self.context.frontier.end_browser_task(&task.job, &task.name(), &task.url, Lesson::None).await.map(drop)
     }
 }
 
@@ -138,17 +136,17 @@ impl Worker<'_> {
             Err(error) => {
                 let what = format!("the renderer has given up on {}", task.url);
                 failures.report(Some(&task.job), &what, &PermanentError(format!("{error:#}"))).await;
-                Outcome::Done { adds_content: false }
+                Outcome::Done(Lesson::None)
             }
         };
 
         match outcome {
             Outcome::Postponed => bus.postpone(&acks[0], POSTPONE_FOR).await,
             Outcome::Unwanted => bus.ack(&acks).await,
-            Outcome::Done { adds_content } => {
+            Outcome::Done(lesson) => {
                 crash_point("renderer.published");
                 let name = task.name();
-                let end = || self.context.frontier.end_browser_task(&task.job, &name, &task.url, adds_content);
+                let end = || self.context.frontier.end_browser_task(&task.job, &name, &task.url, lesson);
                 let partition = failures.attempt(Some(&task.job), "cannot end a task of the renderer", end).await;
                 crash_point("renderer.ended");
                 bus.wake(partition.as_slice()).await;
@@ -170,13 +168,12 @@ impl Worker<'_> {
             Decision::Certain | Decision::Sample | Decision::Learned | Decision::Needless => {}
         }
         tokio::select! {
-            adds_content = self.do_task(task, &job, decision) => Ok(Outcome::Done { adds_content: adds_content? }),
+            lesson = self.do_task(task, &job, decision) => Ok(Outcome::Done(lesson?)),
             outcome = self.until_job_stops(task, &job) => outcome,
         }
     }
 
-    /// Says whether rendering has added to a sample.
-    async fn do_task(&self, task: &BrowserTask, job: &Job, decision: Decision) -> Result<bool> {
+    async fn do_task(&self, task: &BrowserTask, job: &Job, decision: Decision) -> Result<Lesson> {
         match &task.work {
             BrowserWork::Render { lineage, why } => {
                 let _shared = self.machine.read().await;
@@ -187,7 +184,7 @@ impl Worker<'_> {
                 // The audit can use their memory.
                 self.browsers.end_idle_browsers();
                 self.auditor.audit(task, job, *band).await?;
-                Ok(false)
+                Ok(Lesson::None)
             }
         }
     }

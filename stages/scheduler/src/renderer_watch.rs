@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
+use seine_frontier::{Frontier, Lesson};
 use seine_model::job::{Example, Finding, JobId, RebuildCause};
 use seine_model::message::LinkGroup;
 use seine_model::topology::Stage;
@@ -92,8 +93,19 @@ async fn give_up(recovery: Recovery<'_>, job: &KnownJob, obstacle: Obstacle) -> 
         let example = Example { url: task.url.clone(), source_url: None, detail: Some(detail) };
         frontier.count_findings(id, &[LinkGroup::of_finding(finding, example, Lineage::seed(false))]).await?;
         if finding == Finding::AuditFailed {
-            frontier.end_browser_task(id, &task.name, &task.url, false).await?;
+            frontier.end_browser_task(id, &task.name, &task.url, Lesson::None).await?;
         }
+    }
+    Ok(())
+}
+
+/// For a job that has stopped at its time limit, or was cancelled. Its pages that still wait get a warning.
+pub async fn note_unrendered_pages(frontier: &Frontier, job: &JobId) -> Result<()> {
+    for task in frontier.browser_tasks(job).await?.into_iter().filter(|task| !task.is_audit()) {
+        let detail = Some("the job stopped before its turn".to_owned());
+        let example = Example { url: task.url.clone(), source_url: None, detail };
+        let findings = [LinkGroup::of_finding(Finding::RenderFailed, example, Lineage::seed(false))];
+        frontier.count_findings(job, &findings).await?;
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ pub use relay::{Relay, Treatment};
 pub use rows::{Rows, WarcRecord};
 pub use seine::Seine;
 pub use servers::{
-    Bucket, Deployment, ONE_GO_THREAD, STAGES, Server, free_port, free_ports, http, start, wait_for_port,
+    Bucket, Deployment, ONE_GO_THREAD, STAGES, Server, all_stages, free_port, free_ports, http, start, wait_for_port,
 };
 
 /// Long enough for a loaded machine. It only keeps a hang from lasting.

@@ -33,6 +33,11 @@ pub const STAGES: [&str; Stage::ALL.len() - 1] = {
 const SERVER_VARIABLES: [(&str, &str); 2] =
     [("AWS_EC2_METADATA_DISABLED", "true"), ("WEED_MASTER_VOLUME_GROWTH_COPY_1", "1")];
 
+/// With the renderer, which only some jobs need.
+pub fn all_stages() -> impl Iterator<Item = &'static str> {
+    STAGES.into_iter().chain(["renderer"])
+}
+
 pub fn free_port() -> u16 {
     free_ports::<1>()[0]
 }

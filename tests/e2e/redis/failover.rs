@@ -3,6 +3,7 @@
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
+use std::time::Instant;
 
 use rustix::process::Signal;
 use seine_testweb::{Reply, Site};
@@ -101,7 +102,7 @@ fn forward_to(target: Arc<AtomicU16>) -> u16 {
 
 /// A job on sites whose chains of pages go on until it is told to end.
 struct Crawl {
-    _stages: Vec<Process>,
+    stages: Vec<Process>,
     deployment: Deployment,
     sites: Vec<Site>,
     is_closed: Arc<AtomicBool>,
@@ -128,16 +129,25 @@ impl Crawl {
         }
         let seeds: Vec<String> = sites.iter().map(|site| site.url("/0")).collect();
         deployment.seine.run(&format!("crawl --detach --delay 300ms --max-depth 10000 {}", seeds.join(" "))).exits(0);
-        let crawl = Self { _stages: stages, deployment, sites, is_closed, health_port };
+        let crawl = Self { stages, deployment, sites, is_closed, health_port };
         crawl.wait_for_more_pages();
         crawl
     }
 
+    #[track_caller]
     fn wait_for_more_pages(&self) {
         let before: Vec<usize> = self.sites.iter().map(Site::request_count).collect();
-        wait_until("every site is crawled further", || {
-            self.sites.iter().zip(&before).all(|(site, before)| site.request_count() > before + 1)
-        });
+        let started = Instant::now();
+        while self.sites.iter().zip(&before).any(|(site, before)| site.request_count() <= before + 1) {
+            assert!(started.elapsed() < PATIENCE, "not every site is crawled beyond {before:?}:\n{}", self.story());
+            std::thread::sleep(ms(50));
+        }
+    }
+
+    fn story(&self) -> String {
+        let requests = Vec::from_iter(self.sites.iter().map(Site::request_count));
+        let logs = String::from_iter(self.stages.iter().map(Process::stderr));
+        format!("{requests:?}\n{:?}\n{logs}", self.deployment.seine.run("status"))
     }
 
     fn wait_for_readiness(&self, wanted: u16) {

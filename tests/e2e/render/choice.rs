@@ -62,3 +62,37 @@ fn auto_learns_from_samples_and_why_gives_each_reason() {
     assert!(rendered(&rows) == 1 && rows.row(&site.url("/blog/1"))["rendered"] == true);
     assert_eq!(rows.warnings(), "needs_javascript");
 }
+
+#[test]
+fn samples_that_lack_their_data_teach_nothing() {
+    let site = Site::new(|request| match request.path.split('/').collect::<Vec<_>>()[1..] {
+        [""] => Reply::links((0..6).map(|n| format!("/shop/{n}"))),
+        ["shop", _] => Reply::html(format!(
+            "<!doctype html><body>{}<script>fetch(`/data${{location.pathname}}`)\
+             .then(async (reply) => document.body.insertAdjacentHTML('beforeend', await reply.text()))</script>",
+            "<p>This page has enough text of its own that nobody would take it for an empty shell.".repeat(9),
+        )),
+        ["data", _, "0" | "1"] => Reply::status(500),
+        ["data", _, n] => Reply::text(&format!("<a href=/offer/{n}>See</a>")),
+        _ => Reply::text("Text"),
+    });
+    let rows = Seine::new().crawl(&format!("--render auto {}", site.url("/")));
+    assert_eq!(rows.paths().iter().filter(|path| path.starts_with("/offer/")).count(), 4);
+}
+
+#[test]
+fn a_route_is_kept_in_a_seed_a_plain_link_and_a_redirect() {
+    let site = Site::new(|request| match &*request.path {
+        "/" => Reply::links(["/app/#/linked", "/app#/moved"]),
+        "/app" => Reply::redirect("/app/"),
+        "/app/" => scripted("show(`<p>This is the page for the route ${location.hash}`)"),
+        _ => Reply::status(404),
+    });
+    let seine = Seine::new();
+    let seeds = format!("{} {}", site.url("/"), site.url("/app/#/seed"));
+    let rows = seine.crawl(&format!("--render auto {seeds}"));
+    for route in ["#/seed", "#/linked", "#/moved"] {
+        assert!(rows.dom(&site.url(&format!("/app/{route}"))).contains(&format!("the route {route}</p>")));
+    }
+    assert_eq!(seine.crawl(&seeds).paths(), ["/", "/app", "/app/"]);
+}

@@ -110,6 +110,7 @@ fn a_job_is_cancelled() {
     let rows = job.deployment.seine.rows("");
     assert!(rows.status["state"] == "cancelled" && rows.dom(&job.site.url("/0")).contains("This is page 0."));
     assert_eq!(rows.row(&job.site.url("/1"))["rendered"], false);
+    assert_eq!(rows.warning("render_failed")["url"], job.site.url("/1"));
 }
 
 #[test]

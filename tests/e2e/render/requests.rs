@@ -161,6 +161,32 @@ fn the_jobs_login_and_cookies_apply_and_no_other_job_has_them_or_its_storage() {
 }
 
 #[test]
+fn a_request_with_other_headers_or_after_a_cookie_gate_gets_an_answer_of_its_own() {
+    let site = Site::new(|request| match &*request.path {
+        "/" => scripted(
+            "const ask = async (path, headers) => show(`<p>${await (await fetch(path, { headers })).text()}`);
+             (async () => {
+               await ask('/data', { 'x-part': 'one', traceparent: 'a' });
+               await ask('/data', { 'x-part': 'two' });
+               await ask('/data', { 'x-part': 'one', traceparent: 'b' });
+               await ask('/data', {});
+               await ask('/gated', {});
+             })();",
+        ),
+        "/data" => Reply::text(request.header("x-part").unwrap_or("none")),
+        "/gated" if request.header("cookie").is_some() => Reply::text("through"),
+        "/gated" => Reply::redirect("/gate"),
+        "/gate" => Reply::redirect("/gated").header("set-cookie", "passed=1"),
+        _ => Reply::status(404),
+    });
+    let seine = Seine::new();
+    let dom = seine.crawl(&format!("--render {}", site.url("/"))).dom(&site.url("/"));
+    assert!(dom.contains("<p>one</p><p>two</p><p>one</p><p>none</p><p>through</p>"), "{dom}");
+    assert_eq!(site.pages(), ["/", "/data", "/data", "/data", "/gate", "/gated", "/gated"]);
+    seine.run("verify").exits(0);
+}
+
+#[test]
 fn images_and_fonts_are_fetched_only_with_assets() {
     let site = Site::new(|request| match &*request.path {
         "/" => scripted(

@@ -57,7 +57,7 @@ fn version_of_the_binaries() -> String {
 /// `seine` and the stages.
 fn binaries() -> Vec<String> {
     let mut binaries = vec!["seine".to_owned()];
-    binaries.extend(STAGES.map(|stage| format!("seine-{stage}")));
+    binaries.extend(all_stages().map(|stage| format!("seine-{stage}")));
     binaries
 }
 

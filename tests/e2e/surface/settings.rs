@@ -65,7 +65,7 @@ fn released(lines: &Lines) -> Sections {
 
 /// `seine` checks every section. A stage checks its own and the shared ones.
 fn readers(section: &str) -> Vec<String> {
-    if STAGES.contains(&section) {
+    if all_stages().any(|stage| stage == section) {
         vec!["seine".to_owned(), format!("seine-{section}")]
     } else if section == "job" || section == "server" {
         vec!["seine".to_owned()]

@@ -44,6 +44,7 @@ fn links(page: &Page) -> Vec<String> {
 const OPTIONS: ParseOptions = ParseOptions {
     max_decoded: usize::MAX,
     sitemaps: true,
+    routes: false,
     skip_hidden: false,
     assets: false,
     has_default_depth: true,

@@ -3,9 +3,12 @@
 --   pages      how many it has had
 --   sampling   its samples that are being rendered
 --   in_vain    its samples to which rendering has added nothing
+--   failed     its samples that could not be rendered whole, and so show nothing
 --   adds       rendering has added to one of them
 
 local SAMPLES = 2
+-- Further ones count as in vain, or a shape whose renders always lack something would be sampled for ever.
+local MOST_FAILED_SAMPLES = 6
 -- After the first samples this page is one, and then each that is four times as far on.
 local FIRST_LATE_SAMPLE = 16
 -- With this many shapes a site's new pages get the next coarser one, and with twice as many the coarsest.
@@ -13,7 +16,7 @@ local SHAPES_A_SITE = 32
 
 function shapes.load(job_id, name)
   local stored = call('HGET', key('shapes', job_id), name)
-  return stored and cmsgpack.unpack(stored) or { pages = 0, sampling = 0, in_vain = 0 }
+  return stored and cmsgpack.unpack(stored) or { pages = 0, sampling = 0, in_vain = 0, failed = 0 }
 end
 
 function shapes.store(job_id, name, shape)
@@ -32,6 +35,17 @@ function shapes.choose(job_id, names)
       call('HINCRBY', all, counter, 1)
       return name
     end
+  end
+end
+
+function shapes.learn(shape, lesson)
+  shape.sampling = shape.sampling - 1
+  if lesson == 'adds' then
+    shape.adds = true
+  elseif lesson == 'none' and shape.failed < MOST_FAILED_SAMPLES then
+    shape.failed = shape.failed + 1
+  else
+    shape.in_vain = shape.in_vain + 1
   end
 end
 

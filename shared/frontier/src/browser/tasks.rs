@@ -30,6 +30,16 @@ pub enum Decision {
     Unwanted,
 }
 
+/// What a task has shown of the pages of its shape.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lesson {
+    Adds,
+    InVain,
+    /// It was no sample, or could not be rendered whole.
+    None,
+}
+
 #[derive(Serialize)]
 pub struct NewTask {
     name: String,
@@ -44,6 +54,12 @@ pub struct PendingTask {
     pub url: String,
 }
 
+impl PendingTask {
+    pub fn is_audit(&self) -> bool {
+        self.name.starts_with(BrowserTask::AUDIT_PREFIX)
+    }
+}
+
 #[derive(Serialize)]
 struct AddInput<'a> {
     job: &'a JobId,
@@ -54,7 +70,7 @@ struct AddInput<'a> {
 struct TaskInput<'a> {
     job: &'a JobId,
     name: &'a str,
-    adds_content: bool,
+    lesson: Lesson,
 }
 
 #[derive(Deserialize)]
@@ -79,15 +95,15 @@ impl Frontier {
 
     #[boxed]
     pub async fn decide_browser_task(&self, task: &BrowserTask) -> Result<Decision> {
-        let input = TaskInput { job: &task.job, name: &task.name(), adds_content: false };
+        let input = TaskInput { job: &task.job, name: &task.name(), lesson: Lesson::None };
         Ok(self.on_partition(&DECIDE, self.partition_of_url(&task.url), &input).await?.decision)
     }
 
     /// Call this once all that follows from the task is published. Gives the partition, which may now have work.
     #[boxed]
-    pub async fn end_browser_task(&self, job: &JobId, name: &str, url: &str, adds_content: bool) -> Result<u16> {
+    pub async fn end_browser_task(&self, job: &JobId, name: &str, url: &str, lesson: Lesson) -> Result<u16> {
         let partition = self.partition_of_url(url);
-        self.on_partition(&END_TASK, partition, &TaskInput { job, name, adds_content }).await?;
+        self.on_partition(&END_TASK, partition, &TaskInput { job, name, lesson }).await?;
         Ok(partition)
     }
 

@@ -35,7 +35,10 @@ impl Identity {
         }
         let mut hash = Xxh3::new();
         // A sum, since the order of the seeds does not make another job.
-        let sum = seeds.iter().fold(0, |sum: u128, seed| sum.wrapping_add(xxh3_128(seed.to_string().as_bytes())));
+        let sum = seeds.iter().fold(0, |sum: u128, seed| {
+            let route = seed.route.clone().filter(|_| options.renders());
+            sum.wrapping_add(xxh3_128(Seed { route, ..seed.clone() }.to_string().as_bytes()))
+        });
         hash.update(&sum.to_le_bytes());
         // Only what differs from the defaults, so that a release with more options still finds the job.
         let defaults = serde_json::to_value(JobOptions::default())?;

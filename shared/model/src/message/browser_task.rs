@@ -27,11 +27,13 @@ pub enum BrowserWork {
 }
 
 impl BrowserTask {
+    pub const AUDIT_PREFIX: &str = "audit ";
+
     /// The name under which the frontier waits for it.
     pub fn name(&self) -> String {
         match self.work {
             BrowserWork::Render { .. } => self.capture.clone(),
-            BrowserWork::Audit(_) => format!("audit {}", self.capture),
+            BrowserWork::Audit(_) => format!("{}{}", Self::AUDIT_PREFIX, self.capture),
         }
     }
 }

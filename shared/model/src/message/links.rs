@@ -100,12 +100,16 @@ impl LinkGroup {
     }
 
     /// The groups of each run of seeds that have the same lineage.
-    pub fn of_seeds(id: &str, seeds: &[Seed]) -> Vec<Self> {
+    pub fn of_seeds(id: &str, seeds: &[Seed], with_routes: bool) -> Vec<Self> {
         let runs = seeds.chunk_by(|seed, next| seed.bare == next.bare && seed.priority == next.priority);
         let mut groups = Vec::new();
         for (number, run) in runs.enumerate() {
             let lineage = Lineage { priority: run[0].priority, ..Lineage::seed(run[0].bare) };
-            let urls = run.iter().map(|seed| seed.url.to_string()).collect();
+            let url_of = |seed: &Seed| match &seed.route {
+                Some(route) if with_routes => format!("{}#{route}", seed.url),
+                _ => seed.url.to_string(),
+            };
+            let urls = run.iter().map(url_of).collect();
             groups.extend(Self::split(&format!("{id}.{number}"), &lineage, urls));
         }
         groups

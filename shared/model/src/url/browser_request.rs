@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 const POST_MARK: &str = "#post-";
+const VARIANT_MARK: &str = "#variant-";
 
 /// It may hold tokens, and so must not be stored as it is.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct BrowserRequest {
     /// The body of a POST, in Base64. Any other request is a GET.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub post_body: Option<String>,
+    /// A hash of the headers that a script has set and that may change the answer, or 0 if there are none.
+    pub variant: u64,
 }
 
 impl BrowserRequest {
@@ -27,6 +30,12 @@ impl BrowserRequest {
             Some(body) => format!("{url}{POST_MARK}{:016x}", xxh3_64(body.as_bytes())),
             None => url.to_owned(),
         }
+    }
+
+    /// Its name for when the job's response for [`name`](Self::name) is that of another variant.
+    pub fn variant_name(&self, url: &str) -> String {
+        let mark = if self.post_body.is_some() { "-" } else { VARIANT_MARK };
+        format!("{}{mark}{:016x}", self.name(url), self.variant)
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {

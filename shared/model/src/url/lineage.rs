@@ -88,10 +88,18 @@ impl Lineage {
         self.request.as_ref()?.post_body.as_deref()
     }
 
+    /// See [`BrowserRequest::variant`].
+    pub fn variant(&self) -> u64 {
+        self.request.as_ref().map_or(0, |request| request.variant)
+    }
+
     /// The lineage without the cookies and URLs of its chain of redirects, and without what a browser has sent.
     pub fn for_the_archive(&self) -> Self {
         let chain = self.chain.as_deref().and_then(RedirectChain::without_secrets).map(Box::new);
-        let request = self.request.as_ref().map(|_| Box::default());
+        let request = self
+            .request
+            .as_ref()
+            .map(|request| BrowserRequest { variant: request.variant, ..Default::default() }.into());
         Self { chain, request, source_url: self.source_url.clone(), ..*self }
     }
 

@@ -10,6 +10,8 @@ pub struct Seed {
     /// Written without a scheme: HTTPS is tried first, and then HTTP.
     pub bare: bool,
     pub priority: f64,
+    /// The [`route`](url::route) that it was written with. Only a job that renders goes by it.
+    pub route: Option<String>,
 }
 
 impl Seed {
@@ -25,6 +27,7 @@ impl Seed {
         if url::has_credentials(&url) {
             return Err("it holds a password, which would be archived: use --header 'Authorization: …'".to_owned());
         }
+        let route = url::route(url.as_str()).filter(|_| url.as_str().len() <= MAX_URL_LENGTH).map(str::to_owned);
         let url = url::normalise(url).ok_or("only http:// and https:// URLs can be crawled")?;
         if url.domain().is_some_and(|name| !is_host_name(name)) {
             return Err("its host name is not valid".to_owned());
@@ -32,7 +35,7 @@ impl Seed {
         if url.as_str().len() > MAX_URL_LENGTH {
             return Err(format!("it is longer than {MAX_URL_LENGTH} characters"));
         }
-        Ok(Self { url, bare, priority: 1.0 })
+        Ok(Self { url, bare, priority: 1.0, route })
     }
 
     pub fn with_priority(self, priority: f64) -> Result<Self, String> {
@@ -56,6 +59,9 @@ impl fmt::Display for Seed {
         match url.strip_prefix("https://") {
             Some(without_scheme) if self.bare => out.write_str(without_scheme)?,
             _ => out.write_str(url)?,
+        }
+        if let Some(route) = &self.route {
+            write!(out, "#{route}")?;
         }
         if self.priority < 1.0 {
             write!(out, "\t{}", self.priority)?;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use seine_model::message::{Attempt, FetchResult, Response, Target, Visit};
+use seine_model::row::Cause;
 use seine_model::row::{FetchError, Truncation};
 use seine_model::url::Kind;
 
@@ -13,7 +14,7 @@ use crate::PolitenessSettings;
 const TRIES_IN_PATIENCE: u32 = 20;
 /// Somebody waits for a check of links, and a URL that fails so often is broken for a visitor too.
 const RETRIES_IN_A_CHECK: u32 = 2;
-/// A tab waits for the answer, and many requests of scripts are made to stay open.
+/// A tab waits for the answer.
 const RETRIES_FOR_A_BROWSER: u32 = 1;
 
 /// The wait before the next attempt, or `None` if this one is the last. `jitter` is from 0 to 1.
@@ -57,7 +58,12 @@ fn allowed_retries(target: &Target, result: &FetchResult, settings: &PolitenessS
         FetchResult::Interrupted => 0,
     };
     let is_limited = matches!(result, FetchResult::Response(response) if response.facts.is_busy());
-    if target.lineage.request.is_some() && !is_limited { retries.min(RETRIES_FOR_A_BROWSER) } else { retries }
+    match result {
+        _ if target.lineage.request.is_none() || is_limited => retries,
+        // Many requests of scripts are made to stay open, and each would hold its domain again.
+        FetchResult::Error(error) if error.cause == Cause::Timeout => 0,
+        _ => retries.min(RETRIES_FOR_A_BROWSER),
+    }
 }
 
 fn retries_after_error(target: &Target, error: &FetchError, settings: &PolitenessSettings) -> u32 {

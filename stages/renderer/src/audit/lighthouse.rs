@@ -4,12 +4,13 @@
 //! between them. The worker's interface is private to DevTools, and `tests/e2e/audits.rs` pins it.
 
 use anyhow::{Context, Result, bail};
+use seine_frontier::Frontier;
 use seine_model::job::Job;
-use seine_model::url::{Cookie, Url};
+use seine_model::url::Url;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::credentials;
+use super::requests;
 use crate::browser::{Browser, Event, Session};
 use crate::{RendererSettings, cookies};
 
@@ -49,9 +50,9 @@ impl Host {
     pub async fn audit(
         &self,
         settings: &RendererSettings,
+        frontier: &Frontier,
         job: &Job,
         url: &Url,
-        cookies: &[Cookie],
         proxy_port: u16,
     ) -> Result<String> {
         let worker_page = self.start_worker().await.context("this Chromium's Lighthouse does not start")?;
@@ -68,7 +69,7 @@ impl Host {
         ];
         flags.extend(job.options.insecure.then(|| "--ignore-certificate-errors".to_owned()));
         let audited = Browser::with_network(settings, &flags).await?;
-        cookies::set(&audited.session, None, cookies).await;
+        cookies::set(&audited.session, None, &cookies::for_page(frontier, job, url).await?).await;
         let (tab_id, tab) = audited.session.open_tab(json!({ "url": "about:blank", "forTab": true })).await?;
 
         let lighthouse_settings = json!({ "onlyCategories": CATEGORIES, "emulatedUserAgent": user_agent });
@@ -83,7 +84,7 @@ impl Host {
         let start = json!({ "id": 1, "action": "navigation", "args": arguments });
         tokio::select! {
             biased;
-            error = credentials::add_to_requests(&audited.session, job) => Err(error.into()),
+            screened = requests::screen(&audited.session, frontier, job, url) => match screened? {},
             report = relay(&worker_page, &audited.session, &start) => report,
         }
     }

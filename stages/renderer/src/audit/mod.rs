@@ -1,10 +1,10 @@
 //! Auditing one page. This is the one request that is not paced, since paced timings would mean nothing. So the page
 //! loads alone: no job asks its domain anything meanwhile, and the delay holds before and after it.
 
-mod credentials;
 mod figures;
 mod lighthouse;
 mod proxy;
+mod requests;
 mod socks;
 
 use std::time::Duration;
@@ -25,8 +25,8 @@ use seine_telemetry::{Counter, Labelled};
 use tokio::time::{Instant, sleep, timeout};
 
 use self::proxy::Proxy;
+use crate::RendererSettings;
 use crate::browser::available_bytes;
-use crate::{RendererSettings, cookies};
 
 const ATTEMPTS: u32 = 2;
 const ASK_FOR_LEASE_EVERY: Duration = Duration::from_millis(200);
@@ -135,12 +135,11 @@ impl<'a> Auditor<'a> {
     }
 
     async fn run_lighthouse(&self, job: &Job, url: &Url) -> Result<String> {
-        let cookies = cookies::for_page(&self.context.frontier, job, url).await?;
         let host = lighthouse::Host::start(self.settings).await?;
         let guard = AddressGuard { allow_private: self.outbound.allow_private };
         let proxy = Proxy::listen(guard, job.options.resolved_hosts().collect(), host.port).await?;
         tokio::select! {
-            report = host.audit(self.settings, job, url, &cookies, proxy.port) => report,
+            report = host.audit(self.settings, &self.context.frontier, job, url, proxy.port) => report,
             never = proxy.serve() => match never {},
         }
     }

@@ -14,7 +14,7 @@ use anyhow::{Context as _, Result};
 use seine_archive::Archive;
 use seine_bus::MAX_MESSAGE_BYTES;
 use seine_content::{body, rendered};
-use seine_frontier::Decision;
+use seine_frontier::{Decision, Lesson};
 use seine_model::job::Job;
 use seine_model::message::{BrowserTask, Page, RenderStep, Replay};
 use seine_model::row::{Reason, ReasonCode, Rendering};
@@ -63,7 +63,7 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    /// Says whether rendering has added anything, if the page is a sample. `why` is for a page that is certain.
+    /// `why` is for a page that is certain.
     pub async fn render(
         &self,
         task: &BrowserTask,
@@ -71,7 +71,7 @@ impl<'a> Renderer<'a> {
         lineage: &Lineage,
         why: Option<&str>,
         decision: Decision,
-    ) -> Result<bool> {
+    ) -> Result<Lesson> {
         let kept = retry_transient(|| self.archive.kept_response(&job.id, &task.url, Kind::Page)).await?;
         let kept = kept.context("the archive lacks its response: do all stages share one archive?")?;
         // The response may have been kept for another route of the same document.
@@ -79,7 +79,7 @@ impl<'a> Renderer<'a> {
         let plain = Page { capture, url, lineage: lineage.clone(), extract: job.options.extract, ..kept };
         if decision == Decision::Needless {
             self.send_plain(plain, Rendering::skipped(Rendering::NEEDLESS)).await?;
-            return Ok(false);
+            return Ok(Lesson::None);
         }
 
         let why = why.unwrap_or(match decision {
@@ -97,7 +97,7 @@ impl<'a> Renderer<'a> {
                 self.results.add("failed", 1);
                 let fault = Some(Reason::new(ReasonCode::RenderFailed, cause));
                 self.send_plain(plain, Rendering { fault, ..Rendering::skipped(why) }).await?;
-                Ok(false)
+                Ok(Lesson::None)
             }
         }
     }
@@ -132,7 +132,7 @@ impl<'a> Renderer<'a> {
         }
     }
 
-    async fn send_dom(&self, plain: Page, snapshot: Snapshot, why: &str, is_sample: bool) -> Result<bool> {
+    async fn send_dom(&self, plain: Page, snapshot: Snapshot, why: &str, is_sample: bool) -> Result<Lesson> {
         let Snapshot { html, png, shortfall } = snapshot;
         tracing::debug!(job = %plain.job, url = plain.url, bytes = html.len(), reason = shortfall, "the page is rendered");
         self.results.add(if shortfall.is_some() { "incomplete" } else { "rendered" }, 1);
@@ -142,6 +142,7 @@ impl<'a> Renderer<'a> {
             screenshot = Some(retry_transient(store).await?);
         }
 
+        let is_whole = shortfall.is_none();
         let fault = shortfall.map(|cause| Reason::new(ReasonCode::RenderIncomplete, cause));
         let rendering = Rendering { is_rendered: true, why: why.to_owned(), fault, screenshot };
         let digest = body::digest(html.as_bytes());
@@ -158,7 +159,11 @@ impl<'a> Renderer<'a> {
         let id = message_id(&dom);
         retry_transient(|| self.context.bus.publish(&DOMS, &dom.job, &id, &dom)).await?;
         self.send_to_parser(dom).await?;
-        Ok(adds_content)
+        Ok(match (adds_content, is_whole) {
+            (true, _) => Lesson::Adds,
+            (false, true) => Lesson::InVain,
+            (false, false) => Lesson::None,
+        })
     }
 
     async fn send_plain(&self, plain: Page, rendering: Rendering) -> Result<()> {

@@ -1,6 +1,7 @@
 //! All the network that one tab has: each of its requests is answered here, or fails.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use seine_model::duration::HumanDuration;
@@ -44,7 +45,9 @@ pub struct TabNetwork<'a> {
     answered_bytes: Cell<usize>,
     /// A limit that the page has reached. From then on it gets nothing new.
     limit: RefCell<Option<String>>,
-    /// The first thing that the page's own site has not given it, and the first that another has not.
+    /// The names that it was given a redirect for.
+    redirected: RefCell<HashSet<String>>,
+    /// The first thing that its own site has failed to give it, and the first other thing that it did not get.
     own_lack: RefCell<Option<String>>,
     other_lack: RefCell<Option<String>>,
 }
@@ -87,6 +90,7 @@ impl<'a> TabNetwork<'a> {
             requests: Cell::new(0),
             answered_bytes: Cell::new(0),
             limit: RefCell::default(),
+            redirected: RefCell::default(),
             own_lack: RefCell::default(),
             other_lack: RefCell::default(),
         })
@@ -99,6 +103,10 @@ impl<'a> TabNetwork<'a> {
     /// Why the page may lack content. Most pages do well without another site's script, unless they stay blank.
     pub fn shortfall(&self, is_blank: bool) -> Option<String> {
         self.limit.take().or(self.own_lack.take()).or(self.other_lack.take().filter(|_| is_blank))
+    }
+
+    pub fn note_lack(&self, cause: &str) {
+        self.own_lack.borrow_mut().get_or_insert_with(|| cause.to_owned());
     }
 
     pub fn take_request(&self, event: &Event) {
@@ -126,6 +134,10 @@ impl<'a> TabNetwork<'a> {
                 self.own_lack.borrow_mut().get_or_insert(cause);
                 self.refuse(id);
             }
+            Plan::RefuseAndTellIfBlank(cause) => {
+                self.other_lack.borrow_mut().get_or_insert(cause);
+                self.refuse(id);
+            }
             Plan::Fetch(asset) => {
                 let also_allowed = paused.header("origin").filter(|_| !paused.is_for_data()).map(str::to_owned);
                 self.fetch(Awaited { request_id: paused.request_id, asset, also_allowed });
@@ -144,9 +156,24 @@ impl<'a> TabNetwork<'a> {
         if let Some(response) = self.assets.cached(self.job, &request.asset) {
             self.answer(request, Some(&response));
         } else {
-            self.new_requests.borrow_mut().push(request);
-            self.has_new_requests.notify_one();
+            self.await_answer(request);
         }
+    }
+
+    fn await_answer(&self, request: Awaited) {
+        self.new_requests.borrow_mut().push(request);
+        self.has_new_requests.notify_one();
+    }
+
+    /// The variant to ask for in its place, if the job's response for the URL will not do for this request.
+    fn other_variant(&self, asset: &AssetRequest, response: &StoredResponse) -> Option<u64> {
+        let variant = asset.lineage.variant();
+        if response.variant != variant {
+            return Some(variant);
+        }
+        // A chain of redirects comes back to its start once it has set a cookie.
+        let is_redirect = (300..400).contains(&response.status());
+        (is_redirect && !self.redirected.borrow_mut().insert(asset.url.clone())).then_some(!variant)
     }
 
     /// Returns only with an error.
@@ -194,13 +221,20 @@ impl<'a> TabNetwork<'a> {
         Ok(rest)
     }
 
-    fn answer(&self, request: Awaited, response: Option<&StoredResponse>) {
+    fn answer(&self, mut request: Awaited, response: Option<&StoredResponse>) {
+        if let Some(variant) = response.and_then(|response| self.other_variant(&request.asset, response))
+            && request.asset.set_apart(variant)
+        {
+            return self.await_answer(request);
+        }
         self.unanswered.set(self.unanswered.get() - 1);
         let Awaited { request_id, asset, also_allowed } = request;
-        // Scripts expect a 404 now and then, but not a failure of the site.
-        let has_failed = response.is_none_or(|response| matches!(response.status(), 429 | 500..));
-        if has_failed && asset.need == Need::Content {
-            let lack = if asset.domain == url::domain(self.url) { &self.own_lack } else { &self.other_lack };
+        let status = response.map(StoredResponse::status);
+        if asset.need == Need::Content && status.is_none_or(|status| status >= 400) {
+            // Many sound pages ask whether the visitor is logged in, or for a file that may be missing.
+            let is_failure = status.is_none_or(|status| matches!(status, 403 | 429 | 500..));
+            let lack =
+                if is_failure && asset.domain == url::domain(self.url) { &self.own_lack } else { &self.other_lack };
             lack.borrow_mut().get_or_insert_with(|| format!("it did not get {}", asset.url));
         }
         match response {

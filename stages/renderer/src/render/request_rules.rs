@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use seine_model::job::{Job, ScopeKind};
+use seine_model::job::{DropReason, Job, ScopeKind};
 use seine_model::url::{self, BrowserRequest, Lineage, Url};
 use seine_rules::scope::Scope;
 use seine_rules::{link_filter, secrets, unsafe_links};
 use serde::Deserialize;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// Its headers and its body. The queue in Redis holds them.
 const MAX_REQUEST_BYTES: usize = 128 << 10;
@@ -15,6 +16,11 @@ const MAX_REQUEST_BYTES: usize = 128 << 10;
 const WITHHELD_HEADERS: &str = "accept-encoding connection content-length expect host keep-alive range referer te \
     transfer-encoding upgrade user-agent x-http-method x-http-method-override x-method-override";
 const WITHHELD_PREFIXES: [&str; 4] = ["if-", "proxy-", "sec-", "upgrade-"];
+/// A browser sets these itself, or they differ in each request without changing its answer.
+const INCIDENTAL_HEADERS: &str = "accept accept-language baggage cache-control content-type cookie newrelic origin \
+    pragma priority request-id sentry-trace traceparent tracestate x-correlation-id x-csrf-token x-csrftoken \
+    x-request-id x-xsrf-token";
+const INCIDENTAL_PREFIXES: [&str; 3] = ["x-amzn-trace", "x-b3-", "x-datadog-"];
 /// A crawl must not show up as visitors or as views of advertisements. These also ask for a new URL on every page.
 const TRACKERS: &str = "adnxs.com amazon-adsystem.com clarity.ms cloudflareinsights.com criteo.com doubleclick.net \
     facebook.net google-analytics.com googleadservices.com googlesyndication.com googletagmanager.com \
@@ -67,6 +73,8 @@ pub enum Plan {
     Refuse,
     /// It fails, and the page may lack content for this reason.
     RefuseAndTell(String),
+    /// It fails, which is worth telling only if the page stays blank.
+    RefuseAndTellIfBlank(String),
     Fetch(Box<AssetRequest>),
 }
 
@@ -77,6 +85,20 @@ pub struct AssetRequest {
     pub domain: String,
     pub lineage: Lineage,
     pub need: Need,
+}
+
+impl AssetRequest {
+    /// Gives it a name of its own, since the job's response for its URL will not do. False if it has one already.
+    pub fn set_apart(&mut self, variant: u64) -> bool {
+        let Some(request) = &mut self.lineage.request else { return false };
+        let url = url::without_fragment(&self.url);
+        if self.url != request.name(url) {
+            return false;
+        }
+        request.variant = variant;
+        self.url = request.variant_name(url);
+        true
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,26 +124,35 @@ pub fn plan(paused: &Paused, job: &Job, page: &Url, lineage: &Lineage) -> Plan {
     }
 
     let post_body = match paused.request.method.as_str() {
-        "GET" => None,
+        // The browser leaves the body aside.
+        "GET" | "HEAD" => None,
         "POST" if paused.is_for_data() && is_own_site => match body_of(&paused.request) {
             Some(body) => Some(body),
             None => return Plan::Refuse,
         },
-        _ => return Plan::Refuse,
+        method => return Plan::RefuseAndTellIfBlank(format!("its {method:.10} to {} was not sent", cut(&url))),
     };
-    let request = BrowserRequest { headers: headers_of(&paused.request), post_body };
+    let headers = headers_of(&paused.request);
+    let request = BrowserRequest { variant: variant_of(&headers), headers, post_body };
     if request.bytes() > MAX_REQUEST_BYTES {
-        return Plan::RefuseAndTell(format!("its request for {url} is over 128 KiB"));
+        return Plan::RefuseAndTell(format!("its request for {} is over 128 KiB", cut(&url)));
     }
 
     let name = request.name(url.as_str());
     let lineage = Lineage { request: Some(request.into()), ..lineage.asset_of(page.as_str()) };
     // No scope holds an asset back.
-    if link_filter::check(url.as_str(), &lineage, &job.options, &Scope::new(ScopeKind::Any)).is_err() {
-        return Plan::Refuse;
+    if let Err(rule) = link_filter::check(url.as_str(), &lineage, &job.options, &Scope::new(ScopeKind::Any)) {
+        let cause = format!("its request for {} was dropped by {rule}", cut(&url));
+        return match need {
+            Need::Content if rule == DropReason::UrlLength && is_own_site => Plan::RefuseAndTell(cause),
+            Need::Content => Plan::RefuseAndTellIfBlank(cause),
+            Need::Looks | Need::Archive => Plan::Refuse,
+        };
     }
     if unsafe_links::is_unsafe_for(job, &url, &lineage) {
-        return Plan::RefuseAndTell(format!("its request for {url} seems to change something, and was not made"));
+        return Plan::RefuseAndTell(format!(
+            "its request for {url} seems to change something, and is made only with follow_unsafe_links"
+        ));
     }
     Plan::Fetch(AssetRequest { url: name, domain: domain.to_owned(), lineage, need }.into())
 }
@@ -154,6 +185,20 @@ fn headers_of(request: &PausedRequest) -> Vec<(String, String)> {
         }
     }
     headers
+}
+
+fn variant_of(headers: &[(String, String)]) -> u64 {
+    let is_incidental = |name: &str| {
+        INCIDENTAL_HEADERS.split(' ').any(|known| known == name)
+            || INCIDENTAL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    };
+    let own = headers.iter().filter(|(name, _)| !is_incidental(name));
+    own.map(|(name, value)| xxh3_64(format!("{name}:{value}").as_bytes())).fold(0, u64::wrapping_add)
+}
+
+/// For a reason, which a URL of any length must not fill. A URL is in ASCII.
+fn cut(url: &Url) -> &str {
+    &url.as_str()[..url.as_str().len().min(300)]
 }
 
 fn body_of(request: &PausedRequest) -> Option<String> {

@@ -22,6 +22,8 @@ const ALLOW_ORIGIN: &str = "access-control-allow-origin";
 
 pub struct StoredResponse {
     status: u16,
+    /// That of the request which it answers.
+    pub variant: u64,
     headers: Vec<(String, Vec<u8>)>,
     /// In Base64.
     body: String,
@@ -39,6 +41,7 @@ impl StoredResponse {
         let headers = page.headers.iter().filter(|(name, _)| !is_withheld(name));
         Ok(Self {
             status: page.facts.status,
+            variant: page.lineage.variant(),
             headers: headers.map(|(name, value)| (name.clone(), value.to_vec())).collect(),
             body: BASE64_STANDARD.encode(body),
         })
@@ -46,7 +49,7 @@ impl StoredResponse {
 
     pub fn without_body(status: u16, headers: &[(&str, &str)]) -> Self {
         let headers = headers.iter().map(|(name, value)| ((*name).to_owned(), value.as_bytes().to_vec())).collect();
-        Self { status, headers, body: String::new() }
+        Self { status, variant: 0, headers, body: String::new() }
     }
 
     pub fn status(&self) -> u16 {

@@ -29,7 +29,9 @@ globalThis.serializeDom = ({ url, movesTo, maxChars }) => {
 
   const inert = document.implementation.createHTMLDocument();
   const hasShadow = [...document.querySelectorAll("*")].some((element) => element.shadowRoot);
-  const whole = (hasShadow ? flatten(root, inert) : root).outerHTML;
+  // XHTML would be written as XML, whose empty tags mean something else in HTML.
+  const needsCopy = hasShadow || document.contentType !== "text/html";
+  const whole = (needsCopy ? flatten(root, inert) : root).outerHTML;
   let html = (document.doctype ? "<!DOCTYPE html>\n" : "") + whole.slice(0, maxChars);
 
   // A router may have changed the address that relative links start from.

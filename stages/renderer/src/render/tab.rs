@@ -202,10 +202,13 @@ impl Tab<'_> {
     /// The tab stays on its page, and the target becomes one of its links. That of a form does not.
     fn note_navigation(&self, event: &Event) {
         let Some(navigation) = event.params::<Navigation>() else { return };
+        if navigation.reason == "reload" && navigation.frame_id == self.id {
+            self.network.note_lack("it reloads itself, and was read as it was before that");
+        }
         let is_by_script = matches!(navigation.reason.as_str(), "scriptInitiated" | "anchorClick");
         if is_by_script
             && navigation.frame_id == self.id
-            && let Some(target) = url::parse(&navigation.url).filter(|target| target != self.url)
+            && let Some(target) = url::parse_with_route(&navigation.url).filter(|target| target != self.url)
             && target.as_str().len() <= url::MAX_URL_LENGTH
         {
             self.moves_to.borrow_mut().get_or_insert(target.into());

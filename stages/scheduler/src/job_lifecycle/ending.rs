@@ -11,7 +11,7 @@ use seine_runtime::{Context, crash_point};
 use tokio::time::sleep;
 
 use super::end_state;
-use crate::{PAUSE_AFTER_ERROR, audits};
+use crate::{PAUSE_AFTER_ERROR, audits, renderer_watch};
 
 /// If so many repairs have not made a job's rows match its counts, another one will not.
 const MOST_REPAIRS: u32 = 3;
@@ -112,6 +112,10 @@ pub async fn retire(context: &Context, recovery: Recovery<'_>, stored: &StoredJo
         bus.flush_and_drain(id).await?;
     }
     let Some(stored) = frontier.job(id).await?.filter(|stored| stored.active) else { return Ok(()) };
+    // A job that has failed has a warning of the cause.
+    if stored.job.options.renders() && stored.job.state != JobState::Failed {
+        renderer_watch::note_unrendered_pages(frontier, id).await?;
+    }
     let status = frontier.counters(&stored).await?.status(&stored);
     crash_point("scheduler.ended");
     archive.save_status(&status).await?;

@@ -36,7 +36,7 @@ pub async fn send_next_chunk(context: &Context, archive: &Archive, stored: &Stor
         return Ok(());
     }
     let stream = if is_import { SEEDS } else { LINKS };
-    let groups = LinkGroup::of_seeds(&format!("seeds.{number}"), &seeds);
+    let groups = LinkGroup::of_seeds(&format!("seeds.{number}"), &seeds, stored.job.options.renders());
     bus.publish_all(&stream, job, &groups, |job, groups| Links { job, groups }).await?;
     crash_point("scheduler.seeds_sent");
     frontier.mark_seed_chunks_sent(stored, number + 1).await

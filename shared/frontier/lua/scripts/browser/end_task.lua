@@ -1,5 +1,5 @@
 -- Lets the job go on without a task, and notes what a sample has shown.
--- Input: job, name, adds_content.
+-- Input: job, name, lesson = 'adds', 'in_vain' or 'none'.
 -- Uses: jobs, shapes
 
 local job = jobs.load(input.job)
@@ -12,9 +12,7 @@ end
 local task = cmsgpack.unpack(stored)
 if task.decision == 'sample' then
   local shape = shapes.load(job.id, task.shape)
-  shape.sampling = shape.sampling - 1
-  shape.adds = shape.adds or input.adds_content
-  shape.in_vain = shape.in_vain + (input.adds_content and 0 or 1)
+  shapes.learn(shape, input.lesson)
   shapes.store(job.id, task.shape, shape)
 end
 call('HDEL', tasks, input.name)
