@@ -112,7 +112,8 @@ impl Agency {
     fn requests(&self) -> Vec<String> {
         let mut requests = Vec::new();
         for (path, item) in self.console.api.get("/v1/openapi.json")["paths"].as_object().unwrap() {
-            let query = if path.ends_with("/why") { "?url=URL" } else { "" };
+            let is_about_a_url = ["/why", "/screenshot", "/lighthouse"].iter().any(|ending| path.ends_with(ending));
+            let query = if is_about_a_url { "?url=URL" } else { "" };
             let methods = item.as_object().unwrap().keys();
             requests.extend(methods.map(|method| format!("{} {path}{query}", method.to_uppercase())));
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seine_frontier::{Frontier, Lesson};
-use seine_model::job::{Example, Finding, JobId, RebuildCause};
+use seine_model::job::{Example, Finding, Findings, JobId, RebuildCause};
 use seine_model::message::LinkGroup;
 use seine_model::topology::Stage;
 use seine_model::url::Lineage;
@@ -100,12 +100,11 @@ async fn give_up(recovery: Recovery<'_>, job: &KnownJob, obstacle: Obstacle) -> 
 }
 
 /// For a job that has stopped at its time limit, or was cancelled. Its pages that still wait get a warning.
-pub async fn note_unrendered_pages(frontier: &Frontier, job: &JobId) -> Result<()> {
+pub async fn add_unrendered_pages(frontier: &Frontier, job: &JobId, findings: &mut Findings) -> Result<()> {
     for task in frontier.browser_tasks(job).await?.into_iter().filter(|task| !task.is_audit()) {
         let detail = Some("the job stopped before its turn".to_owned());
-        let example = Example { url: task.url.clone(), source_url: None, detail };
-        let findings = [LinkGroup::of_finding(Finding::RenderFailed, example, Lineage::seed(false))];
-        frontier.count_findings(job, &findings).await?;
+        *findings.counts.entry(Finding::RenderFailed).or_default() += 1;
+        findings.examples.entry(Finding::RenderFailed).or_insert(Example { url: task.url, source_url: None, detail });
     }
     Ok(())
 }

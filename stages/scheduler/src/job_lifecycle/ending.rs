@@ -112,11 +112,12 @@ pub async fn retire(context: &Context, recovery: Recovery<'_>, stored: &StoredJo
         bus.flush_and_drain(id).await?;
     }
     let Some(stored) = frontier.job(id).await?.filter(|stored| stored.active) else { return Ok(()) };
+    let mut counters = frontier.counters(&stored).await?;
     // A job that has failed has a warning of the cause.
     if stored.job.options.renders() && stored.job.state != JobState::Failed {
-        renderer_watch::note_unrendered_pages(frontier, id).await?;
+        renderer_watch::add_unrendered_pages(frontier, id, &mut counters.findings).await?;
     }
-    let status = frontier.counters(&stored).await?.status(&stored);
+    let status = counters.status(&stored);
     crash_point("scheduler.ended");
     archive.save_status(&status).await?;
     crash_point("scheduler.end_stored");
