@@ -291,3 +291,26 @@ fn a_lost_robots_txt_gets_its_row_though_no_page_of_its_origin_has_one() {
     seine.run("jobs recover").exits(0);
     assert_eq!(seine.rows("").record(&other.url("/robots.txt")).payload, b"Hello");
 }
+
+#[test]
+fn a_repair_does_not_undo_a_resume_that_the_archive_has_not_heard_of() {
+    let site = Site::tree(PAGES, ms(0));
+    let deployment = Deployment::new(seine());
+    let seine = &deployment.seine;
+    let _stages = deployment.stages_but("scheduler");
+    let scheduler = deployment.stage("scheduler");
+    let job = seine.run(&crawl_line(&site, "--detach")).exits(0).stdout;
+    // The scheduler has stored checkpoints by then, without which no loss is noticed.
+    wait_for_pages(&site, PAGES / 3);
+    seine.run("jobs pause").exits(0);
+    scheduler.stop(Signal::TERM);
+
+    let manifest = format!("seine-data/archive/jobs/{}/progress.json", job.trim());
+    let while_paused = fs::read(seine.path(&manifest)).unwrap();
+    seine.run("jobs resume").exits(0);
+    seine.write(&manifest, while_paused);
+    assert_eq!(deployment.redis("del seine:{jobs}:checkpoint").trim(), "1");
+    let _scheduler = deployment.stage("scheduler");
+    wait_until("the job has ended", || seine.status("")["active"] == false);
+    assert_is_whole(seine, &site, "Redis had lost state");
+}

@@ -39,7 +39,7 @@ impl Control {
     pub(crate) async fn change(&self, id: &JobId, wanted: impl Fn(&StoredJob) -> Result<Job>) -> Result<JobStatus> {
         loop {
             let stored = self.unended(id).await?;
-            let wanted = wanted(&stored)?;
+            let wanted = Job { revision: stored.job.revision + 1, ..wanted(&stored)? };
             if let Some(changed) = self.frontier.update_job(&stored, |job| *job = wanted).await? {
                 return self.announce(&changed).await;
             }

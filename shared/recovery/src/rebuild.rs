@@ -148,7 +148,9 @@ impl Recovery<'_> {
             // A limit may have been reached by pages that are lost. The scheduler finds out again.
             job.limit_state = LimitState::Open;
             job.reason = None;
-            if job.rebuilds.due == Some(RebuildCause::RedisLostState) {
+            // A change reaches Redis first, so the archive may be the one that is behind.
+            if job.rebuilds.due == Some(RebuildCause::RedisLostState) && archived.revision >= job.revision {
+                job.revision = archived.revision;
                 job.options = archived.options.clone().with_credentials(job.options.credentials());
                 if archived.state == JobState::Paused {
                     job.state = JobState::Paused;

@@ -34,6 +34,7 @@ impl Recovery<'_> {
                 state: if archived.state == JobState::Paused { JobState::Paused } else { JobState::Running },
                 continues: archived.continues.clone(),
                 is_retry: archived.is_retry,
+                revision: archived.revision,
                 began_private: archived.began_private,
                 has_page_views: archived.has_page_views,
                 ..Job::new(archived.options.clone().with_credentials(credentials), &seeds, archived.created_at)

@@ -69,6 +69,9 @@ pub struct Job {
     /// It also fetches what has failed in the job that it continues.
     #[serde(default)]
     pub is_retry: bool,
+    /// How often a user has paused, resumed or changed it.
+    #[serde(default)]
+    pub revision: u64,
     #[serde(default)]
     pub rebuilds: Rebuilds,
     /// It began in a folder with `--allow-private`. That grants nothing, but going on without it is a mistake.
@@ -91,6 +94,9 @@ pub struct JobStatus {
     /// `jobs retry` has made it, and its exports have the rows of the job that it continues too.
     #[serde(default)]
     pub is_retry: bool,
+    /// How often a user has paused, resumed or changed it.
+    #[serde(default)]
+    pub revision: u64,
     /// It began in a folder with `--allow-private`.
     #[serde(default)]
     pub began_private: bool,
@@ -178,6 +184,7 @@ impl Job {
             seeds: seeds.len() as u64,
             continues: None,
             is_retry: false,
+            revision: 0,
             rebuilds: Rebuilds::default(),
             began_private: false,
             created_at: now,
@@ -201,6 +208,7 @@ impl Job {
             seeds: self.seeds,
             continues: self.continues.clone(),
             is_retry: self.is_retry,
+            revision: self.revision,
             began_private: self.began_private,
             has_credentials: self.options.has_credentials(),
             has_page_views: self.has_page_views,
