@@ -100,6 +100,7 @@ fn page_and_verdict(job: &Job, number: u64, html: String) -> (Page, Verdict) {
         extract: None,
         cookies_hash: None,
         has_secret_cookies: false,
+        rendering: None,
         body: body::wrap(html.into(), None),
     };
     let verdict = Verdict {
