@@ -9,8 +9,9 @@ import asyncio
 import sys
 from collections.abc import Iterator
 
-import plain_chromium
 from playwright.async_api import Browser, async_playwright
+
+import plain_chromium
 
 
 async def render_in_turn(browser: Browser, selector: str, urls: Iterator[str]) -> int:

@@ -7,8 +7,9 @@ import json
 import os
 import sys
 
-import plain_chromium
 from playwright.sync_api import sync_playwright
+
+import plain_chromium
 
 READ = """() => ({
   links: [...document.links].map((link) => link.href),

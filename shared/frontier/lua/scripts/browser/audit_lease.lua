@@ -37,7 +37,8 @@ if domains.is_blocked(name) then
   return { state = 'blocked' }
 end
 
-audit.is_granted = audit.is_granted or (domain.leases == 0 and math.max(domain.ready_at, domain.last_end + delay) <= now)
+local is_free = domain.leases == 0 and math.max(domain.ready_at, domain.last_end + delay) <= now
+audit.is_granted = audit.is_granted or is_free
 if audit.is_granted then
   -- If the renderer dies, the delay counts from the lease's end.
   domain.last_end = audit.ends_at
