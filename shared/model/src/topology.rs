@@ -314,11 +314,11 @@ mod tests {
     }
 
     #[test]
-    fn only_visits_end_a_job_without_being_waited_for() {
+    fn only_what_the_frontier_counts_is_not_waited_for() {
         let waited_for = [discovery_order(), flushed_consumers()].concat();
         for consumer in consumers() {
-            let carries_visits = [VISITS.name, FETCH.name].contains(&consumer.stream);
-            assert_eq!(waited_for.contains(&consumer), !carries_visits, "{consumer:?}");
+            let is_counted = [VISITS.name, FETCH.name, RENDER.name].contains(&consumer.stream);
+            assert_eq!(waited_for.contains(&consumer), !is_counted, "{consumer:?}");
         }
     }
 

@@ -240,7 +240,11 @@ mod tests {
             ("XHR GET https://a.com/private/data", false),
             ("XHR GET file:///etc/passwd", false),
         ] {
-            assert_eq!(plan_for(&options, "https://a.com/", request) != Plan::Refuse, is_fetched, "{request}");
+            assert_eq!(
+                matches!(plan_for(&options, "https://a.com/", request), Plan::Fetch(_)),
+                is_fetched,
+                "{request}"
+            );
         }
     }
 

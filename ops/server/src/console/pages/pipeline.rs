@@ -152,7 +152,7 @@ mod tests {
             dead_letter_groups: BTreeMap::new(),
         };
         let html = pipeline.render().unwrap();
-        assert!(html.contains(">docker compose up -d --scale fetcher=3 --scale parser=2<"), "{html}");
+        assert!(html.contains(">docker compose --profile render up -d --scale fetcher=3 --scale parser=2<"), "{html}");
         assert!(html.contains("The parser holds the crawl back"), "{html}");
     }
 }
