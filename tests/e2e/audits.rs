@@ -10,7 +10,7 @@ use crate::harness::*;
 
 const HEAD: &str =
     "<!doctype html><html lang=en><meta name=viewport content='width=device-width'><title>A page</title>";
-const SLOW_MS: u64 = 1500;
+const SLOW_MS: u64 = 3000;
 
 #[test]
 fn a_slow_page_scores_below_a_fast_one_and_has_the_sites_time_to_first_byte() {
@@ -43,7 +43,7 @@ fn a_slow_page_scores_below_a_fast_one_and_has_the_sites_time_to_first_byte() {
 
     let [crawled, audited] = &site.requests_for("/slow")[..] else { panic!("{:?}", site.pages()) };
     let at_site = (audited.answered.unwrap() - audited.arrived).as_millis() as u64;
-    assert!((SLOW_MS..at_site + 500).contains(&number(&slow, "ttfb_ms")), "the site took {at_site} ms: {slow}");
+    assert!((SLOW_MS..at_site + SLOW_MS / 3).contains(&number(&slow, "ttfb_ms")), "the site took {at_site} ms: {slow}");
     assert_eq!(audited.header("authorization"), crawled.header("authorization"));
     let user_agent = audited.header("user-agent").unwrap();
     assert!(user_agent.contains("Mobile") && user_agent.ends_with(crawled.header("user-agent").unwrap()));

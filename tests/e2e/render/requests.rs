@@ -1,6 +1,9 @@
 //! Every request of the browser is an ordinary fetch, and it has no other way out.
 
+use std::collections::BTreeSet;
 use std::net::{TcpListener, UdpSocket};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use seine_testweb::{Reply, Site, new_address};
 
@@ -61,7 +64,8 @@ impl Listeners {
         Self { web, socket, worker, peer, transport }
     }
 
-    fn site(&self) -> Site {
+    /// Its page stays busy for as long as `keeps_waiting` is set.
+    fn site(&self, keeps_waiting: Arc<AtomicBool>) -> Site {
         let [web, socket, worker] = [&self.web, &self.socket, &self.worker].map(|it| it.local_addr().unwrap());
         let [peer, transport] = [&self.peer, &self.transport].map(|it| it.local_addr().unwrap());
         let page = format!(
@@ -72,11 +76,12 @@ impl Listeners {
             "/" => Reply::html(page.clone()),
             "/ways_out.js" => script(include_str!("scripts/ways_out.js")),
             "/service_worker.js" => script("new WebSocket(`ws://${location.search.slice(1)}/`)"),
-            "/wait" => Reply::text("").after(ms(3000)),
+            "/wait" => Reply::text(if keeps_waiting.load(Ordering::Relaxed) { "again" } else { "" }).after(ms(3000)),
             _ => Reply::status(404),
         })
     }
 
+    /// Those that something has come to since the last call.
     fn reached(&self) -> Vec<&str> {
         let by_tcp = |it: &TcpListener| it.set_nonblocking(true).and_then(|()| it.accept()).is_ok();
         let by_udp = |it: &UdpSocket| it.set_nonblocking(true).and_then(|()| it.recv(&mut [0; 2048])).is_ok();
@@ -94,15 +99,24 @@ impl Listeners {
 #[test]
 fn a_page_reaches_none_of_the_listeners_that_it_reaches_in_plain_chromium() {
     let listeners = Listeners::new();
-    let site = listeners.site();
+    let keeps_waiting = Arc::new(AtomicBool::new(false));
+    let site = listeners.site(keeps_waiting.clone());
     let seine = Seine::new();
     let rows = seine.crawl(&format!("--render --scope host {}", site.url("/")));
     assert!(rows.dom(&site.url("/")).contains("<main>Tried</main>"));
     assert_eq!(listeners.reached(), [""; 0]);
     assert_eq!(site.pages(), ["/", "/wait", "/ways_out.js"]);
 
-    shown_by_chromium("main", &[site.url("/")], None);
-    assert_eq!(listeners.reached(), ["prefetch", "WebSocket", "service worker", "WebRTC", "WebTransport"]);
+    keeps_waiting.store(true, Ordering::Relaxed);
+    let urls = [site.url("/")];
+    let plain_chromium = std::thread::spawn(move || shown_by_chromium("main", &urls, None));
+    let mut reached = BTreeSet::new();
+    wait_until("plain Chromium has reached all five", || {
+        reached.extend(listeners.reached());
+        reached.len() == 5
+    });
+    keeps_waiting.store(false, Ordering::Relaxed);
+    plain_chromium.join().unwrap();
 }
 
 #[test]

@@ -19,5 +19,8 @@ for (const rel of ["prefetch", "preconnect"]) {
   document.head.append(Object.assign(document.createElement("link"), { rel, href: `http://${web}/${rel}` }));
 }
 
-// The site holds this answer back, which gives all of the above real time.
-fetch("/wait").then(() => document.body.append(Object.assign(document.createElement("main"), { textContent: "Tried" })));
+// The site holds this answer back, which gives all of the above real time. It says whether to wait again.
+(async () => {
+  while ((await (await fetch("/wait")).text()) === "again");
+  document.body.append(Object.assign(document.createElement("main"), { textContent: "Tried" }));
+})();
