@@ -16,7 +16,7 @@ HOSTS = [f"site{number}.test" for number in range(12)]
 LANES = 4
 # Its one page gets its title from a script. Its requests are not logged.
 APP = "app.test"
-APP_PAGE = b"<!doctype html><title>Loading</title><script>document.title = 'Ren' + 'dered'</script>"
+APP_PAGE = b"<!doctype html><title>Loading</title><h1>An app</h1><script>document.title = 'Ren' + 'dered'</script>"
 
 
 @dataclass(frozen=True)
