@@ -127,9 +127,7 @@ impl Content {
         let scan = crate::scan::scan(&html.bytes, html.encoding, crate::scan::Wanted { regions: &[], assets: false });
         let resolver = Resolver::new(page_url.clone(), scan.base.as_deref(), html.page_encoding);
         let mut found = resolver.resolve_all(&scan.links).0;
-        if page.is_dom() {
-            found.extend(resolver.routes(&scan.links));
-        }
+        found.extend(resolver.routes(&scan.links));
         let ignored = seine_model::job::JobOptions::default().ignore_params;
         let mut links = HashSet::from([page.url.clone()]);
         for link in found {

@@ -95,4 +95,7 @@ fn a_route_is_kept_in_a_seed_a_plain_link_and_a_redirect() {
         assert!(rows.dom(&site.url(&format!("/app/{route}"))).contains(&format!("the route {route}</p>")));
     }
     assert_eq!(seine.crawl(&seeds).paths(), ["/", "/app", "/app/"]);
+    let why = seine.run(&format!("why --json {}", site.url("/app/#/seed"))).exits(0).stdout;
+    let why: serde_json::Value = why.parse().unwrap();
+    assert_eq!((text(&why["state"]), text(&why["url"])), ("fetched", &*site.url("/app/")));
 }

@@ -9,6 +9,7 @@ mod rules;
 mod words;
 
 use seine_archive::BoxedWork;
+use seine_model::job::JobOptions;
 use seine_model::row::{Outcome, Row, WarcLocation};
 use seine_model::url::{self, Lineage, Seed, Url};
 
@@ -34,6 +35,15 @@ impl Question {
             Seed::parse(text).map_err(|cause| Error::BadInput(format!("cannot look up `{text}`: {cause}")))?;
         Ok(Self { over_http: url::parse(&url.as_str().replacen("https:", "http:", 1)), url })
     }
+
+    /// A route is a page of its own only in a job that renders.
+    fn in_job(&self, options: &JobOptions) -> Self {
+        let mut url = self.url.clone();
+        if !options.renders() {
+            url.set_fragment(None);
+        }
+        Self { url, over_http: self.over_http.clone() }
+    }
 }
 
 impl Crawl<'_> {
@@ -43,6 +53,7 @@ impl Crawl<'_> {
     }
 
     async fn explain(&self, question: &Question, queues: Option<&dyn LiveQueues>) -> Result<Why> {
+        let question = &question.in_job(&self.job.options);
         let mut scan = RowScan::run(self, question).await?;
         let url = scan.choose_url(question).clone();
         let mut why = Why::new(self.job.id.clone(), url.to_string());
