@@ -47,7 +47,6 @@ Examples:
     seine crawl https://example.com/docs/ --scope prefix --extract markdown
   Crawl a site whose pages are built by scripts:
     seine crawl https://app.example.com/ --render auto
-
   Fetch only the URLs in a file:
     seine crawl --seeds urls.csv --no-follow-links --no-sitemaps
   Crawl a site on this machine at full speed:

@@ -83,7 +83,10 @@ fn read_response(page: &Page, options: ParseOptions, result: &mut ParseResult) -
             return Vec::new();
         }
         // As in a browser, a route goes along.
-        let target = url::route(&page.url).map_or(target.clone(), |route| format!("{target}#{route}"));
+        let target = match url::route(&page.url) {
+            Some(route) => format!("{target}#{route}"),
+            None => target,
+        };
         return read_redirect(page, target, result);
     }
     if page.facts.is_redirect() {

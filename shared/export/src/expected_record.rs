@@ -18,7 +18,7 @@ pub(crate) struct ExpectedRecord {
     pub digest: String,
     pub is_revisit: bool,
     /// It is the record of the page's DOM, of which the row says only where it lies.
-    is_dom: bool,
+    pub is_dom: bool,
 }
 
 impl ExpectedRecord {
@@ -40,10 +40,6 @@ impl ExpectedRecord {
 
     pub(crate) fn dom_of(row: &Row) -> Option<Self> {
         Some(Self { location: row.dom()?, is_dom: true, ..Self::of(row)? })
-    }
-
-    pub(crate) fn moved_to(self, location: WarcLocation) -> Self {
-        Self { location, ..self }
     }
 
     /// For a revisit, the earlier job's record that has the body.

@@ -110,7 +110,7 @@ async fn copy_records(
         let damaged = || format!("{} is damaged at offset {offset}", selected.archive.locate(file));
         record.check(&member, &selected.job.id).with_context(damaged)?;
         let location = WarcLocation { file: WARC.to_owned(), offset: warc.bytes, length: *length };
-        index.add(&record.moved_to(location))?;
+        index.add(&ExpectedRecord { location, ..record })?;
         warc.write(&member)?;
     }
     warc.close();

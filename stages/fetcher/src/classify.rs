@@ -8,11 +8,11 @@ use jiff::Timestamp;
 use rustix::io::Errno;
 use rustls::CertificateError;
 use seine_model::row::{Cause, FetchError};
+use seine_rules::address_guard::PrivateAddress;
 
 use crate::lenient::LenientError;
 use crate::lenient::head::{HeadError, MAX_HEADER_BYTES, MAX_HEADERS};
 use crate::tls::MissingIssuer;
-use seine_rules::address_guard::PrivateAddress;
 
 const MAX_DETAIL_CHARS: usize = 300;
 

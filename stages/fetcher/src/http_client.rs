@@ -15,6 +15,7 @@ use seine_model::message::Target;
 use seine_model::row::{Cause, ConnectionTimes, FetchError, Truncation};
 use seine_model::url::{Kind, MAX_SITEMAP_BYTES};
 use seine_model::{AGENT, VERSION};
+use seine_rules::address_guard::AddressGuard;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::{Host, Url};
 
@@ -33,7 +34,6 @@ use crate::request::{self, Verb, bad_request};
 use crate::resolver::Resolver;
 use crate::tls::{self, MAX_ISSUER_BYTES, OpenSslClient, Trust};
 use crate::{FetcherSettings, connection_times};
-use seine_rules::address_guard::AddressGuard;
 
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
 const PROXY_REFUSALS: [&str; 2] = ["proxy authorization required", "credentials not accepted"];

@@ -9,13 +9,13 @@ use anyhow::Result;
 use hyper_util::client::legacy::connect::dns;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use seine_model::url::{self, Url};
+use seine_rules::address_guard::AddressGuard;
 use seine_telemetry::Timing;
 use tower::Service;
 
 use crate::classify::BoxError;
 use crate::connection_times::{self, Step};
 use crate::name_lookup::NameLookup;
-use seine_rules::address_guard::AddressGuard;
 
 #[derive(Clone)]
 pub struct Resolver {

@@ -11,7 +11,6 @@ use seine_model::job::Job;
 use seine_model::message::{Attempt, FetchResult, Permission, Response, Visit, VisitReport};
 use seine_model::row::{Cause, FetchError};
 use seine_model::topology::{OUTCOMES, PAGES};
-
 use seine_runtime::{Context, Failures, crash_point, retry_transient};
 use tokio::task::spawn_blocking;
 use tracing::Instrument;

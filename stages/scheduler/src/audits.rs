@@ -3,9 +3,8 @@
 use anyhow::Result;
 use seine_bus::Bus;
 use seine_frontier::{ChosenAudit, Frontier, NewTask};
-use seine_model::job::{Example, Finding, Job, LimitState};
-use seine_model::message::{BrowserTask, BrowserWork, LinkGroup};
-use seine_model::url::Lineage;
+use seine_model::job::{Finding, Job, LimitState};
+use seine_model::message::{BrowserTask, BrowserWork};
 use seine_recovery::Recovery;
 use seine_rules::audits::wanted_a_band;
 
@@ -31,9 +30,7 @@ pub async fn top_up_at_end(recovery: Recovery<'_>, job: &Job, pages: u64) -> Res
     if top_up(bus, frontier, job, wanted_a_band(pages, true)).await? == 0 && job.continues.is_none() {
         let seed = frontier.seed_chunk(&job.id, 0).await?.first().map(|seed| seed.url.to_string());
         let detail = "no HTML page came from the seeds' own hosts: if a seed redirects, give its target as a seed";
-        let example = Example { url: seed.unwrap_or_default(), source_url: None, detail: Some(detail.to_owned()) };
-        let finding = LinkGroup::of_finding(Finding::AuditFailed, example, Lineage::seed(false));
-        frontier.count_findings(&job.id, &[finding]).await?;
+        frontier.count_finding(&job.id, Finding::AuditFailed, seed.unwrap_or_default(), detail.to_owned()).await?;
     }
     Ok(())
 }

@@ -7,9 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use seine_frontier::{Frontier, Lesson};
 use seine_model::job::{Example, Finding, Findings, JobId, RebuildCause};
-use seine_model::message::LinkGroup;
 use seine_model::topology::Stage;
-use seine_model::url::Lineage;
 use seine_recovery::Recovery;
 use seine_rules::warnings::START_A_RENDERER;
 use seine_runtime::Context;
@@ -90,8 +88,7 @@ async fn give_up(recovery: Recovery<'_>, job: &KnownJob, obstacle: Obstacle) -> 
         } else {
             (Finding::AuditFailed, format!("no renderer is running. {START_A_RENDERER}"))
         };
-        let example = Example { url: task.url.clone(), source_url: None, detail: Some(detail) };
-        frontier.count_findings(id, &[LinkGroup::of_finding(finding, example, Lineage::seed(false))]).await?;
+        frontier.count_finding(id, finding, task.url.clone(), detail).await?;
         if finding == Finding::AuditFailed {
             frontier.end_browser_task(id, &task.name, &task.url, Lesson::None).await?;
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_model::group;
-use seine_model::job::{DropReason, Example, JobId, MissedBy};
+use seine_model::job::{DropReason, Example, Finding, JobId, MissedBy};
 use seine_model::message::LinkGroup;
 use seine_model::url::Lineage;
 use serde::Serialize;
@@ -90,6 +90,12 @@ impl Frontier {
             marks.push(SeenMark { id: UrlId::new(job, &[cause, of_group.group].concat()), counts });
         }
         self.count_once(job, &marks, examples).await
+    }
+
+    /// Counts a finding that no page has brought, once for its URL.
+    pub async fn count_finding(&self, job: &JobId, finding: Finding, url: String, detail: String) -> Result<()> {
+        let example = Example { url, source_url: None, detail: Some(detail) };
+        self.count_findings(job, &[LinkGroup::of_finding(finding, example, Lineage::seed(false))]).await
     }
 
     /// Counts the finding of each group that has one, once.

@@ -121,12 +121,6 @@ pub struct WarcIndexEntry {
     pub warc_length: u64,
 }
 
-impl WarcIndexEntry {
-    pub fn into_location(self) -> WarcLocation {
-        WarcLocation { file: self.warc_file, offset: self.warc_offset, length: self.warc_length }
-    }
-}
-
 /// A repair has found that a verdict must make no row: its response was lost, or its URL has another row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Withdrawal {

@@ -1,7 +1,5 @@
 //! What the browser has made of a page: its rendering, and its audit.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::row::Reason;
@@ -32,12 +30,6 @@ impl Rendering {
 pub enum Band {
     Fastest,
     Slowest,
-}
-
-impl fmt::Display for Band {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(out)
-    }
 }
 
 /// The main figures of a Lighthouse report. `docs/reports.md` describes each. Lighthouse may lack any of them.

@@ -37,7 +37,7 @@ pub fn route(link: &str) -> Option<&str> {
     (!name.is_empty() && name.len() < fragment.len()).then_some(fragment)
 }
 
-/// A job's URL has a fragment only if it is a [`route`] or names a POST. No site is ever sent one.
+/// A job's URL has a fragment only if it is a [`route`] or tells a browser's requests apart. No site is ever sent one.
 #[inline]
 pub fn without_fragment(url: &str) -> &str {
     url.split_once('#').map_or(url, |(before, _)| before)

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use seine_model::message::{Attempt, FetchResult, Response, Target, Visit};
-use seine_model::row::Cause;
-use seine_model::row::{FetchError, Truncation};
+use seine_model::row::{Cause, FetchError, Truncation};
 use seine_model::url::Kind;
 
 use super::retry_after::{self, LONGEST_WAIT};

@@ -14,10 +14,10 @@ use bytes::Bytes;
 use bytesize::ByteSize;
 use seine_archive::Archive;
 use seine_frontier::AuditLease;
-use seine_model::job::{Example, Finding, Job};
-use seine_model::message::{BrowserTask, LinkGroup};
+use seine_model::job::{Finding, Job};
+use seine_model::message::BrowserTask;
 use seine_model::row::{Audit, Band};
-use seine_model::url::{self, Lineage, Url};
+use seine_model::url::{self, Url};
 use seine_rules::address_guard::AddressGuard;
 use seine_runtime::settings::OutboundSettings;
 use seine_runtime::{Context, retry_transient};
@@ -72,10 +72,10 @@ impl<'a> Auditor<'a> {
             }
             Err(error) => {
                 self.results.add("failed", 1);
-                let detail = format!("{error:#}").chars().take(500).collect();
-                let example = Example { url: task.url.clone(), source_url: None, detail: Some(detail) };
-                let findings = [LinkGroup::of_finding(Finding::AuditFailed, example, Lineage::seed(false))];
-                Ok(retry_transient(|| self.context.frontier.count_findings(&job.id, &findings)).await?)
+                let detail: String = format!("{error:#}").chars().take(500).collect();
+                let frontier = &self.context.frontier;
+                let count = || frontier.count_finding(&job.id, Finding::AuditFailed, task.url.clone(), detail.clone());
+                Ok(retry_transient(count).await?)
             }
         }
     }
