@@ -4,7 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 use seine_archive::{Archive, ArchiveSettings, PartsFile};
 use seine_content::body::digest;
 use seine_model::job::{Counts, Job, JobState};
-use seine_model::row::{Outcome, ParseResult, Part, ResponseFacts, Validators, Verdict, WarcIndexEntry};
+use seine_model::row::{
+    Extracted, Outcome, ParseResult, Part, ResponseFacts, SimHash, Validators, Verdict, WarcIndexEntry,
+};
 use seine_model::url::{Lineage, Source};
 
 use crate::harness::Seine;
@@ -16,6 +18,20 @@ fn words(count: usize, between: &str) -> String {
     const SYLLABLES: [&str; 12] = ["an", "ber", "con", "de", "el", "fo", "ing", "li", "ma", "ne", "or", "ts"];
     let word = |_| (0..3).map(|_| SYLLABLES[fastrand::usize(..SYLLABLES.len())]).collect::<String>();
     (0..count).map(word).collect::<Vec<_>>().join(between)
+}
+
+/// Of each ten rows, one has the text of the row before it, and one nearly that of the row before it.
+fn identity_of_text(number: u64) -> Extracted {
+    let text = if number % 5 == 4 { number - 1 } else { number };
+    let flipped_bits = if number % 10 == 9 { 0x0100_0010_0001 } else { 0 };
+    let simhash = SimHash(xxhash_rust::xxh3::xxh3_64(&text.to_le_bytes()) ^ flipped_bits);
+    let text_digest = digest(&simhash.0.to_le_bytes());
+    Extracted {
+        words: Some(WORDS_A_TEXT as u32),
+        text_digest: Some(text_digest),
+        simhash: Some(simhash),
+        ..Extracted::default()
+    }
 }
 
 fn parts(job: &Job, number: u64, has_text: bool) -> [Part; 3] {
@@ -41,6 +57,7 @@ fn parts(job: &Job, number: u64, has_text: bool) -> [Part; 3] {
         language: Some("en".into()),
         canonical: Some(url.clone()),
         text: has_text.then(|| words(WORDS_A_TEXT, " ")),
+        extracted: Some(identity_of_text(number).into()),
         ..ParseResult::default()
     };
     let placement = WarcIndexEntry {
@@ -62,6 +79,7 @@ fn parts(job: &Job, number: u64, has_text: bool) -> [Part; 3] {
         response: Some(response),
         cache_status: None,
         delay_ms: 1000,
+        opt_outs: Vec::new(),
     };
     [Part::Verdict(verdict.into()), Part::ParseResult(reading), Part::WarcIndexEntry(placement)]
 }

@@ -16,6 +16,7 @@ mod check;
 mod cluster;
 mod console;
 mod cookies;
+mod dataset;
 mod deployment;
 mod events;
 mod export;

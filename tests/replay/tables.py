@@ -11,7 +11,8 @@ import duckdb
 
 TYPES = {
     "BIGINT": "status depth attempts bytes ttfb_ms total_ms second_total_ms warc_offset warc_length "
-    "original_warc_offset original_warc_length dns_ms connect_ms tls_ms dom_warc_offset dom_warc_length",
+    "original_warc_offset original_warc_length dns_ms connect_ms tls_ms dom_warc_offset dom_warc_length words",
+    "VARCHAR[]": "opt_outs",
     "DOUBLE": "priority",
     "BOOLEAN": "truncated noindex rendered",
     "TIMESTAMP WITH TIME ZONE": "fetched_at original_fetched_at",
@@ -32,10 +33,11 @@ def main(name: str) -> None:
     for field in ["url", "title", "status", "bytes", "priority", "noindex"]:
         assert guessed[field] == expected[field], (field, guessed[field])
 
-    # CSV puts a quote before a text that looks like a formula.
+    # CSV puts a quote before a text that looks like a formula, and has no lists.
+    in_csv = expected | {"opt_outs": "VARCHAR"}
     for fields, source in [
         ("*", f"read_json('{name}.jsonl', columns = {expected})"),
-        ("* exclude (text, title)", f"read_csv('{name}.csv', header = true, columns = {expected})"),
+        ("* exclude (text, title, opt_outs)", f"read_csv('{name}.csv', header = true, columns = {in_csv})"),
     ]:
         both = f"select {fields} from {source} intersect all select {fields} from '{name}.parquet'"
         for query in [both, f"from {source}", f"from '{name}.parquet'"]:

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use anyhow::{Result, bail};
 use seine_control::changes::Changes;
 use seine_model::duration::HumanDuration;
-use seine_model::job::{Extract, RenderMode, ScopeKind};
+use seine_model::job::{Extract, ExtractMode, RenderMode, ScopeKind};
 use seine_model::url::Pattern;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -101,15 +101,15 @@ pub struct JobFlags {
     /// Download and store only the pages that have changed since this earlier job
     #[arg(long, value_name = "JOB")]
     since_job: Option<String>,
-    /// Keep each page's main content, as `text` or `markdown`. It is the `text` field of an export
-    #[arg(long, value_name = "FORM")]
-    extract: Option<Extract>,
     /// An e-mail address or URL at which site owners can reach you. It is sent in the User-Agent header
     #[arg(long)]
     contact: Option<String>,
     /// Send this User-Agent, with Seine's own name after it
     #[arg(long, value_name = "TEXT")]
     user_agent: Option<String>,
+    /// Also obey what robots.txt says to these crawlers, such as GPTBot,CCBot
+    #[arg(long, visible_alias = "robots-token", value_name = "NAME,…", value_delimiter = ',')]
+    robots_tokens: Vec<String>,
     /// Name the job. Other commands take the name in place of its id
     #[arg(long)]
     name: Option<String>,
@@ -124,11 +124,65 @@ pub struct JobFlags {
     #[arg(long, value_name = "FORMAT", value_parser = ["events", "slack", "mattermost"])]
     webhook_format: Option<String>,
     #[command(flatten)]
+    #[serde(skip)]
+    text: TextFlags,
+    #[command(flatten)]
     #[serde(flatten)]
     browser: BrowserFlags,
     #[command(flatten)]
     #[serde(flatten)]
     own_site: OwnSiteFlags,
+}
+
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "Text and fields")]
+pub struct TextFlags {
+    /// Keep each page's main content, as `text` or `markdown`. It is the `text` field of an export
+    #[arg(long, value_name = "FORM")]
+    extract: Option<Extract>,
+    /// How much counts as content: precision, balanced, recall, or all of the page [default: balanced]
+    #[arg(long, value_name = "MODE")]
+    extract_mode: Option<ExtractMode>,
+    /// Take the text only from what matches this CSS selector. Can be repeated
+    #[arg(long, value_name = "SELECTOR")]
+    select: Vec<String>,
+    /// Leave what matches this CSS selector out of the text. Can be repeated
+    #[arg(long, value_name = "SELECTOR")]
+    drop: Vec<String>,
+    /// Keep only the text of links in Markdown, and no images
+    #[arg(long)]
+    #[serde(skip)]
+    no_markdown_links: bool,
+    /// Put the first match's text into the row's `fields`, as in 'price=.price'. SELECTOR@attribute takes an attribute,
+    /// and NAME[] every match. Can be repeated
+    #[arg(long = "field", alias = "fields", value_name = "NAME=SELECTOR")]
+    #[serde(skip)]
+    fields: Vec<String>,
+}
+
+impl TextFlags {
+    pub fn changes(&self) -> Result<Map<String, Value>> {
+        let mut given = given_options(self)?;
+        if self.no_markdown_links {
+            given.insert("markdown_links".to_owned(), false.into());
+        }
+        for field in &self.fields {
+            let unreadable = || Usage(format!("write the field `{field}` as NAME=SELECTOR, such as price=.price"));
+            let (name, selector) = field.split_once('=').ok_or_else(unreadable)?;
+            let value = &mut given.entry("fields").or_insert(json!({}))[name.trim()];
+            if !value.is_null() {
+                bail!(Usage(format!("the field `{name}` is given twice: put a comma between its selectors")));
+            }
+            *value = selector.trim().into();
+        }
+        Ok(given)
+    }
+}
+
+fn given_options(flags: &impl Serialize) -> Result<Map<String, Value>> {
+    let mut given: Map<String, Value> = serde_json::from_value(serde_json::to_value(flags)?)?;
+    given.retain(|_, value| !value.is_null() && *value != false && *value != json!([]));
+    Ok(given)
 }
 
 #[derive(clap::Args, Serialize)]
@@ -206,8 +260,8 @@ pub struct CredentialFlags {
 impl JobFlags {
     /// Only the options that were given, so that a server's defaults hold for the rest.
     pub fn changes(&self) -> Result<Changes> {
-        let mut given: Map<String, Value> = serde_json::from_value(serde_json::to_value(self)?)?;
-        given.retain(|_, value| !value.is_null() && *value != false && *value != json!([]));
+        let mut given = given_options(self)?;
+        given.extend(self.text.changes()?);
         if self.no_sitemaps {
             given.insert("sitemaps".to_owned(), false.into());
         }

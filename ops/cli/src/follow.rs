@@ -22,39 +22,49 @@ const SHOW_EVERY: Duration = Duration::from_millis(500);
 
 /// Returns once the job's end is in the archive. Outages are shown, and waited out.
 pub async fn follow(session: &Session, backend: &Backend, id: &JobId) -> Result<Exit> {
-    let mut progress = ProgressDisplay::new(session.terminal.clone());
-    let mut lost_since = None;
-    let job = loop {
-        match backend.status(Some(id.as_str()), Duration::ZERO).await {
-            Ok(status) if !status.active && status.job.state.has_ended() => break status.job,
-            Ok(status) if !status.active => {
-                // Redis has lost the job. A scheduler gives it back, unless it lacks its credentials or its id.
-                if lost_since.get_or_insert_with(Instant::now).elapsed() > LOSS_PATIENCE {
-                    backend.recover(id, Default::default()).await?;
-                }
-                progress.show_outage("a repair from the archive, since Redis has lost the job");
-                sleep(SHOW_EVERY).await;
-                continue;
-            }
-            Ok(status) => {
-                lost_since = None;
-                progress.show(&status);
-            }
-            Err(Error::Unavailable(error)) => {
-                progress.show_outage(&session.target.lack_of_room().unwrap_or_else(|| format!("{error:#}")));
-                sleep(SHOW_EVERY).await;
-                continue;
-            }
-            Err(error) => return Err(error.into()),
-        }
-        timeout(SHOW_EVERY, until_over(backend, id)).await.ok();
-    };
+    let job = wait_for_end(session, backend, id, &mut Some(ProgressDisplay::new(session.terminal.clone()))).await?;
     session.terminal.clear();
     summarise(session, backend, &job).await;
     if session.is_local() && job.options.webhook.is_some() {
         wait_for_webhook(backend.direct()?, id).await;
     }
     Ok(if job.state == JobState::Completed && job.counts.dead == 0 { Exit::Done } else { Exit::Failed })
+}
+
+/// Without a display, it says nothing.
+pub async fn wait_for_end(
+    session: &Session,
+    backend: &Backend,
+    id: &JobId,
+    display: &mut Option<ProgressDisplay>,
+) -> Result<JobStatus> {
+    let mut lost_since = None;
+    loop {
+        let outage = match backend.status(Some(id.as_str()), Duration::ZERO).await {
+            Ok(status) if !status.active && status.job.state.has_ended() => return Ok(status.job),
+            Ok(status) if !status.active => {
+                // Redis has lost the job. A scheduler gives it back, unless it lacks its credentials or its id.
+                if lost_since.get_or_insert_with(Instant::now).elapsed() > LOSS_PATIENCE {
+                    backend.recover(id, Default::default()).await?;
+                }
+                "a repair from the archive, since Redis has lost the job".to_owned()
+            }
+            Ok(status) => {
+                lost_since = None;
+                if let Some(display) = display {
+                    display.show(&status);
+                }
+                timeout(SHOW_EVERY, until_over(backend, id)).await.ok();
+                continue;
+            }
+            Err(Error::Unavailable(error)) => session.target.lack_of_room().unwrap_or_else(|| format!("{error:#}")),
+            Err(error) => return Err(error.into()),
+        };
+        if let Some(display) = display {
+            display.show_outage(&outage);
+        }
+        sleep(SHOW_EVERY).await;
+    }
 }
 
 /// A folder's fetcher, which posts the events, ends with this command.

@@ -25,7 +25,8 @@ use clap::{Parser, Subcommand};
 use seine::ConfigFile;
 
 use crate::commands::{
-    check, crawl, export, frontier, jobs, probe, replay, report, schedules, serve, share, status, tokens, verify, why,
+    check, crawl, export, extract, frontier, get, jobs, nats_url, probe, replay, report, schedules, serve, share,
+    status, tokens, verify, why,
 };
 use crate::exit::Exit;
 use crate::target::CommandTarget;
@@ -34,6 +35,7 @@ const EXAMPLES: &str = "\
 Examples:
   seine crawl https://example.com/         Crawl a site
   seine check https://example.com/         Check all its links, images and scripts
+  seine get https://example.com/about      Print one page as Markdown
   seine export -o pages.csv                Write a row for each URL
   seine report broken                      List the broken links
   seine why https://example.com/pricing    Explain what happened to a URL
@@ -75,6 +77,10 @@ enum Command {
     Crawl(Box<crawl::Arguments>),
     /// Crawl a site, check every link, image and #fragment on it, and exit with 3 if any is broken
     Check(Box<check::Arguments>),
+    /// Fetch one page, and print its main content as Markdown. It leaves nothing on the disk
+    Get(Box<get::Arguments>),
+    /// Print the main content of a file of HTML, or of a PDF, as Markdown
+    Extract(extract::Arguments),
     /// Show how far a job has come, and what it is waiting for. A job is one crawl
     Status(status::Arguments),
     /// List the jobs, or pause, resume, cancel, restart, archive or delete one
@@ -100,12 +106,15 @@ enum Command {
     Tokens(tokens::Arguments),
     /// Make a link at which anyone can read one job in the console
     Share(share::Arguments),
+    /// Print the address and password of the running pipeline's NATS, for a consumer of your own
+    NatsUrl,
     /// Check a running stage or `seine serve`, and exit with 0 if it is ready
     Probe(probe::Arguments),
 }
 
 fn main() -> ExitCode {
     seine_renderer::become_browser_if_asked();
+    seine_pdf::become_reader_if_asked();
     let parse = || Cli::parse_from(flags::with_render_value(std::env::args_os().collect()));
     let result = local::parent_death::run_if_asked().unwrap_or_else(|| run(parse()));
     let exit = result.unwrap_or_else(|error| {
@@ -117,7 +126,8 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<Exit> {
     // The variable gives way to a folder that is named, and means nothing to the server itself.
-    let by_default = cli.dir.is_none() && !matches!(cli.command, Command::Serve(_) | Command::Probe(_));
+    let by_default = cli.dir.is_none()
+        && !matches!(cli.command, Command::Serve(_) | Command::Probe(_) | Command::Get(_) | Command::Extract(_));
     let mut server = cli.server;
     if server.is_none() && by_default {
         server = target::variable("SEINE_SERVER");
@@ -128,6 +138,9 @@ fn run(cli: Cli) -> Result<Exit> {
         match cli.command {
             Command::Crawl(arguments) => crawl::run(target, *arguments).await,
             Command::Check(arguments) => check::run(target, *arguments).await,
+            Command::Get(arguments) => get::run(target, *arguments).await,
+            Command::Extract(arguments) => extract::run(&target, arguments),
+            Command::NatsUrl => nats_url::run(&target),
             Command::Status(arguments) => status::run(&target, arguments).await,
             Command::Jobs(arguments) => jobs::run(target, arguments).await,
             Command::Schedules(arguments) => schedules::run(target, arguments).await,

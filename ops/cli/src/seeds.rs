@@ -38,7 +38,7 @@ impl SeedFlags {
     }
 }
 
-fn seed_argument(text: &str) -> Result<Seed, Usage> {
+pub fn seed_argument(text: &str) -> Result<Seed, Usage> {
     // `seeds.txt` would pass for a domain.
     if !text.contains("://") && Path::new(text).is_file() {
         return Err(Usage(format!("`{text}` is a file: pass it as --seeds {}", words::quoted(text))));

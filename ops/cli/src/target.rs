@@ -1,6 +1,6 @@
 //! What a command acts on: a local folder, the deployment that the settings name, or a server.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use seine::ConfigFile;
@@ -66,6 +66,15 @@ impl CommandTarget {
         Ok(Self { settings, stages, config, folder, server: client, flags })
     }
 
+    /// Makes the command work in this folder alone, whatever deployment or archive the settings name.
+    pub fn move_to(&mut self, dir: &Path) -> Result<()> {
+        let folder = Folder::new(dir.to_owned());
+        let archive = folder.archive().into_os_string().into_string();
+        self.settings.archive.url = Some(archive.map_err(|_| Usage("TMPDIR must be valid UTF-8".to_owned()))?);
+        self.folder = Some(folder);
+        Ok(())
+    }
+
     /// A folder in which `seine serve` runs is a deployment like any other.
     pub fn join_serve(&mut self) {
         if let Some(folder) = &self.folder
@@ -108,6 +117,14 @@ impl CommandTarget {
         let mut settings = self.settings.clone();
         addresses.apply(&mut settings);
         Ok(Some(Backend::Direct(Control::connect(&settings, self.stages.limits()).await?.into())))
+    }
+
+    /// With its password. `None` for a folder in which nothing runs.
+    pub fn nats_url(&self) -> Option<String> {
+        match &self.folder {
+            Some(folder) => Some(folder.addresses_if_in_use()?.nats_url()),
+            None => self.settings.nats.url.clone(),
+        }
     }
 
     /// A mistyped folder should not be made by looking for `things` in it.

@@ -27,7 +27,8 @@ impl Changes {
             if name == "seeds" {
                 return Err(FieldError::new("seeds", "cannot be given here").with_prefix("`seeds` "));
             }
-            if let Some(Value::Object(earlier)) = self.0.get_mut(name)
+            if name != "fields"
+                && let Some(Value::Object(earlier)) = self.0.get_mut(name)
                 && let Value::Object(more) = value
             {
                 earlier.extend(more.clone());
@@ -53,6 +54,7 @@ impl Changes {
         let options: JobOptions =
             serde_path_to_error::deserialize(Value::Object(options)).map_err(unreadable_option)?;
         options.validate()?;
+        seine_extract::Rules::parse(&options.extract_rules())?;
         Ok(options)
     }
 

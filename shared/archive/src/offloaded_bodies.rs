@@ -10,12 +10,15 @@ use crate::{Archive, MissingOrDamaged, paths};
 
 /// Room in a page's message for all but its headers and body.
 const PAGE_OVERHEAD_BYTES: usize = 16 * 1024;
+/// Room for the most selectors and names of fields that a job can have.
+const RULES_BYTES: usize = 32 * 1024;
 
 impl Archive {
     /// If the page would not fit in a message of `limit` bytes, stores its body and gives the page without it.
     pub async fn offload_body<'a>(&self, page: &'a Page, limit: usize) -> Result<Cow<'a, Page>> {
         let headers: usize = page.headers.iter().map(|(name, value)| name.len() + value.len() + 16).sum();
-        if page.body.data.len() + headers + PAGE_OVERHEAD_BYTES <= limit {
+        let rules = if page.extract_rules.is_some() { RULES_BYTES } else { 0 };
+        if page.body.data.len() + headers + rules + PAGE_OVERHEAD_BYTES <= limit {
             return Ok(Cow::Borrowed(page));
         }
         self.store.put(&paths::offloaded_body(page), page.body.data.clone()).await?;

@@ -86,5 +86,10 @@ pub(crate) fn previous_capture_chunk(job: &JobId, number: usize) -> String {
 
 /// A file name that sorts by time and that no other replica picks.
 pub(crate) fn new_stem() -> String {
-    format!("{}-{:012x}", Timestamp::now().strftime("%Y%m%d%H%M%S"), fastrand::u64(..1 << 48))
+    format!("{}-{:012x}", stem_at(Timestamp::now()), fastrand::u64(..1 << 48))
+}
+
+/// It sorts after the names of the files that were begun before that second, and before all others.
+pub(crate) fn stem_at(time: Timestamp) -> String {
+    time.strftime("%Y%m%d%H%M%S").to_string()
 }

@@ -9,6 +9,7 @@ pub(crate) const DEAD: &str = "dead";
 // These are plain NATS subjects. They only save waiting or inform people, so a lost message costs nothing else.
 pub(crate) const WAKE: &str = "seine.signal.wake";
 pub(crate) const FLUSH: &str = "seine.signal.flush";
+pub(crate) const FOLLOW: &str = "seine.signal.follow";
 pub(crate) const PING: &str = "seine.signal.roll_call";
 pub(crate) const PONG: &str = "seine.signal.present";
 pub(crate) const OUTAGE: &str = "seine.signal.trouble";

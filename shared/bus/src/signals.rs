@@ -74,6 +74,18 @@ impl Bus {
         Ok(messages.filter_map(move |message| future::ready(decode(message))).boxed())
     }
 
+    /// Says that someone waits for the job's rows. Archivers store what they hold of it, and fetchers keep its visits
+    /// short for a few seconds.
+    pub async fn announce_follower(&self, job: &JobId) {
+        self.signal(names::FOLLOW, job).await;
+        self.flush(&Flush { pages_through: u64::MAX, rows_of: Some(job.clone()) }).await;
+    }
+
+    #[boxed]
+    pub async fn followed_jobs(&self) -> Result<BoxStream<'static, JobId>> {
+        Ok(decoded(self.call(self.client.subscribe(names::FOLLOW)).await?))
+    }
+
     pub async fn announce_outage(&self, notice: &OutageNotice) {
         self.signal(names::OUTAGE, notice).await;
     }

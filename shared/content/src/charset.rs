@@ -3,7 +3,7 @@
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 use seine_rules::text::guess_page_encoding;
 
-use crate::markup::{HtmlToken, Markup, StartTag};
+use seine_html::markup::{HtmlToken, Markup, StartTag};
 
 /// The standard's prescan reads 1024 bytes, but browsers also honour a later declaration in the head.
 const PRESCAN_BYTES: usize = 16 * 1024;

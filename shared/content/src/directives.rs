@@ -9,6 +9,8 @@ const WITH_VALUE: [&str; 4] = ["unavailable_after", "max-snippet", "max-image-pr
 pub struct RobotsDirectives {
     pub noindex: bool,
     pub nofollow: bool,
+    pub noai: bool,
+    pub noimageai: bool,
 }
 
 impl RobotsDirectives {
@@ -29,6 +31,8 @@ impl RobotsDirectives {
             for word in item.split([' ', ';', '\t', '\n']) {
                 self.noindex |= matches!(word, "noindex" | "none");
                 self.nofollow |= matches!(word, "nofollow" | "none");
+                self.noai |= word == "noai";
+                self.noimageai |= word == "noimageai";
             }
         }
     }
@@ -72,7 +76,7 @@ mod tests {
         ] {
             let mut robots = RobotsDirectives::default();
             robots.add(list);
-            assert_eq!(robots, RobotsDirectives { noindex, nofollow }, "{list}");
+            assert_eq!(robots, RobotsDirectives { noindex, nofollow, ..Default::default() }, "{list}");
         }
     }
 

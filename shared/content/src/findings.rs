@@ -30,13 +30,14 @@ fn by_reason(page: &Page, result: &ParseResult) -> Option<(Finding, String)> {
             }
         }
         ReasonCode::NeedsJavascript => Finding::NeedsJavascript,
-        ReasonCode::NoText => Finding::NoText,
+        ReasonCode::NoText | ReasonCode::PdfLocked | ReasonCode::PdfDamaged => Finding::NoText,
         ReasonCode::RenderFailed => Finding::RenderFailed,
         ReasonCode::RenderIncomplete => Finding::RenderIncomplete,
         ReasonCode::ContentCoding
         | ReasonCode::DecodedLimit
         | ReasonCode::LinkLimit
         | ReasonCode::NestingLimit
+        | ReasonCode::PdfLimit
         | ReasonCode::SitemapLimit
         | ReasonCode::SitemapDamaged
         | ReasonCode::TextLimit => Finding::Truncated,

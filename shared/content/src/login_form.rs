@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use seine_model::url::{self, Url};
 
 use crate::codings;
-use crate::markup::{HtmlToken, Markup};
 use crate::resolve::Resolver;
 use crate::scan::{StreamedTag, Tag};
 use crate::sniff::Html;
+use seine_html::markup::{HtmlToken, Markup};
 
 /// A login page is read this far.
 const MAX_PAGE_BYTES: usize = 4 << 20;

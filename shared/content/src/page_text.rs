@@ -2,7 +2,7 @@
 
 use encoding_rs::Encoding;
 
-use crate::markup::{HtmlToken, Markup};
+use seine_html::markup::{HtmlToken, Markup};
 
 /// Enough to tell two pages apart. It bounds the work on a huge one.
 const MAX_TEXT_BYTES: usize = 256 * 1024;

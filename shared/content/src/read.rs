@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use seine_model::job::{Extract, JobOptions};
+use seine_model::job::{Extract, Extraction, JobOptions};
 use seine_model::message::{BotWall, LinkGroup, Page};
 use seine_model::row::{ParseResult, Reason, ReasonCode};
 use seine_model::url::{self, Kind, Lineage, MAX_REDIRECT_HOPS};
@@ -11,21 +11,17 @@ use seine_rules::redirects::{self, NextHop};
 
 use crate::body::content_of;
 use crate::directives::RobotsDirectives;
+use crate::extraction::{Extractor, PdfReader};
 use crate::headers::HeaderLinks;
 use crate::resolve::{Resolver, cut_if_too_long};
 use crate::scan::{MAX_LINKS, Scan, Wanted, scan};
 use crate::sniff::{self, DeclaredType, Html};
 use crate::trap_signs::{ScannedPage, TrapSigns};
-use crate::{assets, charset, extract, findings, link_groups, shell, sitemap_links, xhtml};
+use crate::{assets, charset, findings, link_groups, opt_outs, shell, sitemap_links, xhtml};
 
-/// A page's text is cut here, so that a parse result always fits in a message.
-const MAX_TEXT_BYTES: usize = 960 * 1024;
-/// Text is extracted from no more of a page than this.
-const MAX_EXTRACTED_BYTES: usize = 16 << 20;
 /// RFC 5646, 4.4.1.
 const MAX_LANGUAGE_BYTES: usize = 35;
 const LINK_LIMIT: &str = "only the first 200,000 links, or 8 MiB of URLs, are followed";
-const TREE_LIMIT: &str = "the page is too large or too intricate, and only its start gives text";
 const NESTING_LIMIT: &str = "too many elements are open at once, and the page is read only up to there";
 
 /// What the settings and the page's job ask of the parser.
@@ -58,13 +54,24 @@ impl ParseOptions {
 struct BodyLinks {
     groups: Vec<LinkGroup>,
     robots: RobotsDirectives,
+    tdm_reservation: Option<String>,
     moves_to: Option<String>,
 }
 
+/// A PDF gets no text.
 pub fn read(page: &Page, options: ParseOptions) -> (ParseResult, Vec<LinkGroup>) {
+    read_with_pdfs(page, options, None)
+}
+
+pub fn read_with_pdfs(
+    page: &Page,
+    options: ParseOptions,
+    read_pdf: Option<PdfReader>,
+) -> (ParseResult, Vec<LinkGroup>) {
     let mut result = ParseResult { capture: page.capture.clone(), ..ParseResult::default() };
     result.redirect_to = page.redirect_to().map(cut_if_too_long);
-    let mut groups = read_response(page, options, &mut result);
+    let extractor = Extractor::of(page, read_pdf, &mut result);
+    let mut groups = read_response(page, options, extractor.as_ref(), &mut result);
     if let Some(rendering) = &page.rendering {
         result.reason = rendering.fault.clone().or(result.reason);
         result.rendering = Some(rendering.clone());
@@ -73,7 +80,12 @@ pub fn read(page: &Page, options: ParseOptions) -> (ParseResult, Vec<LinkGroup>)
     (result, groups)
 }
 
-fn read_response(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Vec<LinkGroup> {
+fn read_response(
+    page: &Page,
+    options: ParseOptions,
+    extractor: Option<&Extractor>,
+    result: &mut ParseResult,
+) -> Vec<LinkGroup> {
     if page.lineage.kind == Kind::Robots || bot_wall(page).is_some() {
         return Vec::new();
     }
@@ -106,14 +118,16 @@ fn read_response(page: &Page, options: ParseOptions, result: &mut ParseResult) -
         return Vec::new();
     }
     // A page that was named as a sitemap has been admitted under that name, and would not be admitted again as a page.
-    read_page(page, options, result)
+    read_page(page, options, extractor, result)
 }
 
 /// What `--extract text` gives of a page. `None` if it is neither HTML nor plain text.
 pub fn main_text(page: &Page, max_decoded: usize) -> Option<String> {
     let mut result = ParseResult::default();
-    let page = Page { extract: Some(Extract::Text), lineage: Lineage::seed(false), ..page.clone() };
-    read_body(&page, ParseOptions::new(None, max_decoded), &mut result);
+    let extraction = Extraction { form: Some(Extract::Text), rules: None };
+    let page = Page { lineage: Lineage::seed(false), ..page.clone() }.with_extraction(extraction);
+    let extractor = Extractor::of(&page, None, &mut result);
+    read_body(&page, ParseOptions::new(None, max_decoded), extractor.as_ref(), &mut result);
     result.text
 }
 
@@ -163,8 +177,14 @@ fn read_sitemap(page: &Page, options: ParseOptions, result: &mut ParseResult) ->
     groups
 }
 
-fn read_page(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Vec<LinkGroup> {
-    let BodyLinks { mut groups, mut robots, moves_to } = read_body(page, options, result).unwrap_or_default();
+fn read_page(
+    page: &Page,
+    options: ParseOptions,
+    extractor: Option<&Extractor>,
+    result: &mut ParseResult,
+) -> Vec<LinkGroup> {
+    let BodyLinks { mut groups, mut robots, tdm_reservation, moves_to } =
+        read_body(page, options, extractor, result).unwrap_or_default();
     let in_headers = HeaderLinks::of(page);
     result.canonical = result.canonical.take().or(in_headers.canonical);
     if !in_headers.urls.is_empty() && page.lineage.kind != Kind::Asset {
@@ -174,6 +194,7 @@ fn read_page(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Ve
         robots.add(list);
     }
     result.noindex = robots.noindex;
+    opt_outs::note(page, robots, tdm_reservation.as_deref(), result);
     let language = result.language.as_deref().or_else(|| page.header_texts("content-language").next());
     result.language =
         language.map(str::trim).filter(|tag| (1..=MAX_LANGUAGE_BYTES).contains(&tag.len())).map(str::to_owned);
@@ -227,21 +248,30 @@ fn decode<'a>(page: &'a Page, options: ParseOptions, result: &mut ParseResult) -
 }
 
 /// Fills in what the body says. Gives the links of one that is HTML or CSS.
-fn read_body(page: &Page, options: ParseOptions, result: &mut ParseResult) -> Option<BodyLinks> {
+fn read_body(
+    page: &Page,
+    options: ParseOptions,
+    extractor: Option<&Extractor>,
+    result: &mut ParseResult,
+) -> Option<BodyLinks> {
     let content_type = page.facts.content_type.as_deref();
-    let extract = if page.lineage.kind == Kind::Page { page.extract } else { None };
+    if let Some(extractor) = extractor
+        && let Some(read_pdf) = extractor.read_pdf
+        && (200..300).contains(&page.facts.status)
+        && sniff::is_pdf(page)
+    {
+        extractor.pdf(read_pdf(&decode(page, options, result)?), result);
+        return None;
+    }
     match sniff::declared(content_type) {
         DeclaredType::Css if options.assets => read_css(page, &decode(page, options, result)?, result),
-        DeclaredType::PlainText if extract.is_some() => {
-            let body = decode(page, options, result)?;
-            // No encoding takes more than four bytes for a character.
-            let start = &body[..body.len().min(4 * MAX_TEXT_BYTES + 4)];
-            set_text(result, &charset::detect(start, content_type).decode(start).0);
+        DeclaredType::PlainText => {
+            extractor?.plain_text(&decode(page, options, result)?, content_type, result);
             None
         }
         declared if declared.may_be_html() => {
             let html = Html::of(decode(page, options, result)?, content_type)?;
-            read_html(page, html, extract, options, result)
+            read_html(page, html, extractor, options, result)
         }
         _ => None,
     }
@@ -261,7 +291,7 @@ fn read_css(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<BodyLi
 fn read_html(
     page: &Page,
     mut html: Html,
-    extract: Option<Extract>,
+    extractor: Option<&Extractor>,
     options: ParseOptions,
     result: &mut ParseResult,
 ) -> Option<BodyLinks> {
@@ -285,11 +315,9 @@ fn read_html(
     let scan = scanned;
 
     let resolver = Resolver::new(url::parse(&page.url)?, scan.base.as_deref(), html.page_encoding);
-    if let Some(format) = extract {
-        extract_text(&html, format, &resolver, result);
-    }
+    let lack_of_text = extractor.and_then(|extractor| extractor.html(&html, &resolver.base, result));
     if page.lineage.kind == Kind::Page && (200..300).contains(&page.facts.status) && result.reason.is_none() {
-        result.reason = why_empty(page, &html, &scan, result.text.as_deref());
+        result.reason = why_empty(page, &html, &scan, lack_of_text);
     }
     result.title = scan.title();
     result.canonical = scan.canonical.as_deref().and_then(|href| resolver.resolve(href));
@@ -307,20 +335,10 @@ fn read_html(
     let signs = TrapSigns::of(&scanned, &links, options.has_default_depth);
     groups.extend(link_groups::in_body(page, &scan, &resolver, links, &signs));
     let moves_to = scan.moves_to.as_deref().and_then(|href| resolver.resolve(href));
-    Some(BodyLinks { groups, robots: scan.robots, moves_to })
+    Some(BodyLinks { groups, robots: scan.robots, tdm_reservation: scan.tdm_reservation, moves_to })
 }
 
-fn extract_text(html: &Html, format: Extract, resolver: &Resolver, result: &mut ParseResult) {
-    let (start, has_more) = html.start(MAX_EXTRACTED_BYTES);
-    let extracted = match format {
-        Extract::Text => extract::text(&start),
-        Extract::Markdown => extract::markdown(&start, &resolver.base),
-    };
-    note_limit(result, has_more || extracted.is_cut, ReasonCode::TextLimit, TREE_LIMIT);
-    set_text(result, &extracted.text);
-}
-
-fn why_empty(page: &Page, html: &Html, scan: &Scan, text: Option<&str>) -> Option<Reason> {
+fn why_empty(page: &Page, html: &Html, scan: &Scan, lack_of_text: Option<Reason>) -> Option<Reason> {
     // The script of a rendered page that moves on has done all that it was to do.
     let has_moved = page.is_dom() && scan.moves_to.is_some();
     if scan.links.len() <= shell::MAX_LINKS && !has_moved && shell::is_shell(&html.bytes) {
@@ -331,21 +349,13 @@ fn why_empty(page: &Page, html: &Html, scan: &Scan, text: Option<&str>) -> Optio
         };
         return Some(Reason::new(ReasonCode::NeedsJavascript, detail));
     }
-    if text == Some("") && scan.moves_to.is_none() {
-        return Some(Reason::new(ReasonCode::NoText, "no main content was found in the page"));
-    }
-    None
+    lack_of_text.filter(|_| scan.moves_to.is_none())
 }
 
 fn note_limit(result: &mut ParseResult, is_reached: bool, code: ReasonCode, detail: &str) {
     if is_reached {
         result.reason = Some(Reason::new(code, detail));
     }
-}
-
-fn set_text(result: &mut ParseResult, text: &str) {
-    note_limit(result, text.len() > MAX_TEXT_BYTES, ReasonCode::TextLimit, "the text is cut at 960 KiB");
-    result.text = Some(text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned());
 }
 
 #[cfg(test)]

@@ -8,11 +8,11 @@ use seine_model::message::{Body, Page};
 use seine_model::row::{Rendering, ResponseFacts};
 use seine_model::url;
 
-use crate::markup::{HtmlToken, Markup, StartTag};
 use crate::page_text::PageText;
 use crate::resolve::Resolver;
 use crate::shell;
 use crate::sniff::Html;
+use seine_html::markup::{HtmlToken, Markup, StartTag};
 
 pub const DOM_TYPE: &str = "text/html; charset=utf-8";
 /// What a script calls to load or to write content.

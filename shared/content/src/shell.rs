@@ -2,7 +2,7 @@
 
 use encoding_rs::UTF_8;
 
-use crate::markup::{HtmlToken, Markup, StartTag};
+use seine_html::markup::{HtmlToken, Markup, StartTag};
 
 /// A page with more links has more than a menu, and is not looked at.
 pub const MAX_LINKS: usize = 20;

@@ -13,6 +13,8 @@ use crate::{charset, xhtml};
 /// is ours, since a page may leave out `html` and `head`.
 const HTML_STARTS: &str = "!doctype html,html,head,script,iframe,h1,div,font,table,a,style,title,b,body,br,p,\
     meta,link,base,frameset,ul,nav,header,main";
+const PDF_TYPE: &str = "application/pdf";
+const PDF_SIGNATURE: &[u8] = b"%PDF-";
 /// Section 5.2.
 const SNIFFED_BYTES: usize = 1445;
 /// Rewriting XHTML can make it five times as long. A larger page is read as HTML.
@@ -88,11 +90,40 @@ impl<'a> Html<'a> {
     }
 }
 
-pub fn declared(content_type: Option<&str>) -> DeclaredType {
+/// The type without its parameters, in lower case. Empty if there is none that is valid.
+fn essence(content_type: Option<&str>) -> String {
     // Fetch, "extract a MIME type": of several, the last that is valid counts.
     let types = split_unquoted(content_type.unwrap_or_default(), ',').filter_map(|mime| mime.split(';').next());
-    let essence = types.map(str::trim).filter(|mime| is_a_type(mime)).last().unwrap_or_default().to_ascii_lowercase();
-    match essence.as_str() {
+    types.map(str::trim).filter(|mime| is_a_type(mime)).last().unwrap_or_default().to_ascii_lowercase()
+}
+
+/// What Seine takes the body for. Only where the declared type leaves that open is the body's start looked at.
+pub fn identified_type(page: &Page) -> Option<String> {
+    let content_type = page.facts.content_type.as_deref();
+    let declared_essence = essence(content_type);
+    let declared = declared(content_type);
+    if matches!(declared, DeclaredType::Unknown | DeclaredType::Xml) || declared_essence.ends_with("/octet-stream") {
+        let start = content_of(page, SNIFFED_BYTES).unwrap_or_default();
+        if start.starts_with(PDF_SIGNATURE) {
+            return Some(PDF_TYPE.to_owned());
+        } else if declared == DeclaredType::Xml && xhtml::has_html_root(&start) {
+            return Some("application/xhtml+xml".to_owned());
+        } else if declared == DeclaredType::Unknown && looks_like_html(&start) {
+            return Some("text/html".to_owned());
+        }
+    }
+    (declared != DeclaredType::Unknown).then_some(declared_essence)
+}
+
+/// Servers send PDFs under any type, and error pages under that of a PDF.
+pub fn is_pdf(page: &Page) -> bool {
+    let Ok(start) = content_of(page, SNIFFED_BYTES) else { return false };
+    let is_declared = matches!(essence(page.facts.content_type.as_deref()).as_str(), PDF_TYPE | "application/x-pdf");
+    is_declared || start.trim_ascii_start().starts_with(PDF_SIGNATURE)
+}
+
+pub fn declared(content_type: Option<&str>) -> DeclaredType {
+    match essence(content_type).as_str() {
         "text/html" => DeclaredType::Html,
         "application/xhtml+xml" => DeclaredType::Xhtml,
         "application/xml" | "text/xml" => DeclaredType::Xml,

@@ -3,10 +3,17 @@
 use std::borrow::Cow;
 use std::net::IpAddr;
 
+use anyhow::Result;
 use jiff::Timestamp;
-use seine_model::job::JobId;
-use seine_model::row::{CacheStatus, Outcome, Reason, Row};
+use seine_model::job::{JobId, is_field_name};
+use seine_model::row::{CacheStatus, FieldValue, Fields, OptOut, Outcome, Reason, Row, SimHash};
 use seine_model::url::{Kind, Source};
+use serde::{Serialize, Serializer};
+
+use crate::safe::json_line;
+
+/// A column whose name begins so holds one of the job's `fields`.
+const FIELD_PREFIX: &str = "fields.";
 
 #[derive(Clone, Copy)]
 pub(crate) enum ColumnType {
@@ -15,8 +22,14 @@ pub(crate) enum ColumnType {
     Double,
     Boolean,
     Time,
+    /// Of texts.
+    List,
+    /// JSON, which the formats other than JSON Lines have as text.
+    Json,
 }
 
+#[derive(Serialize)]
+#[serde(untagged)]
 pub(crate) enum Cell<'a> {
     Null,
     Text(Cow<'a, str>),
@@ -24,27 +37,109 @@ pub(crate) enum Cell<'a> {
     Double(f64),
     Boolean(bool),
     Time(Timestamp),
+    List(Vec<String>),
+    Json(serde_json::Value),
 }
 
+#[derive(Clone)]
 pub(crate) struct Column {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     pub column_type: ColumnType,
-    pub cell: fn(&Row) -> Cell<'_>,
+    /// `None` for one of the job's `fields`.
+    read: Option<fn(&Row) -> Cell<'_>>,
+}
+
+/// The columns of an export, in their order.
+#[derive(Clone, Default)]
+pub struct Columns {
+    /// `None` for all.
+    chosen: Option<Vec<Column>>,
+}
+
+impl Column {
+    pub(crate) fn cell<'a>(&self, row: &'a Row) -> Cell<'a> {
+        if let Some(read) = self.read {
+            return read(row);
+        }
+        match row.fields.as_ref().and_then(|fields| fields.get(&self.name[FIELD_PREFIX.len()..])) {
+            Some(Some(FieldValue::First(value))) => Cell::Text(value.into()),
+            Some(Some(FieldValue::Every(values))) => Cell::Json(values.clone().into()),
+            Some(None) | None => Cell::Null,
+        }
+    }
+}
+
+impl Columns {
+    /// From their names, with commas between them.
+    pub fn parse(written: Option<&str>) -> Result<Self, String> {
+        let Some(written) = written else { return Ok(Self::default()) };
+        let mut chosen: Vec<Column> = Vec::new();
+        for name in written.split(',').map(str::trim) {
+            let is_field = name.strip_prefix(FIELD_PREFIX).is_some_and(is_field_name);
+            let field =
+                is_field.then(|| Column { name: name.to_owned().into(), column_type: ColumnType::Json, read: None });
+            let Some(column) = COLUMNS.iter().find(|column| column.name.eq_ignore_ascii_case(name)).cloned().or(field)
+            else {
+                let names: Vec<&str> = COLUMNS.iter().map(|column| &*column.name).collect();
+                return Err(format!("`columns`: a row has no `{name}`. It has {}, and fields.NAME", names.join(", ")));
+            };
+            if chosen.iter().all(|earlier| earlier.name != column.name) {
+                chosen.push(column);
+            }
+        }
+        Ok(Self { chosen: Some(chosen) })
+    }
+
+    /// Why the format cannot have these columns, if it cannot.
+    pub fn check(&self, format: crate::Format) -> Result<(), String> {
+        if self.chosen.is_some() && !format.is_table() {
+            return Err(format!("`columns` is for jsonl, csv and parquet, and not for {format}"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn list(&self) -> &[Column] {
+        self.chosen.as_deref().unwrap_or(COLUMNS)
+    }
+
+    /// Without its line break.
+    pub fn json_line(&self, row: &Row) -> Result<String> {
+        match &self.chosen {
+            Some(columns) => json_line(&ChosenCells { columns, row }),
+            None => json_line(row),
+        }
+    }
+}
+
+struct ChosenCells<'a> {
+    columns: &'a [Column],
+    row: &'a Row,
+}
+
+impl Serialize for ChosenCells<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.columns.iter().map(|column| (&column.name, column.cell(self.row))))
+    }
 }
 
 /// Makes a column of each named field of a row, with that field's name and type.
 macro_rules! columns {
     ($($field:ident)*) => {
-        &[$(Column { name: stringify!($field), column_type: type_of(|row| &row.$field), cell: |row| row.$field.cell() }),*]
+        &[$(Column {
+            name: Cow::Borrowed(stringify!($field)),
+            column_type: type_of(|row| &row.$field),
+            read: Some(|row| row.$field.cell()),
+        }),*]
     };
 }
 
-pub(crate) const COLUMNS: &[Column] = columns! {
+const COLUMNS: &[Column] = columns! {
     job url kind outcome reason status redirect_to source source_url depth priority attempts fetched_at content_type
     bytes truncated digest ip protocol ttfb_ms total_ms cache_status second_cache_status second_total_ms title language
     canonical noindex text parse_run capture warc_file warc_offset warc_length etag last_modified original_fetched_at
     original_warc_file original_warc_offset original_warc_length dns_ms connect_ms tls_ms rendered render_reason
-    dom_warc_file dom_warc_offset dom_warc_length screenshot_file
+    dom_warc_file dom_warc_offset dom_warc_length screenshot_file headline description author published license json_ld
+    fields detected_language words text_digest simhash opt_outs
 };
 
 /// A type that a row's field can have.
@@ -82,7 +177,9 @@ macro_rules! fields {
 
 fields! {
     String, JobId => Text(|text| text.as_str().into());
-    IpAddr, Reason => Text(|value| value.to_string().into());
+    Vec<OptOut> => List(|opt_outs| opt_outs.iter().map(name_of).collect());
+    Fields => Json(|fields| serde_json::json!(fields));
+    IpAddr, Reason, SimHash => Text(|value| value.to_string().into());
     Kind, Outcome, Source, CacheStatus => Text(|variant| name_of(variant).into());
     u16, u32 => Integer(|number| (*number).into());
     u64 => Integer(|number| (*number).try_into().unwrap_or(i64::MAX));
@@ -97,28 +194,22 @@ fn name_of(variant: &impl serde::Serialize) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::{Map, Value, json};
+pub(crate) mod tests {
+    use serde_json::json;
 
     use super::*;
 
-    #[test]
-    fn every_field_of_a_row_is_a_column() {
+    pub(crate) fn row() -> Row {
         let row = json!({
             "job": "j", "url": "u", "kind": "page", "outcome": "fetched", "source": "link", "depth": 1, "priority": 0.5,
             "attempts": 2, "truncated": false, "noindex": true, "fetched_at": "2026-01-02T03:04:05.6Z", "ip": "::1",
+            "fields": { "a": "1", "b": ["2"], "c": null }, "opt_outs": ["noai"], "simhash": "00000000000000ff",
         });
-        let row: Row = serde_json::from_value(row).unwrap();
-        let value = |cell| match cell {
-            Cell::Null => Value::Null,
-            Cell::Text(text) => json!(text),
-            Cell::Integer(number) => json!(number),
-            Cell::Double(number) => json!(number),
-            Cell::Boolean(flag) => json!(flag),
-            Cell::Time(time) => json!(time),
-        };
-        let cells: Map<_, _> =
-            COLUMNS.iter().map(|column| (column.name.to_owned(), value((column.cell)(&row)))).collect();
-        assert_eq!(Value::Object(cells), json!(row), "add the new field to COLUMNS");
+        serde_json::from_value(row).unwrap()
+    }
+
+    #[test]
+    fn every_field_of_a_row_is_a_column() {
+        assert_eq!(json!(ChosenCells { columns: COLUMNS, row: &row() }), json!(row()), "add the new field to COLUMNS");
     }
 }

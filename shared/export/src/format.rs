@@ -22,9 +22,16 @@ pub enum Format {
     Wacz,
     /// An XML sitemap of the pages that search engines may index
     Sitemap,
+    /// A folder with a Markdown file for each page that has text. The API gives it as a ZIP file
+    Markdown,
 }
 
 impl Format {
+    /// Whether it has rows, and so can have a choice of columns.
+    pub fn is_table(self) -> bool {
+        matches!(self, Self::Jsonl | Self::Csv | Self::Parquet)
+    }
+
     pub fn is_binary(self) -> bool {
         matches!(self, Self::Parquet | Self::Wacz)
     }
@@ -37,11 +44,16 @@ impl Format {
             Self::Cdxj => "text/x-cdxj; charset=utf-8",
             Self::Wacz => "application/wacz",
             Self::Sitemap => "application/xml",
+            Self::Markdown => "application/zip",
         }
     }
 
     pub fn extension(self) -> String {
-        if self == Self::Sitemap { "xml".to_owned() } else { self.to_string() }
+        match self {
+            Self::Sitemap => "xml".to_owned(),
+            Self::Markdown => "zip".to_owned(),
+            _ => self.to_string(),
+        }
     }
 }
 

@@ -2,11 +2,15 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod abortable;
 mod cdxj;
 mod columns;
+pub mod copies;
 mod expected_record;
 mod filter;
+mod follow;
 mod format;
+mod markdown_files;
 mod output;
 mod package;
 mod page_list;
@@ -15,7 +19,7 @@ pub mod safe;
 mod selected_rows;
 mod sitemap;
 mod surt;
-mod text;
+mod table_writer;
 mod verify;
 mod wacz;
 
@@ -24,30 +28,55 @@ use std::io::{BufWriter, Write};
 use anyhow::Result;
 use seine_archive::{Archive, BoxedWork};
 use seine_model::job::JobStatus;
+use seine_model::row::Row;
 
+pub use crate::columns::Columns;
+pub use crate::copies::Likeness;
 pub use crate::filter::{Filter, Selection};
+pub use crate::follow::{Follow, Outlet, check_following};
 pub use crate::format::Format;
+pub use crate::markdown_files::MarkdownFile;
 use crate::output::ErrorKeepingWriter;
 use crate::selected_rows::SelectedRows;
+pub use crate::table_writer::TableWriter;
 pub use crate::verify::{Flaw, Verification, verify};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
-/// Gives the number of rows that went into it. After an error, what was written is only a part.
+pub struct Exported {
+    pub rows: u64,
+    /// The rows that `unique` has left out.
+    pub copies: u64,
+}
+
+/// Hands over the rows that an export would have.
+pub fn read_rows<'a>(
+    archive: &'a Archive,
+    job: &'a JobStatus,
+    selection: &'a Selection,
+    each: &'a mut dyn FnMut(Row) -> Result<()>,
+) -> BoxedWork<'a, Result<Exported>> {
+    Box::pin(async move {
+        let selected = SelectedRows { archive, job, selection, copies: 0.into() };
+        Ok(Exported { rows: selected.read(each).await?, copies: selected.copies.get() })
+    })
+}
+
+/// After an error, what was written is only a part.
 pub fn export<'a>(
     archive: &'a Archive,
     job: &'a JobStatus,
     format: Format,
     selection: &'a Selection,
+    columns: &'a Columns,
     out: &'a mut (dyn Write + Send),
-) -> BoxedWork<'a, Result<u64>> {
+) -> BoxedWork<'a, Result<Exported>> {
     Box::pin(async move {
-        let selected = SelectedRows { archive, job, selection };
+        let selected = SelectedRows { archive, job, selection, copies: 0.into() };
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, ErrorKeepingWriter::new(out));
         let written = match format {
-            Format::Jsonl => text::write_jsonl(&selected, &mut out).await,
-            Format::Csv => text::write_csv(&selected, &mut out).await,
-            Format::Parquet => parquet::write(&selected, &mut out).await,
+            Format::Jsonl | Format::Csv | Format::Parquet => write_table(&selected, format, columns, &mut out).await,
+            Format::Markdown => markdown_files::write_zip(&selected, &mut out).await,
             Format::Cdxj => cdxj::write(&selected, &mut out).await,
             Format::Wacz => wacz::write(&selected, &mut out).await,
             Format::Sitemap => sitemap::write(&selected, &mut out).await,
@@ -58,7 +87,19 @@ pub fn export<'a>(
         let (writer, _unwritten) = out.into_parts();
         match writer.first_error {
             Some(error) => Err(anyhow::Error::from(error).context("cannot write the export")),
-            None => written,
+            None => Ok(Exported { rows: written?, copies: selected.copies.get() }),
         }
     })
+}
+
+async fn write_table(
+    selected: &SelectedRows<'_>,
+    format: Format,
+    columns: &Columns,
+    out: &mut dyn Write,
+) -> Result<u64> {
+    let mut table = TableWriter::begin(format, columns, out)?;
+    let rows = selected.read(&mut |row| table.add(&row, out)).await?;
+    table.finish(out)?;
+    Ok(rows)
 }

@@ -1,8 +1,6 @@
 //! A ZIP file written as a stream, which ends with a Frictionless data package that lists its files.
 
-use std::cell::Cell;
 use std::io::{self, Write};
-use std::rc::Rc;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -12,6 +10,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use zip::write::{SimpleFileOptions, StreamWriter};
 use zip::{CompressionMethod, DateTime, ZipWriter};
+
+use crate::abortable::{AbortGuard, AbortableWriter};
 
 const DESCRIPTOR: &str = "datapackage.json";
 
@@ -33,11 +33,11 @@ pub(crate) struct Resource<'a, W: Write> {
 
 impl<W: Write> Package<W> {
     pub(crate) fn new(out: W, created: Timestamp) -> Self {
-        let is_aborted = Rc::new(Cell::new(false));
+        let (out, abort_guard) = AbortableWriter::new(out);
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         Self {
-            _abort_guard: AbortGuard(is_aborted.clone()),
-            zip: ZipWriter::new_stream(AbortableWriter { out, is_aborted }),
+            _abort_guard: abort_guard,
+            zip: ZipWriter::new_stream(out),
             // A stream cannot go back to make room for a size over 4 GiB.
             options: stored.large_file(true).last_modified_time(zip_time(created).unwrap_or_default()),
             resources: Vec::new(),
@@ -87,31 +87,6 @@ fn zip_time(time: Timestamp) -> Option<DateTime> {
         time.second().unsigned_abs(),
     )
     .ok()
-}
-
-/// A `ZipWriter` that is dropped ends its file, and a part would then pass for the whole. This keeps that end back.
-struct AbortableWriter<W> {
-    out: W,
-    is_aborted: Rc<Cell<bool>>,
-}
-
-/// Once this is dropped, its `AbortableWriter` discards all that is written.
-struct AbortGuard(Rc<Cell<bool>>);
-
-impl Drop for AbortGuard {
-    fn drop(&mut self) {
-        self.0.set(true);
-    }
-}
-
-impl<W: Write> Write for AbortableWriter<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.is_aborted.get() { Ok(bytes.len()) } else { self.out.write(bytes) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if self.is_aborted.get() { Ok(()) } else { self.out.flush() }
-    }
 }
 
 #[cfg(test)]

@@ -1,22 +1,62 @@
 //! The rows that go into an export.
 
-use anyhow::{Result, ensure};
+use std::cell::Cell;
+use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
+
+use anyhow::{Context, Result, ensure};
 use seine_archive::Archive;
 use seine_model::job::JobStatus;
 use seine_model::row::Row;
 use seine_model::url::Kind;
 
 use crate::Selection;
+use crate::copies::{CopyFinder, Likeness};
 
 pub(crate) struct SelectedRows<'a> {
     pub archive: &'a Archive,
     pub job: &'a JobStatus,
     pub selection: &'a Selection,
+    /// How many rows `unique` has left out.
+    pub copies: Cell<u64>,
 }
 
 impl SelectedRows<'_> {
     /// Gives the number of rows that were selected. Fails at the end if an ended job has lost any.
     pub(crate) async fn read(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<u64> {
+        match self.selection.unique {
+            Some(likeness) => self.read_without_copies(likeness, each).await,
+            None => self.read_matching(each).await,
+        }
+    }
+
+    /// A better row may come at any time, so all wait in a temporary file until the last is known.
+    async fn read_without_copies(&self, likeness: Likeness, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<u64> {
+        const NO_ROOM: &str = "cannot write a temporary file: set TMPDIR to a larger disk";
+        let mut finder = CopyFinder::new(likeness).context(NO_ROOM)?;
+        let mut waiting = BufWriter::with_capacity(1 << 17, zstd::Encoder::new(tempfile::tempfile()?, 1)?);
+        let mut keep = |row: Row| {
+            finder.add(&row, 0).context(NO_ROOM)?;
+            serde_json::to_writer(&mut waiting, &row).context(NO_ROOM)?;
+            waiting.write_all(b"\n").context(NO_ROOM)
+        };
+        let matching = self.read_matching(&mut keep).await?;
+        let copies = finder.find(&mut |_| Ok(())).context(NO_ROOM)?;
+
+        let mut file =
+            waiting.into_inner().map_err(std::io::Error::from).and_then(zstd::Encoder::finish).context(NO_ROOM)?;
+        file.rewind()?;
+        for (number, line) in (0..).zip(BufReader::with_capacity(1 << 17, zstd::Decoder::new(file)?).lines()) {
+            let line = line?;
+            if copies.has(number) {
+                self.copies.update(|copies| copies + 1);
+            } else {
+                each(serde_json::from_str(&line)?)?;
+            }
+        }
+        Ok(matching - self.copies.get())
+    }
+
+    async fn read_matching(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<u64> {
         let mut selected = 0;
         let mut select = |row: Row| {
             if !self.selection.has(&row) {

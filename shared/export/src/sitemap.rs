@@ -8,7 +8,6 @@ use jiff::fmt::rfc2822::DateTimeParser;
 use quick_xml::escape::escape;
 use seine_content::{DeclaredType, declared_type};
 use seine_model::row::Row;
-use seine_model::url::Kind;
 
 use crate::selected_rows::SelectedRows;
 
@@ -45,8 +44,7 @@ fn is_listed(row: &Row) -> bool {
     let content_type = row.content_type.as_deref();
     let is_document = matches!(declared_type(content_type), DeclaredType::Html | DeclaredType::Xhtml)
         || content_type.is_some_and(|content_type| content_type.to_ascii_lowercase().starts_with("application/pdf"));
-    let is_canonical = row.canonical.as_ref().is_none_or(|canonical| *canonical == row.url);
-    row.kind == Kind::Page && row.is_content() && is_document && is_canonical && !row.noindex
+    row.is_indexable() && is_document
 }
 
 fn entry_of(row: &Row) -> String {

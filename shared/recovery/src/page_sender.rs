@@ -7,7 +7,7 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_archive::{BoxedWork, PageUse};
 use seine_bus::MAX_MESSAGE_BYTES;
-use seine_model::job::{Extract, JobId};
+use seine_model::job::{Extraction, JobId};
 use seine_model::message::{Page, RenderStep, Replay};
 use seine_model::row::{Rendering, Row, WarcLocation};
 use seine_model::topology::REPLAY;
@@ -78,7 +78,7 @@ pub struct PageSender<'a> {
     /// Names this replay. It is the run of the new parse results, if there are any.
     pub name: JobId,
     pub links_only: bool,
-    pub extract: Option<Extract>,
+    pub extraction: Extraction,
 }
 
 impl PageSender<'_> {
@@ -137,8 +137,9 @@ impl PageSender<'_> {
 
     async fn send(&self, page: Page, selected: SelectedPage) -> Result<()> {
         let archive = self.recovery.archive;
-        let extract = self.extract.filter(|_| !self.links_only || selected.awaits_rendering);
-        let mut page = Page { job: self.to.clone(), extract, ..page };
+        let gives_a_result = !self.links_only || selected.awaits_rendering;
+        let extraction = if gives_a_result { self.extraction.clone() } else { Extraction::default() };
+        let mut page = Page { job: self.to.clone(), ..page }.with_extraction(extraction);
         if selected.dom.is_some() {
             // A 304 has neither the status nor the headers that its DOM was read with.
             page = archive.with_content(page).await?;

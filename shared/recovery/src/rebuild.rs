@@ -230,7 +230,7 @@ impl Recovery<'_> {
                 to: id,
                 name,
                 links_only: true,
-                extract: job.options.extract,
+                extraction: job.options.extraction(),
             };
             sender.replay(selection).await?;
         }

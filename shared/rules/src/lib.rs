@@ -31,4 +31,5 @@ pub mod sitemap_search;
 pub mod text;
 pub mod traps;
 pub mod unsafe_links;
+pub mod usage_signals;
 pub mod warnings;

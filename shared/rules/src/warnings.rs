@@ -252,7 +252,8 @@ impl CountedJob<'_> {
         Some(evidence.warning(
             WarningCode::NoText,
             ["page has no text to extract", "pages have no text to extract"],
-            "Open the page in a browser. The archive has all its HTML, whatever --extract found in it.",
+            "Try `seine replay pages` with --extract-mode all, or with a --select that fits the page. The archive has \
+             the whole response, whatever --extract found in it.",
         ))
     }
 

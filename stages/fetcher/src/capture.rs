@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, ETAG, HeaderMap, HeaderName, LAST_MODIFIED, RETRY_AFTER};
 use seine_content::body::{self, digest};
 use seine_content::{bot_wall, cache_status};
-use seine_model::job::{Extract, Job, JobId};
+use seine_model::job::{Extraction, Job, JobId};
 use seine_model::message::{MAX_ROBOTS_BYTES, Page, Response, RobotsResponse, Visit};
 use seine_model::row::{PreviousCapture, ResponseFacts, Validators};
 use seine_model::url::{Kind, Lineage, MAX_URL_LENGTH};
@@ -23,7 +23,7 @@ pub struct PendingCapture {
     url: String,
     lineage: Lineage,
     started_at: Timestamp,
-    extract: Option<Extract>,
+    extraction: Extraction,
     previous: Option<Box<PreviousCapture>>,
     has_secret_cookies: bool,
     /// The value of the request's `Cookie` header, without what the job itself sends.
@@ -40,7 +40,7 @@ impl PendingCapture {
             url: target.url.clone(),
             lineage: target.lineage.clone(),
             started_at,
-            extract: job.options.extract,
+            extraction: job.options.extraction(),
             has_secret_cookies: job.options.has_credentials(),
             previous: target.previous.clone(),
             sent_cookies,
@@ -82,7 +82,8 @@ impl PendingCapture {
                 .map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes())))
                 .collect(),
             body: body::wrap(payload, header_text(&headers, CONTENT_ENCODING).as_deref()),
-            extract: self.extract,
+            extract: self.extraction.form,
+            extract_rules: self.extraction.rules,
             has_secret_cookies: self.has_secret_cookies,
             rendering: None,
             cookies_hash: is_about_cookies.then(|| redirects::hash_of_cookies(&self.sent_cookies)),

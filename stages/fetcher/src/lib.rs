@@ -15,6 +15,7 @@ mod connection_times;
 mod event_loop_lag;
 mod expiring_cache;
 mod fallback;
+mod followed_jobs;
 mod http_client;
 mod lease_renewer;
 mod lenient;
@@ -59,6 +60,7 @@ async fn work(context: &Context, settings: FetcherSettings) -> Result<()> {
     let runner = Arc::new(VisitRunner::new(context, &settings).await?);
     let slots = VisitSlots::new(settings.max_visits);
     let starter = VisitStarter::new(context, &runner, &slots);
+    let followers = context.bus.followed_jobs().await?;
 
     let fetching = async {
         context.consume(&FETCH, slots.batching(), starter).await?;
@@ -69,6 +71,7 @@ async fn work(context: &Context, settings: FetcherSettings) -> Result<()> {
         result = fetching => result,
         never = runner.leases.keep_renewing() => match never {},
         never = runner.lag.measure() => match never {},
+        never = runner.followed_jobs.listen(followers) => match never {},
         never = runner.network.end_outages() => match never {},
         never = webhooks::deliver(context, &runner.http) => match never {},
     }

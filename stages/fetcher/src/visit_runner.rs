@@ -19,6 +19,7 @@ use crate::FetcherSettings;
 use crate::body_budget::BodyBudget;
 use crate::capture::PendingCapture;
 use crate::event_loop_lag::EventLoopLag;
+use crate::followed_jobs::{self, FollowedJobs};
 use crate::http_client::{HttpClient, Received};
 use crate::lease_renewer::{Lease, LeaseRenewer};
 use crate::meters::Meters;
@@ -38,6 +39,7 @@ pub struct VisitRunner {
     pub network: NetworkWatch,
     pub body_budget: BodyBudget,
     pub meters: Meters,
+    pub followed_jobs: FollowedJobs,
     shared_gates: SharedGates,
     bus: Bus,
     frontier: Frontier,
@@ -59,6 +61,7 @@ impl VisitRunner {
             body_budget: BodyBudget::new(usize::try_from(settings.max_memory.as_u64())?),
             meters,
             shared_gates: SharedGates::new(),
+            followed_jobs: FollowedJobs::default(),
             bus: context.bus.clone(),
             frontier: context.frontier.clone(),
             archive: context.archive().await?,
@@ -83,7 +86,7 @@ impl VisitRunner {
     async fn fetch_targets(&self, requests: &mut VisitRequests<'_>) -> Vec<Attempt> {
         let VisitRequests { visit, job, .. } = *requests;
         let mut attempts: Vec<Attempt> = Vec::new();
-        let last_start = requests.next_start + self.visit_time;
+        let first_start = requests.next_start;
         let mut index = 0;
         // Whether the URL has just had a response that only the lenient client can read. Its second request is made in
         // this visit, however long the delay is, since a retry might go to a replica that does not know that.
@@ -93,7 +96,7 @@ impl VisitRunner {
                 index += 1;
                 continue;
             }
-            if requests.next_start > last_start && !is_second_request {
+            if self.is_over(visit, requests.next_start - first_start) && !is_second_request {
                 break;
             }
             let Some(exchange) = requests.fetch(target).await else {
@@ -130,6 +133,12 @@ impl VisitRunner {
             index += 1;
         }
         attempts
+    }
+
+    /// Whether a request that would start so long after the visit did is left to the next visit.
+    fn is_over(&self, visit: &Visit, until_request: Duration) -> bool {
+        until_request > self.visit_time
+            || (until_request > followed_jobs::VISIT_TIME && self.followed_jobs.has(&visit.job))
     }
 
     /// If visits run side by side, a page's links may be requested before its own visit is settled. They need any new

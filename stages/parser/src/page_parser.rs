@@ -1,9 +1,10 @@
 //! Parses batches of pages off the runtime's thread, loading any body that is not in its message.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::vec::IntoIter;
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use futures_util::future::try_join_all;
 use seine_archive::Archive;
 use seine_content::ParseOptions;
 use seine_frontier::JobCache;
+use seine_model::failure::TransientError;
 use seine_model::job::{Job, JobId};
 use seine_model::message::{Page, Replay};
 use seine_runtime::{Context, Handler};
@@ -24,6 +26,8 @@ use crate::{ParserSettings, publish, render_choice, render_requests};
 const MAX_LOADED_BYTES: usize = 8 << 20;
 /// A page of a few kilobytes can give 8 MiB of links, so what a batch gives has a bound too.
 const MAX_OUTPUT_BYTES: usize = 4 << 20;
+/// PDFs can take seconds each, and what has been read should not wait for them.
+const PUBLISH_EVERY: Duration = Duration::from_secs(1);
 
 /// All workers share one.
 pub struct PageParser<'a> {
@@ -31,6 +35,7 @@ pub struct PageParser<'a> {
     archive: Archive,
     jobs: JobCache,
     max_decoded: usize,
+    pdf_limits: seine_pdf::Limits,
     timing: Timing,
 }
 
@@ -61,6 +66,7 @@ impl<'a> PageParser<'a> {
             archive: context.archive().await?,
             jobs: JobCache::new(context.frontier.clone()),
             max_decoded: usize::try_from(settings.max_decoded.as_u64())?,
+            pdf_limits: settings.pdf_limits(),
             timing: context.metrics.timing("parse", "Reading one page"),
         })
     }
@@ -95,9 +101,11 @@ impl<'a> PageParser<'a> {
 
         let mut unparsed = with_jobs.into_iter();
         let max_decoded = self.max_decoded;
+        let pdf_limits = self.pdf_limits;
         while unparsed.len() > 0 {
             let timing = self.timing.clone();
-            let parsing = spawn_blocking(move || (parse_some(&mut unparsed, max_decoded, &timing), unparsed));
+            let parsing =
+                spawn_blocking(move || (parse_some(&mut unparsed, max_decoded, pdf_limits, &timing), unparsed));
             let by_job;
             (by_job, unparsed) = match parsing.await {
                 Ok(parsed) => parsed,
@@ -105,7 +113,7 @@ impl<'a> PageParser<'a> {
                 Err(error) if error.is_panic() => resume_unwind(error.into_panic()),
                 Err(error) => return Err(error.into()),
             };
-            try_join_all(by_job.into_iter().map(|(job, outputs)| self.publish(job, outputs))).await?;
+            try_join_all(by_job?.into_iter().map(|(job, outputs)| self.publish(job, outputs))).await?;
         }
         Ok(())
     }
@@ -116,21 +124,32 @@ impl<'a> PageParser<'a> {
     }
 }
 
-/// Stops early when it has much to publish.
+/// Stops early when it has much to publish, or has taken long.
 fn parse_some(
     tasks: &mut IntoIter<(ParseTask, Option<Arc<Job>>)>,
     max_decoded: usize,
+    pdf_limits: seine_pdf::Limits,
     timing: &Timing,
-) -> BTreeMap<JobId, Vec<PageOutput>> {
+) -> Result<BTreeMap<JobId, Vec<PageOutput>>> {
+    let began = Instant::now();
+    let pdf_error = Cell::new(None);
+    let read_pdf =
+        |file: &[u8]| seine_pdf::read(file, pdf_limits).map_err(|error| pdf_error.set(Some(error))).unwrap_or_default();
     let mut by_job: BTreeMap<JobId, Vec<PageOutput>> = BTreeMap::new();
     let mut output_bytes = 0;
     while output_bytes < MAX_OUTPUT_BYTES
+        && (by_job.is_empty() || began.elapsed() < PUBLISH_EVERY)
         && let Some((task, job)) = tasks.next()
     {
         let ParseTask { page, purpose } = task;
         let started = Instant::now();
         let options = job.as_ref().map(|job| &job.options);
-        let (result, links) = seine_content::read(&page, ParseOptions::new(options, max_decoded));
+        let (result, links) =
+            seine_content::read_with_pdfs(&page, ParseOptions::new(options, max_decoded), Some(&read_pdf));
+        // The machine could not start the reader, or has stopped it. The page is tried again.
+        if let Some(error) = pdf_error.take() {
+            return Err(TransientError::mark(error));
+        }
         let rendering_options = options.filter(|options| options.renders() && purpose == Purpose::Crawl);
         let choice = rendering_options.and_then(|options| render_choice::choose(&page, &result, options, max_decoded));
         timing.observe(started.elapsed());
@@ -148,5 +167,5 @@ fn parse_some(
         let render_choice = choice.map(|choice| Box::new((page, choice)));
         outputs.push(PageOutput { render_choice, ..purpose.output(result, links) });
     }
-    by_job
+    Ok(by_job)
 }

@@ -98,6 +98,7 @@ fn page_and_verdict(job: &Job, number: u64, html: String) -> (Page, Verdict) {
         facts: facts.clone(),
         headers: vec![("content-type".into(), "text/html; charset=utf-8".into())],
         extract: None,
+        extract_rules: None,
         cookies_hash: None,
         has_secret_cookies: false,
         rendering: None,

@@ -258,6 +258,7 @@ impl<'a> Driver<'a> {
     async fn learn_robots(&mut self, job: usize, url: &str) {
         let (origin, delay, _) = origin_of(url);
         let update = RobotsUpdate {
+            awaits_tdmrep: false,
             job: self.jobs[job].job.id.clone(),
             origin: origin.to_owned(),
             shared: true,

@@ -4,7 +4,7 @@ use seine_content::login_form::{FormPage, LoginForm};
 use seine_content::outline::Outline;
 use seine_content::{ParseOptions, body};
 use seine_model::AGENT;
-use seine_model::job::{Extract, JobId, JobOptions};
+use seine_model::job::{Extract, ExtractMode, ExtractRules, Extraction, JobId, JobOptions};
 use seine_model::message::{Page, wire};
 use seine_model::row::ParseResult;
 use seine_model::url::{self, Lineage, MAX_URL_LENGTH, Source};
@@ -37,6 +37,15 @@ pub fn text(html: &[u8]) {
     for extract in [Extract::Text, Extract::Markdown] {
         read(&Page { extract: Some(extract), ..page.clone() });
     }
+    // The input's first line is tried as a selector, on the rest.
+    let selector = String::from_utf8_lossy(html).lines().next().unwrap_or_default().to_owned();
+    let fields = [("first".to_owned(), selector.clone()), ("all[]".to_owned(), "a@href".to_owned())].into();
+    for mode in [ExtractMode::Precision, ExtractMode::Recall, ExtractMode::All] {
+        let rules = ExtractRules { mode, ..ExtractRules::default() };
+        read(&page.clone().with_extraction(Extraction { form: Some(Extract::Markdown), rules: Some(rules.into()) }));
+    }
+    let rules = ExtractRules { select: vec![selector], fields, ..ExtractRules::default() };
+    read(&page.with_extraction(Extraction { form: Some(Extract::Text), rules: Some(rules.into()) }));
 }
 
 pub fn form(html: &[u8]) {
@@ -49,13 +58,16 @@ pub fn form(html: &[u8]) {
 }
 
 pub fn robots(file: &[u8]) {
-    let policy = RobotsPolicy::Rules(RobotsRules::parse(file, AGENT));
+    let mut rules = RobotsRules::parse_with_tokens(file, AGENT, &["GPTBot".to_owned()]);
+    rules.opt_outs.set_tdmrep(file);
+    let policy = RobotsPolicy::Rules(rules);
     let stored: RobotsPolicy = serde_json::from_str(&serde_json::to_string(&policy).unwrap()).unwrap();
     assert_eq!(stored, policy);
     // The file's own words are the paths that its rules are likeliest to match.
     for word in String::from_utf8_lossy(file).split_whitespace().filter(|word| word.starts_with('/')).take(8) {
         if let Some(url) = url::parse(&format!("http://example.com{word}")) {
             policy.check(url::path_and_query(&url)).ok();
+            policy.opt_outs(url::path_and_query(&url));
         }
     }
 }

@@ -90,16 +90,17 @@ impl Client {
         self.read(self.send(request).await?).await
     }
 
-    /// Gives the number of bytes.
+    /// `more` has the other parameters of the route. Gives the number of bytes.
     pub async fn export(
         &self,
         id: &JobId,
         format: Format,
         filter: &Filter,
+        more: &[(&str, Option<&str>)],
         mut out: impl Write,
     ) -> anyhow::Result<u64> {
         let request = self.request(Method::GET, &["jobs", id.as_str(), "export"]);
-        let mut response = self.send(request.query(&[("format", format)]).query(filter)).await?;
+        let mut response = self.send(request.query(&[("format", format)]).query(filter).query(more)).await?;
         let mut bytes = 0;
         let broken = "the export broke off: see the server's log, or run `seine verify`";
         while let Some(chunk) = response.chunk().await.ok().context(broken)? {

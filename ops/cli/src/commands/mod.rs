@@ -3,9 +3,12 @@
 pub mod check;
 pub mod crawl;
 pub mod export;
+pub mod extract;
 pub mod frontier;
+pub mod get;
 mod go_on;
 pub mod jobs;
+pub mod nats_url;
 pub mod probe;
 pub mod replay;
 pub mod report;

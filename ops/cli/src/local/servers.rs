@@ -29,12 +29,16 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    pub fn nats_url(&self) -> String {
+        format!("nats://seine:{}@127.0.0.1:{}", self.secret, self.nats_port)
+    }
+
     fn redis_url(&self) -> String {
         format!("redis://:{}@127.0.0.1:{}", self.secret, self.redis_port)
     }
 
     pub fn apply(&self, settings: &mut Settings) {
-        settings.nats.url = Some(format!("nats://seine:{}@127.0.0.1:{}", self.secret, self.nats_port));
+        settings.nats.url = Some(self.nats_url());
         settings.redis.url = Some(self.redis_url());
         // NATS need not keep pages for a replay, since the WARCs are on the same disk.
         settings.nats.replay_window.0 = 0;

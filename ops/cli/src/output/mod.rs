@@ -2,6 +2,9 @@
 
 mod destination;
 mod file_name;
+mod lines;
+mod markdown_folder;
+mod shards;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -11,6 +14,9 @@ use flate2::write::GzEncoder;
 use self::destination::Destination;
 use self::file_name::Compression;
 pub use self::file_name::FileName;
+pub use self::lines::EachLine;
+pub use self::markdown_folder::MarkdownFolder;
+pub use self::shards::Shards;
 
 pub struct Output {
     encoder: Encoder,
@@ -55,5 +61,15 @@ impl Output {
             Encoder::Zstd(encoder) => encoder.finish()?,
         };
         destination.keep()
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
     }
 }

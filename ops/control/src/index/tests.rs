@@ -48,6 +48,7 @@ fn verdict(n: u64) -> Part {
         original: None,
     });
     Part::Verdict(Box::new(Verdict {
+        opt_outs: Vec::new(),
         capture: n.to_string(),
         url: format!("https://example.com/{n:02}"),
         lineage: Lineage::seed(false),

@@ -130,9 +130,9 @@ impl Import<'_> {
         Ok(is_whole)
     }
 
-    async fn send(&self, mut page: Page) -> Result<Verdict> {
+    async fn send(&self, page: Page) -> Result<Verdict> {
+        let mut page = page.with_extraction(self.job.options.extraction());
         page.capture = format!("{}.{}", self.job.id, self.progress.sent.get());
-        page.extract = self.job.options.extract;
         if url::split_origin(&page.url).1 == "/robots.txt" {
             page.lineage.kind = Kind::Robots;
         }
@@ -152,6 +152,7 @@ impl Import<'_> {
             fetched_at: Some(page.fetched_at),
             total_ms: None,
             delay_ms: 0,
+            opt_outs: Vec::new(),
             response: Some(page.facts),
         })
     }

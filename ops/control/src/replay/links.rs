@@ -72,7 +72,7 @@ impl Replay {
             to: &id,
             name,
             links_only: true,
-            extract: None,
+            extraction: Default::default(),
         };
         summary.push(format!(
             "Replayed the links of {}.",

@@ -42,7 +42,7 @@ pub struct ReplayRequest {
     /// Only pages of this domain or host, and of those below it.
     #[schema(example = "example.com")]
     pub domain: Option<String>,
-    /// `extract` for pages, and wider rules for links.
+    /// The options for text and fields for pages, and wider rules for links.
     #[serde(default)]
     pub options: Changes,
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 use jiff::Timestamp;
-use seine_model::job::{JobId, JobOptions, JobStatus};
+use seine_model::job::{JobId, JobStatus};
 use seine_model::row::Row;
 use seine_recovery::{PageSender, SelectedPages};
 
@@ -29,7 +29,9 @@ struct RowBefore {
 }
 
 fn content_hash(hasher: &RandomState, row: &Row) -> u64 {
-    hasher.hash_one((&row.text, &row.title, &row.language, &row.canonical, &row.redirect_to, row.noindex))
+    let declared = (&row.title, &row.language, &row.canonical, &row.redirect_to, row.noindex, &row.opt_outs);
+    let metadata = (&row.headline, &row.description, &row.author, &row.published, &row.license, &row.json_ld);
+    hasher.hash_one((&row.text, &row.fields, declared, metadata))
 }
 
 fn has_text(row: &Row) -> bool {
@@ -42,9 +44,10 @@ impl Replay {
         let id = &job.id;
         let options = changes.apply(&job.options)?;
         let archive = control.archive().await?;
-        let extract = options.extract;
-        if !options.is_same_as(&JobOptions { extract, ..job.options.clone() }) {
-            let mend = "of the job options, only --extract applies to pages: `seine replay links` takes the rest";
+        let extract = options.text_form();
+        if !options.is_same_as(&job.options.clone().with_extraction_of(&options)) {
+            let mend = "of the job options, only --extract, --extract-mode, --select, --drop, --no-markdown-links and \
+                        --field apply to pages: `seine replay links` takes the rest";
             return Err(Error::BadInput(mend.to_owned()));
         }
         let hasher = RandomState::new();
@@ -75,7 +78,7 @@ impl Replay {
             to: id,
             name,
             links_only: false,
-            extract,
+            extraction: options.extraction(),
         };
         let sources = describe_sources(sender.replay(selection).await?, id);
         if job.state.has_ended() && control.bus.dead_letters(id).await?.is_empty() {

@@ -27,6 +27,24 @@ pub const EXTRACT: Field = Field::new(
     "Keep each page's text",
     Choice(&[("", "No"), ("text", "As plain text"), ("markdown", "As Markdown")]),
 );
+pub const EXTRACT_MODE: Field = Field::new(
+    "extract_mode",
+    "How much text",
+    Choice(&[
+        ("precision", "Only what is certain"),
+        ("balanced", "The main content"),
+        ("recall", "Also what is in doubt"),
+        ("all", "The whole page"),
+    ]),
+);
+pub const SELECT: Field =
+    Field::new("select", "Take text only from", Lines).placeholder("article .body").hint("CSS selectors, one a line.");
+pub const DROP: Field =
+    Field::new("drop", "Leave out of the text", Lines).placeholder(".byline").hint("CSS selectors.");
+pub const FIELDS: Field = Field::new("fields", "Fields to pick", Lines)
+    .placeholder("price=.price")
+    .hint("name=selector or name=selector@attribute. name[] takes every match.");
+pub const MARKDOWN_LINKS: Field = Field::new("markdown_links", "Keep links in Markdown", Switch);
 pub const MAX_PAGES: Field = Field::new("max_pages", "Page limit", Number).placeholder("None");
 pub const MAX_DEPTH: Field = Field::new("max_depth", "Depth limit", Number)
     .placeholder("100, not counting paging")
@@ -63,7 +81,12 @@ pub const MORE: &[Field] = &[
         .hint("URLs or patterns."),
     Field::new("ignore_params", "Ignore parameters", Lines).hint("URLs that differ only in these are one page."),
     TRAP_LIMIT,
+    Field::new("robots_tokens", "Also obey robots.txt for", Lines).placeholder("GPTBot").hint("Crawlers, one a line."),
     EXTRACT,
+    EXTRACT_MODE,
+    SELECT,
+    DROP,
+    FIELDS,
     Field::new(
         "render",
         "Run pages' scripts",
@@ -111,6 +134,7 @@ pub const SWITCHES: &[Field] = &[
     Field::new("assets", "Fetch styles, scripts and images", Switch),
     Field::new("check_links", "Check every link", Switch),
     Field::new("skip_hidden", "Skip hidden links", Switch),
+    MARKDOWN_LINKS,
     Field::new("warm_cache", "Warm the CDN's cache", Switch),
     Field::new("screenshots", "Take screenshots", Switch),
     Field::new("audit", "Audit a sample with Lighthouse", Switch),
@@ -133,6 +157,9 @@ pub fn written(options: &JobOptions) -> Vec<(String, String)> {
         let value = match value {
             Value::Null => continue,
             Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join("\n"),
+            Value::Object(pairs) => {
+                pairs.iter().map(|(name, value)| format!("{name}={}", text(value))).collect::<Vec<_>>().join("\n")
+            }
             value => text(&value),
         };
         if !value.is_empty() {
@@ -193,6 +220,7 @@ fn read(field: &Field, text: &str) -> Result<Value, &'static str> {
     match field.name {
         "headers" => return read_pairs(text, ':').ok_or("write each as `Name: value`"),
         "login_fields" => return read_pairs(text, '=').ok_or("write each as `name=value`"),
+        "fields" => return read_pairs(text, '=').ok_or("write each as `name=selector`"),
         "cookie_file" | "page_views" => return Ok(text.into()),
         _ => {}
     }
@@ -216,7 +244,7 @@ fn read_pairs(text: &str, separator: char) -> Option<Value> {
     let mut pairs = Map::new();
     for line in filled_lines(text) {
         let (name, value) = line.split_once(separator)?;
-        pairs.insert(name.to_owned(), value.trim().into());
+        pairs.insert(name.trim_end().to_owned(), value.trim().into());
     }
     Some(pairs.into())
 }

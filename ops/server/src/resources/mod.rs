@@ -3,6 +3,7 @@
 mod browser_files;
 mod domains;
 mod events;
+mod followed_rows;
 mod frontier;
 mod jobs;
 mod lifecycle;

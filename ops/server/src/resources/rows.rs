@@ -15,7 +15,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use seine_archive::SortedFile;
 use seine_control::catalog::page_size;
 use seine_control::{Control, Error};
-use seine_export::{Filter, Format, Verification, export};
+use seine_export::{Columns, Filter, Format, Verification, check_following, export};
 use seine_model::row::Row;
 use seine_reports::Cursor;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ use tokio::task::spawn_blocking;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{JobPath, Routes};
+use super::{JobPath, Routes, followed_rows};
 use crate::console::answer_cache::DependsOn;
 use crate::own_thread::on_own_thread;
 use crate::paging::{Paging, source_of_page};
@@ -44,6 +44,13 @@ pub struct Export {
     #[serde(default)]
     #[param(inline)]
     format: Format,
+    /// The fields of a row to give, with commas between them. `fields.NAME` is one of the job's fields.
+    columns: Option<String>,
+    /// Give each row as it comes, as JSON Lines, until the job has ended. Each row then has a `cursor`.
+    #[serde(default)]
+    follow: bool,
+    /// With `follow`, give only the rows after the one that has this cursor.
+    cursor: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -109,6 +116,7 @@ fn page_as_json(sorted: &SortedFile, after: &Cursor, limit: usize) -> anyhow::Re
         (String = "text/x-cdxj"),
         ("application/wacz"),
         (String = "application/xml"),
+        ("application/zip"),
     )),
 ))]
 pub async fn export_job(
@@ -119,13 +127,24 @@ pub async fn export_job(
 ) -> Result<impl IntoResponse> {
     let format = query.format;
     let selection = filter.parse().map_err(Error::BadInput)?;
+    let columns = Columns::parse(query.columns.as_deref()).map_err(Error::BadInput)?;
+    columns.check(format).map_err(Error::BadInput)?;
+    let start = query.cursor.as_deref().map(str::parse).transpose().map_err(Error::BadInput)?;
+    if start.is_some() && !query.follow {
+        return Err(Error::BadInput("`cursor` goes only with `follow`".to_owned()).into());
+    }
     let job = control.as_archived(&path.id).await?;
     let attachment = format!("attachment; filename=\"{}.{}\"", job.id, format.extension());
+    let headers = [(CONTENT_TYPE, format.media_type().to_owned()), (CONTENT_DISPOSITION, attachment)];
+    if query.follow {
+        check_following(format, &selection).map_err(Error::BadInput)?;
+        return Ok((headers, followed_rows::body(control, job, selection, columns, start)?));
+    }
     let id = job.id.clone();
     let (sender, receiver) = sync_channel(CHUNKS_AHEAD);
     let writing = Box::pin(on_own_thread(async move || {
         let mut chunks = Chunks { sender, held: Vec::new() };
-        export(control.archive().await?, &job, format, &selection, &mut chunks).await?;
+        export(control.archive().await?, &job, format, &selection, &columns, &mut chunks).await?;
         Ok(chunks.send().map_err(anyhow::Error::from)?)
     }));
     // An error breaks the response off, so that a part cannot pass for the whole.
@@ -138,7 +157,6 @@ pub async fn export_job(
     );
     // Most errors come before the first row, while they can still be told.
     let first = chunks.next().await.transpose()?;
-    let headers = [(CONTENT_TYPE, format.media_type().to_owned()), (CONTENT_DISPOSITION, attachment)];
     let rest = chunks.inspect_err(move |error| tracing::warn!("the export of {id} has broken off: {error}"));
     Ok((headers, Body::from_stream(stream::iter(first.map(Ok)).chain(rest))))
 }

@@ -86,7 +86,7 @@ impl Join {
     }
 }
 
-fn rank(parsed: &ParseResult) -> ParseRank<'_> {
+pub(super) fn rank(parsed: &ParseResult) -> ParseRank<'_> {
     ParseRank::new(parsed.rendering.as_deref(), parsed.run.as_deref())
 }
 

@@ -236,6 +236,7 @@ mod tests {
                 let text = Some("x".repeat(n * SHARD_BUFFER_BYTES / 200));
                 let parsed = ParseResult { capture: n.to_string(), title, text, ..Default::default() };
                 let verdict = Verdict {
+                    opt_outs: Vec::new(),
                     capture: n.to_string(),
                     url: format!("/{n}"),
                     lineage: Lineage::seed(false),

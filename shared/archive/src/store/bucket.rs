@@ -209,11 +209,11 @@ impl Bucket {
         }
     }
 
-    pub(crate) fn list<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<Listing>> {
+    pub(crate) fn list<'a>(&'a self, path: &'a str, after: &'a str) -> BoxFuture<'a, Result<Listing>> {
         Box::pin(async move {
             let mut retries = self.reads.retries();
             loop {
-                match self.list_once(path).await {
+                match self.list_once(path, after).await {
                     Ok(listing) => return Ok(listing),
                     Err(failure) => retries.wait(failure).await?,
                 }
@@ -221,10 +221,11 @@ impl Bucket {
         })
     }
 
-    async fn list_once(&self, path: &str) -> Result<Listing, Failure> {
+    async fn list_once(&self, path: &str, after: &str) -> Result<Listing, Failure> {
         let prefix = self.key(&format!("{path}/"));
         let name = |key: Option<&str>| Some(key?.strip_prefix(&prefix)?.trim_end_matches('/').to_owned());
         let request = self.client.list_objects_v2().bucket(&self.name).prefix(&prefix).delimiter("/");
+        let request = request.set_start_after((!after.is_empty()).then(|| format!("{prefix}{after}")));
         let mut listing = Listing::default();
         let mut token = None;
         let mut retries = self.reads.retries();
@@ -269,7 +270,7 @@ impl Bucket {
 
     pub(crate) fn clear<'a>(&'a self, path: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            for name in self.list(path).await?.files {
+            for name in self.list(path, "").await?.files {
                 let request = self.client.delete_object().bucket(&self.name).key(self.key(&format!("{path}/{name}")));
                 request.send().await.map_err(|error| self.describe_failure(&error))?;
             }

@@ -108,12 +108,18 @@ impl Store {
     }
 
     /// Sorted by name.
-    #[boxed]
     pub(crate) async fn list(&self, path: &str) -> Result<Listing> {
+        self.list_after(path, "").await
+    }
+
+    /// The same, but of the files only those whose names sort after `name`.
+    #[boxed]
+    pub(crate) async fn list_after(&self, path: &str, name: &str) -> Result<Listing> {
         let mut listing = match &self.backend {
             Backend::Folder(folder) => self.call("list", path, Box::pin(folder.list(path))).await?,
-            Backend::Bucket(bucket) => self.call("list", path, bucket.list(path)).await?,
+            Backend::Bucket(bucket) => self.call("list", path, bucket.list(path, name)).await?,
         };
+        listing.files.retain(|file| file.as_str() > name);
         listing.folders.sort();
         listing.files.sort();
         Ok(listing)

@@ -174,6 +174,7 @@ fn read_page(
         fetched_at: warc.text("warc-date").and_then(|date| date.parse().ok()).unwrap_or_default(),
         facts,
         extract: None,
+        extract_rules: None,
         cookies_hash: None,
         has_secret_cookies: false,
         rendering: None,

@@ -71,6 +71,10 @@ pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
     if let Some(ip) = &ip {
         fields.push(("WARC-IP-Address", ip));
     }
+    let identified_type = seine_content::identified_type(page);
+    if let Some(identified_type) = &identified_type {
+        fields.push(("WARC-Identified-Payload-Type", identified_type));
+    }
     if page.lineage.kind == Kind::Link {
         fields.push(("WARC-Truncated", "unspecified"));
     } else if let Some(truncation) = page.facts.truncated {
@@ -254,6 +258,7 @@ mod tests {
             headers: headers.iter().map(|(name, value)| (name.to_string(), Bytes::from(*value))).collect(),
             body: seine_content::body::wrap(Bytes::copy_from_slice(payload), encoded.then_some("gzip")),
             extract: None,
+            extract_rules: None,
             cookies_hash: None,
             has_secret_cookies: false,
         };

@@ -7,8 +7,8 @@ use encoding_rs::UTF_8;
 use super::{Detail, Outline, Reference, ReferenceKind};
 use crate::assets::{self, MAX_CSS_BYTES};
 use crate::directives::refresh_target;
-use crate::markup::{HtmlToken, Markup};
 use crate::scan::{MAX_LINKS, StreamedTag, Tag, has_rel, is_followed};
+use seine_html::markup::{HtmlToken, Markup};
 
 const MAX_TEXT_CHARS: usize = 200;
 const MAX_DESCRIPTION_CHARS: usize = 1000;

@@ -9,6 +9,7 @@ use crate::resolve::MAX_LINK_BYTES;
 fn page(status: u16, headers: &[(&str, &'static str)], body: &[u8]) -> Page {
     let content_type = headers.iter().find(|(name, _)| *name == "content-type").map(|(_, value)| value.to_string());
     Page {
+        extract_rules: None,
         rendering: None,
         job: "job".to_owned().try_into().unwrap(),
         capture: "0-a.0".into(),

@@ -64,6 +64,8 @@ pub struct Scan {
     pub canonical: Option<String>,
     pub language: Option<String>,
     pub robots: RobotsDirectives,
+    /// The content of the meta tag `tdm-reservation`.
+    pub tdm_reservation: Option<String>,
     /// A limit has left some out.
     pub has_more_links: bool,
     /// It was read only up to where too many elements were open.
@@ -267,13 +269,16 @@ impl Scan {
     }
 
     fn add_meta(&mut self, tag: &dyn Tag) {
-        let is = |name: &str, wanted: &[&str]| {
-            tag.get(name).is_some_and(|value| wanted.iter().any(|word| word.eq_ignore_ascii_case(value.trim())))
+        let is = |value: &Option<String>, wanted: &[&str]| {
+            value.as_ref().is_some_and(|value| wanted.iter().any(|word| word.eq_ignore_ascii_case(value.trim())))
         };
         let content = || tag.get("content").unwrap_or_default();
-        if is("name", &["robots", AGENT]) {
+        let name = tag.get("name");
+        if is(&name, &["robots", AGENT]) {
             self.robots.add(&content());
-        } else if is("http-equiv", &["refresh"]) {
+        } else if is(&name, &["tdm-reservation"]) {
+            self.tdm_reservation = Some(content());
+        } else if is(&tag.get("http-equiv"), &["refresh"]) {
             let content = content();
             let target = refresh_target(&content).map(str::to_owned);
             if self.moves_to.is_none() && is_prompt_refresh(&content) {

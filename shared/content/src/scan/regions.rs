@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::markup::StartTag;
+use seine_html::markup::StartTag;
 
 const MAX_OPEN: usize = 500_000;
 /// How far out an end tag's element is looked for. Browsers nest no deeper.

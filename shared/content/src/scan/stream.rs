@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use super::regions::{OpenElements, Regions};
 use super::{ElementRole, Scan, Tag, Wanted};
 use crate::assets::MAX_CSS_BYTES;
-use crate::markup::{HtmlToken, Markup, StartTag};
+use seine_html::markup::{HtmlToken, Markup, StartTag};
 
 /// Enough for the longest title that is kept, in character references.
 const MAX_WRITTEN_TITLE_BYTES: usize = 256 << 10;

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use fastrand::Rng;
 use flate2::read::GzDecoder;
+use seine_html::dom;
 use url::Url;
 
 use super::*;
+use crate::charset;
 use crate::resolve::Resolver;
-use crate::{charset, dom};
 
 const ALL: Wanted = Wanted { regions: &[Region::Header, Region::Footer, Region::Hidden], assets: true };
 

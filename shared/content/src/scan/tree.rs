@@ -1,9 +1,9 @@
 //! The same findings from the tree that html5ever builds, as a browser would.
 
 use html5ever::ns;
+use seine_html::dom::{self, ArenaNode};
 
 use super::{Regions, Scan, Tag, Wanted};
-use crate::dom::{self, ArenaNode};
 
 /// Links count also where the tree has no place for them, as in the stream: a `frame` without its `frameset`, say.
 /// `None` if the whole tree would cost too much.

@@ -39,15 +39,15 @@ function robots.fresh_for(job, entry)
   end
 end
 
--- A robots.txt URL is counted, and gets a row, only the first time that a job asks for it.
-function robots.queue_request(job, name, id, entry)
+-- A robots.txt URL is counted, and gets a row, only the first time that a job asks for it. A TDMRep file never does.
+function robots.queue_request(job, name, id, entry, is_for_tdmrep)
   if call('HEXISTS', job.entries_key, id) == 1 then
     return
   end
   -- Only to fail here, before anything is written, if the queue is damaged.
   queues.length(job.id, name)
   turns.join(job.id, name)
-  entry[entries.COUNTED] = call('SADD', key('robots-seen', job.id), entry[entries.URL]) == 1
+  entry[entries.COUNTED] = not is_for_tdmrep and call('SADD', key('robots-seen', job.id), entry[entries.URL]) == 1
   jobs.count(job, 'admitted', entry[entries.COUNTED] and 1 or 0)
   entries.store(job, id, entry)
   call('ZADD', key('queue', job.id, name), queues.ROBOTS_RANK, id)

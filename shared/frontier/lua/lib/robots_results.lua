@@ -30,11 +30,12 @@ end
 local function queue_hop(task)
   local job = jobs.load(task.job)
   if job.mode ~= 'ended' then
-    robots.queue_request(job, task.domain, task.id, task.entry)
+    robots.queue_request(job, task.domain, task.id, task.entry, task.is_for_tdmrep)
   end
 end
 
--- Queues the request to which a robots.txt redirects. The task has `job`, `domain`, `id` and `entry`.
+-- Queues the request that follows that for a robots.txt: its redirect, or the TDMRep file.
+-- The task has `job`, `domain`, `id`, `entry` and `is_for_tdmrep`.
 function robots_results.queue_hop_or_stall(task)
   if not isolation.try(task.job, 'cannot follow a redirect of robots.txt', queue_hop, task) then
     task.kind = 'robots_hop'

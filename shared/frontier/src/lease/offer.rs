@@ -106,6 +106,8 @@ impl Frontier {
             }
         }
         Some(Visit {
+            robots_tokens: Vec::new(),
+            reads_tdmrep: false,
             job: offered.job,
             lease: offered.lease,
             domain: offered.domain,

@@ -110,6 +110,7 @@ impl QueueEntry {
             request: self.request.and_then(|request| serde_json::from_str(&request).ok()),
         };
         Target {
+            opt_outs: Vec::new(),
             url: self.url,
             lineage,
             attempts: self.attempts,

@@ -38,17 +38,20 @@ pub struct RobotsUpdate {
     /// The Crawl-delay, in milliseconds.
     pub delay: u64,
     pub rules: String,
+    /// The URLs go on waiting, for a second update that has the origin's TDMRep file too.
+    pub awaits_tdmrep: bool,
 }
 
-/// The next request on the way to `origin`'s robots.txt.
+/// The next request on the way to `origin`'s rules: where its robots.txt redirects, or its TDMRep file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RobotsHop {
-    /// Of the response that redirects. It names the hop, so that it is queued once.
+    /// Of the response before it. It names the hop, so that it is queued once.
     pub capture: String,
     pub job: JobId,
     pub origin: String,
     pub url: Url,
     pub lineage: Lineage,
+    pub is_for_tdmrep: bool,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -57,7 +60,7 @@ pub struct RobotsQuery<'a> {
     pub origin: &'a str,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct StoredRobots {
     pub edition: u64,
     pub rules: String,
@@ -94,6 +97,7 @@ struct QueuedHop<'a> {
     domain: &'a str,
     id: &'a str,
     entry: QueueEntry,
+    is_for_tdmrep: bool,
 }
 
 #[derive(Serialize)]
@@ -120,7 +124,7 @@ impl Frontier {
         for hop in hops {
             let domain = url::domain(&hop.url);
             let entry = QueueEntry::new(hop.url.as_str(), &hop.lineage, Some(&hop.origin));
-            let queued = QueuedHop { job: &hop.job, domain, id: &hop.capture, entry };
+            let queued = QueuedHop { job: &hop.job, domain, id: &hop.capture, entry, is_for_tdmrep: hop.is_for_tdmrep };
             inputs.entry(self.partition_of_domain(domain)).or_default().hops.push(queued);
         }
         for input in inputs.values_mut() {

@@ -1,13 +1,12 @@
 //! What a user can ask of a job.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::duration::HumanDuration;
-use crate::job::{Credentials, FieldError, RenderMode, ScopeKind, account_of};
+use crate::job::{Credentials, Extract, ExtractMode, FieldError, RenderMode, ScopeKind, account_of};
 use crate::url::{Pattern, SITEMAP_URL_PRIORITY, Seed};
 use crate::{AGENT, VERSION};
 
@@ -71,6 +70,16 @@ pub struct JobOptions {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page_views: Option<String>,
     pub extract: Option<Extract>,
+    pub extract_mode: ExtractMode,
+    /// CSS selectors for the content to keep, in place of what Seine would choose.
+    pub select: Vec<String>,
+    /// CSS selectors for what to leave out of the text.
+    pub drop: Vec<String>,
+    /// Without it, Markdown has only the text of links, and no images.
+    pub markdown_links: bool,
+    /// By name, a CSS selector or `SELECTOR@attribute`. A name that ends with `[]` gets every match.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub fields: BTreeMap<String, String>,
     pub render: RenderMode,
     /// Render only the pages that match one of these.
     #[schema(value_type = Vec<String>)]
@@ -85,6 +94,8 @@ pub struct JobOptions {
     pub contact: Option<String>,
     /// Seine's own name is appended to it.
     pub user_agent: Option<String>,
+    /// Other crawlers, such as `GPTBot`, whose groups in robots.txt are obeyed too.
+    pub robots_tokens: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
     /// `name:password`, for HTTP Basic. It is never shown.
@@ -118,34 +129,6 @@ pub enum WebhookFormat {
     Slack,
 }
 
-/// The form of a row's `text`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase", try_from = "String")]
-pub enum Extract {
-    Text,
-    Markdown,
-}
-
-impl FromStr for Extract {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "text" => Ok(Self::Text),
-            "markdown" => Ok(Self::Markdown),
-            _ => Err(format!("`{text}` cannot be extracted: choose text or markdown")),
-        }
-    }
-}
-
-impl TryFrom<String> for Extract {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
 impl Default for JobOptions {
     fn default() -> Self {
         Self {
@@ -177,6 +160,11 @@ impl Default for JobOptions {
             allow_broken: Vec::new(),
             page_views: None,
             extract: None,
+            extract_mode: ExtractMode::Balanced,
+            select: Vec::new(),
+            drop: Vec::new(),
+            markdown_links: true,
+            fields: BTreeMap::new(),
             render: RenderMode::Never,
             render_include: Vec::new(),
             screenshots: false,
@@ -185,6 +173,7 @@ impl Default for JobOptions {
             since_job: None,
             contact: None,
             user_agent: None,
+            robots_tokens: Vec::new(),
             headers: BTreeMap::new(),
             user: None,
             login_url: None,
@@ -209,6 +198,7 @@ impl JobOptions {
         self.validate_link_rules()?;
         self.validate_own_site()?;
         self.validate_audit()?;
+        self.validate_extraction()?;
         for (name, value) in &self.headers {
             validate_header(name, value)?;
         }

@@ -53,7 +53,9 @@ impl JobOptions {
     /// Whether the job may get another robots.txt than other jobs do, so that none may go by another's.
     pub fn has_own_robots(&self) -> bool {
         let reaches_another_server = self.insecure || !self.resolve.is_empty();
-        self.has_credentials() || self.user_agent.is_some() || self.ignore_robots || reaches_another_server
+        // A job that extracts stores the site's TDMRep file with its rules.
+        let reads_it_otherwise = self.ignore_robots || !self.robots_tokens.is_empty() || self.extracts();
+        self.has_credentials() || self.user_agent.is_some() || reads_it_otherwise || reaches_another_server
     }
 
     pub(super) fn validate_own_site(&self) -> Result<(), FieldError> {

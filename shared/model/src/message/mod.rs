@@ -14,5 +14,6 @@ pub use self::links::{Fingerprint, LinkGroup, Links, PageFinding, URLS_A_GROUP};
 pub use self::page::{Body, Page, RenderStep, Replay};
 pub use self::records::Records;
 pub use self::visit::{
-    Attempt, FetchResult, LeaseId, MAX_ROBOTS_BYTES, Permission, Response, RobotsResponse, Target, Visit, VisitReport,
+    Attempt, FetchResult, LeaseId, MAX_ROBOTS_BYTES, Permission, Response, RobotsResponse, TDMREP_PATH, Target, Visit,
+    VisitReport,
 };

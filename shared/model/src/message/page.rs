@@ -4,7 +4,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Extract, JobId};
+use crate::job::{Extract, ExtractRules, Extraction, JobId};
 use crate::row::{Rendering, ResponseFacts};
 use crate::url::{self, Lineage, Url};
 
@@ -21,6 +21,9 @@ pub struct Page {
     pub headers: Vec<(String, Bytes)>,
     /// What the parser is to put in the row's `text`.
     pub extract: Option<Extract>,
+    /// How the parser is to choose the text and the fields, unless that is by default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extract_rules: Option<Box<ExtractRules>>,
     /// For a redirect, a hash of the cookies that were sent, if any were. It tells a cookie check from a loop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cookies_hash: Option<u32>,
@@ -68,6 +71,10 @@ pub enum RenderStep {
 }
 
 impl Page {
+    pub fn with_extraction(self, extraction: Extraction) -> Self {
+        Self { extract: extraction.form, extract_rules: extraction.rules, ..self }
+    }
+
     pub fn headers<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
         self.headers.iter().filter(move |(key, _)| key == name).map(|(_, value)| &value[..])
     }

@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::job::JobId;
 use crate::message::BotWall;
-use crate::row::{CacheStatus, FetchError, PreviousCapture, Request, ResponseFacts};
+use crate::row::{CacheStatus, FetchError, OptOut, PreviousCapture, Request, ResponseFacts};
 use crate::url::{self, CookieChanges, CookieJar, Kind, Lineage};
 
 /// RFC 9309, 2.5: how much of a robots.txt is read.
 pub const MAX_ROBOTS_BYTES: usize = 500 * 1024;
+/// Where a site says which of its pages may be mined, by the W3C's TDM Reservation Protocol.
+pub const TDMREP_PATH: &str = "/.well-known/tdmrep.json";
 
 /// Names one lease. Every step of a visit carries it, so that a step under a lease that has ended is refused.
 ///
@@ -53,6 +55,12 @@ pub struct Visit {
     /// The job's `check_links`. Politeness sets it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub check_links: bool,
+    /// The job's `robots_tokens`. Politeness sets them, in a visit for a robots.txt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub robots_tokens: Vec<String>,
+    /// Whether the job asks each origin for its TDMRep file. Politeness sets it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reads_tdmrep: bool,
     /// The job's cookies for the domain.
     #[serde(default, skip_serializing_if = "CookieJar::is_empty")]
     pub cookies: CookieJar,
@@ -81,11 +89,19 @@ pub struct Target {
     pub robots_edition: u64,
     #[serde(rename = "clearance")]
     pub permission: Permission,
+    /// Those that the origin's robots.txt and TDMRep file have for the URL. Politeness sets them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub opt_outs: Vec<OptOut>,
 }
 
 impl Target {
     pub fn origin(&self) -> &str {
         url::split_origin(&self.url).0
+    }
+
+    /// The request that follows that for robots.txt, in a job that extracts. It has the same kind.
+    pub fn is_for_tdmrep(&self) -> bool {
+        self.robots_for.is_some() && self.lineage.hops == 0 && url::split_origin(&self.url).1 == TDMREP_PATH
     }
 
     /// Whether requesting it would count against `max_pages`.

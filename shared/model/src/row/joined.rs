@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 
 use crate::job::JobId;
 use crate::row::{
-    CacheStatus, Outcome, ParseResult, Probe, Reason, ReasonCode, Rendering, Verdict, WarcIndexEntry, WarcLocation,
-    join_rules,
+    CacheStatus, Fields, OptOut, Outcome, ParseResult, Probe, Reason, ReasonCode, Rendering, SimHash, Verdict,
+    WarcIndexEntry, WarcLocation, join_rules,
 };
 use crate::url::{Kind, Lineage, Source};
 
@@ -70,6 +70,21 @@ pub struct Row {
     pub dom_warc_offset: Option<u64>,
     pub dom_warc_length: Option<u64>,
     pub screenshot_file: Option<String>,
+    pub headline: Option<String>,
+    pub description: Option<String>,
+    pub author: Option<String>,
+    pub published: Option<String>,
+    pub license: Option<String>,
+    pub json_ld: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    pub fields: Option<Fields>,
+    pub detected_language: Option<String>,
+    pub words: Option<u32>,
+    pub text_digest: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pub simhash: Option<SimHash>,
+    #[serde(default)]
+    pub opt_outs: Vec<OptOut>,
 }
 
 impl Row {
@@ -126,6 +141,12 @@ impl Row {
         join_rules::is_content(self.status, self.original_warc_file.is_some(), self.reason.as_ref())
     }
 
+    /// A page that search engines may list under this URL.
+    pub fn is_indexable(&self) -> bool {
+        let is_canonical = self.canonical.as_ref().is_none_or(|canonical| *canonical == self.url);
+        self.kind == Kind::Page && self.is_content() && is_canonical && !self.noindex
+    }
+
     /// Makes the row of a verdict from the other parts of its capture. [`join_rules`] says which parts those are.
     pub fn join(
         job: &JobId,
@@ -143,6 +164,10 @@ impl Row {
         let rendering = parsed.rendering.as_deref();
         let rendered = rendering.is_some_and(|rendering| rendering.is_rendered);
         let dom = dom.filter(|_| rendered);
+        let mut opt_outs = verdict.opt_outs;
+        opt_outs.retain(|opt_out| !(parsed.grants_mining && *opt_out == OptOut::TdmReservation));
+        opt_outs.extend(parsed.opt_outs);
+        let extracted = parsed.extracted.map(|extracted| *extracted).unwrap_or_default();
         Self {
             job: job.clone(),
             url: verdict.url,
@@ -193,6 +218,18 @@ impl Row {
             dom_warc_length: dom.as_ref().map(|dom| dom.warc_length),
             dom_warc_file: dom.map(|dom| dom.warc_file),
             screenshot_file: rendering.and_then(|rendering| rendering.screenshot.clone()),
+            headline: extracted.headline,
+            description: extracted.description,
+            author: extracted.author,
+            published: extracted.published,
+            license: extracted.license,
+            json_ld: extracted.json_ld,
+            fields: extracted.fields,
+            detected_language: extracted.detected_language,
+            words: extracted.words,
+            text_digest: extracted.text_digest,
+            simhash: extracted.simhash,
+            opt_outs: OptOut::sorted(opt_outs),
         }
     }
 }

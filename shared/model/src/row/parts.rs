@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::row::{CacheStatus, Cause, Reason, ReasonCode, Rendering, ResponseFacts};
+use crate::row::{CacheStatus, Cause, Extracted, OptOut, Reason, ReasonCode, Rendering, ResponseFacts};
 use crate::url::{Kind, Lineage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -40,6 +40,9 @@ pub struct Verdict {
     /// The least gap that was promised before this request.
     #[serde(default)]
     pub delay_ms: u64,
+    /// Those that the site's robots.txt and TDMRep file have for the URL.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub opt_outs: Vec<OptOut>,
 }
 
 impl Verdict {
@@ -110,6 +113,14 @@ pub struct ParseResult {
     /// In a job that renders, a page's result without this is only the first, and another is to come.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rendering: Option<Box<Rendering>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extracted: Option<Box<Extracted>>,
+    /// Those in the response's headers and meta tags.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub opt_outs: Vec<OptOut>,
+    /// The response says `tdm-reservation: 0`, which goes before its site's TDMRep file.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub grants_mining: bool,
 }
 
 /// Where the archiver put a capture.

@@ -32,6 +32,10 @@ pub enum ReasonCode {
     Nofollow,
     NeedsJavascript,
     NoText,
+    PdfLocked,
+    PdfDamaged,
+    /// Reading the PDF took too long, or too much memory.
+    PdfLimit,
     /// The browser gave nothing, so the row has what the plain page holds.
     RenderFailed,
     /// The row has what the browser showed, which may not be all.

@@ -7,6 +7,7 @@ mod changes;
 mod check;
 mod duplicates;
 mod links;
+mod near_duplicates;
 mod orphans;
 mod politeness;
 mod redirects;
@@ -29,7 +30,7 @@ use crate::{Crawl, Error, Result, Table};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Name {
     /// Counts, statuses, latency, sources, and dropped links by reason
     Summary,
@@ -59,6 +60,8 @@ pub enum Name {
     Links,
     /// Lighthouse's scores and vitals, for a job with --audit
     Audits,
+    /// Pages whose text is that of another page, or nearly so
+    NearDuplicates,
 }
 
 /// What the report `changes` is asked. The other reports take none of it.
@@ -92,6 +95,7 @@ impl Name {
             Self::Seo => seo::COLUMNS,
             Self::Links => links::COLUMNS,
             Self::Audits => audits::COLUMNS,
+            Self::NearDuplicates => near_duplicates::COLUMNS,
         }
     }
 
@@ -111,6 +115,7 @@ impl Name {
             Self::Seo => "SEO",
             Self::Links => "Links",
             Self::Audits => "Audits",
+            Self::NearDuplicates => "Near duplicates",
         }
     }
 
@@ -123,7 +128,7 @@ impl Name {
             Self::Changes => &["change", "url"],
             Self::Seo => &["url", "issue"],
             Self::Links => &["source_url"],
-            Self::Audits => &["url"],
+            Self::Audits | Self::NearDuplicates => &["url"],
         }
     }
 
@@ -131,6 +136,7 @@ impl Name {
     pub(crate) fn is_finding(self, line: &TableLine) -> bool {
         match self {
             Self::Broken | Self::Redirects | Self::Orphans | Self::Duplicates | Self::Changes | Self::Seo => true,
+            Self::NearDuplicates => true,
             Self::Check => line.cell("result") == "broken",
             Self::Slow => line.number("total_ms") >= SLOW_MS,
             Self::Cache => line.number("misses") > 0,
@@ -170,6 +176,7 @@ impl Crawl<'_> {
             Name::Seo => seo::fill(self, &mut table).await,
             Name::Links => links::fill(self, &mut table).await,
             Name::Audits => audits::fill(self, &mut table).await,
+            Name::NearDuplicates => near_duplicates::fill(self, &mut table).await,
         }?;
         Ok(table)
     }

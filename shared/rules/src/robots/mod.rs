@@ -2,16 +2,18 @@
 
 mod escapes;
 mod matching;
+mod opt_outs;
 mod parse;
 mod search;
 #[cfg(test)]
 mod tests;
 
-use seine_model::row::{Cause, FetchError, Reason, ReasonCode};
+use seine_model::row::{Cause, FetchError, OptOut, Reason, ReasonCode};
 use seine_model::url::{self, MAX_URL_LENGTH};
 use serde::{Deserialize, Serialize, Serializer};
 
 use self::matching::DecodedPattern;
+pub use self::opt_outs::OptOutRules;
 
 /// Sitemaps do not count against `max_pages`, so this is all that bounds the requests for them.
 const MAX_SITEMAP_LINES: usize = 1000;
@@ -37,6 +39,11 @@ pub struct RobotsRules {
     /// The file has more than `MAX_SITEMAP_LINES`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     has_more_sitemaps: bool,
+    /// For each of the job's `robots_tokens`, the rules of the groups that name it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub for_tokens: Vec<(String, Vec<Rule>)>,
+    #[serde(default, skip_serializing_if = "OptOutRules::is_empty")]
+    pub opt_outs: OptOutRules,
 }
 
 /// One `Allow` or `Disallow` line. It is stored as the array `[allows, pattern, line]`.
@@ -72,9 +79,15 @@ impl From<(bool, String, u32)> for Rule {
 }
 
 impl RobotsRules {
-    /// What is left of the file for a job that ignores it.
-    pub fn only_sitemaps(&self) -> Self {
-        Self { rules: Vec::new(), delay_ms: 0, ..self.clone() }
+    /// What is left of the file for a job that ignores it: its sitemaps and its opt-outs.
+    pub fn without_restrictions(&self) -> Self {
+        let for_tokens = self.for_tokens.iter().map(|(token, _)| (token.clone(), Vec::new())).collect();
+        Self { rules: Vec::new(), delay_ms: 0, for_tokens, ..self.clone() }
+    }
+
+    /// Whether the file was read for just these `robots_tokens`.
+    pub fn is_for(&self, tokens: &[String]) -> bool {
+        self.for_tokens.iter().map(|(token, _)| token).eq(tokens)
     }
 }
 
@@ -89,12 +102,25 @@ impl RobotsPolicy {
     /// Whether the URL may be requested. The error quotes the rule that forbids it.
     pub fn check(&self, path_and_query: &str) -> Result<(), FetchError> {
         let rules = match self {
-            Self::Rules(rules) => &rules.rules,
+            Self::Rules(rules) => rules,
             Self::Unreachable(error) => return Err(error.clone()),
         };
-        let Some(Rule { pattern, line, .. }) = matching::forbidding_rule(rules, path_and_query) else { return Ok(()) };
-        let quoted: String = pattern.chars().take(MAX_QUOTED_CHARS).collect();
-        Err(FetchError::new(Cause::Robots, format!("robots.txt line {line} says `Disallow: {quoted}`")))
+        let for_tokens = rules.for_tokens.iter().map(|(token, rules)| (Some(token), rules));
+        for (token, rules) in [(None, &rules.rules)].into_iter().chain(for_tokens) {
+            let Some(Rule { pattern, line, .. }) = matching::forbidding_rule(rules, path_and_query) else { continue };
+            let quoted: String = pattern.chars().take(MAX_QUOTED_CHARS).collect();
+            let addressee = token.map(|token| format!(" to {token}")).unwrap_or_default();
+            let detail = format!("robots.txt line {line} says `Disallow: {quoted}`{addressee}");
+            return Err(FetchError::new(Cause::Robots, detail));
+        }
+        Ok(())
+    }
+
+    pub fn opt_outs(&self, path_and_query: &str) -> Vec<OptOut> {
+        match self {
+            Self::Rules(rules) => rules.opt_outs.for_path(path_and_query),
+            Self::Unreachable(_) => Vec::new(),
+        }
     }
 }
 
@@ -103,7 +129,8 @@ impl RobotsRules {
     pub fn stored_bytes(&self) -> usize {
         const PUNCTUATION_BYTES: usize = 16;
         let mut total = 0;
-        for text in self.rules.iter().map(|rule| &rule.pattern).chain(&self.sitemaps) {
+        let for_tokens = self.for_tokens.iter().flat_map(|(_, rules)| rules);
+        for text in self.rules.iter().chain(for_tokens).map(|rule| &rule.pattern).chain(&self.sitemaps) {
             let controls = text.bytes().filter(u8::is_ascii_control).count();
             total += PUNCTUATION_BYTES + text.len() + 5 * controls;
         }

@@ -6,32 +6,51 @@ use robotstxt::RobotsParseHandler;
 use seine_model::message::MAX_ROBOTS_BYTES;
 use seine_model::url::MAX_URL_LENGTH;
 
+use super::opt_outs::{AI_CRAWLERS, OptOutRules, Signal};
 use super::{MAX_SITEMAP_LINES, RobotsRules, Rule, escapes};
 use crate::text::decode_robots;
+use crate::usage_signals;
 
 /// A year is beyond any limit that can be set, and is still a number that every reader of the stored rules can hold.
 const MAX_CRAWL_DELAY_SECONDS: f64 = 365.0 * 86_400.0;
 /// A shorter file is cheap as it is, and the console shows all its lines.
 const WORTH_COMPACTING_BYTES: usize = 16 * 1024;
+const EVERYONE: &str = "*";
 
 impl RobotsRules {
     pub fn parse(file: &[u8], agent: &str) -> Self {
+        Self::parse_with_tokens(file, agent, &[])
+    }
+
+    /// The groups that name any of the `tokens` hold too, each by itself.
+    pub fn parse_with_tokens(file: &[u8], agent: &str, tokens: &[String]) -> Self {
         let text = decode_robots(within_size_limit(file));
         // The crate `robotstxt` is safe only on ASCII, and mangles a stray `%` when it has to change an escape.
         let text = escapes::upper_case(&text);
-        let mut collector = RuleCollector {
-            agent,
-            for_us: None,
-            for_everyone: Self::default(),
-            group: Group::default(),
-            sitemaps: Vec::new(),
-        };
+        let mut collector = RuleCollector::default();
         robotstxt::parse_robotstxt(&text, &mut collector);
+        let rules_of = |groups: &[&Group]| {
+            let rules = groups.iter().flat_map(|group| &group.rules).cloned().collect();
+            if text.len() > WORTH_COMPACTING_BYTES { without_needless(rules) } else { rules }
+        };
         // Section 2.2.1: the rules for `*` apply only if no group names us.
-        let mut parsed = collector.for_us.unwrap_or(collector.for_everyone);
-        if text.len() > WORTH_COMPACTING_BYTES {
-            parsed.rules = without_needless(parsed.rules);
+        let for_everyone = collector.groups_for(EVERYONE);
+        let for_us = collector.groups_for(agent);
+        let mut obeyed = if for_us.is_empty() { for_everyone.clone() } else { for_us };
+        let mut parsed = Self { rules: rules_of(&obeyed), ..Self::default() };
+
+        // A site that has written its wishes only for `*` has not withdrawn them by naming us.
+        let signalling = if obeyed.iter().any(|group| !group.signals.is_empty()) { &obeyed } else { &for_everyone };
+        let signals = signalling.iter().flat_map(|group| &group.signals).chain(&collector.signals_before_groups);
+        let ai_crawlers = AI_CRAWLERS.iter().map(|name| rules_of(&collector.groups_for(name))).collect();
+        parsed.opt_outs = OptOutRules::new(ai_crawlers, signals.cloned().collect());
+
+        for token in tokens {
+            let groups = collector.groups_for(token);
+            parsed.for_tokens.push((token.clone(), rules_of(&groups)));
+            obeyed.extend(groups);
         }
+        parsed.delay_ms = obeyed.iter().map(|group| group.delay_ms).max().unwrap_or(0);
         parsed.has_more_sitemaps = collector.sitemaps.len() > MAX_SITEMAP_LINES;
         parsed.sitemaps = collector.sitemaps;
         parsed.sitemaps.truncate(MAX_SITEMAP_LINES);
@@ -62,61 +81,64 @@ fn within_size_limit(file: &[u8]) -> &[u8] {
     &file[..last_line_end.unwrap_or(0)]
 }
 
-/// Takes the file's lines one by one. Groups that name the same agent are merged (section 2.2.1).
-struct RuleCollector<'a> {
-    agent: &'a str,
-    /// `None` until a group names us.
-    for_us: Option<RobotsRules>,
-    for_everyone: RobotsRules,
-    group: Group,
+/// Takes the file's lines one by one.
+#[derive(Default)]
+struct RuleCollector {
+    groups: Vec<Group>,
+    signals_before_groups: Vec<Signal>,
     /// These lines belong to no group.
     sitemaps: Vec<String>,
 }
 
-/// The group that is being read: some `User-agent` lines, and then their rules.
+/// Some `User-agent` lines, and then their rules.
 #[derive(Default)]
 struct Group {
-    names_us: bool,
-    names_everyone: bool,
+    agents: Vec<String>,
+    rules: Vec<Rule>,
+    delay_ms: u64,
+    signals: Vec<Signal>,
     /// If so, the next `User-agent` line starts a new group.
     has_rules: bool,
 }
 
-impl RuleCollector<'_> {
-    /// Notes that the group's rules have begun, and gives where they go. `None` if the group is for other crawlers.
-    fn begin_rule(&mut self) -> Option<&mut RobotsRules> {
-        self.group.has_rules = true;
-        if self.group.names_us {
-            self.for_us.as_mut()
-        } else if self.group.names_everyone {
-            Some(&mut self.for_everyone)
-        } else {
-            None
-        }
+impl RuleCollector {
+    /// Groups that name the same agent are merged (section 2.2.1).
+    fn groups_for(&self, agent: &str) -> Vec<&Group> {
+        self.groups.iter().filter(|group| group.agents.iter().any(|named| is_same_agent(named, agent))).collect()
+    }
+
+    /// Notes that the group's rules have begun. `None` before the first group.
+    fn begin_rule(&mut self) -> Option<&mut Group> {
+        let group = self.groups.last_mut()?;
+        group.has_rules = true;
+        Some(group)
     }
 
     fn add_rule(&mut self, allows: bool, pattern: &str, line: u32) {
-        if let Some(collected) = self.begin_rule()
+        if let Some(group) = self.begin_rule()
             && !pattern.is_empty()
         {
-            collected.rules.push(Rule::new(allows, pattern.to_owned(), line));
+            group.rules.push(Rule::new(allows, pattern.to_owned(), line));
         }
     }
 }
 
-impl RobotsParseHandler for RuleCollector<'_> {
+/// `Seine/1.0` and `Seine2` name the product `Seine`.
+fn is_same_agent(written: &str, agent: &str) -> bool {
+    let Some((start, rest)) = written.split_at_checked(agent.len()) else { return false };
+    let goes_on = if agent == EVERYONE {
+        rest.starts_with(|next: char| !next.is_whitespace())
+    } else {
+        rest.starts_with(|next: char| next.is_ascii_alphabetic() || next == '-' || next == '_')
+    };
+    start.eq_ignore_ascii_case(agent) && !goes_on
+}
+
+impl RobotsParseHandler for RuleCollector {
     fn handle_user_agent(&mut self, _line: u32, value: &str) {
-        if self.group.has_rules {
-            self.group = Group::default();
-        }
-        // `Seine/1.0` names the product `Seine`.
-        let product =
-            value.split(|c: char| !c.is_ascii_alphabetic() && c != '-' && c != '_').next().unwrap_or_default();
-        if value.split_whitespace().next() == Some("*") {
-            self.group.names_everyone = true;
-        } else if product.eq_ignore_ascii_case(self.agent) {
-            self.group.names_us = true;
-            self.for_us.get_or_insert_default();
+        match self.groups.last_mut() {
+            Some(group) if !group.has_rules => group.agents.push(value.to_owned()),
+            _ => self.groups.push(Group { agents: vec![value.to_owned()], ..Group::default() }),
         }
     }
 
@@ -141,6 +163,11 @@ impl RobotsParseHandler for RuleCollector<'_> {
         {
             let millis = (seconds.min(MAX_CRAWL_DELAY_SECONDS) * 1000.0).ceil() as u64;
             collected.delay_ms = collected.delay_ms.max(millis);
+        }
+        // RFC 9309, 2.2.4: such a line must not end a group's `User-agent` lines.
+        if usage_signals::NAMES.iter().any(|name| action.eq_ignore_ascii_case(name)) {
+            let signals = self.groups.last_mut().map_or(&mut self.signals_before_groups, |group| &mut group.signals);
+            signals.extend(Signal::in_line(action, value));
         }
     }
 

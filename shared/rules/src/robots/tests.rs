@@ -184,3 +184,38 @@ fn the_public_set_of_robots_cases() {
     let wrong: Vec<&str> = cases.lines().filter(|line| is_wrong(&serde_json::from_str(line).unwrap())).collect();
     assert_eq!((cases.lines().count(), wrong), (146, Vec::new()));
 }
+
+#[test]
+fn the_groups_of_further_tokens_hold_too() {
+    let file =
+        b"User-agent: *\nDisallow: /all\n\nUser-agent: gptbot/1.0\nUser-agent: AI2Bot\nDisallow: /ai\nCrawl-delay: 3\n\
+        User-agent: AI\nDisallow: /";
+    let policy = RobotsPolicy::Rules(RobotsRules::parse_with_tokens(file, "seine", &["GPTBot".into(), "CCBot".into()]));
+    assert_eq!(["/all", "/ai", "/other"].map(|path| policy.check(path).is_ok()), [false, false, true]);
+    assert_eq!(policy.check("/ai").unwrap_err().detail, "robots.txt line 6 says `Disallow: /ai` to GPTBot");
+    assert_eq!(policy.delay_ms(), 3000);
+}
+
+#[test]
+fn opt_outs_by_path() {
+    use seine_model::row::OptOut::*;
+    let file = "User-agent: CCBot\nDisallow: /news\nAllow: /news/open\n\n\
+        User-agent: *\nContent-Signal: search=yes, ai-train=no\nContent-Signal: /free ai-train=yes\n\
+        Content-Usage: /paid/ train-ai=n\nAllow: /\n\nUser-agent: otherbot\nContent-Signal: search=no\nDisallow: /";
+    let mut rules = RobotsRules::parse(file.as_bytes(), "seine");
+    let tdmrep =
+        r#"[{"location": "/free/open", "tdm-reservation": 0}, {"location": "free/*", "tdm-reservation": "1"}]"#;
+    rules.opt_outs.set_tdmrep(format!("\u{feff}{tdmrep}").as_bytes());
+    let policy = RobotsPolicy::Rules(rules);
+    for (path, expected) in [
+        ("/", &[SignalAiTrain][..]),
+        ("/news/1", &[SignalAiTrain, AiCrawlers]),
+        ("/news/open", &[SignalAiTrain]),
+        ("/paid/1", &[SignalAiTrain, UsageAiTrain]),
+        ("/free/1", &[TdmReservation]),
+        ("/free/open", &[]),
+    ] {
+        assert_eq!(policy.opt_outs(path), expected, "{path}");
+        assert!(policy.check(path).is_ok());
+    }
+}

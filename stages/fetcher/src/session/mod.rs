@@ -139,6 +139,7 @@ impl<'a> VisitRequests<'a> {
     async fn side_request(&mut self, url: Url, from: Option<&Url>, verb: Verb<'_>) -> Result<SideResponse, Setback> {
         let seed = Lineage::seed(false);
         let target = Target {
+            opt_outs: Vec::new(),
             url: url.to_string(),
             lineage: from.map_or(seed.clone(), |from| seed.link_from(from.as_str())),
             attempts: 0,

@@ -76,8 +76,8 @@ fn overload(target: &Target, response: &Response) -> Option<Overload> {
     if facts.status == 429 {
         return Some(Overload::Limited);
     }
-    // A sitemap whose name we only guessed may fail because it does not exist, which is no reason to slow down.
-    if target.lineage.is_guess() {
+    // A file whose name we only guessed may fail because it does not exist, which is no reason to slow down.
+    if target.lineage.is_guess() || target.is_for_tdmrep() {
         return None;
     }
     let is_unavailable = facts.status == 503 && response.wall.is_none();
@@ -101,8 +101,8 @@ fn domain_block(
 
 fn block_for_wall(target: &Target, status: u16, wall: BotWall, settings: &PolitenessSettings) -> Option<DomainBlock> {
     let lineage = &target.lineage;
-    // We guess at sitemaps' names, and a firewall's answer to a guess says nothing of the pages.
-    if lineage.kind == Kind::Sitemap {
+    // We guess that these files exist, and a firewall's answer to a guess says nothing of the pages.
+    if lineage.kind == Kind::Sitemap || target.is_for_tdmrep() {
         return None;
     }
     // Without a vendor's sign it may be one URL's own answer, which must not keep every job from the whole domain.

@@ -10,6 +10,7 @@ mod retry;
 mod retry_after;
 mod robots_lifetime;
 mod robots_result;
+mod tdmrep;
 mod url_context;
 mod verdict;
 
@@ -27,10 +28,12 @@ use crate::PolitenessSettings;
 
 pub use self::robots_lifetime::RobotsLifetime;
 pub use self::robots_result::RobotsResult;
+pub use self::tdmrep::TdmrepResult;
 
 /// All that follows from one visit.
 pub struct VisitDecision<'a> {
     pub job: &'a JobId,
+    pub visit: &'a Visit,
     /// What the frontier is told when the lease ends.
     pub settlement: Settlement,
     /// How long it is until the domain may be asked again. It is at least the visit's delay.
@@ -42,8 +45,9 @@ pub struct VisitDecision<'a> {
     /// The requests that no verdict tells of. With the verdicts, they account for all that the site was asked.
     pub other_requests: Vec<Request>,
     pub robots_results: Vec<RobotsResult>,
-    /// The next request, if a robots.txt has redirected.
-    pub robots_hop: Option<RobotsHop>,
+    /// The requests that must come before an origin's rules are known.
+    pub robots_hops: Vec<RobotsHop>,
+    pub tdmrep_result: Option<TdmrepResult>,
     /// Bare domains that failed over HTTPS, to be tried over HTTP.
     pub http_fallbacks: Vec<LinkGroup>,
     /// The URLs that robots.txt forbids, other than seeds.
@@ -100,6 +104,7 @@ impl<'a> VisitDecision<'a> {
         };
         Self {
             job: &visit.job,
+            visit,
             settlement,
             rest: Duration::from_millis(visit.delay_ms),
             pages_used: 0,
@@ -107,7 +112,8 @@ impl<'a> VisitDecision<'a> {
             probes: Vec::new(),
             other_requests: report.side_requests.clone(),
             robots_results: Vec::new(),
-            robots_hop: None,
+            robots_hops: Vec::new(),
+            tdmrep_result: None,
             http_fallbacks: Vec::new(),
             forbidden: Vec::new(),
         }
@@ -169,9 +175,14 @@ impl<'a> VisitDecision<'a> {
             return None;
         }
 
+        if target.is_for_tdmrep() {
+            self.tdmrep_result = Some(TdmrepResult::new(target.origin(), result));
+            return None;
+        }
+
         if let Some(origin) = &target.robots_for {
             match robots_result::next_hop(url, origin, result) {
-                Some(hop) => self.robots_hop = Some(hop),
+                Some(hop) => self.robots_hops.push(hop),
                 None => self.robots_results.extend(robots_result::results(url, origin, result)),
             }
         } else {

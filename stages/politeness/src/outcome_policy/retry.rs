@@ -43,7 +43,8 @@ pub fn ends_a_check(target: &Target, attempt: &Attempt) -> bool {
 pub fn wait_for_silent_host(visit: &Visit, attempt: &Attempt, settings: &PolitenessSettings) -> Option<Duration> {
     let has_no_response = matches!(&attempt.result, FetchResult::Error(error) if error.cause.is_transient());
     let has_patience = visit.silent_ms.is_some_and(|silent_ms| silent_ms < settings.patience.millis());
-    (has_no_response && has_patience).then(|| settings.patience.duration() / TRIES_IN_PATIENCE)
+    let is_needed = !visit.targets.iter().any(Target::is_for_tdmrep);
+    (has_no_response && has_patience && is_needed).then(|| settings.patience.duration() / TRIES_IN_PATIENCE)
 }
 
 fn allowed_retries(target: &Target, result: &FetchResult, settings: &PolitenessSettings) -> u32 {
@@ -56,6 +57,10 @@ fn allowed_retries(target: &Target, result: &FetchResult, settings: &PolitenessS
         FetchResult::Error(error) => retries_after_error(target, error, settings),
         FetchResult::Interrupted => 0,
     };
+    // Few sites have this file, and all of a site's pages wait for it.
+    if target.is_for_tdmrep() {
+        return retries.min(1);
+    }
     let is_limited = matches!(result, FetchResult::Response(response) if response.facts.is_busy());
     match result {
         _ if target.lineage.request.is_none() || is_limited => retries,

@@ -27,7 +27,7 @@ impl RobotsLifetime {
     pub fn of(result: &RobotsResult, blocks_domain: bool, settings: &PolitenessSettings) -> Self {
         let ttl = settings.robots_ttl.duration();
         if result.is_shared {
-            return Self { fresh: ttl, stale: KEEP_STALE_FOR };
+            return Self::full(settings);
         }
         let is_due_to_a_block = match result.failure() {
             Some(Cause::Blocklist | Cause::BotWall) => true,
@@ -36,6 +36,11 @@ impl RobotsLifetime {
         };
         let fresh = if is_due_to_a_block { BLOCKED_FOR } else { ttl.min(UNSHARED_FOR) };
         Self { fresh, stale: UNSHARED_FOR }
+    }
+
+    /// For rules that the site itself has given.
+    pub fn full(settings: &PolitenessSettings) -> Self {
+        Self { fresh: settings.robots_ttl.duration(), stale: KEEP_STALE_FOR }
     }
 
     /// Counts the freshness from when the domain may next be asked. Otherwise the result could go stale during a long
@@ -57,6 +62,7 @@ mod tests {
 
     fn rules(is_shared: bool) -> RobotsResult {
         RobotsResult {
+            awaits_tdmrep: false,
             origin: String::new(),
             policy: RobotsPolicy::Rules(RobotsRules::default()),
             is_shared,

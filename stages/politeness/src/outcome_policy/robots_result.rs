@@ -26,6 +26,7 @@ pub struct RobotsResult {
     pub is_shared: bool,
     /// What holds for a job with `ignore_robots`. `None` if the site has not answered, which no option can mend.
     pub if_ignored: Option<RobotsRules>,
+    pub awaits_tdmrep: bool,
 }
 
 /// The next request on the way to the robots.txt of `origin`, if the response is a redirect that is to be followed.
@@ -41,12 +42,13 @@ pub fn next_hop(url: &UrlContext, origin: &str, result: FinalResult) -> Option<R
         origin: origin.to_owned(),
         url: next_url,
         lineage: target.lineage.redirect_from(&target.url),
+        is_for_tdmrep: false,
     })
 }
 
 /// The result for `origin`, and perhaps one for the origin where its redirects have ended.
 pub fn results(url: &UrlContext, origin: &str, result: FinalResult) -> Vec<RobotsResult> {
-    let robots = RobotsResult::new(origin, result, url.settings);
+    let robots = RobotsResult::new(origin, result, &url.visit.robots_tokens, url.settings);
     let mut results = Vec::new();
     // When robots.txt redirects to another origin's robots.txt, the pages mostly redirect to that origin as well.
     // Storing the rules for it too saves asking for them again.
@@ -63,15 +65,15 @@ fn redirect_target(result: FinalResult<'_>) -> Option<&str> {
 }
 
 impl RobotsResult {
-    fn new(origin: &str, result: FinalResult, settings: &PolitenessSettings) -> Self {
+    fn new(origin: &str, result: FinalResult, tokens: &[String], settings: &PolitenessSettings) -> Self {
         let mut policy = match result {
-            Ok(response) => policy_from(response),
+            Ok(response) => policy_from(response, tokens),
             Err(error) => forbid_all(error.cause, format!("{} (for robots.txt)", error.detail)),
         };
         let if_ignored = match &policy {
-            RobotsPolicy::Rules(rules) => Some(rules.only_sitemaps()),
+            RobotsPolicy::Rules(rules) => Some(rules.without_restrictions()),
             RobotsPolicy::Unreachable(error) => {
-                (result.is_ok() && error.cause != Cause::BotWall).then(Default::default)
+                (result.is_ok() && error.cause != Cause::BotWall).then(|| no_rules(tokens))
             }
         };
         // We never go faster than a Crawl-delay. If it is too long to crawl by, the origin is not crawled at all.
@@ -83,7 +85,7 @@ impl RobotsResult {
         }
         let is_from_the_site = result.is_ok_and(|response| response.wall.is_none());
         let is_shared = is_from_the_site && matches!(policy, RobotsPolicy::Rules(_));
-        Self { origin: origin.to_owned(), policy, is_shared, if_ignored }
+        Self { origin: origin.to_owned(), policy, is_shared, if_ignored, awaits_tdmrep: false }
     }
 
     /// Applies the options of the job that has asked. One that has ended may have had any.
@@ -114,7 +116,11 @@ impl RobotsResult {
     }
 }
 
-fn policy_from(response: &Response) -> RobotsPolicy {
+fn no_rules(tokens: &[String]) -> RobotsRules {
+    RobotsRules::parse_with_tokens(b"", AGENT, tokens)
+}
+
+fn policy_from(response: &Response, tokens: &[String]) -> RobotsPolicy {
     let status = response.facts.status;
     // A wall's challenge is not the site's robots.txt. A wall with status 403 counts as any other 4xx, below.
     if let Some(wall) = response.wall
@@ -128,12 +134,12 @@ fn policy_from(response: &Response) -> RobotsPolicy {
     }
     // 2.3.1.2 and 2.3.1.3: after a redirect that is not followed, or any other 4xx, everything is allowed.
     if status >= 300 {
-        return RobotsPolicy::Rules(RobotsRules::default());
+        return RobotsPolicy::Rules(no_rules(tokens));
     }
     // A file that we cut at our size limit holds as far as it goes. One that broke off may lack the rules that matter.
     let is_usable = response.facts.truncated.is_none_or(|truncation| truncation == Truncation::Length);
     if is_usable && let Some(text) = response.robots.as_ref().and_then(|robots| robots.text.as_ref()) {
-        let rules = RobotsRules::parse(text, AGENT);
+        let rules = RobotsRules::parse_with_tokens(text, AGENT, tokens);
         // Leaving some rules out could allow what they forbid.
         if rules.stored_bytes() > MAX_STORED_BYTES {
             return forbid_all(Cause::RobotsLimit, "the rules of robots.txt take more than 2 MiB to store".to_owned());

@@ -37,6 +37,7 @@ fn error(cause: Cause) -> FetchResult {
 
 fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
     let target = Target {
+        opt_outs: Vec::new(),
         url: "https://a.com/robots.txt".into(),
         lineage: Lineage { kind, ..Lineage::seed(false) },
         attempts: spent,
@@ -49,6 +50,8 @@ fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
     };
     let job = "job".to_owned().try_into().unwrap();
     let visit = Visit {
+        reads_tdmrep: false,
+        robots_tokens: Vec::new(),
         job,
         lease: LeaseId("0-a".into()),
         domain: "a.com".into(),

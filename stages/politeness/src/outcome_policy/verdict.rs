@@ -27,6 +27,7 @@ pub fn for_row(url: &UrlContext, result: FinalResult) -> Option<Verdict> {
         response: result.ok().map(|response| response.facts.clone()),
         cache_status: cache_status(result),
         delay_ms: url.visit.delay_ms,
+        opt_outs: target.opt_outs.clone(),
     })
 }
 

@@ -95,6 +95,7 @@ impl<'a> PostFetch<'a> {
             for result in &mut decision.robots_results {
                 result.adapt_to(job.as_deref());
             }
+            decision.ask_for_tdmrep();
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use seine_frontier::JobCache;
 use seine_model::job::Job;
 use seine_model::message::{Permission, Target, Visit, VisitReport};
 use seine_model::topology::{FETCH, OUTCOMES};
-use seine_model::url::Kind;
+use seine_model::url::{self, Kind};
 use seine_runtime::logs::visit_span;
 use seine_runtime::{Context, Handler, crash_point};
 use tracing::{Instrument, Span};
@@ -82,6 +82,10 @@ impl<'a> PreFetch<'a> {
         let Some(job) = self.jobs.live_since(&visit.job, visit.version).await? else { return Ok(None) };
         visit.warm_cache = job.options.warm_cache;
         visit.check_links = job.options.check_links;
+        if visit.targets.iter().any(|target| target.robots_for.is_some()) {
+            visit.robots_tokens.clone_from(&job.options.robots_tokens);
+            visit.reads_tdmrep = job.options.extracts();
+        }
         let rules = PermissionRules {
             domain_block: visit.blocked.as_ref(),
             blocklist: self.blocklist.list(),
@@ -97,6 +101,9 @@ impl<'a> PreFetch<'a> {
             let robots = policies.get(target);
             matched_bytes += robots.map_or(0, |cached| cached.json_bytes);
             target.permission = rules.permission(target, robots.map(|cached| &*cached.policy));
+            if let Some(robots) = robots {
+                target.opt_outs = robots.policy.opt_outs(url::split_origin(url::without_fragment(&target.url)).1);
+            }
             if job.options.since_job.is_some() && may_be_conditional(target) {
                 target.previous = self.recrawl.previous_capture(&job.id, &target.url).await?.map(Box::new);
             }

@@ -76,7 +76,7 @@ impl<'a> Renderer<'a> {
         let kept = kept.context("the archive lacks its response: do all stages share one archive?")?;
         // The response may have been kept for another route of the same document.
         let (capture, url) = (task.capture.clone(), task.url.clone());
-        let plain = Page { capture, url, lineage: lineage.clone(), extract: job.options.extract, ..kept };
+        let plain = Page { capture, url, lineage: lineage.clone(), ..kept }.with_extraction(job.options.extraction());
         if decision == Decision::Needless {
             self.send_plain(plain, Rendering::skipped(Rendering::NEEDLESS)).await?;
             return Ok(Lesson::None);

@@ -21,9 +21,10 @@ pub async fn run(target: CommandTarget, files: &[PathBuf], filter: &PageFilter, 
         let mend = "run the command without --server on a machine that has the files and the deployment's settings";
         bail!(Usage(format!("--warc cannot go through the API, which takes no files: {mend}")));
     }
-    let options = changes.apply(&JobOptions { extract: target.settings.job.extract, ..Default::default() })?;
-    if !options.is_same_as(&JobOptions { extract: options.extract, name: options.name.clone(), ..Default::default() }) {
-        bail!(Usage("of the job options, only --extract and --name apply to --warc".to_owned()));
+    let options = changes.apply(&JobOptions::default().with_extraction_of(&target.settings.job))?;
+    let applicable = JobOptions { name: options.name.clone(), ..Default::default() }.with_extraction_of(&options);
+    if !options.is_same_as(&applicable) {
+        bail!(Usage("of the job options, only --name and those for text and fields apply to --warc".to_owned()));
     }
     let job = Job::new(options, &[], Timestamp::now());
     for path in files {

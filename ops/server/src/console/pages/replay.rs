@@ -14,7 +14,8 @@ use super::job_header::JobHeader;
 use crate::console::form::{Field, FieldKind, Form};
 use crate::console::frame::{page, page_as};
 use crate::console::options::{
-    CONTACT, EXCLUDE, EXTRACT, IGNORE_NOFOLLOW, INCLUDE, MAX_DEPTH, MAX_PAGES, SCOPE, TRAP_LIMIT,
+    CONTACT, DROP, EXCLUDE, EXTRACT, EXTRACT_MODE, FIELDS, IGNORE_NOFOLLOW, INCLUDE, MARKDOWN_LINKS, MAX_DEPTH,
+    MAX_PAGES, SCOPE, SELECT, TRAP_LIMIT,
 };
 use crate::console::words::{self, Amount, Badged, Moment, Prose};
 use crate::own_thread::on_own_thread;
@@ -63,7 +64,7 @@ struct ReplayPage {
 
 fn option_fields(what: ReplayKind) -> &'static [Field] {
     match what {
-        ReplayKind::Pages => &[EXTRACT],
+        ReplayKind::Pages => &[EXTRACT, EXTRACT_MODE, SELECT, DROP, FIELDS, MARKDOWN_LINKS],
         ReplayKind::Links => &[SCOPE, MAX_PAGES, MAX_DEPTH, TRAP_LIMIT, CONTACT, INCLUDE, EXCLUDE, IGNORE_NOFOLLOW],
         ReplayKind::Dead => &[],
     }
@@ -82,7 +83,7 @@ impl ReplayPage {
 
 pub async fn show(head: JobHeader, Query(chosen): Query<Chosen>) -> Result<Response> {
     let options = &head.job().options;
-    let form = Form::showing(&JobOptions { extract: options.extract.or(Some(Extract::Text)), ..options.clone() });
+    let form = Form::showing(&JobOptions { extract: options.text_form().or(Some(Extract::Text)), ..options.clone() });
     page(&ReplayPage { head, what: chosen.what.unwrap_or(ReplayKind::Pages), form, replayed: None })
 }
 

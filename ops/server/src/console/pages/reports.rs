@@ -32,7 +32,7 @@ struct ReportTab {
     if_empty: &'static str,
 }
 
-const REPORTS: [ReportTab; 14] = [
+const REPORTS: [ReportTab; 15] = [
     ReportTab { name: Name::Summary, about: "The job in figures.", if_empty: "There are no figures yet." },
     ReportTab { name: Name::Broken, about: "Each link that leads to an error.", if_empty: "No link is broken." },
     ReportTab {
@@ -53,6 +53,11 @@ const REPORTS: [ReportTab; 14] = [
         name: Name::Duplicates,
         about: "Pages that have the same body.",
         if_empty: "No two pages are the same.",
+    },
+    ReportTab {
+        name: Name::NearDuplicates,
+        about: "Pages whose text is that of another page, or nearly so.",
+        if_empty: "No two pages have nearly the same text.",
     },
     ReportTab {
         name: Name::Orphans,

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use seine_content::body::decode;
 use seine_content::{ParseOptions, detect_charset, read};
 use seine_control::Control;
-use seine_model::job::Extract;
+use seine_model::job::{Extract, Extraction};
 use seine_model::message::Page;
 use seine_model::row::Row;
 
@@ -40,11 +40,16 @@ pub fn body_of(page: &Page, max_decoded: usize) -> Cow<'_, [u8]> {
 }
 
 impl StoredResponse {
-    pub async fn read(control: &Control, row: &Row, extract: Option<Extract>) -> seine_control::Result<Option<Self>> {
+    pub async fn read(control: &Control, row: &Row, extraction: Extraction) -> seine_control::Result<Option<Self>> {
         let Some(page) = page_of(control, row).await? else { return Ok(None) };
-        let page = Page { extract: extract.or(Some(Extract::Text)), ..page };
+        let page = page.with_extraction(Extraction { form: extraction.form.or(Some(Extract::Text)), ..extraction });
         let rendered = control.archive().await?.as_rendered(page.clone(), row.rendering(), row.dom().as_ref()).await?;
-        Ok(Some(Self::of(&page, &rendered, control.limits.max_decoded)))
+        let mut stored = Self::of(&page, &rendered, control.limits.max_decoded);
+        // A replay may have had other options than the job, and only the parser reads PDFs.
+        if let Some(text) = &row.text {
+            stored.text = Excerpt::of(text);
+        }
+        Ok(Some(stored))
     }
 
     fn of(page: &Page, rendered: &Page, max_decoded: usize) -> Self {

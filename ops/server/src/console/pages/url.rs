@@ -101,13 +101,13 @@ async fn ask(console: &Console, head: &JobHeader, url: &str) -> Result<Answer<Ur
         url = joined.into();
     }
     let question = Question::parse(&url)?;
-    let extract = job.options.extract;
+    let extraction = job.options.extraction();
     early_flushes.request(control, &head.status, Needs::Bodies).await;
     let asking =
         caches.url_details.ask(control, &job.id, url, DependsOn::ArchiveAndFrontier, async move |crawl, control| {
             let why = crawl.why(&question, Some(control)).await?;
             let stored = match &why.row {
-                Some(row) => StoredResponse::read(control, row, extract).await.map_err(|error| error.to_string()),
+                Some(row) => StoredResponse::read(control, row, extraction).await.map_err(|error| error.to_string()),
                 None => Ok(None),
             };
             Ok(UrlDetails { why, stored })
@@ -154,6 +154,7 @@ impl UrlPage<'_> {
             None => millis.in_time(),
         });
         let place = |record: &why::RecordLocation| format!("{}, at offset {}", record.location, record.offset);
+        let opt_outs: Vec<String> = row.opt_outs.iter().map(words::name).collect();
         let facts = [
             ("Fetched", row.fetched_at.map(|at| at.in_full())),
             ("DNS", row.dns_ms.map(|millis| u64::from(millis).in_time())),
@@ -165,6 +166,12 @@ impl UrlPage<'_> {
             ("Type", row.content_type.clone()),
             ("Language", row.language.clone()),
             ("Indexing", row.noindex.then(|| "noindex".to_owned())),
+            ("Opt-outs", (!opt_outs.is_empty()).then(|| opt_outs.join(", "))),
+            ("Words", row.words.map(|words| words.to_string())),
+            ("Author", row.author.clone()),
+            ("Published", row.published.clone()),
+            ("Licence", row.license.clone()),
+            ("Fields", row.fields.as_ref().map(|fields| serde_json::json!(fields).to_string())),
             ("Server", row.ip.zip(row.protocol.as_ref()).map(|(ip, protocol)| format!("{ip}, {protocol}"))),
             ("Cache", row.cache_status.map(|status| status.to_string())),
             ("Second request", second),

@@ -1,6 +1,7 @@
 -- Stores what requests for robots.txt gave, and queues their redirects.
--- Input: updates = { { domain, robots = { job, origin, shared, closed, fresh_ms, keep_ms, delay, rules } } },
--- hops = { { job, domain, id, entry } }, refusal (the rules that stand in for those that there is no room for).
+-- Input: updates = { { domain, robots = { job, origin, shared, closed, fresh_ms, keep_ms, delay, rules,
+-- awaits_tdmrep } } }, hops = { { job, domain, id, entry, is_for_tdmrep } }, refusal (the rules that stand in for those
+-- that there is no room for).
 -- Uses: isolation, large_robots, origins, robots_results
 
 local function key_of(fetched)
@@ -39,7 +40,9 @@ for _, update in ipairs(input.updates) do
   call('HSET', name, 'fresh_until', now + fetched.fresh_ms, 'delay', fetched.delay, 'rules', fetched.rules,
     'closed', fetched.closed and 1 or 0, 'stored_at', now)
   call('PEXPIRE', name, fetched.keep_ms)
-  robots_results.requeue_or_stall({ job = fetched.job, origin = fetched.origin })
+  if not fetched.awaits_tdmrep then
+    robots_results.requeue_or_stall({ job = fetched.job, origin = fetched.origin })
+  end
 end
 
 for _, hop in ipairs(input.hops) do

@@ -1,0 +1,70 @@
+//! What counts as content on each kind of page.
+
+use seine_model::job::{Extract, ExtractMode, ExtractRules};
+
+use super::extract;
+
+/// Each word in capitals stands for a paragraph. Gives the words in capitals that the text has.
+fn kept(html: &str, mode: ExtractMode) -> String {
+    let filler =
+        " goes on for long enough to be a real sentence, and says a good deal more than any label or name would.";
+    let html = html.replace("…", &filler.repeat(3));
+    let text = extract(&html, Extract::Text, &ExtractRules { mode, ..ExtractRules::default() }).text.unwrap();
+    let is_in_capitals = |word: &&str| word.len() > 2 && word.bytes().all(|letter| letter.is_ascii_uppercase());
+    text.split(|letter: char| !letter.is_alphabetic()).filter(is_in_capitals).collect::<Vec<_>>().join(" ")
+}
+
+const ARTICLE: &str = "<meta property=og:type content=article><nav>MENU</nav><main><article><h1>HEADLINE</h1>\
+    <div class=byline>BYLINE</div><p>FIRST…<figure><img src=a><figcaption>CAPTION</figcaption></figure>\
+    <p>Read also: <a href=/a>POINTER to a story about something else entirely</a><h2>Related work</h2><p>SECOND…<p>THIRD…</p>\
+    <div><h3>NEWSLETTER</h3><input type=email></div><ul class=tags><li>TAG</ul>\
+    <div><div><a href=/b><h3>TEASER</h3></a>b</div><div><a href=/c><h3>TEASER</h3></a>c</div></div></article>\
+    <div class=comments><p>COMMENT…</div></main><footer>FOOTER</footer>";
+
+#[test]
+fn an_article_in_each_mode() {
+    assert_eq!(kept(ARTICLE, ExtractMode::Balanced), "HEADLINE FIRST SECOND THIRD");
+    assert_eq!(kept(ARTICLE, ExtractMode::Precision), "HEADLINE FIRST SECOND THIRD");
+    let doubtful = "HEADLINE BYLINE FIRST CAPTION POINTER SECOND THIRD NEWSLETTER TAG TEASER TEASER COMMENT";
+    assert_eq!(kept(ARTICLE, ExtractMode::Recall), doubtful);
+    assert_eq!(kept(ARTICLE, ExtractMode::All), format!("MENU {doubtful} FOOTER"));
+}
+
+#[test]
+fn precision_leaves_out_what_a_page_of_no_kind_keeps() {
+    let html = "<h1>TITLE</h1><div class=author>NAME</div><p>FIRST…<p>SECOND…<ul><li><a href=a>LINK</a></ul>";
+    assert_eq!(kept(html, ExtractMode::Balanced), "TITLE NAME FIRST SECOND LINK");
+    assert_eq!(kept(html, ExtractMode::Precision), "TITLE FIRST SECOND");
+}
+
+#[test]
+fn a_name_that_all_the_text_has_is_no_sign_of_clutter() {
+    let html = "<meta property=og:type content=article><h1>TITLE</h1><p>FIRST…<p class=subscribe>SECOND…\
+        <p class=subscribe>THIRD…<p class=subscribe>FOURTH…</p><div class=subscribe>BUTTON</div>";
+    assert_eq!(kept(html, ExtractMode::Balanced), "TITLE FIRST SECOND THIRD FOURTH");
+}
+
+#[test]
+fn a_thread_has_each_post_under_its_author() {
+    let post = |author: &str, text: &str| {
+        format!(
+            "<div class=comment><div class=side><a class=username href=/u>{author}</a><dl><dt>JOINED<dd>2020</dl></div>\
+             <div class=text>{text}</div><div class=signature>SIGNATURE…</div><div class=actions>LIKE</div></div>"
+        )
+    };
+    let posts =
+        [post("ADA", "QUESTION…"), post("BOB", "<blockquote>QUESTION…</blockquote>ANSWER…"), post("EVE", "THANKS")];
+    let html = format!(
+        "<div itemscope itemtype=https://schema.org/DiscussionForumPosting><h1>TOPIC</h1>{}</div>",
+        posts.concat()
+    );
+    assert_eq!(kept(&html, ExtractMode::Balanced), "TOPIC ADA QUESTION BOB ANSWER EVE THANKS");
+}
+
+#[test]
+fn a_manual_keeps_its_short_lines_and_its_lists_of_links() {
+    let html = "<meta name=generator content='DocBook XSL'><div class=navheader><a href=a>PREV</a></div>\
+        <div id=SQL-COMMENT><div><h2>TITLE</h2></div><div class=list><p>FIRST…<p>SECOND…<p>THIRD…</div>\
+        <div><h2>Related</h2><a href=a>ONE</a> <a href=b>TWO</a> <a href=c>SIX</a></div></div>";
+    assert_eq!(kept(html, ExtractMode::Balanced), "TITLE FIRST SECOND THIRD ONE TWO SIX");
+}
