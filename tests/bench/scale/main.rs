@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "benchmarks may panic and sleep")]
 
+mod follow;
 mod frontier;
 #[allow(dead_code, unused_imports, reason = "it is written for the end-to-end tests")]
 #[path = "../../e2e/harness/mod.rs"]
@@ -17,7 +18,7 @@ mod responses;
 mod size;
 mod usage;
 
-const BENCHMARKS: [(&str, fn()); 12] = [
+const BENCHMARKS: [(&str, fn()); 13] = [
     ("resume", pace::resume),
     ("stragglers", pace::stragglers),
     ("idle", pace::idle),
@@ -25,6 +26,7 @@ const BENCHMARKS: [(&str, fn()); 12] = [
     ("neighbours", neighbours::run),
     ("responses", responses::run),
     ("reports", reports::run),
+    ("follow", follow::run),
     ("seeds", frontier::seeds),
     ("queue", frontier::queue),
     ("render-cpu", renders::cpu),

@@ -13,7 +13,7 @@ pub fn find(tree: &Tree, tags: &Tags, json_ld: &JsonLd) -> Option<String> {
     let declared: Vec<String> = declared.into_iter().flatten().collect();
     let site = tags.meta(&["og:site_name", "application-name"]).unwrap_or_default();
 
-    let mut ids = tags.h1s.clone();
+    let mut ids = Vec::from_iter(tags.h1s.iter().copied().filter(|&id| !links_to_front_page(tree, id)));
     ids.sort_by_key(|&id| !tree.ancestors(id).any(|outer| matches!(outer.tag(), "article" | "main")));
     let mut h1s: Vec<String> = ids.iter().map(|&id| tree.text_of(id, MAX_BYTES)).collect();
     for h1 in &mut h1s {
@@ -32,6 +32,11 @@ pub fn find(tree: &Tree, tags: &Tags, json_ld: &JsonLd) -> Option<String> {
     let best = h1s.iter().rev().max_by_key(|h1| likeness(h1));
     let h1 = best.filter(|best| declared.is_empty() || h1s.len() == 1 || likeness(best) > 0);
     h1.cloned().or_else(|| Some(longest_part(declared.first()?, &site).to_owned()))
+}
+
+/// Such an h1 is the site's name or logo.
+fn links_to_front_page(tree: &Tree, h1: usize) -> bool {
+    tree.nodes[h1].children.iter().any(|&child| tree.nodes[child].attribute("href") == Some("/"))
 }
 
 fn shared_words(one: &str, other: &str) -> usize {
