@@ -161,6 +161,9 @@ def before_call(context, case, kwargs):
     if case.path.startswith("/v1/jobs/{id}") and not case.path.endswith("/events"):
         if case.method.upper() == "DELETE":
             job = deleted
+        elif "follow" in (case.query or {}):
+            # The response would end only when the job does.
+            job = ended
         else:
             job = cancelled if case.path.endswith("/cancel") else next(others)
         case.path_parameters["id"] = job or case.path_parameters["id"]

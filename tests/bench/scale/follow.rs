@@ -45,6 +45,10 @@ fn measure(name: &str, sites: &[Site], flags: &str) {
     let mut waits = Vec::from_iter(waits.into_values());
     waits.sort();
     let (median, longest) = (waits[waits.len() / 2], waits[waits.len() - 1]);
-    println!("  {} {name}: {} rows, the median after {median:.1?} and the last after {longest:.1?}.", sites.len(), waits.len());
+    println!(
+        "  {} {name}: {} rows, the median after {median:.1?} and the last after {longest:.1?}.",
+        sites.len(),
+        waits.len()
+    );
     check_bound(longest <= Duration::from_secs(5), "a row comes too late");
 }

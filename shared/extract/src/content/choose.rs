@@ -64,13 +64,20 @@ fn article_body(parent: &Element) -> Option<&Element> {
     if best.sentences < 2 * MIN_PROSE || tags::is_prose(best.tag()) || best.tag() == "table" {
         return None;
     }
-    let is_named = |element: &Element| element.marks.all().has(Mark::Body) || element.tag() == "article";
+    let is_body = |element: &Element| element.marks.all().has(Mark::Body);
+    let is_named = |element: &Element| is_body(element) || element.tag() == "article";
     let has_named_body =
         is_named(best) || best.find(&|inner| is_named(inner) && 10 * inner.sentences > 8 * best.sentences).is_some();
     let least_percent = if has_named_body { 60 } else { 80 };
     let goes_on = parent.children.iter().any(|child| match child {
         Node::Element(sibling) if std::ptr::eq(sibling, best) || sibling.sentences == 0 => false,
-        Node::Element(sibling) => continues(sibling, best) || (has_named_body && sibling.marks.all().has(Mark::Body)),
+        // A long headline counts as a sentence. It is put back before the text in any case.
+        Node::Element(sibling) if sibling.tag() == "h1" => false,
+        // Beside a box with the headline and the body, one of the same class is only the layout's next row.
+        Node::Element(sibling) if has_named_body && best.has_h1 && sibling.tag() == best.tag() => {
+            is_body(sibling) || sibling.find(&is_body).is_some()
+        }
+        Node::Element(sibling) => continues(sibling, best) || (has_named_body && is_body(sibling)),
         text => text.size() > 40,
     });
     (100 * best.sentences >= least_percent * parent.sentences && !goes_on).then_some(best)

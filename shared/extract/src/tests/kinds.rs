@@ -31,6 +31,21 @@ fn an_article_in_each_mode() {
 }
 
 #[test]
+fn an_article_ends_with_its_body() {
+    let body = "<div class=article-body><p>FIRST…<p>SECOND…<p>THIRD…</div>";
+    let headline =
+        "<h1>HEADLINE that is so long that it would pass for a sentence of the text, as many in the news are</h1>";
+    for (html, expected) in [
+        (format!("{headline}{body}<div><p>TICKER…</div>"), ""),
+        (format!("<div class=row>{headline}{body}</div><div class=row><p>TICKER…</div>"), ""),
+        (format!("<div class=row>{headline}{body}</div><div class=row><div class=article-body><p>REST…"), " REST"),
+    ] {
+        let html = format!("<meta property=og:type content=article>{html}");
+        assert_eq!(kept(&html, ExtractMode::Balanced), format!("HEADLINE FIRST SECOND THIRD{expected}"), "{html}");
+    }
+}
+
+#[test]
 fn precision_leaves_out_what_a_page_of_no_kind_keeps() {
     let html = "<h1>TITLE</h1><div class=author>NAME</div><p>FIRST…<p>SECOND…<ul><li><a href=a>LINK</a></ul>";
     assert_eq!(kept(html, ExtractMode::Balanced), "TITLE NAME FIRST SECOND LINK");
