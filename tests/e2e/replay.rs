@@ -66,7 +66,8 @@ fn a_replay_in_a_folder_can_be_limited_by_domain_and_time() {
     let rows = seine.rows("");
     assert_eq!([&chosen, &other].map(|site| rows.row(&site.url("/1"))["text"].clone()), [markdown("/1"), text("/1")]);
     assert_eq!([&chosen, &other].map(|site| rows.row(&site.url("/1"))["parse_run"].is_string()), [true, false]);
-    assert_eq!(chosen.requests().len() + other.requests().len(), 8);
+    // Each has had three pages, its robots.txt and its TDMRep file.
+    assert_eq!([&chosen, &other].map(|site| site.requests().len()), [5, 5]);
 }
 
 #[test]

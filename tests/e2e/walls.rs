@@ -36,7 +36,8 @@ fn each_vendors_wall_on_a_seed_blocks_its_domain() {
             rows.verdict(&site.url("/")).1 == "bot_wall" && row["reason"].as_str().unwrap().contains(vendor),
             "{row}"
         );
-        assert!(row["title"].is_null() && row["text"].is_null() && site.pages() == ["/"], "{row}");
+        assert!(row["title"].is_null() && row["text"].is_null(), "{row}");
+        assert_eq!(site.pages(), ["/", "/.well-known/tdmrep.json"]);
     }
     assert!(open.iter().all(|site| rows.row(&site.url("/"))["title"] == "Just a moment"));
 
@@ -45,7 +46,7 @@ fn each_vendors_wall_on_a_seed_blocks_its_domain() {
     seine.run(&again).exits(1).says("blocked").says("Cloudflare").says("Warning (bot_wall)").says(&unblock);
     assert_eq!(
         (seine.rows("").verdict(&walled[0].url("/other")), walled[0].requests().len()),
-        (("refused", "bot_wall"), 2)
+        (("refused", "bot_wall"), 3)
     );
     seine.run(&format!("frontier unblock {}", walled[0].address().ip())).exits(0);
     seine.run(&again).exits(1).says("status 404");

@@ -6,6 +6,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::language;
 
+const LETTERS_A_WORD: usize = 5;
+
 /// `plain` has no markup, so that one text has one digest in either form and under any URL.
 pub fn add_to(extracted: &mut Extracted, plain: &str) {
     let lower_case = plain.to_lowercase();
@@ -21,12 +23,18 @@ fn is_a_word_by_itself(letter: char) -> bool {
     matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3134f}')
 }
 
+/// Thai, Lao, Tibetan, Burmese and Khmer. Only a dictionary could tell their words apart, so those are estimated.
+fn is_of_a_script_without_spaces(letter: char) -> bool {
+    matches!(letter, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
+}
+
 fn count_words(text: &str) -> u32 {
     let mut count = 0;
     for piece in text.split_whitespace() {
         let characters = piece.matches(is_a_word_by_itself).count();
-        count +=
-            characters + piece.split(is_a_word_by_itself).filter(|run| run.contains(char::is_alphanumeric)).count();
+        let runs = piece.split(is_a_word_by_itself).filter(|run| run.contains(char::is_alphanumeric));
+        let words_in = |run: &str| run.matches(is_of_a_script_without_spaces).count().div_ceil(LETTERS_A_WORD).max(1);
+        count += characters + runs.map(words_in).sum::<usize>();
     }
     u32::try_from(count).unwrap_or(u32::MAX)
 }

@@ -36,6 +36,7 @@ pub fn of_job(options: &JobOptions, counts: &Counts, findings: &Findings) -> Vec
         job.max_depth(),
         job.truncated(),
         job.no_text(),
+        job.tdmrep_unread(),
         job.no_cache_header(),
         job.audit_failed(),
     ];
@@ -131,11 +132,16 @@ impl CountedJob<'_> {
     }
 
     fn robots(&self) -> Option<Warning> {
+        let advice = if self.options.robots_tokens.is_empty() {
+            "If the site is yours, add --ignore-robots. Or give `User-agent: seine` an `Allow: /` in its robots.txt, \
+             and crawl --again."
+        } else {
+            "The job also obeys the rules for its --robots-tokens. Each row's reason names the line that decided."
+        };
         Some(self.any_or_many(Finding::ShutOut, Finding::Forbidden, FORBIDDEN_ONE_IN)?.warning(
             WarningCode::Robots,
             ["URL is refused by robots.txt", "URLs are refused by robots.txt"],
-            "If the site is yours, add --ignore-robots. Or give `User-agent: seine` an `Allow: /` in its robots.txt, \
-             and crawl --again.",
+            advice,
         ))
     }
 
@@ -180,6 +186,14 @@ impl CountedJob<'_> {
             ["page could not be rendered", "pages could not be rendered"],
             "Their rows have what the plain HTML holds. For heavy pages, raise the setting renderer.timeout or \
              renderer.max_memory. `seine jobs retry` tries them again.",
+        ))
+    }
+
+    fn tdmrep_unread(&self) -> Option<Warning> {
+        Some(self.any(Finding::TdmrepUnread)?.warning(
+            WarningCode::TdmrepUnread,
+            ["site's TDMRep file could not be read", "sites' TDMRep files could not be read"],
+            "The `opt_outs` of its pages lack what that file says. Open it in a browser before you use them in a dataset.",
         ))
     }
 
@@ -252,8 +266,8 @@ impl CountedJob<'_> {
         Some(evidence.warning(
             WarningCode::NoText,
             ["page has no text to extract", "pages have no text to extract"],
-            "Try `seine replay pages` with --extract-mode all, or with a --select that fits the page. The archive has \
-             the whole response, whatever --extract found in it.",
+            "If it is HTML, try `seine replay pages` with --extract-mode all, or with a --select that fits the page. The \
+             archive has the whole response, whatever --extract found in it.",
         ))
     }
 

@@ -32,7 +32,8 @@ fn get_prints_one_page_and_leaves_nothing() {
     );
     assert_eq!(site.pages(), ["/.well-known/tdmrep.json", "/dir/page", "/old"]);
     assert_eq!(get("/dir/page --extract text --select p").exits(0).stdout, "See this.\n");
-    assert_eq!(get("/dir/page --field name=h1").exits(0).stdout, "{\"name\":\"Café\"}\n");
+    let with_field = get("/dir/page --field name=h1").exits(0).stdout;
+    assert!(with_field.starts_with("---\nfields: {\"name\":\"Café\"}\n---\n\n# Café"), "{with_field}");
     assert_eq!(json_lines(&get("/dir/page --json").exits(0).stdout)[0]["words"], 3);
     get("/missing").exits(1).says("status 404");
     get("/private").exits(1).says("Disallow: /private");
@@ -69,4 +70,11 @@ fn extract_reads_files_as_people_save_them_and_standard_input() {
     seine.run("extract https://a.test/").exits(2).says("seine get");
     seine.run("extract page.html --drop a[").exits(2).says("drop: `a[`");
     assert!(!seine.path("seine-data").exists());
+}
+
+#[test]
+fn a_text_file_is_not_read_as_html() {
+    let seine = Seine::new();
+    seine.write("notes.txt", "one\n\na<b two");
+    assert_eq!(seine.run("extract notes.txt").exits(0).stdout, "one\n\na<b two\n");
 }

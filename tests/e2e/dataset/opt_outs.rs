@@ -76,6 +76,7 @@ fn a_job_without_text_asks_for_no_tdmrep_file_and_tokens_hold_for_their_job_alon
     for (path, opt_outs) in &EXPECTED[1..] {
         assert_eq!(plain.row(&site.url(path))["opt_outs"], json!(opt_outs), "{path}");
     }
+    seine.run("export --respect ai-train").exits(0).says("has not asked for TDMRep files");
     let obedient = seine.crawl(&format!("{} --robots-tokens CCBot,GPTBot --again", site.url("/reserved/seed")));
     assert_eq!(obedient.row(&site.url("/ai"))["reason"], "robots: robots.txt line 2 says `Disallow: /ai` to GPTBot");
     assert_eq!((site.requests_for("/ai").len(), site.requests_for(TDMREP).len()), (1, 0));
@@ -96,11 +97,29 @@ fn the_tdmrep_file_is_asked_for_politely_and_costs_no_page() {
     let failing = site_with("", || Reply::status(500));
     let walled = site_with("", || Reply::html("Just a moment").with_status(503).header("cf-mitigated", "challenge"));
     let redirecting = site_with("", || Reply::redirect("/"));
-    let sites = [&slow, &forbidding, &failing, &walled, &redirecting];
+    let moved = site_with("", || Reply::redirect("/rules.json"));
+    let sites = [&slow, &forbidding, &failing, &walled, &redirecting, &moved];
 
     let seine = Seine::new().set("politeness.backoff", "50ms");
     let rows = seine.crawl(&format!("{} --extract text --no-sitemaps", sites.map(|site| site.url("/")).join(" ")));
-    assert_eq!((rows.paths().len(), rows.all.len(), rows.warnings().as_str()), (3 * sites.len(), 4 * sites.len(), ""));
-    assert_eq!(sites.map(|site| site.requests_for(TDMREP).len()), [1, 0, 2, 1, 1]);
+    assert_eq!((rows.paths().len(), rows.all.len()), (3 * sites.len(), 4 * sites.len()));
+    assert_eq!((rows.warnings().as_str(), &rows.warning("tdmrep_unread")["count"]), ("tdmrep_unread", &json!(3)));
+    assert_eq!(sites.map(|site| site.requests_for(TDMREP).len()), [1, 0, 2, 1, 1, 1]);
     assert!(slow.shortest_gap() >= Duration::from_millis(500), "{:?}", slow.shortest_gap());
+}
+
+#[test]
+fn a_replay_keeps_an_opt_out_that_came_with_a_304() {
+    let site = Site::new(|request| match (request.path.as_str(), request.header("if-none-match")) {
+        ("/", Some(_)) => Reply::status(304).header("x-robots-tag", "noai"),
+        ("/", None) => Reply::html("<p>Text").header("etag", "\"1\""),
+        _ => Reply::status(404),
+    });
+    let seine = Seine::new();
+    seine.crawl(&format!("{} --name first", site.url("/")));
+    seine.crawl(&format!("{} --since-job first", site.url("/")));
+    seine.run("replay pages --extract text").exits(0).says("1 from the WARCs");
+    let rows = seine.rows("");
+    let row = rows.row(&site.url("/"));
+    assert_eq!(json!([row["text"], row["opt_outs"]]), json!(["Text", ["noai"]]));
 }

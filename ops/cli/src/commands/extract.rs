@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use seine_content::{ParseOptions, UNKNOWN_URL};
 use seine_control::changes::Changes;
 use seine_model::job::{Extract, Extraction, JobId, JobOptions};
@@ -62,7 +62,8 @@ pub fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
             None => UNKNOWN_URL.to_owned(),
         };
         let name = if path == "-" { "standard input".to_owned() } else { path.display().to_string() };
-        let page = page_of(read(path, target.stages.limits().max_decoded)?, url).with_extraction(extraction.clone());
+        let bytes = read(path, target.stages.limits().max_decoded)?;
+        let page = page_of(content_type_of(path, &bytes), bytes, url).with_extraction(extraction.clone());
         let ParseResult { reason, title, language, text, extracted, opt_outs, .. } = parse(target, &page)?;
         let extracted = extracted.map(|extracted| *extracted).unwrap_or_default();
         if arguments.json {
@@ -91,14 +92,20 @@ fn read(path: &Path, limit: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn page_of(bytes: Vec<u8>, url: String) -> Page {
+/// What a server would send the file as. A PDF is known by its first bytes, under any type.
+fn content_type_of(path: &Path, bytes: &[u8]) -> String {
+    let is_plain = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("txt") || extension == "md");
     // A tool that saves a page as UTF-8 leaves its old meta tag in it.
-    let content_type = if str::from_utf8(&bytes).is_ok() { "text/html; charset=utf-8" } else { "text/html" };
+    let charset = if str::from_utf8(bytes).is_ok() { "; charset=utf-8" } else { "" };
+    format!("text/{}{charset}", if is_plain { "plain" } else { "html" })
+}
+
+fn page_of(content_type: String, bytes: Vec<u8>, url: String) -> Page {
     let facts = ResponseFacts {
         status: 200,
         protocol: String::new(),
         ip: None,
-        content_type: Some(content_type.to_owned()),
+        content_type: Some(content_type),
         bytes: bytes.len() as u64,
         digest: String::new(),
         truncated: None,
@@ -137,11 +144,10 @@ fn parse(target: &CommandTarget, page: &Page) -> Result<ParseResult> {
     pdf_error.take().map_or(Ok(result), Err)
 }
 
-/// Prints the text, or the fields if some were asked for. Whatever is missing is said on standard error.
+/// Prints the text, after any fields as front matter. Whatever is missing is said on standard error.
 pub fn print_text(name: &str, text: Option<&str>, fields: Option<&Fields>, reason: Option<&Reason>) -> Result<Exit> {
     if let Some(fields) = fields {
-        words::print(&seine_export::safe::json_line(fields).context("cannot write the fields")?);
-        return Ok(Exit::Done);
+        words::print(&format!("---\nfields: {}\n---\n", seine_export::safe::json_line(fields)?));
     }
     let reason = reason.filter(|reason| !reason.is(ReasonCode::Nofollow));
     if let Some(reason) = reason {

@@ -18,7 +18,18 @@ use crate::session::Session;
 use crate::target::CommandTarget;
 use crate::{option_files, seeds, words};
 
+/// They mean nothing for one page.
+const CRAWL_FLAGS: &str = "scope include exclude no-patterns keep-extensions ignore-params trap-limit max-pages \
+    max-pages-per-domain max-depth min-priority no-sitemaps no-follow-links skip-hidden warm-cache check-links \
+    allow-broken page-views since-job name owner webhook webhook-format render-include screenshots audit \
+    follow-unsafe-links ignore-nofollow";
+
+fn hide_if_for_crawls(flag: clap::Arg) -> clap::Arg {
+    if CRAWL_FLAGS.split(' ').any(|name| flag.get_long() == Some(name)) { flag.hide(true) } else { flag }
+}
+
 #[derive(clap::Args)]
+#[command(mut_args = hide_if_for_crawls)]
 pub struct Arguments {
     /// The page. Its redirects are followed, and its site's robots.txt is obeyed
     url: String,

@@ -7,7 +7,7 @@ use seine_model::row::join_rules::{self, CaptureHash};
 use seine_model::row::{ParseResult, Part, Probe, Verdict, WarcIndexEntry};
 use seine_model::url::Kind;
 
-use super::join::{RowParts, rank};
+use super::join::{RowParts, better_of};
 
 pub(super) struct GrowingJoin {
     renders: bool,
@@ -53,8 +53,7 @@ impl GrowingJoin {
         let mut waiting = self.waiting.remove(&capture).unwrap_or_default();
         match part {
             Part::Verdict(verdict) => waiting.verdict = Some(verdict),
-            Part::ParseResult(new) if waiting.parsed.as_ref().is_some_and(|kept| rank(kept) > rank(&new)) => {}
-            Part::ParseResult(new) => waiting.parsed = Some(new),
+            Part::ParseResult(new) => waiting.parsed = Some(better_of(waiting.parsed.take(), new)),
             Part::WarcIndexEntry(entry) => waiting.index_entry = Some(entry),
             Part::Dom(entry) => waiting.dom = Some(entry),
             Part::Probe(probe) => waiting.probe = Some(probe),

@@ -46,10 +46,8 @@ impl Join {
                 self.verdicts.insert(capture, verdict);
             }
             Part::ParseResult(new) => {
-                let kept = self.parse_results.get(&capture);
-                if kept.is_none_or(|kept| rank(&new) >= rank(kept)) {
-                    self.parse_results.insert(capture, new);
-                }
+                let kept = self.parse_results.remove(&capture);
+                self.parse_results.insert(capture, better_of(kept, new));
             }
             Part::WarcIndexEntry(index_entry) => {
                 self.index_entries.insert(capture, index_entry);
@@ -86,7 +84,15 @@ impl Join {
     }
 }
 
-pub(super) fn rank(parsed: &ParseResult) -> ParseRank<'_> {
+/// It has the opt-outs of both. A replay reads an unchanged page's earlier record, which lacks the headers of its 304.
+pub(super) fn better_of(kept: Option<ParseResult>, new: ParseResult) -> ParseResult {
+    let Some(kept) = kept else { return new };
+    let (mut better, other) = if rank(&new) >= rank(&kept) { (new, kept) } else { (kept, new) };
+    better.opt_outs.extend(other.opt_outs);
+    better
+}
+
+fn rank(parsed: &ParseResult) -> ParseRank<'_> {
     ParseRank::new(parsed.rendering.as_deref(), parsed.run.as_deref())
 }
 

@@ -26,12 +26,22 @@ pub fn has_title(content: &Element, title: &Element) -> bool {
     (content.has_h1 && prose_before_h1(content) <= MIN_PROSE) || content.find(&is_it).is_some()
 }
 
+/// An article's first paragraph, if it stands with the headline and apart from the `content`.
+pub fn lead<'a>(page: &'a Element, content: &Element) -> Option<&'a Element> {
+    const MAX_SIZE: usize = 500;
+    let is_lead = |element: &Element| {
+        element.marks.by_class.has(Mark::Lead) && (1..MAX_SIZE).contains(&element.sentences) && !element.has_h1
+    };
+    let is_header = |header: &Element| header.has_h1 && header.elements().any(is_lead);
+    page.find(&is_header)?.elements().find(|lead| is_lead(lead)).filter(|_| content.find(&is_lead).is_none())
+}
+
 fn prose_before_h1(parent: &Element) -> usize {
     let before: usize = parent.elements().take_while(|child| !child.has_h1).map(|child| child.prose).sum();
     before + parent.elements().find(|child| child.has_h1).map_or(0, prose_before_h1)
 }
 
-pub fn root(page: &Element, policy: Policy) -> &Element {
+pub fn root<'a>(page: &'a Element, policy: Policy) -> &'a Element {
     let mut root = page;
     let has_one_text = match policy.mode {
         ExtractMode::Precision => matches!(policy.kind, PageKind::Article | PageKind::Other),
@@ -70,6 +80,7 @@ fn article_body(parent: &Element) -> Option<&Element> {
         is_named(best) || best.find(&|inner| is_named(inner) && 10 * inner.sentences > 8 * best.sentences).is_some();
     let least_percent = if has_named_body { 60 } else { 80 };
     let goes_on = parent.children.iter().any(|child| match child {
+        Node::Element(sibling) if sibling.size > 0 && sibling.has_class("footnotes") => true,
         Node::Element(sibling) if std::ptr::eq(sibling, best) || sibling.sentences == 0 => false,
         // A long headline counts as a sentence. It is put back before the text in any case.
         Node::Element(sibling) if sibling.tag() == "h1" => false,

@@ -1,10 +1,12 @@
 //! Removes what the markup itself calls navigation, banners, comments and the like.
 
+use html5ever::local_name;
 use seine_model::job::ExtractMode;
 
 use super::element::{Element, Node};
 use super::marks::{Mark, MarkSet};
 use super::{PageKind, Policy};
+use crate::write::table;
 use seine_html::dom::tags;
 
 /// Links and labels that sit in running text.
@@ -26,8 +28,8 @@ const MAX_CONTROL_SIZE: usize = 60;
 
 /// What an element is within.
 #[derive(Clone, Copy)]
-struct Surroundings {
-    policy: Policy,
+struct Surroundings<'a> {
+    policy: Policy<'a>,
     /// Names are looked at in a second pass, when what is certain no longer counts as the page's text.
     reads_names: bool,
     page_prose: usize,
@@ -36,13 +38,15 @@ struct Surroundings {
     misleading: MarkSet,
     in_article: bool,
     outside_main: bool,
-    /// In code and data, a class such as `comment` describes content.
-    in_code_or_data: bool,
+    /// In code, data and quotations, a class such as `comment` describes content.
+    in_verbatim: bool,
+    in_running_text: bool,
 }
 
 /// Removes buttons and the links to a heading's own address, which are content in no mode.
 pub fn remove_controls(parent: &mut Element) {
     let heading_size = if parent.is_heading() { parent.size } else { 0 };
+    let in_running_text = parent.is_running_text();
     parent.children.retain_mut(|child| {
         let Node::Element(element) = child else { return true };
         // A question that unfolds its answer is a button, and so may all of a heading be.
@@ -50,11 +54,11 @@ pub fn remove_controls(parent: &mut Element) {
             let unfolds = element.attribute("aria-expanded").is_some() && element.size > 20;
             element.size == heading_size || unfolds || element.role() == "tab" || element.short_text().ends_with('?')
         };
-        if is_control(element) || (element.tag() == "button" && !is_label()) {
+        if is_control(element) || (element.tag() == "button" && !in_running_text && !is_label()) {
             return false;
         }
         if element.tag() == "button" {
-            element.rename(html5ever::local_name!("div"));
+            element.rename(if in_running_text { local_name!("span") } else { local_name!("div") });
             element.marks = Default::default();
         }
         remove_controls(element);
@@ -85,7 +89,8 @@ pub fn remove(page: &mut Element, policy: Policy) {
             misleading: if reads_names { misleading_marks(page) } else { MarkSet::default() },
             in_article: false,
             outside_main: page.has_main,
-            in_code_or_data: false,
+            in_verbatim: false,
+            in_running_text: false,
         };
         prune(page, surroundings);
     }
@@ -121,8 +126,13 @@ fn add_up_sentences(parent: &Element, page_sentences: usize, outer: MarkSet, tot
 fn prune(parent: &mut Element, mut surroundings: Surroundings) {
     surroundings.in_article |= parent.is_main() || matches!(parent.tag(), "article" | "section");
     surroundings.outside_main &= !parent.is_main();
-    surroundings.in_code_or_data |=
+    surroundings.in_verbatim |=
         tags::is_preformatted(parent.tag()) || tags::is_code(parent.tag()) || has_column_heads(parent);
+    // The footer of a quotation names its source, and the caption of a table or a listing says how to read it.
+    let is_data_figure = parent.tag() == "figure" && (parent.has_code || parent.elements().any(table::is_data));
+    surroundings.in_verbatim |=
+        is_data_figure || (parent.tag() == "blockquote" && surroundings.policy.kind != PageKind::Thread);
+    surroundings.in_running_text = parent.is_running_text();
     parent.children.retain_mut(|child| {
         let Node::Element(element) = child else { return true };
         if is_clutter(element, surroundings) {
@@ -140,11 +150,11 @@ fn has_column_heads(element: &Element) -> bool {
 }
 
 fn is_clutter(element: &Element, surroundings: Surroundings) -> bool {
-    if element.has_main || surroundings.in_code_or_data || matches!(element.tag(), "html" | "body") {
+    if element.has_main || surroundings.in_verbatim || matches!(element.tag(), "html" | "body") {
         return false;
     }
     let marks = element.marks;
-    if marks.all().is_empty() || is_note(element, surroundings) {
+    if marks.all().is_empty() || is_note(element, surroundings) || is_menu_without_links(element, surroundings) {
         return false;
     }
     let has_most_prose = 2 * element.prose > surroundings.page_prose
@@ -168,11 +178,14 @@ fn is_clutter(element: &Element, surroundings: Surroundings) -> bool {
         let kind = surroundings.policy.kind;
         let is_note = (kind == PageKind::Article && marks.by_class.has(Mark::Caption))
             || (kind == PageKind::Product && marks.by_class.has(Mark::Reviews));
-        return is_note && !has_most_prose && surroundings.policy.mode != ExtractMode::Recall;
+        return is_note
+            && !surroundings.in_running_text
+            && !has_most_prose
+            && surroundings.policy.mode != ExtractMode::Recall;
     }
     let named = if is_anchor(element, surroundings) { marks.by_class } else { marks.by_class.and(marks.by_id) };
     let named = if element.sentences > 0 { named.without(surroundings.misleading) } else { named };
-    if !is_unwanted(named, element, surroundings) {
+    if !is_unwanted(named, element, surroundings) || is_misnamed(element, named, surroundings) {
         return false;
     }
     if named.has(Mark::Consent) || (named.has(Mark::Comments) && surroundings.policy.kind != PageKind::Thread) {
@@ -184,7 +197,7 @@ fn is_clutter(element: &Element, surroundings: Surroundings) -> bool {
 
 fn is_unwanted(marks: MarkSet, element: &Element, surroundings: Surroundings) -> bool {
     use Mark::*;
-    let Policy { kind, mode } = surroundings.policy;
+    let Policy { kind, mode, .. } = surroundings.policy;
     // Each kind of page has the marks that always count, and those that do not count on running text.
     let (always, unless_text): (&[Mark], &[Mark]) = match (mode, kind) {
         (ExtractMode::Recall, _) => (&[], &[]),
@@ -204,6 +217,20 @@ fn is_unwanted(marks: MarkSet, element: &Element, surroundings: Surroundings) ->
     marks.has_any(&[Footer, Sidebar, Consent, Dialog])
         || marks.has_any(always)
         || (!is_text && (is_site_header || marks.has_any(&[Navigation, Share]) || marks.has_any(unless_text)))
+}
+
+/// It is named after its subject, or holds a post that the text quotes.
+fn is_misnamed(element: &Element, named: MarkSet, surroundings: Surroundings) -> bool {
+    let Policy { kind, is_about_cookies, .. } = surroundings.policy;
+    let is_of_cookies = named.has(Mark::Consent) && (is_about_cookies || kind == PageKind::Manual);
+    let is_quoted_post = || named.has(Mark::Share) && element.elements().any(|post| post.tag() == "blockquote");
+    surroundings.in_article && !surroundings.outside_main && (is_of_cookies || is_quoted_post())
+}
+
+/// Such as a restaurant's.
+fn is_menu_without_links(element: &Element, surroundings: Surroundings) -> bool {
+    let is_in_content = surroundings.in_article && !surroundings.outside_main;
+    is_in_content && element.links == 0 && element.has_class("menu") && element.opening_heading().is_some()
 }
 
 /// A box that the author has set beside the text.

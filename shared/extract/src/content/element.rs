@@ -148,6 +148,12 @@ impl Element {
             .filter_map(|child| if let Node::Element(element) = child { Some(element) } else { None })
     }
 
+    /// Its own text runs on around its children, as a sentence does around a name.
+    pub fn is_running_text(&self) -> bool {
+        let own_texts = self.children.iter().filter(|child| matches!(child, Node::Text(text) if text.size > 0));
+        matches!(self.tag(), "p" | "li" | "td") && own_texts.count() > 1
+    }
+
     /// The first descendant that passes.
     pub fn find(&self, test: &dyn Fn(&Element) -> bool) -> Option<&Element> {
         self.elements().find_map(|child| if test(child) { Some(child) } else { child.find(test) })

@@ -32,6 +32,8 @@ pub enum Mark {
     Member,
     /// A tab's content, or an answer that unfolds.
     Panel,
+    /// The paragraph below a headline that sums the article up.
+    Lead,
     /// One message in a thread.
     Post,
     /// The text of an article or a post, without what stands around it.
@@ -203,6 +205,7 @@ fn mark_of_word(word: &str) -> Option<Mark> {
         "accordion" | "collapse" | "collapsible" | "faq" | "tab" | "tabs" | "tabpanel" | "tabcontent" | "answer" => {
             Mark::Panel
         }
+        "standfirst" | "lead" | "lede" | "dek" | "perex" | "chapo" | "subheadline" => Mark::Lead,
         "post" | "message" | "reply" => Mark::Post,
         "postbody" | "postcontent" | "articlebody" | "entrycontent" => Mark::Body,
         _ => return None,

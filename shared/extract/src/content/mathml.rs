@@ -26,6 +26,14 @@ fn convert(nodes: &[ArenaNode], id: usize, depth: usize) -> String {
         node.children.iter().filter(is_content).map(|&part| convert(nodes, part, depth + 1)).collect();
     match (node.tag(), parts.as_slice()) {
         ("annotation" | "annotation-xml" | "mphantom", _) => String::new(),
+        ("mfrac", [above, below]) if node.attribute("linethickness").is_some_and(|width| width.starts_with('0')) => {
+            format!("{{{above} \\atop {below}}}")
+        }
+        ("mmultiscripts", [base, scripts @ ..]) => {
+            let position = node.children.iter().filter(is_content).position(|&part| nodes[part].tag() == "mprescripts");
+            let (after, before) = scripts.split_at(position.map_or(scripts.len(), |at| at.saturating_sub(1)));
+            format!("{}{}{}", scripts_of(before.get(1..).unwrap_or_default()), group(base), scripts_of(after))
+        }
         ("mfrac", [above, below]) => format!("\\frac{{{above}}}{{{below}}}"),
         ("msup", [base, power]) => format!("{}^{}", group(base), group(power)),
         ("msub" | "munder", [base, index]) => format!("{}_{}", group(base), group(index)),
@@ -47,6 +55,11 @@ fn convert(nodes: &[ArenaNode], id: usize, depth: usize) -> String {
         ("mi" | "mn" | "mo" | "ms", _) => escape(&parts.concat()),
         _ => parts.concat(),
     }
+}
+
+/// They come in pairs of an index and a power.
+fn scripts_of(parts: &[String]) -> String {
+    parts.as_chunks().0.iter().map(|[index, power]| format!("{{}}_{}^{}", group(index), group(power))).collect()
 }
 
 fn group(tex: &str) -> String {

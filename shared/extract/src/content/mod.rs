@@ -12,6 +12,7 @@ mod marks;
 mod mathml;
 mod notation;
 mod teasers;
+mod tex;
 mod thread;
 mod tree;
 mod trim;
@@ -46,9 +47,12 @@ pub struct Page<'a> {
 
 /// What each step goes by.
 #[derive(Clone, Copy)]
-struct Policy {
+struct Policy<'a> {
     kind: PageKind,
     mode: ExtractMode,
+    url: Option<&'a Url>,
+    /// Then a box that is named after cookies need not be a banner.
+    is_about_cookies: bool,
 }
 
 pub fn choose(page: Page, mode: ExtractMode) -> Element {
@@ -60,11 +64,14 @@ pub fn choose(page: Page, mode: ExtractMode) -> Element {
     } else if mode == ExtractMode::All {
         root
     } else {
-        let policy =
-            Policy { kind: kind::of(&root, page.declared_kind, page.url, page.metadata.published.is_some()), mode };
+        let kind = kind::of(&root, page.declared_kind, page.url, page.metadata.published.is_some());
+        let headline = page.metadata.headline.as_deref();
+        let is_about_cookies = headline.is_some_and(|headline| headline.to_lowercase().contains("cookie"));
+        let policy = Policy { kind, mode, url: page.url, is_about_cookies };
         clutter::remove_controls(&mut root);
-        main_content(root, page.metadata.headline.as_deref(), policy)
+        main_content(root, headline, policy)
     };
+    tex::mark_formulas(&mut content);
     notation::rewrite(&mut content);
     content
 }
@@ -88,6 +95,12 @@ fn main_content(mut page: Element, headline: Option<&str>, policy: Policy) -> El
         thread::keep_posts(&mut content);
     }
     trim::trim(&mut content, policy);
+    if policy.kind == PageKind::Article
+        && policy.mode == ExtractMode::Balanced
+        && let Some(lead) = choose::lead(&page, &content).filter(|_| !content.has_h1)
+    {
+        content.children.insert(0, Node::Element(lead.clone()));
+    }
     if let Some(title) = title
         && !choose::has_title(&content, &title)
     {

@@ -3,11 +3,9 @@
 use html5ever::local_name;
 
 use super::element::{Element, Node};
-use super::mathml;
-use seine_html::dom::{ArenaNode, tags};
+use super::{mathml, tex};
+use seine_html::dom::{ArenaNode, Raised, tags};
 
-/// What is raised for its looks, and reads the same on the line.
-const UNRAISED: [&str; 12] = ["st", "nd", "rd", "th", "er", "re", "ème", "TM", "SM", "º", "ª", "e"];
 const LOWERED_DIGITS: [char; 10] = ['₀', '₁', '₂', '₃', '₄', '₅', '₆', '₇', '₈', '₉'];
 
 /// The TeX of an element that holds mathematics, between dollar signs.
@@ -30,8 +28,8 @@ pub fn math_of(nodes: &[ArenaNode], id: usize) -> Option<String> {
         _ => return None,
     };
     let dollars = if is_displayed { "$$" } else { "$" };
-    let tex = tex.replace(char::is_control, " ");
-    (!tex.trim().is_empty()).then(|| format!("{dollars}{}{dollars}", tex.trim()))
+    let tex = tex::on_one_line(&tex);
+    (!tex.is_empty()).then(|| format!("{dollars}{tex}{dollars}"))
 }
 
 pub fn rewrite(parent: &mut Element) {
@@ -44,7 +42,7 @@ pub fn rewrite(parent: &mut Element) {
         let [Node::Element(element), after @ ..] = rest else { continue };
         rewrite(element);
         let text = match element.tag() {
-            "sup" => raised(element, before.last(), after.first()),
+            "sup" => numerator(element, before.last(), after).or_else(|| raised(element, before.last(), after.first())),
             "sub" => lowered(element, after.first()),
             "rt" => Some(format!("({})", element.text().trim())),
             "img" if element.classes().any(|class| class.contains("math-fallback")) => Some(String::new()),
@@ -60,16 +58,28 @@ pub fn rewrite(parent: &mut Element) {
     }
 }
 
+/// For a fraction such as `1<sup>1</sup>/<sub>2</sub>`, whose denominator it also puts on the line.
+fn numerator(sup: &Element, before: Option<&Node>, after: &mut [Node]) -> Option<String> {
+    let [Node::Text(slash), Node::Element(sub), ..] = after else { return None };
+    if !matches!(&**slash, "/" | "⁄") || sub.tag() != "sub" {
+        return None;
+    }
+    sub.rename(local_name!("span"));
+    let follows_number = text_in(before).ends_with(|letter: char| letter.is_ascii_digit());
+    Some(format!("{}{}", if follows_number { " " } else { "" }, sup.text()))
+}
+
+fn text_in(node: Option<&Node>) -> &str {
+    if let Some(Node::Text(text)) = node { text } else { "" }
+}
+
 /// `None` if the element is to stay as it is.
 fn raised(sup: &mut Element, before: Option<&Node>, after: Option<&Node>) -> Option<String> {
     let text = sup.short_text();
-    let follows_number = matches!(before, Some(Node::Text(before)) if before.ends_with(|c: char| c.is_ascii_digit()));
-    let is_ordinal = UNRAISED.contains(&text.as_str()) && (text != "e" || follows_number);
-    if is_ordinal
-        || !text.contains(char::is_alphanumeric) && !matches!(&*text, "+" | "-" | "−")
-        || text.starts_with('[')
-    {
-        return None;
+    match Raised::of(&text, text_in(before)) {
+        Raised::Plain => return None,
+        Raised::Cents => return Some(format!(".{text}")),
+        Raised::Exponent => {}
     }
     // A raised link is the mark of a note.
     if sup.links > 0 {

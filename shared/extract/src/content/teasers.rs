@@ -1,6 +1,9 @@
 //! What tells of other pages, known by its heading or by its shape.
 
+use url::Url;
+
 use super::element::{Element, Node};
+use crate::write::table;
 use seine_html::dom::tags;
 
 /// How the headings begin under which a page tells of other pages, or of its readers. In lower case.
@@ -26,13 +29,14 @@ pub fn remove_sections(page: &mut Element) {
     remove_sections_within(page, page.sentences);
 }
 
-fn is_aside_heading(heading: &Element) -> bool {
+/// What follows the words that the heading has in common with those of asides. `None` if it does not begin so.
+fn rest_of_aside_heading(heading: &Element) -> Option<String> {
     if heading.tag() == "h1" || heading.size > MAX_HEADING_SIZE {
-        return false;
+        return None;
     }
     let text = heading.short_text().to_lowercase();
     let text = text.trim_start_matches(|letter: char| !letter.is_alphabetic());
-    ASIDE_HEADINGS.split('|').any(|start| text.starts_with(start))
+    ASIDE_HEADINGS.split('|').find_map(|start| text.strip_prefix(start)).map(str::to_owned)
 }
 
 /// A section is a box that begins with its heading, or else runs from the heading to the next one of its level.
@@ -42,11 +46,11 @@ fn remove_sections_within(parent: &mut Element, page_sentences: usize) {
     while let Some(first) = rest.next() {
         let heading =
             first.element().and_then(|first| if first.is_heading() { Some(first) } else { first.opening_heading() });
-        let Some(heading) = heading.filter(|heading| is_aside_heading(heading)) else {
+        let Some((heading, more_words)) = heading.zip(heading.and_then(rest_of_aside_heading)) else {
             kept.push(first);
             continue;
         };
-        let level = tags::heading_level(heading.tag());
+        let (level, heading_size) = (tags::heading_level(heading.tag()), heading.size);
         let is_only_heading = first.size() < heading.size + MAX_LABEL_SIZE;
         let is_under_it = |next: &Node| {
             let next_level = next.element().and_then(|next| tags::heading_level(next.tag()));
@@ -55,7 +59,9 @@ fn remove_sections_within(parent: &mut Element, page_sentences: usize) {
         let mut section = vec![first];
         section.extend(std::iter::from_fn(|| rest.next_if(is_under_it)));
         let section = Element::holding(Default::default(), section);
-        if !is_aside(&section, page_sentences) {
+        // `Recommended` alone heads teasers, but `Recommended dose` does not.
+        let is_in_doubt = more_words.contains(char::is_alphabetic) && !leads_away(&section, heading_size);
+        if is_in_doubt || !is_aside(&section, page_sentences) {
             kept.extend(section.children);
         }
     }
@@ -66,28 +72,41 @@ fn remove_sections_within(parent: &mut Element, page_sentences: usize) {
     parent.measure();
 }
 
+/// It has nothing but its heading, or a form, or much of it is links.
+fn leads_away(section: &Element, heading_size: usize) -> bool {
+    let is_of_links = 3 * (section.size - section.prose) >= section.size.saturating_sub(heading_size);
+    let has_data = section.has_code || section.find(&table::is_data).is_some();
+    !has_data && (is_of_links || section.links > 2 || section.has_input)
+}
+
 fn is_aside(section: &Element, page_sentences: usize) -> bool {
     let blocks = section.elements().flat_map(|outer| outer.elements().chain([outer]));
     let in_paragraphs: usize = blocks.filter(|block| block.tag() == "p").map(|paragraph| paragraph.sentences).sum();
-    let leads_away = section.links > 0 || section.has_input || section.sentences == 0;
-    leads_away && in_paragraphs < MAX_PARAGRAPHS_SIZE && 2 * section.sentences <= page_sentences && !section.has_h1
+    let is_only_prose = section.links == 0 && !section.has_input && section.sentences > 0;
+    !is_only_prose && in_paragraphs < MAX_PARAGRAPHS_SIZE && 2 * section.sentences <= page_sentences && !section.has_h1
 }
 
 /// Removes the rows of cards, unless they are what the page has to say.
-pub fn remove_cards(content: &mut Element) {
+pub fn remove_cards(content: &mut Element, page_url: Option<&Url>) {
     let all_sentences = content.sentences;
     content.remove(&|row| {
         if row.links < 2 || row.has_h1 || 2 * row.sentences > all_sentences {
             return false;
         }
-        let cards: Vec<&Element> = row.elements().filter(|card| is_card(card)).collect();
+        let cards: Vec<&Element> = row.elements().filter(|card| is_card(card, page_url)).collect();
         cards.len() >= 2 && 5 * cards.iter().map(|card| card.size).sum::<usize>() >= 4 * row.size
     });
 }
 
-/// A card leads to another page with a picture or a heading, and says little itself.
-fn is_card(element: &Element) -> bool {
-    let leads_away = |link: &Element| link.attribute("href").is_some_and(|href| !href.starts_with('#'));
+/// A card leads to another page with a picture or a heading, and says little itself. One with a sentence and a link to
+/// another site is an item of a list such as "The ten best".
+fn is_card(element: &Element, page_url: Option<&Url>) -> bool {
+    let is_elsewhere =
+        |href: &str| page_url.zip(Url::parse(href).ok()).is_some_and(|(page, to)| page.host() != to.host());
+    let leads_away = |link: &Element| {
+        link.attribute("href")
+            .is_some_and(|href| !(href.starts_with('#') || (element.sentences > 0 && is_elsewhere(href))))
+    };
     let is_title = |inner: &Element| {
         let is_linked_heading =
             inner.is_heading() && inner.size > 0 && inner.prose == 0 && inner.find(&leads_away).is_some();

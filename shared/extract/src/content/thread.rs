@@ -11,6 +11,8 @@ use seine_html::dom::tags;
 const MAX_NAME_SIZE: usize = 30;
 /// Shorter texts are the same by chance.
 const LEAST_QUOTED_BYTES: usize = 20;
+/// A short quote says which words a reply is to.
+const MAX_KEPT_QUOTE_SIZE: usize = 120;
 /// What the class or the address of a link to a member has in it.
 const NAME_SIGNS: [&str; 6] = ["uthor", "user", "User", "member", "profile", "creator"];
 
@@ -78,7 +80,12 @@ fn keep_around_bodies(parent: &mut Element, is_body: &dyn Fn(&Element) -> bool, 
         // The question may be made from another template than the answers.
         let is_question = is_at_start && index < first && (element.has_h1 || 3 * element.sentences > element.size);
         let is_text = 10 * element.sentences > 7 * element.size && (index < last || is_named_a_post(&element));
-        if bodies.binary_search(&index).is_ok() || is_question || is_text || has_named_body(&element) {
+        if bodies.binary_search(&index).is_ok()
+            || is_question
+            || is_text
+            || has_named_body(&element)
+            || has_comments(&element)
+        {
             parent.children.push(Node::Element(element));
         } else if index < last {
             parent.children.extend(byline_in(&element));
@@ -90,6 +97,12 @@ fn keep_around_bodies(parent: &mut Element, is_body: &dyn Fn(&Element) -> bool, 
 
 fn is_named_a_post(element: &Element) -> bool {
     element.marks.all().has_any(&[Mark::Post, Mark::Comments])
+}
+
+/// The short remarks below a question or an answer.
+fn has_comments(element: &Element) -> bool {
+    let is_comment = |item: &Element| item.tag() == "li" && item.has_class("comment") && item.prose > 0;
+    element.find(&is_comment).is_some()
 }
 
 fn has_named_body(element: &Element) -> bool {
@@ -120,7 +133,10 @@ fn remove_repeated_quotes(parent: &mut Element, is_body: &dyn Fn(&Element) -> bo
             Node::Text(text) if text.len() >= LEAST_QUOTED_BYTES => _ = seen.insert(text.trim().to_owned()),
             Node::Element(element) => {
                 let is_quote = (element.tag() == "blockquote" || element.has_class("quote")) && !is_body(element);
-                if is_quote && 10 * repeated_size(element, seen) > 6 * element.size {
+                if is_quote
+                    && element.size > MAX_KEPT_QUOTE_SIZE
+                    && 10 * repeated_size(element, seen) > 6 * element.size
+                {
                     return false;
                 }
                 remove_repeated_quotes(element, is_body, seen);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::mem::take;
 
-use html5ever::local_name;
+use html5ever::{LocalName, local_name};
 
 use super::element::{Element, Node};
 use super::marks::Mark;
@@ -40,6 +40,9 @@ impl Builder<'_> {
     fn childless(&mut self, id: usize) -> Element {
         let node = &mut self.nodes[id];
         let mut element = Element::new(node.name.local.clone(), take(&mut node.attributes));
+        if let Some(name) = tag_by_style(&element) {
+            element.rename(name);
+        }
         element.is_selected = self.picks.selected.as_ref().is_some_and(|selected| selected.contains(&id));
         element.is_hidden = is_hidden(&element) && !self.is_panel(&element);
         element
@@ -66,6 +69,10 @@ impl Builder<'_> {
             }
             let node = &self.nodes[id];
             parent.has_input |= node.name.local == local_name!("textarea");
+            // In a table, an icon is a value such as "yes".
+            if node.name.local == local_name!("svg") && parent.tag() == "td" {
+                parent.children.extend(node.attribute("aria-label").map(Node::text));
+            }
             if tags::is_unread(node.tag()) && node.attribute("shadowrootmode").is_none() {
                 continue;
             }
@@ -109,12 +116,24 @@ fn is_hidden(element: &Element) -> bool {
 }
 
 fn hides(style: &str) -> bool {
+    sets(style, "display", "none") || sets(style, "visibility", "hidden")
+}
+
+/// Word processors write these as styles.
+fn tag_by_style(element: &Element) -> Option<LocalName> {
+    let style = element.value_of(local_name!("style")).filter(|_| element.tag() == "span")?;
+    let tags = [
+        ("vertical-align", "super", local_name!("sup")),
+        ("vertical-align", "sub", local_name!("sub")),
+        ("text-decoration", "line-through", local_name!("s")),
+    ];
+    tags.into_iter().find(|(property, value, _)| sets(style, property, value)).map(|(_, _, name)| name)
+}
+
+fn sets(style: &str, wanted_property: &str, wanted_value: &str) -> bool {
     style.split(';').filter_map(|rule| rule.split_once(':')).any(|(property, value)| {
-        let is = |wanted: &str, by: &str| {
-            let value = value.split('!').next().unwrap_or_default();
-            property.trim().eq_ignore_ascii_case(wanted) && value.trim().eq_ignore_ascii_case(by)
-        };
-        is("display", "none") || is("visibility", "hidden")
+        let value = value.split('!').next().unwrap_or_default();
+        property.trim().eq_ignore_ascii_case(wanted_property) && value.trim().eq_ignore_ascii_case(wanted_value)
     })
 }
 

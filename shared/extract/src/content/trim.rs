@@ -27,15 +27,22 @@ pub fn remove_asides(page: &mut Element, policy: Policy) {
     let page_size = page.size;
     page.remove(&|element| {
         let is_box = element.tag() == "form" || (is_one_text && element.tag() == "div") || element.tag() == "search";
-        is_box && element.has_input && !element.has_h1 && element.size < MAX_FORM_SIZE.min(page_size / 3)
+        let asks_for_something =
+            is_box && element.has_input && !element.has_h1 && element.size < MAX_FORM_SIZE.min(page_size / 3);
+        asks_for_something && !(policy.kind == PageKind::Product && element.find(&is_price).is_some())
     });
     if is_one_text || (policy.mode == ExtractMode::Precision && policy.kind != PageKind::Manual) {
         teasers::remove_sections(page);
     }
 }
 
+/// It shares a box with the field for the quantity.
+fn is_price(element: &Element) -> bool {
+    element.size > 0 && element.classes().any(|class| class.ends_with("price"))
+}
+
 pub fn trim(content: &mut Element, policy: Policy) {
-    let Policy { kind, mode } = policy;
+    let Policy { kind, mode, url, .. } = policy;
     if mode == ExtractMode::Recall
         || kind == PageKind::Thread
         || (kind == PageKind::Manual && mode != ExtractMode::Precision)
@@ -45,7 +52,7 @@ pub fn trim(content: &mut Element, policy: Policy) {
     let is_mostly_prose = 4 * content.prose > 3 * content.size && content.prose > 200;
     let is_running_text = content.sentences > 400 && 2 * content.sentences > content.size;
     if kind == PageKind::Product || (kind == PageKind::Article && is_running_text) {
-        teasers::remove_cards(content);
+        teasers::remove_cards(content, url);
     }
     if is_mostly_prose || kind == PageKind::Product || mode == ExtractMode::Precision {
         remove_link_boxes(content);
@@ -97,8 +104,8 @@ fn trim_edge(parent: &mut Element, edge: Edge) {
         let is_written = |inner: &Element| inner.size > 0 && (tags::is_prose(inner.tag()) || inner.tag() == "table");
         let is_box = matches!(element.tag(), "div" | "section" | "header");
         let has_much = element.sentences > 0 || element.prose > MAX_LABELS_SIZE || element.has_code;
-        let has_structure =
-            || element.find(&|inner| is_written(inner) && inner.tag() != "p" && inner.prose > 0).is_some();
+        let is_no_label = |inner: &Element| inner.prose > 0 && (inner.tag() != "p" || is_short_sentence(inner));
+        let has_structure = || element.find(&|inner| is_written(inner) && is_no_label(inner)).is_some();
         element.size > 0 && (!is_box || has_much || has_structure())
     };
     let found = match edge {
@@ -106,6 +113,10 @@ fn trim_edge(parent: &mut Element, edge: Edge) {
         Edge::End => parent.children.iter().rposition(is_text),
     };
     let Some(outermost) = found else { return };
+    // What follows a heading is that heading's text, however short its lines are.
+    if edge == Edge::End && parent.children[outermost].element().is_some_and(Element::is_heading) {
+        return;
+    }
     if let Node::Element(inner) = &mut parent.children[outermost]
         && matches!(inner.tag(), "div" | "section" | "article")
     {
@@ -117,6 +128,11 @@ fn trim_edge(parent: &mut Element, edge: Edge) {
     parent.measure();
 }
 
+fn is_short_sentence(paragraph: &Element) -> bool {
+    let text = paragraph.short_text();
+    paragraph.links == 0 && text.ends_with('.') && text.split(' ').count() > 4
+}
+
 /// A page may have its text once for a narrow screen and once for a wide one.
 fn remove_repeats(parent: &mut Element, seen: &mut HashSet<String>) {
     parent.children.retain_mut(|child| {
@@ -124,7 +140,10 @@ fn remove_repeats(parent: &mut Element, seen: &mut HashSet<String>) {
         if element.tag() == "table" || tags::is_preformatted(element.tag()) || element.size < LEAST_REPEATED_SIZE {
             return true;
         }
-        if tags::is_block(element.tag()) && element.elements().all(|inner| !tags::is_block(inner.tag())) {
+        // Two lists may well have an item in common.
+        let is_one_block =
+            tags::is_block(element.tag()) && element.elements().all(|inner| !tags::is_block(inner.tag()));
+        if is_one_block || tags::is_list(element.tag()) {
             return seen.insert(element.text().split_whitespace().collect());
         }
         remove_repeats(element, seen);

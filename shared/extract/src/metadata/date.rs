@@ -51,11 +51,23 @@ pub fn find(tree: &Tree, tags: &Tags, json_ld: &JsonLd, url: Option<&Url>) -> Op
     let date = in_json_ld("datePublished")
         .or_else(|| tags.metas_named(&METAS).find_map(|written| in_text(&written)))
         .or_else(|| in_json_ld("dateCreated"))
+        .or_else(|| tags.dates.iter().filter(|&&id| !is_of_an_update(tree, id)).find_map(in_element))
         .or_else(|| tags.dates.iter().find_map(in_element))
         .or_else(|| in_text(url?.path()))
         .or_else(|| tags.authors.iter().find_map(in_element))
         .or_else(|| near_headline(tree, tags));
     date.map(|date| date.to_string())
+}
+
+/// By its class, or by the word before it.
+fn is_of_an_update(tree: &Tree, id: usize) -> bool {
+    let node = &tree.nodes[id];
+    let siblings = node.parent.map_or(&[][..], |parent| &tree.nodes[parent].children);
+    let before =
+        siblings.iter().take_while(|&&sibling| sibling != id).last().map_or("", |&text| &tree.nodes[text].text);
+    let label = before.split_whitespace().rev().find(|word| *word != "on").unwrap_or_default();
+    let names = format!("{label} {}", node.attribute("class").unwrap_or_default()).to_lowercase();
+    (names.contains("update") || names.contains("modified")) && !names.contains("publish")
 }
 
 fn near_headline(tree: &Tree, tags: &Tags) -> Option<Date> {
@@ -105,7 +117,7 @@ fn year(word: &str) -> Option<i16> {
     word.parse().ok().filter(|year| (1900..2100).contains(year))
 }
 
-fn month(word: &str) -> Option<i8> {
+pub fn month(word: &str) -> Option<i8> {
     let is_it = |names: &str| word.len() >= 3 && names.split(' ').any(|name| name.starts_with(word));
     (1..).zip(MONTHS).find(|(_, names)| is_it(names)).map(|(number, _)| number)
 }

@@ -5,6 +5,7 @@ use super::tags::Tags;
 use seine_html::dom::Tree;
 
 const MAX_BYTES: usize = 400;
+const MAX_SITE_BYTES: usize = 30;
 const SEPARATORS: [&str; 9] = [" | ", " - ", " – ", " — ", " · ", " :: ", " » ", " • ", " / "];
 
 pub fn find(tree: &Tree, tags: &Tags, json_ld: &JsonLd) -> Option<String> {
@@ -47,6 +48,10 @@ fn shared_words(one: &str, other: &str) -> usize {
 
 fn longest_part<'a>(title: &'a str, site: &str) -> &'a str {
     let Some(separator) = SEPARATORS.into_iter().find(|separator| title.contains(separator)) else { return title };
-    let parts = title.rsplit(separator).filter(|part| !part.eq_ignore_ascii_case(site));
+    // Unless the page names its site, a short last part is taken to be that name.
+    let ends_with_site =
+        site.is_empty() && title.rsplit(separator).next().is_some_and(|last| last.len() <= MAX_SITE_BYTES);
+    let parts =
+        title.rsplit(separator).skip(usize::from(ends_with_site)).filter(|part| !part.eq_ignore_ascii_case(site));
     parts.max_by_key(|part| part.len()).unwrap_or(title)
 }

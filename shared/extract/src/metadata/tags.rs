@@ -61,7 +61,8 @@ impl<'a> Tags<'a> {
                     self.commons_link = is_within(tree, id, &[Mark::Footer]).then_some(id);
                 }
                 "rel" | "itemprop" | "class" | "id" | "data-testid" => {
-                    is_author |= ["uthor", "yline", "sername"].iter().any(|part| value.contains(part));
+                    is_author |= ["uthor", "yline", "sername"].iter().any(|part| value.contains(part))
+                        && !value.contains("comment-author");
                     is_date |= ["date", "Date", "ublish", "osted"].iter().any(|part| value.contains(part));
                 }
                 _ => {}
@@ -69,7 +70,9 @@ impl<'a> Tags<'a> {
         }
         let is_wanted =
             (is_author && self.authors.len() < MAX_CANDIDATES) || (is_date && self.dates.len() < MAX_CANDIDATES);
-        if !is_wanted || is_within(tree, id, &[Mark::Footer, Mark::Navigation, Mark::Related]) {
+        let is_in_aside =
+            || tree.ancestors(id).any(|outer| outer.tag() == "aside" || outer.attribute("id") == Some("comments"));
+        if !is_wanted || is_within(tree, id, &[Mark::Footer, Mark::Navigation, Mark::Related]) || is_in_aside() {
             return;
         }
         for (list, is_one) in [(&mut self.authors, is_author), (&mut self.dates, is_date)] {

@@ -79,7 +79,7 @@ fn cause_of(error: ParseError<SelectorParseErrorKind>) -> String {
     use SelectorParseErrorKind as Kind;
     match error.kind {
         ParseErrorKind::Custom(Kind::UnsupportedPseudoClassOrElement(name)) => {
-            format!("`:{name}` does not apply to a stored page")
+            format!("Seine has no `:{name}`")
         }
         ParseErrorKind::Custom(Kind::DanglingCombinator) | ParseErrorKind::Basic(BasicParseErrorKind::EndOfInput) => {
             "it ends too soon".to_owned()

@@ -83,3 +83,43 @@ fn a_manual_keeps_its_short_lines_and_its_lists_of_links() {
         <div><h2>Related</h2><a href=a>ONE</a> <a href=b>TWO</a> <a href=c>SIX</a></div></div>";
     assert_eq!(kept(html, ExtractMode::Balanced), "TITLE FIRST SECOND THIRD ONE TWO SIX");
 }
+
+#[test]
+fn what_only_looks_like_clutter_stays() {
+    for part in [
+        "<h2>Recommended dose</h2><ul><li>KEPT 500 mg</ul>",
+        "<h2>People who should not take it</h2><p>KEPT from those who are pregnant. See <a href=/a>this</a>.</p>",
+        "<h2>Most popular names</h2><table><tr><th>KEPT<th>n<tr><td><a href=/a>Olivia Louise</a><td>2</table>",
+        "<h2>Comments in Python</h2><pre>KEPT</pre>",
+        "<div><h2>Ingredients</h2><div>KEPT eggs</div></div>",
+        "<div><p>KEPT correction: it was 5, not 50.</p></div>",
+        "<div class=social-embed><blockquote>KEPT</blockquote></div>",
+        "<blockquote><p>a</p><footer>KEPT</footer></blockquote>",
+        "<figure><table><tr><th>a<th>b<tr><td>1<td>2</table><figcaption>KEPT</figcaption></figure>",
+        "<p>He gave <span class=credit>KEPT</span> to her.",
+        "<p>Click <button>KEPT</button> now.",
+        "<div class=menu><h2>Dinner</h2><ul><li>KEPT</ul></div>",
+        "<div class=cookie-table><p>KEPT</p></div>",
+        "<div><div><h3><a href=https://shop.test/1>KEPT</a></h3><p>…</div><div><h3><a href=https://shop.test/2>b</a></h3><p>…</div></div>",
+    ] {
+        let html =
+            format!("<meta property=og:type content=article><article><h1>Cookies</h1>{}{part}", "<p>…</p>".repeat(4));
+        assert_eq!(kept(&html, ExtractMode::Balanced), "KEPT", "{part}");
+    }
+}
+
+#[test]
+fn an_articles_lead_and_footnotes_belong_to_it() {
+    let start = "<meta property=og:type content=article><article><header><h1>HEADLINE</h1><p class=standfirst>LEAD…</header>\
+        <div class=article-body><p>FIRST…<p>SECOND…<p>THIRD…</div>";
+    assert_eq!(kept(start, ExtractMode::Balanced), "HEADLINE LEAD FIRST SECOND THIRD");
+    let with_notes = format!("{start}<section class=footnotes><ol><li>NOTE</ol></section>");
+    assert_eq!(kept(&with_notes, ExtractMode::Balanced), "HEADLINE LEAD FIRST SECOND THIRD NOTE");
+}
+
+#[test]
+fn a_product_keeps_its_price_and_each_variants_list() {
+    let html = "<meta property=og:type content=product><h1>KETTLE</h1><div><b class=price>PRICE</b><input name=qty></div><p>…</p>\
+        <ul><li>SAFE in the dishwasher's top rack<li>1 l</ul><ul><li>SAFE in the dishwasher's top rack<li>2 l</ul>";
+    assert_eq!(kept(html, ExtractMode::Balanced), "KETTLE PRICE SAFE SAFE");
+}

@@ -85,3 +85,26 @@ fn one_text_has_one_identity_and_a_like_text_a_near_hash() {
     assert!(distance(format!("<p>Two {story}")) <= 5);
     assert!(distance(format!("<p>One {other}")) > 20);
 }
+
+#[test]
+fn what_only_looks_like_metadata_is_passed_over() {
+    for (html, author, published) in [
+        ("<div id=comments><b class=author>Troll</b><time datetime=2024-05-06></time></div>", None, None),
+        ("<aside><b class=author>Bob Other</b><time datetime=2024-05-06></time></aside>", None, None),
+        ("<b class=username>Sign In</b>", None, None),
+        ("<meta name=author content='Von Miller'>", Some("Von Miller"), None),
+        ("<p class=byline>Ann Lee March 25, 2015", Some("Ann Lee"), Some("2015-03-25")),
+        ("<p class=byline>By <a>Ann Lee</a> and <a>Bo Chan</a> in <a>News</a>", Some("Ann Lee; Bo Chan"), None),
+        (
+            "Updated <time datetime=2024-06-01></time> Published <time datetime=2021-01-01></time>",
+            None,
+            Some("2021-01-01"),
+        ),
+    ] {
+        let found = extracted(html);
+        assert_eq!((found.author.as_deref(), found.published.as_deref()), (author, published), "{html}");
+    }
+    assert_eq!(extracted("<title>FAQ - Acme Widgets</title>").headline.unwrap(), "FAQ");
+    assert_eq!(extracted("<h1>2<sup>32</sup> for $19<sup>99</sup></h1>").headline.unwrap(), "2^32 for $19.99");
+    assert_eq!(extracted(&"ภาษาไทยดีๆ".repeat(50)).words, Some(100));
+}

@@ -75,6 +75,12 @@ impl VisitFindings {
         }
     }
 
+    /// For a request that has no row.
+    pub fn add(&mut self, finding: Finding, example: Example) {
+        self.count(Counter::Found(finding), 1);
+        self.examples.add(Counter::Found(finding), || example);
+    }
+
     /// For the row of a page that is replaced by the revisit which has this chain.
     pub fn take_back_replaced_row(&mut self, chain: &RedirectChain) {
         if chain.follows_refresh {

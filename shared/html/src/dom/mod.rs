@@ -3,6 +3,7 @@
 mod arena;
 mod budget;
 mod limits;
+mod raised;
 mod reading;
 mod reference;
 mod streamed;
@@ -10,6 +11,7 @@ pub mod tags;
 mod walk;
 
 pub use self::arena::{ArenaNode, DOCUMENT};
+pub use self::raised::Raised;
 pub use self::reading::parse_for_reading;
 pub use self::reference::parse;
 

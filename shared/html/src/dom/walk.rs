@@ -1,6 +1,6 @@
 //! Reading the nodes of a tree in the order of the page, without recursion.
 
-use super::{ArenaNode, DOCUMENT, Tree, tags};
+use super::{ArenaNode, DOCUMENT, Raised, Tree, tags};
 
 /// Elements within elements may each have their text read, so one reading looks at no more nodes than this.
 const NODES_A_BYTE: usize = 4;
@@ -49,11 +49,24 @@ impl Tree {
                 if is_block {
                     add_collapsed(&mut text, " ");
                 }
+                if node.tag() == "sup" {
+                    text.push_str(self.sign_before(node, &text));
+                }
                 pending.push(node.children.iter());
                 open_blocks.push(is_block);
             }
         }
         text[..text.floor_char_boundary(most_bytes)].trim_end().to_owned()
+    }
+
+    fn sign_before(&self, sup: &ArenaNode, before: &str) -> &'static str {
+        const MAX_BYTES: usize = 64;
+        let raised = sup.children.first().map_or("", |&first| &self.nodes[first].text);
+        match Raised::of(raised[..raised.floor_char_boundary(MAX_BYTES)].trim(), before) {
+            Raised::Plain => "",
+            Raised::Cents => ".",
+            Raised::Exponent => "^",
+        }
     }
 }
 

@@ -44,6 +44,8 @@ pub enum Finding {
     RenderFailed,
     RenderIncomplete,
     AuditFailed,
+    /// An origin may have a TDMRep file, but has not given it.
+    TdmrepUnread,
     /// A job that warms a cache has got a page without a cache's header.
     NoCacheHeader,
     /// A seed's redirects have ended on another domain. The example is where.

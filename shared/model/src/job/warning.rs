@@ -45,6 +45,7 @@ pub enum WarningCode {
     RenderFailed,
     RenderIncomplete,
     AuditFailed,
+    TdmrepUnread,
     /// A later release wrote it. It is kept as it is.
     #[serde(untagged)]
     Unknown(String),

@@ -176,7 +176,7 @@ impl<'a> VisitDecision<'a> {
         }
 
         if target.is_for_tdmrep() {
-            self.tdmrep_result = Some(TdmrepResult::new(target.origin(), result));
+            self.add_tdmrep(target, result);
             return None;
         }
 

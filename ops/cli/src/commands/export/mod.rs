@@ -134,12 +134,14 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
 
 fn check_format(path: Option<&Path>, asked: Option<Format>) -> Result<Format> {
     let file_name = FileName::of(path);
-    let format = file_name.format(asked)?.unwrap_or_default();
+    let format = file_name.format(asked);
+    let is_folder = path.is_some() && format.is_ok() && file_name.compression.is_none();
+    if asked == Some(Format::Markdown) && !is_folder {
+        bail!(Usage("markdown is a folder with a file for each page: name it with -o FOLDER".to_owned()));
+    }
+    let format = format?.unwrap_or_default();
     if format.is_binary() && file_name.compression.is_some() {
         bail!(Usage(format!("{format} is compressed already, and its readers cannot unpack it: use -o FILE.{format}")));
-    }
-    if format == Format::Markdown && (path.is_none() || file_name.compression.is_some()) {
-        bail!(Usage("markdown is a folder with a file for each page: name it with -o FOLDER".to_owned()));
     }
     Ok(format)
 }

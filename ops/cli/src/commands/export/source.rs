@@ -95,6 +95,11 @@ impl<'a> Source<'a> {
                 words::count(*copies, "duplicate")
             ));
         }
+        if request.filter.respect.is_some() && !self.job.options.extracts() {
+            say(&format!(
+                "Job {id} was crawled without --extract, so it has not asked for TDMRep files, which may reserve more."
+            ));
+        }
         let is_empty = matches!(amount, Amount::Rows(Exported { rows: 0, .. }) | Amount::Bytes(0));
         if is_empty && request.filter.min_words.is_some() && self.job.options.text_form().is_none() {
             say(&format!(
