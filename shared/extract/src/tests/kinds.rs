@@ -99,7 +99,7 @@ fn what_only_looks_like_clutter_stays() {
         "<p>He gave <span class=credit>KEPT</span> to her.",
         "<p>Click <button>KEPT</button> now.",
         "<div class=menu><h2>Dinner</h2><ul><li>KEPT</ul></div>",
-        "<div class=cookie-table><p>KEPT</p></div>",
+        "<div class=cookie-table><table><tr><th>KEPT<th>b<tr><td>1<td>2</table></div>",
         "<div><div><h3><a href=https://shop.test/1>KEPT</a></h3><p>…</div><div><h3><a href=https://shop.test/2>b</a></h3><p>…</div></div>",
     ] {
         let html =

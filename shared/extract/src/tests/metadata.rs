@@ -96,7 +96,7 @@ fn what_only_looks_like_metadata_is_passed_over() {
         ("<p class=byline>Ann Lee March 25, 2015", Some("Ann Lee"), Some("2015-03-25")),
         ("<p class=byline>By <a>Ann Lee</a> and <a>Bo Chan</a> in <a>News</a>", Some("Ann Lee; Bo Chan"), None),
         (
-            "Updated <time datetime=2024-06-01></time> Published <time datetime=2021-01-01></time>",
+            "<p>Updated <time datetime=2024-06-01></time> Published <time datetime=2021-01-01></time>",
             None,
             Some("2021-01-01"),
         ),
