@@ -105,6 +105,7 @@ fn page_and_verdict(job: &Job, number: u64, html: String) -> (Page, Verdict) {
         body: body::wrap(html.into(), None),
     };
     let verdict = Verdict {
+        opt_outs: Vec::new(),
         capture: page.capture.clone(),
         url: page.url.clone(),
         lineage: page.lineage.clone(),
