@@ -23,14 +23,14 @@ fn measure(name: &str, sites: &[Site], flags: &str) {
     let seine = Seine::new();
     let crawl = seine.spawn(&format!("crawl --allow-private --extract markdown {flags} {}", seeds.join(" ")));
     wait_until("the crawl has begun", || sites.iter().any(|site| site.request_count() > 0));
-    let follower = seine.spawn("export --follow --kind page --columns url,fetched_at");
+    let mut follower = seine.spawn("export --follow --kind page --columns url,fetched_at");
 
     let mut waits = HashMap::new();
     let mut bytes_read = 0;
     let mut has_ended = false;
     while !has_ended {
         sleep(ms(50));
-        has_ended = follower.stderr().contains("has ended");
+        has_ended = !follower.is_running();
         let (printed, now) = (follower.stdout(), Timestamp::now());
         for line in printed[bytes_read..].split_inclusive('\n').filter(|line| line.ends_with('\n')) {
             let row: Value = serde_json::from_str(line).unwrap();
@@ -39,8 +39,10 @@ fn measure(name: &str, sites: &[Site], flags: &str) {
             bytes_read += line.len();
         }
     }
+    follower.finish().exits(0);
     crawl.finish().exits(0);
-    assert_eq!(waits.len(), sites.iter().map(|site| site.pages().len()).sum::<usize>());
+    let pages = sites.iter().flat_map(Site::pages).filter(|path| !path.starts_with("/.well-known/"));
+    assert_eq!(waits.len(), pages.count());
 
     let mut waits = Vec::from_iter(waits.into_values());
     waits.sort();
