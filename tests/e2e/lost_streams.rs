@@ -29,7 +29,7 @@ fn stages_make_again_what_nats_has_lost_and_go_on() {
     crawl_whole(&deployment.seine);
 
     let nats = JetStream::at(&deployment.nats_url);
-    assert_eq!(nats.ask("CONSUMER.DELETE.SEINE_LINKS.dedup")["success"], true);
+    nats.delete_consumer("SEINE_LINKS", "dedup");
     wait_until("the consumer is made again", || has_said(&stages, "the consumer `dedup` of SEINE_LINKS"));
     assert_eq!(nats.ask("STREAM.DELETE.SEINE_FETCH")["success"], true);
     wait_until("the stream is made again", || nats.ask("CONSUMER.INFO.SEINE_FETCH.fetcher")["name"] == "fetcher");

@@ -24,6 +24,14 @@ impl JetStream {
         answer.map_or(Value::Null, |answer| serde_json::from_slice(&answer.payload).unwrap())
     }
 
+    /// NATS 2.10 may delete a consumer and yet fail to remove its folder, if it is just writing the consumer's state
+    /// (nats-io/nats-server#7886).
+    #[track_caller]
+    pub fn delete_consumer(&self, stream: &str, consumer: &str) {
+        let answer = self.ask(&format!("CONSUMER.DELETE.{stream}.{consumer}"));
+        assert!(answer["success"] == true || answer["error"].to_string().contains("directory not empty"), "{answer}");
+    }
+
     /// A stage's consumer of pages.
     pub fn pages_of(&self, stage: &str) -> Value {
         self.ask(&format!("CONSUMER.INFO.SEINE_PAGES.{stage}"))

@@ -123,11 +123,12 @@ impl RuleCollector {
     }
 }
 
-/// `Seine/1.0` and `Seine2` name the product `Seine`.
+/// `Seine/1.0`, `Seine2` and `Seine bot` name the product `Seine`.
 fn is_same_agent(written: &str, agent: &str) -> bool {
-    let Some((start, rest)) = written.split_at_checked(agent.len()) else { return false };
+    let first_word = written.split_whitespace().next().unwrap_or_default();
+    let Some((start, rest)) = first_word.split_at_checked(agent.len()) else { return false };
     let goes_on = if agent == EVERYONE {
-        rest.starts_with(|next: char| !next.is_whitespace())
+        !rest.is_empty()
     } else {
         rest.starts_with(|next: char| next.is_ascii_alphabetic() || next == '-' || next == '_')
     };
