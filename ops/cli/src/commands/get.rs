@@ -1,7 +1,5 @@
 //! `seine get`: one page's text, by a crawl in a temporary folder.
 
-use std::collections::HashMap;
-
 use anyhow::{Context, Result, bail};
 use seine_control::changes::Changes;
 use seine_model::job::JobOptions;
@@ -87,8 +85,7 @@ fn changes_for(in_settings: &JobOptions, flags: &JobFlags) -> Result<Changes> {
 
 /// A bare domain may have a row for HTTPS and one for HTTP, and each redirect has its own.
 fn last_of_redirects(rows: &[Row]) -> Option<&Row> {
-    let by_url: HashMap<&str, &Row> = rows.iter().map(|row| (row.url.as_str(), row)).collect();
-    let leads_on = |row: &&Row| row.redirect_to.as_deref().is_some_and(|target| by_url.contains_key(target));
+    let leads_on = |row: &&Row| rows.iter().any(|next| row.redirect_to.as_ref() == Some(&next.url));
     rows.iter().filter(|row| !leads_on(row)).max_by_key(|row| (row.is_content(), row.fetched_at)).or(rows.last())
 }
 

@@ -86,7 +86,7 @@ fn article_body(parent: &Element) -> Option<&Element> {
         Node::Element(sibling) if sibling.tag() == "h1" => false,
         // Beside a box with the headline and the body, one of the same class is only the layout's next row.
         Node::Element(sibling) if has_named_body && best.has_h1 && sibling.tag() == best.tag() => {
-            is_body(sibling) || sibling.find(&is_body).is_some()
+            sibling.is_or_has(&is_body)
         }
         Node::Element(sibling) => continues(sibling, best) || (has_named_body && is_body(sibling)),
         text => text.size() > 40,
@@ -119,7 +119,7 @@ fn dominant_child(parent: &Element) -> Option<&Element> {
 /// In a manual, a heading or a line that stands beside the largest part belongs to it.
 fn is_all_the_text(child: &Element, parent: &Element) -> bool {
     let is_written = |inner: &Element| tags::is_prose(inner.tag()) || table::is_data(inner);
-    let has_text = |sibling: &Element| is_written(sibling) || sibling.find(&is_written).is_some();
+    let has_text = |sibling: &Element| sibling.is_or_has(&is_written);
     let mut siblings = parent.elements().filter(|sibling| !std::ptr::eq(*sibling, child));
     !siblings.any(|sibling| 2 * sibling.prose > sibling.size && has_text(sibling))
 }

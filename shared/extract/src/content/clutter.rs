@@ -43,6 +43,12 @@ struct Surroundings<'a> {
     in_running_text: bool,
 }
 
+impl Surroundings<'_> {
+    fn is_in_content(self) -> bool {
+        self.in_article && !self.outside_main
+    }
+}
+
 /// Removes buttons and the links to a heading's own address, which are content in no mode.
 pub fn remove_controls(parent: &mut Element) {
     let heading_size = if parent.is_heading() { parent.size } else { 0 };
@@ -224,13 +230,15 @@ fn is_misnamed(element: &Element, named: MarkSet, surroundings: Surroundings) ->
     let Policy { kind, is_about_cookies, .. } = surroundings.policy;
     let is_of_cookies = named.has(Mark::Consent) && (is_about_cookies || kind == PageKind::Manual);
     let is_quoted_post = || named.has(Mark::Share) && element.elements().any(|post| post.tag() == "blockquote");
-    surroundings.in_article && !surroundings.outside_main && (is_of_cookies || is_quoted_post())
+    surroundings.is_in_content() && (is_of_cookies || is_quoted_post())
 }
 
 /// Such as a restaurant's.
 fn is_menu_without_links(element: &Element, surroundings: Surroundings) -> bool {
-    let is_in_content = surroundings.in_article && !surroundings.outside_main;
-    is_in_content && element.links == 0 && element.has_class("menu") && element.opening_heading().is_some()
+    surroundings.is_in_content()
+        && element.links == 0
+        && element.has_class("menu")
+        && element.opening_heading().is_some()
 }
 
 /// A box that the author has set beside the text.
@@ -241,8 +249,7 @@ fn is_note(element: &Element, surroundings: Surroundings) -> bool {
     // Docutils gives such boxes a title of this class, whatever their tag.
     let is_titled =
         |title: &Element| title.tag() == "p" && (title.has_class("sidebar-title") || title.has_class("topic-title"));
-    let is_in_manual =
-        surroundings.policy.kind == PageKind::Manual && surroundings.in_article && !surroundings.outside_main;
+    let is_in_manual = surroundings.policy.kind == PageKind::Manual && surroundings.is_in_content();
     (element.tag() == "aside" && (is_named_so() || (is_in_manual && 2 * element.sentences > element.size)))
         || (is_in_manual && element.elements().next().is_some_and(is_titled))
 }

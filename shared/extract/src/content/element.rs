@@ -159,6 +159,11 @@ impl Element {
         self.elements().find_map(|child| if test(child) { Some(child) } else { child.find(test) })
     }
 
+    /// Whether it passes, or any of its descendants does.
+    pub fn is_or_has(&self, test: &dyn Fn(&Element) -> bool) -> bool {
+        test(self) || self.find(test).is_some()
+    }
+
     /// Adds the descendants that pass, without looking into them.
     pub fn find_all<'a>(&'a self, test: &dyn Fn(&Element) -> bool, found: &mut Vec<&'a Element>) {
         for child in self.elements() {

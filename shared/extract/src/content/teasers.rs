@@ -115,7 +115,7 @@ fn is_card(element: &Element, page_url: Option<&Url>) -> bool {
     };
     let is_box = !tags::is_prose(element.tag()) && !matches!(element.tag(), "tr" | "td");
     let is_small = element.size < MAX_CARD_SIZE && element.extent < 20 * MAX_CARD_SIZE;
-    is_box && is_small && element.prose < element.size && (is_title(element) || element.find(&is_title).is_some())
+    is_box && is_small && element.prose < element.size && (element.is_or_has(&is_title))
 }
 
 /// A line such as `Read also: …`, which is a label and a link.

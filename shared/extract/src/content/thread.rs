@@ -107,7 +107,7 @@ fn has_comments(element: &Element) -> bool {
 
 fn has_named_body(element: &Element) -> bool {
     let is_named_body = |inner: &Element| inner.marks.all().has(Mark::Body) && inner.prose > 0;
-    is_named_body(element) || element.find(&is_named_body).is_some()
+    element.is_or_has(&is_named_body)
 }
 
 /// The first name and the first time in what stands before a post.

@@ -159,10 +159,9 @@ fn holds_the_content(hidden: &Element, page_sentences: usize, shown_prose: usize
 }
 
 fn remove_hidden(parent: &mut Element, is_kept: &dyn Fn(&Element) -> bool) {
-    let holds_selected = |element: &Element| element.is_selected || element.find(&|inner| inner.is_selected).is_some();
     parent.children.retain_mut(|child| {
         let Node::Element(element) = child else { return true };
-        if element.is_hidden && !is_kept(element) && !holds_selected(element) {
+        if element.is_hidden && !is_kept(element) && !element.is_or_has(&|inner| inner.is_selected) {
             return false;
         }
         remove_hidden(element, is_kept);

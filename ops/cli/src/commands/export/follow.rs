@@ -28,6 +28,8 @@ const WAIT_FOR_JOB: Duration = Duration::from_secs(5);
 const TRY_AGAIN_AFTER: Duration = Duration::from_millis(250);
 /// A server that has given nothing in so many tries, a second apart, is not coming back soon.
 const MAX_FRUITLESS_TRIES: u32 = 60;
+/// A try that has lasted this long was answered, even if it gave no row.
+const ANSWERED_AFTER: Duration = Duration::from_secs(20);
 /// More than any row takes as JSON.
 const MAX_LINE_BYTES: u64 = 8 << 20;
 
@@ -140,8 +142,7 @@ async fn from_server(
         }
         let Err(error) = sent else { return Ok(rows) };
         // A proxy may close a response that has been silent for long.
-        fruitless_tries =
-            if cursor == start && asked_at.elapsed() < 4 * WAIT_FOR_JOB { fruitless_tries + 1 } else { 1 };
+        fruitless_tries = if cursor == start && asked_at.elapsed() < ANSWERED_AFTER { fruitless_tries + 1 } else { 1 };
         let is_refusal = error.downcast_ref().is_some_and(|error| !matches!(error, Error::Unavailable(_)));
         if is_refusal || fruitless_tries > MAX_FRUITLESS_TRIES {
             return Err(error);
