@@ -1,48 +1,18 @@
 //! Real applications that nobody here wrote, crawled beside `wget -r` and linkchecker.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::Instant;
 
 use seine_model::url::split_origin;
 use seine_testweb::{Reply, Site};
-use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::application::Application;
 use crate::harness::*;
 
-struct Application {
-    about: About,
-    server: Child,
-    folder: TempDir,
-}
-
-/// What `tests/apps/serve` says when it is ready.
-#[derive(Deserialize)]
-struct About {
-    url: String,
-    /// Every page of content, by the application's own data.
-    content: BTreeSet<String>,
-    log: String,
-}
-
 impl Application {
-    fn start(name: &str, address: &str, options: &[&str]) -> Self {
-        let folder = TempDir::new().unwrap();
-        let mut server = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/apps/serve"))
-            .args([name, folder.path().to_str().unwrap(), address])
-            .args(options)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut line = String::new();
-        BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        Self { about: serde_json::from_str(&line).expect(&line), server, folder }
-    }
-
     /// Every URL that `wget -r` gets.
     fn found_by_wget(&self) -> BTreeSet<String> {
         let folder = TempDir::new().unwrap();
@@ -79,13 +49,6 @@ impl Application {
         let mut command = Command::new(std::env::var("TEST_PYTHON").unwrap());
         command.args(["-B", "manage.py", "dumpdata"]).args(applications.split(' ')).current_dir(&self.folder);
         serde_json::from_str(&Process::spawn(&mut command).finish().exits(0).stdout).unwrap()
-    }
-}
-
-impl Drop for Application {
-    fn drop(&mut self) {
-        // It ends when its standard input is closed, which waiting does.
-        self.server.wait().unwrap();
     }
 }
 

@@ -22,7 +22,7 @@ fn manual() -> PathBuf {
     std::env::var_os("PYTHON_MANUAL").expect("PYTHON_MANUAL is not set; use ops/test").into()
 }
 
-fn files_below(folder: &Path) -> Vec<PathBuf> {
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
 }

@@ -12,7 +12,7 @@ use crate::harness::*;
 const TITLE: &str = "=cmd|\x1b[2J\u{9b}\x7f,\"x\"";
 
 /// Runs a script of `tests/replay` in the user's folder.
-fn python(seine: &Seine, script: &str, arguments: &[&str]) -> Process {
+pub fn python(seine: &Seine, script: &str, arguments: &[&str]) -> Process {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/replay").join(script);
     let mut command = Command::new(variable("REPLAY_PYTHON"));
     command.arg(script).args(arguments).envs([("NO_PROXY", "*"), ("no_proxy", "*")]);
@@ -29,12 +29,10 @@ fn small_site() -> Site {
     })
 }
 
-#[test]
-fn pythons_manual_is_read_by_duckdb_wacz_pywb_and_chromium() {
-    let manual = variable("PYTHON_MANUAL");
-    let root = manual.clone();
+pub fn manual_site() -> Site {
+    let root = variable("PYTHON_MANUAL");
     // A browser takes a style sheet only if it is called one.
-    let site = Site::new(move |request| {
+    Site::new(move |request| {
         let file = root.join(request.path[1..].split('?').next().unwrap());
         let content_type = match file.extension().and_then(|extension| extension.to_str()) {
             Some("html") => "text/html",
@@ -44,14 +42,28 @@ fn pythons_manual_is_read_by_duckdb_wacz_pywb_and_chromium() {
         // The manual lacks two of its scripts, and pywb garbles an answer to a script that has no body.
         let missing = Reply::text("Not found").with_status(404);
         fs::read(file).map_or(missing, |bytes| Reply::bytes(content_type, bytes))
-    });
+    })
+}
+
+#[test]
+fn pythons_manual_is_read_by_duckdb_wacz_pywb_and_chromium() {
+    let manual = variable("PYTHON_MANUAL");
+    let site = manual_site();
     let seine = Seine::new().set("archiver.segment_size", "4MiB");
-    let rows = seine.crawl(&format!("--concurrency 4 --assets {}", site.url("/index.html")));
+    // The pages come from one job, and their styles from a patch crawl.
+    let rows = seine.crawl(&format!("--concurrency 4 {}", site.url("/index.html")));
     assert!(rows.pages().filter(|row| row["status"] == 200).count() > 500);
+    seine.run("replay links --archival --allow-private").exits(0);
+    let patch = seine.rows("");
     drop(site);
 
+    let added = patch.all.iter().filter(|row| row["kind"] != "robots").count();
+    let jobs = format!("{} {}", rows.status["id"].as_str().unwrap(), patch.status["id"].as_str().unwrap());
     for format in ["jsonl", "csv", "parquet", "cdxj", "wacz"] {
-        seine.run(&format!("export -o manual.{format}")).exits(0).says(&format!("{} rows", rows.all.len()));
+        seine
+            .run(&format!("export {jobs} -o manual.{format}"))
+            .exits(0)
+            .says(&format!("{} rows", rows.all.len() + added));
     }
     let archive = rows.archive.to_str().unwrap();
     let port = free_port().to_string();

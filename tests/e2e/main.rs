@@ -6,7 +6,9 @@
 
 mod accounts;
 mod api;
+mod application;
 mod applications;
+mod archival;
 mod archive;
 mod assets;
 mod audits;

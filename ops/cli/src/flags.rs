@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use seine_control::changes::Changes;
 use seine_model::duration::HumanDuration;
 use seine_model::job::{Extract, ExtractMode, RenderMode, ScopeKind};
+use seine_model::size::Size;
 use seine_model::url::Pattern;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -128,6 +129,9 @@ pub struct JobFlags {
     text: TextFlags,
     #[command(flatten)]
     #[serde(flatten)]
+    archiving: ArchivingFlags,
+    #[command(flatten)]
+    #[serde(flatten)]
     browser: BrowserFlags,
     #[command(flatten)]
     #[serde(flatten)]
@@ -183,6 +187,23 @@ fn given_options(flags: &impl Serialize) -> Result<Map<String, Value>> {
     let mut given: Map<String, Value> = serde_json::from_value(serde_json::to_value(flags)?)?;
     given.retain(|_, value| !value.is_null() && *value != false && *value != json!([]));
     Ok(given)
+}
+
+#[derive(clap::Args, Serialize)]
+#[command(next_help_heading = "For an archive")]
+struct ArchivingFlags {
+    /// Fetch assets, frames and every type of file, up to 2GiB each, and record the requests too
+    #[arg(long)]
+    archival: bool,
+    /// Cut a page or a file at this size, such as 500MB [default: 10MiB, or 2GiB with --archival]
+    #[arg(long, value_name = "SIZE")]
+    max_body: Option<Size>,
+    /// Who makes the archive. It is written into each WARC file
+    #[arg(long, value_name = "NAME")]
+    operator: Option<String>,
+    /// What the archive is of. It is written into each WARC file, and into a WACZ
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
 }
 
 #[derive(clap::Args, Serialize)]

@@ -115,7 +115,15 @@ impl Control {
             ..job
         };
         self.archive().await?.save_status(&job).await?;
+        self.clear_uploads(&job).await?;
         Ok(job)
+    }
+
+    async fn clear_uploads(&self, job: &JobStatus) -> Result<()> {
+        if job.options.body_limit().is_some() {
+            self.archive().await?.clear_uploads(&job.id).await?;
+        }
+        Ok(())
     }
 
     /// Frees all that Redis and NATS hold of an ended job. Its files stay.
@@ -136,7 +144,7 @@ impl Control {
 
     pub fn delete<'a>(&'a self, id: &'a JobId) -> Operation<'a, ()> {
         Box::pin(async move {
-            self.retired(id, "deleted").await?;
+            let job = self.retired(id, "deleted").await?;
             for later in self.archive().await?.jobs_after(id).await? {
                 if later.options.since_job.as_deref() == Some(id.as_str()) {
                     return Err(Error::Conflict(format!(
@@ -145,6 +153,7 @@ impl Control {
                     )));
                 }
             }
+            self.clear_uploads(&job).await?;
             self.bus.purge(id).await?;
             self.frontier.forget(id, Forget::Everything).await?;
             Ok(self.archive().await?.delete_job(id).await?)

@@ -4,9 +4,12 @@
 use anyhow::Result;
 use seine_model::job::JobId;
 use seine_model::message::{Page, wire};
+use seine_model::row::Truncation;
 use seine_model::url::{self, Kind};
 
 use crate::{Archive, boxed, paths};
+
+const MAX_BODY_BYTES: usize = 32 << 20;
 
 /// All routes of an app are the same document.
 fn path(job: &JobId, url: &str, kind: Kind) -> String {
@@ -28,11 +31,16 @@ impl Archive {
         self.store.put(&path(&page.job, &page.url, kind), wire::encode(&page)?).await
     }
 
-    /// With its body, also if it came as a 304.
+    /// With its body, also if it came as a 304. One that is too large for a browser is given as cut.
     #[boxed]
     pub async fn kept_response(&self, job: &JobId, url: &str, kind: Kind) -> Result<Option<Page>> {
         let Some(bytes) = self.store.get(&path(job, url, kind)).await? else { return Ok(None) };
-        Ok(Some(self.with_content(wire::decode(&bytes)?).await?))
+        let page = self.with_content(wire::decode(&bytes)?).await?;
+        let mut page = self.with_large_body(page, MAX_BODY_BYTES).await?;
+        if page.whole_body.is_some() {
+            page.facts.truncated = Some(Truncation::Length);
+        }
+        Ok(Some(page))
     }
 
     pub async fn clear_kept_responses(&self, job: &JobId) -> Result<()> {

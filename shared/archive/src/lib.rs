@@ -38,7 +38,10 @@ pub use crate::sorted_file::{SortedFile, SortedPage};
 pub use crate::sorter::Sorter;
 use crate::store::Store;
 pub use crate::upload::FinishedFile;
-pub use crate::warc::{PageUse, RecordReader, RecordSummary, Segment, WarcReader, page_in};
+pub use crate::warc::{
+    PageUse, Piece, Provenance, RecordDecoder, RecordReader, RecordSummary, ResponseHead, Segment, SegmentEnds,
+    SegmentUpload, StreamedSegment, WarcReader,
+};
 
 /// Work on the archive that takes much CPU, and so runs on a thread that may be held up.
 ///

@@ -1,10 +1,11 @@
 //! Manifests: what the archive says of each job as a whole.
 
 use anyhow::{Context, Result};
+use seine_model::failure::is_transient;
 use seine_model::job::{Access, JobId, JobStatus};
 use seine_model::url::Seed;
 
-use crate::{Archive, boxed, paths};
+use crate::{Archive, Provenance, boxed, paths};
 
 impl Archive {
     #[boxed]
@@ -45,6 +46,17 @@ impl Archive {
         Ok(None)
     }
 
+    /// What the job's segments are to say of it. A manifest that cannot be read must not keep its pages out of them.
+    #[boxed]
+    pub async fn provenance(&self, job: &JobId) -> Result<Provenance> {
+        Ok(match self.status(job).await {
+            // A job without seeds is an import of another crawler's files.
+            Ok(Some(status)) if status.seeds > 0 => Provenance::of(job, &status.options),
+            Err(error) if is_transient(&error) => return Err(error),
+            _ => Provenance::unknown(job),
+        })
+    }
+
     /// The paths of a job's manifests, latest first, each with what it says or with what is wrong with it.
     #[boxed]
     pub async fn manifests(&self, job: &JobId) -> Result<Vec<(String, Result<JobStatus, String>)>> {
@@ -80,6 +92,22 @@ impl Archive {
             }
         }
         Ok(None)
+    }
+
+    /// Each job with those whose rows stand for it, or with all that it continues. Each comes once, newest first.
+    #[boxed]
+    pub async fn jobs_to_merge(&self, named: &[JobStatus], with_all_earlier: bool) -> Result<Vec<JobStatus>> {
+        let mut jobs = Vec::new();
+        for job in named.iter().cloned() {
+            jobs.extend(if with_all_earlier {
+                self.with_earlier_jobs(job).await?
+            } else {
+                self.with_retried_jobs(job).await?
+            });
+        }
+        jobs.sort_by(|a, b| b.id.cmp(&a.id));
+        jobs.dedup_by(|a, b| a.id == b.id);
+        Ok(jobs)
     }
 
     /// The job, and then those that it continues and that the archive still has.

@@ -18,7 +18,8 @@ impl Archive {
     pub async fn offload_body<'a>(&self, page: &'a Page, limit: usize) -> Result<Cow<'a, Page>> {
         let headers: usize = page.headers.iter().map(|(name, value)| name.len() + value.len() + 16).sum();
         let rules = if page.extract_rules.is_some() { RULES_BYTES } else { 0 };
-        if page.body.data.len() + headers + rules + PAGE_OVERHEAD_BYTES <= limit {
+        let request = page.request_head.as_ref().map_or(0, |head| head.len());
+        if page.body.data.len() + headers + request + rules + PAGE_OVERHEAD_BYTES <= limit {
             return Ok(Cow::Borrowed(page));
         }
         self.store.put(&paths::offloaded_body(page), page.body.data.clone()).await?;

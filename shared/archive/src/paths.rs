@@ -39,6 +39,12 @@ pub(crate) fn warc(job: &JobId, stem: &str) -> String {
     in_job(job, &format!("{WARC}/{stem}.warc.gz"))
 }
 
+/// The index of the segment at this path.
+pub(crate) fn index_of(warc: &str) -> String {
+    let (job_folder, name) = warc.rsplit_once(&format!("/{WARC}/")).unwrap_or_default();
+    format!("{job_folder}/{INDEX}/{}.jsonl.gz", name.trim_end_matches(".warc.gz"))
+}
+
 pub(crate) fn parts(job: &JobId, folder: &str, stem: &str) -> String {
     in_job(job, &format!("{folder}/{stem}.jsonl.gz"))
 }

@@ -1,5 +1,7 @@
 //! What a page or a style sheet needs to display, as it wrote the URLs.
 
+use std::ops::Range;
+
 use cssparser::{ParseError, Parser, ParserInput, Token as CssToken};
 use seine_model::url;
 
@@ -13,9 +15,17 @@ pub const MAX_CSS_BYTES: usize = 16 << 20;
 /// How deep blocks and functions in CSS are followed. Each level takes a frame of the stack.
 const MAX_NESTING: u32 = 32;
 
-pub fn in_element(element: &dyn Tag) -> Vec<String> {
+pub struct CssUrl {
+    /// Of the whole token, with its quotes or its `url()`.
+    pub span: Range<usize>,
+    pub href: String,
+    pub is_quoted: bool,
+}
+
+/// The element's attributes that name one asset, and those that name several as `srcset` does.
+pub fn attributes_of(element: &dyn Tag) -> (&'static [&'static str], &'static [&'static str]) {
     // `data-src` and `data-srcset` are what scripts for lazy loading copy into place.
-    let (single, sets): (&[&str], &[&str]) = match element.name() {
+    match element.name() {
         b"img" | b"source" => (&["src", "data-src"], &["srcset", "data-srcset"]),
         b"script" | b"audio" | b"track" | b"embed" | b"input" => (&["src"], &[]),
         b"video" => (&["src", "poster"], &[]),
@@ -23,7 +33,11 @@ pub fn in_element(element: &dyn Tag) -> Vec<String> {
         b"image" | b"use" => (&["href", "xlink:href"], &[]),
         b"link" if element.get("rel").is_some_and(|rels| is_loaded(&rels)) => (&["href"], &["imagesrcset"]),
         _ => (&["background"], &[]),
-    };
+    }
+}
+
+pub fn in_element(element: &dyn Tag) -> Vec<String> {
+    let (single, sets) = attributes_of(element);
     let mut urls: Vec<String> = single.iter().filter_map(|name| element.get(name)).collect();
     for set in sets.iter().filter_map(|name| element.get(name)) {
         urls.extend(in_srcset(&set).take(MAX_LINKS + 1).map(str::to_owned));
@@ -35,7 +49,7 @@ pub fn in_element(element: &dyn Tag) -> Vec<String> {
 }
 
 /// Whether a browser loads a `<link>` with these relations.
-fn is_loaded(rels: &str) -> bool {
+pub fn is_loaded(rels: &str) -> bool {
     rels.to_ascii_lowercase().split_ascii_whitespace().any(|rel| LOADED_RELS.contains(&rel))
 }
 
@@ -51,7 +65,7 @@ pub fn leads_to_a_page(from: &str, to: &str) -> bool {
 }
 
 /// The HTML standard's "parse a srcset attribute": a comma ends a URL only if white space follows.
-fn in_srcset(mut rest: &str) -> impl Iterator<Item = &str> {
+pub fn in_srcset(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let start = rest.trim_start_matches(|c: char| c.is_ascii_whitespace() || c == ',');
         let (url, after) = start.split_at(start.find(|c: char| c.is_ascii_whitespace()).unwrap_or(start.len()));
@@ -66,17 +80,23 @@ fn in_srcset(mut rest: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn in_css(css: &str) -> Vec<String> {
+    located_in_css(css).into_iter().map(|url| url.href).collect()
+}
+
+pub fn located_in_css(css: &str) -> Vec<CssUrl> {
     let mut urls = Vec::new();
     in_css_block(&mut Parser::new(&mut ParserInput::new(css)), false, 0, &mut urls);
     urls
 }
 
-fn in_css_block(parser: &mut Parser, strings_are_urls: bool, nesting: u32, urls: &mut Vec<String>) {
+fn in_css_block(parser: &mut Parser, strings_are_urls: bool, nesting: u32, urls: &mut Vec<CssUrl>) {
     let mut at_rule = String::new();
     // One more than the limit shows that there are more.
-    while urls.len() <= MAX_LINKS
-        && let Ok(token) = parser.next().cloned()
-    {
+    while urls.len() <= MAX_LINKS {
+        parser.skip_whitespace();
+        let start = parser.position().byte_index();
+        let Ok(token) = parser.next().cloned() else { return };
+        let span = start..parser.position().byte_index();
         match &token {
             CssToken::AtKeyword(name) => at_rule = name.to_ascii_lowercase(),
             CssToken::Semicolon | CssToken::CurlyBracketBlock => at_rule.clear(),
@@ -88,12 +108,12 @@ fn in_css_block(parser: &mut Parser, strings_are_urls: bool, nesting: u32, urls:
         }
         let holds_urls = match token {
             CssToken::UnquotedUrl(url) => {
-                urls.push(url.to_string());
+                urls.push(CssUrl { span, href: url.to_string(), is_quoted: false });
                 continue;
             }
             CssToken::QuotedString(url) => {
                 if strings_are_urls || at_rule == "import" {
-                    urls.push(url.to_string());
+                    urls.push(CssUrl { span, href: url.to_string(), is_quoted: true });
                 }
                 continue;
             }

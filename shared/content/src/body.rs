@@ -60,9 +60,32 @@ pub struct OpenBlocks<'a> {
     pub length: u32,
 }
 
-/// AWS-LC has assembly for processors without SHA instructions too, which `sha2` lacks.
 pub fn digest(payload: &[u8]) -> String {
-    format!("sha256:{}", hex::encode(aws_lc_rs::digest::digest(&SHA256, payload)))
+    let mut digester = Digester::default();
+    digester.add(payload);
+    digester.finish()
+}
+
+/// The digest of bytes that come in pieces.
+///
+/// AWS-LC has assembly for processors without SHA instructions too, which `sha2` lacks.
+#[derive(Clone)]
+pub struct Digester(aws_lc_rs::digest::Context);
+
+impl Default for Digester {
+    fn default() -> Self {
+        Self(aws_lc_rs::digest::Context::new(&SHA256))
+    }
+}
+
+impl Digester {
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    pub fn finish(self) -> String {
+        format!("sha256:{}", hex::encode(self.0.finish()))
+    }
 }
 
 /// `None` if the payload would not shrink by a tenth.

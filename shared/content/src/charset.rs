@@ -18,7 +18,7 @@ pub fn detect(html: &[u8], content_type: Option<&str>) -> &'static Encoding {
         .unwrap_or_else(|| guess_page_encoding(html))
 }
 
-fn in_markup(html: &[u8], content_type: Option<&str>) -> Option<&'static Encoding> {
+pub fn in_markup(html: &[u8], content_type: Option<&str>) -> Option<&'static Encoding> {
     // XML 1.0, 4.3.3: XHTML is UTF-8 unless its declaration says otherwise.
     if content_type.is_some_and(|content_type| content_type.contains("xml")) {
         return Some(in_xml_declaration(html).unwrap_or(UTF_8));

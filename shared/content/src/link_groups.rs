@@ -13,6 +13,9 @@ use crate::trap_signs::TrapSigns;
 /// The share of a seed's own priority that the links in these regions get. A site's menus name its main pages.
 const MENU_SHARES: [(Region, f64); 2] = [(Region::Header, 1.0), (Region::Footer, 0.99)];
 
+/// Advertisements load frames within frames without end.
+const MAX_FRAME_NESTING: u8 = 3;
+
 /// The regions whose links the scan must tell apart.
 pub fn regions(page: &Page, skip_hidden: bool) -> Vec<Region> {
     let mut regions = Vec::new();
@@ -129,10 +132,23 @@ fn only_hidden(scan: &Scan, resolver: &Resolver) -> HashSet<String> {
 
 /// Also says whether the limit left some out.
 pub fn assets(page: &Page, hrefs: &[String], resolver: &Resolver) -> (Vec<LinkGroup>, bool) {
+    let (urls, is_cut) = resolve_loaded(hrefs, resolver);
+    (LinkGroup::split(&format!("assets {}", page.url), &page.lineage.asset_of(&page.url), urls), is_cut)
+}
+
+/// These must come after the page's links. A frame that the job may follow has then been admitted as a page, and only
+/// the others become assets.
+pub fn frames(page: &Page, hrefs: &[String], resolver: &Resolver) -> Vec<LinkGroup> {
+    if hrefs.is_empty() || page.lineage.frames >= MAX_FRAME_NESTING {
+        return Vec::new();
+    }
+    let (urls, _) = resolve_loaded(hrefs, resolver);
+    LinkGroup::split(&format!("frames {}", page.url), &page.lineage.frame_of(&page.url), urls)
+}
+
+fn resolve_loaded(hrefs: &[String], resolver: &Resolver) -> (Vec<String>, bool) {
     // An empty URL, or a fragment alone, would stand for the base.
     let hrefs: Vec<String> =
         hrefs.iter().filter(|href| !href.trim().is_empty() && !href.starts_with('#')).cloned().collect();
-    let lineage = page.lineage.asset_of(&page.url);
-    let (urls, is_cut) = resolver.resolve_all(&hrefs);
-    (LinkGroup::split(&format!("assets {}", page.url), &lineage, urls), is_cut)
+    resolver.resolve_all(&hrefs)
 }

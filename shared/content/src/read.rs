@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::UTF_8;
 use seine_model::job::{Extract, Extraction, JobOptions};
 use seine_model::message::{BotWall, LinkGroup, Page};
 use seine_model::row::{ParseResult, Reason, ReasonCode};
@@ -15,6 +16,7 @@ use crate::extraction::{Extractor, PdfReader};
 use crate::headers::HeaderLinks;
 use crate::resolve::{Resolver, cut_if_too_long};
 use crate::scan::{MAX_LINKS, Scan, Wanted, scan};
+use crate::scripts::{self, ScriptKind};
 use crate::sniff::{self, DeclaredType, Html};
 use crate::trap_signs::{ScannedPage, TrapSigns};
 use crate::{assets, charset, findings, link_groups, opt_outs, shell, sitemap_links, xhtml};
@@ -31,6 +33,7 @@ pub struct ParseOptions {
     pub sitemaps: bool,
     pub skip_hidden: bool,
     pub assets: bool,
+    pub archival: bool,
     pub has_default_depth: bool,
     /// Whether a link such as `#/about` leads to a page of its own.
     pub routes: bool,
@@ -42,7 +45,8 @@ impl ParseOptions {
             max_decoded,
             sitemaps: job.is_some_and(|job| job.sitemaps),
             skip_hidden: job.is_some_and(|job| job.skip_hidden),
-            assets: job.is_some_and(|job| job.assets || job.check_links),
+            assets: job.is_some_and(|job| job.fetches_assets() || job.check_links),
+            archival: job.is_some_and(|job| job.archival),
             has_default_depth: job.is_some_and(JobOptions::has_default_depth),
             routes: job.is_some_and(JobOptions::renders),
         }
@@ -131,6 +135,24 @@ pub fn main_text(page: &Page, max_decoded: usize) -> Option<String> {
     result.text
 }
 
+/// Whether more than the start of this body would be read. The start must be there to tell.
+pub fn is_readable(page: &Page) -> bool {
+    let content_type = page.facts.content_type.as_deref();
+    let wants_text = page.extract.is_some() || page.extract_rules.is_some();
+    let is_named_as_sitemap = page.lineage.kind == Kind::Sitemap
+        || page.url.contains("sitemap")
+        || content_type.is_some_and(|name| name.contains("xml"));
+    if (is_named_as_sitemap && sitemap_links::may_be_one(page)) || (wants_text && sniff::is_pdf(page)) {
+        return true;
+    }
+    match sniff::declared(content_type) {
+        DeclaredType::Html | DeclaredType::Xhtml | DeclaredType::Xml | DeclaredType::Css | DeclaredType::Script => true,
+        DeclaredType::PlainText => wants_text,
+        DeclaredType::Unknown => sniff::identified_type(page).is_some_and(|name| name == "text/html"),
+        DeclaredType::Other => false,
+    }
+}
+
 /// The bot wall that answered in place of the site, if any did.
 pub fn bot_wall(page: &Page) -> Option<BotWall> {
     bot_walls::detect(page, |limit| content_of(page, limit).ok())
@@ -148,7 +170,7 @@ fn read_redirect(page: &Page, target: String, result: &mut ParseResult) -> Vec<L
         lineage.kind = Kind::Page;
     }
     // They do the same with a missing asset. The page would otherwise be admitted as an asset, and never as a page.
-    if is_new && lineage.kind == Kind::Asset && assets::leads_to_a_page(&page.url, &target) {
+    if is_new && lineage.kind == Kind::Asset && !lineage.is_frame() && assets::leads_to_a_page(&page.url, &target) {
         lineage.kind = Kind::Page;
     }
     if is_a_loop {
@@ -242,12 +264,15 @@ fn decode<'a>(page: &'a Page, options: ParseOptions, result: &mut ParseResult) -
             ReasonCode::DecodedLimit,
             format!("only the first {limit} bytes of the decoded body are read"),
         ));
-        content.to_mut().truncate(limit);
+        match &mut content {
+            Cow::Borrowed(bytes) => *bytes = &bytes[..limit],
+            Cow::Owned(bytes) => bytes.truncate(limit),
+        }
     }
     Some(content)
 }
 
-/// Fills in what the body says. Gives the links of one that is HTML or CSS.
+/// Fills in what the body says. Gives the links of one that is HTML, CSS or a script.
 fn read_body(
     page: &Page,
     options: ParseOptions,
@@ -265,6 +290,7 @@ fn read_body(
     }
     match sniff::declared(content_type) {
         DeclaredType::Css if options.assets => read_css(page, &decode(page, options, result)?, result),
+        DeclaredType::Script if options.archival => read_script(page, &decode(page, options, result)?, result),
         DeclaredType::PlainText => {
             extractor?.plain_text(&decode(page, options, result)?, content_type, result);
             None
@@ -288,6 +314,16 @@ fn read_css(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<BodyLi
     Some(BodyLinks { groups, ..BodyLinks::default() })
 }
 
+fn read_script(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<BodyLinks> {
+    // A module is always in UTF-8.
+    let urls = scripts::urls_in(&UTF_8.decode(body).0, ScriptKind::File);
+    let has_more = urls.len() > MAX_LINKS;
+    let hrefs: Vec<String> = urls.into_iter().take(MAX_LINKS).map(|url| url.href).collect();
+    let (groups, is_cut) = link_groups::assets(page, &hrefs, &Resolver::new(url::parse(&page.url)?, None, UTF_8));
+    note_limit(result, has_more || is_cut, ReasonCode::LinkLimit, LINK_LIMIT);
+    Some(BodyLinks { groups, ..BodyLinks::default() })
+}
+
 fn read_html(
     page: &Page,
     mut html: Html,
@@ -296,9 +332,9 @@ fn read_html(
     result: &mut ParseResult,
 ) -> Option<BodyLinks> {
     // A missing asset that is answered with a page must not lead to that page's assets, and so on.
-    let assets = options.assets && page.lineage.kind != Kind::Asset;
+    let assets = options.assets && (page.lineage.kind != Kind::Asset || page.lineage.is_frame());
     let regions = link_groups::regions(page, options.skip_hidden);
-    let wanted = Wanted { regions: &regions, assets };
+    let wanted = Wanted { regions: &regions, assets, archival: assets && options.archival };
     let mut scanned = scan(&html.bytes, html.encoding, wanted);
     // It was written as XHTML, and is served as HTML.
     if scanned.has_unclosed_raw_text
@@ -312,6 +348,9 @@ fn read_html(
     if page.lineage.is_seed() {
         scanned.links.append(&mut scanned.minor_feeds);
     }
+    // Those of other origins are mostly trackers.
+    let origin = url::split_origin(&page.url).0;
+    scanned.assets.extend(scanned.likely_assets.drain(..).filter(|href| url::split_origin(href).0 == origin));
     let scan = scanned;
 
     let resolver = Resolver::new(url::parse(&page.url)?, scan.base.as_deref(), html.page_encoding);
@@ -333,7 +372,10 @@ fn read_html(
     note_limit(result, scan.is_too_deep, ReasonCode::NestingLimit, NESTING_LIMIT);
     let scanned = ScannedPage { page, html: &html.bytes, encoding: html.encoding, scan: &scan, resolver: &resolver };
     let signs = TrapSigns::of(&scanned, &links, options.has_default_depth);
-    groups.extend(link_groups::in_body(page, &scan, &resolver, links, &signs));
+    if !page.lineage.is_frame() {
+        groups.extend(link_groups::in_body(page, &scan, &resolver, links, &signs));
+    }
+    groups.extend(link_groups::frames(page, &scan.frames, &resolver));
     let moves_to = scan.moves_to.as_deref().and_then(|href| resolver.resolve(href));
     Some(BodyLinks { groups, robots: scan.robots, tdm_reservation: scan.tdm_reservation, moves_to })
 }

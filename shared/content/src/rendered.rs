@@ -100,7 +100,15 @@ pub fn dom_page(plain: &Page, dom: Body, rendering: Rendering) -> Page {
     let mut headers: Vec<_> = plain.headers.iter().filter(|(name, _)| !describes_body(name)).cloned().collect();
     headers.push(("content-type".to_owned(), Bytes::from_static(DOM_TYPE.as_bytes())));
     let facts = ResponseFacts { content_type: Some(DOM_TYPE.to_owned()), original: None, ..plain.facts.clone() };
-    Page { headers, facts, body: dom, rendering: Some(rendering.into()), ..plain.clone() }
+    Page {
+        headers,
+        facts,
+        body: dom,
+        rendering: Some(rendering.into()),
+        request_head: None,
+        whole_body: None,
+        ..plain.clone()
+    }
 }
 
 /// Whether the DOM has a link within the page's domain, or more than a little text, that the plain page lacks.
@@ -124,7 +132,7 @@ impl Content {
         let words = text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
 
         let page_url = url::parse(&page.url)?;
-        let scan = crate::scan::scan(&html.bytes, html.encoding, crate::scan::Wanted { regions: &[], assets: false });
+        let scan = crate::scan::scan(&html.bytes, html.encoding, crate::scan::Wanted::default());
         let resolver = Resolver::new(page_url.clone(), scan.base.as_deref(), html.page_encoding);
         let mut found = resolver.resolve_all(&scan.links).0;
         found.extend(resolver.routes(&scan.links));

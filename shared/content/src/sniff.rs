@@ -28,6 +28,7 @@ pub enum DeclaredType {
     Xml,
     PlainText,
     Css,
+    Script,
     Other,
     /// Missing or meaningless, so the body decides.
     Unknown,
@@ -129,6 +130,8 @@ pub fn declared(content_type: Option<&str>) -> DeclaredType {
         "application/xml" | "text/xml" => DeclaredType::Xml,
         "text/plain" | "text/markdown" => DeclaredType::PlainText,
         "text/css" => DeclaredType::Css,
+        "text/javascript" | "application/javascript" | "application/x-javascript" => DeclaredType::Script,
+        "text/ecmascript" | "application/ecmascript" => DeclaredType::Script,
         "" | "unknown/unknown" | "application/unknown" => DeclaredType::Unknown,
         _ => DeclaredType::Other,
     }

@@ -1,9 +1,10 @@
 //! What a row says of a WARC record, and whether the record agrees.
 
-use anyhow::{Context, Result, ensure};
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use seine_archive::{Sorter, WarcReader};
-use seine_model::job::JobId;
+use seine_archive::{Archive, RecordSummary, Sorter};
 use seine_model::row::{Row, WarcLocation};
 use seine_model::url;
 use serde::{Deserialize, Serialize};
@@ -43,7 +44,7 @@ impl ExpectedRecord {
     }
 
     /// For a revisit, the earlier job's record that has the body.
-    fn original_of(row: &Row) -> Option<Self> {
+    pub(crate) fn original_of(row: &Row) -> Option<Self> {
         let location = row.original()?;
         Some(Self { location, fetched_at: row.original_fetched_at?, is_revisit: false, ..Self::of(row)? })
     }
@@ -56,15 +57,20 @@ impl ExpectedRecord {
         Ok(())
     }
 
-    /// `member` is the gzip member at its location.
-    pub(crate) fn check(&self, member: &[u8], job: &JobId) -> Result<()> {
-        let mut reader = WarcReader::new(member, job, u64::MAX)?;
+    pub(crate) fn range(&self) -> Range<u64> {
+        self.location.offset..self.location.offset.saturating_add(self.location.length)
+    }
+
+    pub(crate) fn describe_damage(&self, archive: &Archive) -> String {
+        format!("{} is damaged at offset {}", archive.locate(&self.location.file), self.location.offset)
+    }
+
+    /// `record` is what its location holds.
+    pub(crate) fn check(&self, record: RecordSummary) -> Result<()> {
         if self.is_dom {
-            return reader.next_conversion()?.map(drop).context("no whole DOM is there");
+            ensure!(record.kind == "conversion", "no whole DOM is there");
+            return Ok(());
         }
-        let record = reader.next_record()?.context("no record is there")?;
-        // This also reaches the member's checksum.
-        ensure!(reader.next_record()?.is_none(), "more than one record is there");
         let kind = if self.is_revisit { "revisit" } else { "response" };
         ensure!(record.kind == kind, "the record is a {}, and not a {kind}", record.kind);
         ensure!(record.url == url::without_fragment(&self.url), "the record is that of {}", record.url);

@@ -24,6 +24,10 @@ pub enum Format {
     Sitemap,
     /// A folder with a Markdown file for each page that has text. The API gives it as a ZIP file
     Markdown,
+    /// The records in one WARC file
+    Warc,
+    /// A copy of the site that opens from the disk. The API gives it as a ZIP file
+    Folder,
 }
 
 impl Format {
@@ -33,7 +37,11 @@ impl Format {
     }
 
     pub fn is_binary(self) -> bool {
-        matches!(self, Self::Parquet | Self::Wacz)
+        matches!(self, Self::Parquet | Self::Wacz | Self::Warc)
+    }
+
+    pub fn has_many_files(self) -> bool {
+        matches!(self, Self::Markdown | Self::Folder)
     }
 
     pub fn media_type(self) -> &'static str {
@@ -44,14 +52,16 @@ impl Format {
             Self::Cdxj => "text/x-cdxj; charset=utf-8",
             Self::Wacz => "application/wacz",
             Self::Sitemap => "application/xml",
-            Self::Markdown => "application/zip",
+            Self::Markdown | Self::Folder => "application/zip",
+            Self::Warc => "application/gzip",
         }
     }
 
     pub fn extension(self) -> String {
         match self {
             Self::Sitemap => "xml".to_owned(),
-            Self::Markdown => "zip".to_owned(),
+            Self::Markdown | Self::Folder => "zip".to_owned(),
+            Self::Warc => "warc.gz".to_owned(),
             _ => self.to_string(),
         }
     }

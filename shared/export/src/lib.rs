@@ -7,7 +7,9 @@ mod cdxj;
 mod columns;
 pub mod copies;
 mod expected_record;
+mod files;
 mod filter;
+mod folder;
 mod follow;
 mod format;
 mod markdown_files;
@@ -22,6 +24,7 @@ mod surt;
 mod table_writer;
 mod verify;
 mod wacz;
+mod warc;
 
 use std::io::{BufWriter, Write};
 
@@ -32,7 +35,9 @@ use seine_model::row::Row;
 
 pub use crate::columns::Columns;
 pub use crate::copies::Likeness;
+pub use crate::files::{Files, unzip};
 pub use crate::filter::{Filter, Selection};
+pub use crate::folder::FolderGaps;
 pub use crate::follow::{Follow, Outlet, check_following};
 pub use crate::format::Format;
 pub use crate::markdown_files::MarkdownFile;
@@ -52,33 +57,45 @@ pub struct Exported {
 /// Hands over the rows that an export would have.
 pub fn read_rows<'a>(
     archive: &'a Archive,
-    job: &'a JobStatus,
+    jobs: &'a [JobStatus],
     selection: &'a Selection,
     each: &'a mut dyn FnMut(Row) -> Result<()>,
 ) -> BoxedWork<'a, Result<Exported>> {
     Box::pin(async move {
-        let selected = SelectedRows { archive, job, selection, copies: 0.into() };
+        let selected = SelectedRows::of(archive, jobs, selection).await?;
         Ok(Exported { rows: selected.read(each).await?, copies: selected.copies.get() })
     })
 }
 
-/// After an error, what was written is only a part.
+/// Writes a copy that opens from the disk, and says what it lacks.
+pub fn export_folder<'a>(
+    archive: &'a Archive,
+    jobs: &'a [JobStatus],
+    selection: &'a Selection,
+    files: &'a mut dyn Files,
+) -> BoxedWork<'a, Result<FolderGaps>> {
+    Box::pin(async move { Ok(folder::write(&SelectedRows::of(archive, jobs, selection).await?, files).await?.1) })
+}
+
+/// Several jobs are merged, and a URL gets the row of the newest. After an error, what was written is only a part.
 pub fn export<'a>(
     archive: &'a Archive,
-    job: &'a JobStatus,
+    jobs: &'a [JobStatus],
     format: Format,
     selection: &'a Selection,
     columns: &'a Columns,
     out: &'a mut (dyn Write + Send),
 ) -> BoxedWork<'a, Result<Exported>> {
     Box::pin(async move {
-        let selected = SelectedRows { archive, job, selection, copies: 0.into() };
+        let selected = SelectedRows::of(archive, jobs, selection).await?;
         let mut out = BufWriter::with_capacity(CHUNK_BYTES, ErrorKeepingWriter::new(out));
         let written = match format {
             Format::Jsonl | Format::Csv | Format::Parquet => write_table(&selected, format, columns, &mut out).await,
             Format::Markdown => markdown_files::write_zip(&selected, &mut out).await,
             Format::Cdxj => cdxj::write(&selected, &mut out).await,
             Format::Wacz => wacz::write(&selected, &mut out).await,
+            Format::Warc => warc::write(&selected, &mut out).await,
+            Format::Folder => folder::write_zip(&selected, &mut out).await,
             Format::Sitemap => sitemap::write(&selected, &mut out).await,
         };
         // It is flushed after an error too, so that a job which has lost rows still gives all the others. If the

@@ -7,18 +7,15 @@ use seine_model::row::Row;
 use seine_model::url::Url;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
 
-use crate::abortable::AbortableWriter;
+use crate::files::{Files, ZippedFiles};
+use crate::folder::is_a_device;
 use crate::safe::json_line;
 use crate::selected_rows::SelectedRows;
 
 const MAX_NAME_BYTES: usize = 100;
 /// 80 bits, so that a site cannot find two URLs with one name.
 const HASH_BYTES: usize = 10;
-/// Windows takes these for devices, also with an extension.
-const DEVICES: [&str; 6] = ["con", "prn", "aux", "nul", "com", "lpt"];
 
 pub struct MarkdownFile {
     /// A folder for the host, and a name that ends with a hash of the URL. Both are in lower-case ASCII.
@@ -58,7 +55,7 @@ fn path_of(written: &str) -> String {
     let host = url.as_ref().map_or("", |url| &url[url::Position::BeforeHost..url::Position::AfterPort]);
     let path = url.as_ref().map_or("", |url| &url[url::Position::BeforePath..]);
     let mut folder = name_from(host, &['.']);
-    if DEVICES.contains(&folder.split('.').next().unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit())) {
+    if is_a_device(&folder) {
         folder.insert(0, '_');
     }
     let name = name_from(&percent_encoding::percent_decode_str(path).decode_utf8_lossy(), &[]);
@@ -75,16 +72,12 @@ fn name_from(text: &str, kept: &[char]) -> String {
 }
 
 pub(crate) async fn write_zip(selected: &SelectedRows<'_>, out: &mut dyn Write) -> Result<u64> {
-    let (out, abort_guard) = AbortableWriter::new(out);
-    let mut zip = ZipWriter::new_stream(out);
-    // This moves it after `zip`, so that it is dropped first.
-    let _abort_guard = abort_guard;
+    let mut zip = ZippedFiles::new(out);
     let mut files = 0;
     let mut add_row = |row: Row| {
         let Some(file) = MarkdownFile::of(&row)? else { return Ok(()) };
         files += 1;
-        zip.start_file(file.path, SimpleFileOptions::default().compression_method(CompressionMethod::Stored))?;
-        Ok(zip.write_all(file.content.as_bytes())?)
+        Ok(zip.create(&file.path)?.write_all(file.content.as_bytes())?)
     };
     selected.read(&mut add_row).await?;
     zip.finish()?;

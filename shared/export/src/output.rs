@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 /// Keeps the output's own error, such as a closed pipe, which each format's crate would wrap in its own way.
-pub(crate) struct ErrorKeepingWriter<'a> {
-    out: &'a mut (dyn Write + Send),
+pub(crate) struct ErrorKeepingWriter<W> {
+    out: W,
     pub first_error: Option<io::Error>,
 }
 
-impl<'a> ErrorKeepingWriter<'a> {
-    pub(crate) fn new(out: &'a mut (dyn Write + Send)) -> Self {
+impl<W> ErrorKeepingWriter<W> {
+    pub(crate) fn new(out: W) -> Self {
         Self { out, first_error: None }
     }
 
@@ -19,7 +19,7 @@ impl<'a> ErrorKeepingWriter<'a> {
     }
 }
 
-impl Write for ErrorKeepingWriter<'_> {
+impl<W: Write> Write for ErrorKeepingWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.out.write_all(bytes).map_err(|error| self.keep(error))?;
         Ok(bytes.len())

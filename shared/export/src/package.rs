@@ -8,18 +8,14 @@ use jiff::tz::TimeZone;
 use seine_content::body::digest;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use zip::write::{SimpleFileOptions, StreamWriter};
-use zip::{CompressionMethod, DateTime, ZipWriter};
+use zip::DateTime;
 
-use crate::abortable::{AbortGuard, AbortableWriter};
+use crate::files::{Files, ZippedFiles};
 
 const DESCRIPTOR: &str = "datapackage.json";
 
 pub(crate) struct Package<W: Write> {
-    /// It is declared before `zip`, so that it is dropped first.
-    _abort_guard: AbortGuard,
-    zip: ZipWriter<StreamWriter<AbortableWriter<W>>>,
-    options: SimpleFileOptions,
+    zip: ZippedFiles<W>,
     resources: Vec<Value>,
 }
 
@@ -33,19 +29,13 @@ pub(crate) struct Resource<'a, W: Write> {
 
 impl<W: Write> Package<W> {
     pub(crate) fn new(out: W, created: Timestamp) -> Self {
-        let (out, abort_guard) = AbortableWriter::new(out);
-        let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        Self {
-            _abort_guard: abort_guard,
-            zip: ZipWriter::new_stream(out),
-            // A stream cannot go back to make room for a size over 4 GiB.
-            options: stored.large_file(true).last_modified_time(zip_time(created).unwrap_or_default()),
-            resources: Vec::new(),
-        }
+        let mut zip = ZippedFiles::new(out);
+        zip.options = zip.options.last_modified_time(zip_time(created).unwrap_or_default());
+        Self { zip, resources: Vec::new() }
     }
 
     pub(crate) fn open<'a>(&'a mut self, path: &'a str) -> Result<Resource<'a, W>> {
-        self.zip.start_file(path, self.options)?;
+        self.zip.create(path)?;
         Ok(Resource { package: self, path, hash: Sha256::new(), bytes: 0 })
     }
 
@@ -54,11 +44,9 @@ impl<W: Write> Package<W> {
         let descriptor = serde_json::to_vec_pretty(&descriptor)?;
         let descriptor_digest = serde_json::to_vec_pretty(&json!({ "path": DESCRIPTOR, "hash": digest(&descriptor) }))?;
         for (path, bytes) in [(DESCRIPTOR, descriptor), ("datapackage-digest.json", descriptor_digest)] {
-            self.zip.start_file(path, self.options)?;
-            self.zip.write_all(&bytes)?;
+            self.zip.create(path)?.write_all(&bytes)?;
         }
-        self.zip.finish()?;
-        Ok(())
+        self.zip.finish()
     }
 }
 
@@ -66,7 +54,7 @@ impl<W: Write> Resource<'_, W> {
     pub(crate) fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.hash.update(bytes);
         self.bytes += bytes.len() as u64;
-        self.package.zip.write_all(bytes)
+        self.package.zip.current().write_all(bytes)
     }
 
     pub(crate) fn close(self) {

@@ -81,7 +81,7 @@ pub(crate) fn listing(row: &Row) -> Listing {
 }
 
 /// Where the type leaves it open, a title shows that the parser has read the body as HTML.
-fn is_html(row: &Row) -> bool {
+pub(crate) fn is_html(row: &Row) -> bool {
     let content_type = row.content_type.as_deref();
     match declared_type(content_type) {
         DeclaredType::Html => true,

@@ -14,13 +14,19 @@ use crate::copies::{CopyFinder, Likeness};
 
 pub(crate) struct SelectedRows<'a> {
     pub archive: &'a Archive,
-    pub job: &'a JobStatus,
+    /// All that are merged, newest first.
+    pub jobs: Vec<JobStatus>,
     pub selection: &'a Selection,
     /// How many rows `unique` has left out.
     pub copies: Cell<u64>,
 }
 
-impl SelectedRows<'_> {
+impl<'a> SelectedRows<'a> {
+    pub(crate) async fn of(archive: &'a Archive, named: &[JobStatus], selection: &'a Selection) -> Result<Self> {
+        let jobs = archive.jobs_to_merge(named, selection.is_merged).await?;
+        Ok(Self { archive, jobs, selection, copies: 0.into() })
+    }
+
     /// Gives the number of rows that were selected. Fails at the end if an ended job has lost any.
     pub(crate) async fn read(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<u64> {
         match self.selection.unique {
@@ -65,14 +71,9 @@ impl SelectedRows<'_> {
             selected += 1;
             each(row)
         };
-        let jobs = if self.selection.is_merged {
-            self.archive.with_earlier_jobs(self.job.clone()).await?
-        } else {
-            self.archive.with_retried_jobs(self.job.clone()).await?
-        };
-        let rows_by_job = self.archive.read_merged_rows(&jobs, &mut select).await?;
+        let rows_by_job = self.archive.read_merged_rows(&self.jobs, &mut select).await?;
 
-        for (job, all) in jobs.iter().zip(rows_by_job) {
+        for (job, all) in self.jobs.iter().zip(rows_by_job) {
             let id = &job.id;
             let expected = job.counts.done();
             let cause = if all < expected { "files are missing" } else { "its counts are wrong" };

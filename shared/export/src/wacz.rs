@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use seine_archive::Sorter;
 use seine_content::body::digest;
+use seine_model::job::JobStatus;
 use seine_model::row::{Row, WarcLocation};
 use seine_model::{AGENT, VERSION};
 use serde_json::{Value, json};
@@ -18,6 +19,7 @@ use crate::package::Package;
 use crate::page_list::{self, IndexableOrigins, Listing};
 use crate::safe::json_line;
 use crate::selected_rows::SelectedRows;
+use crate::warc;
 
 const WARC: &str = "data.warc.gz";
 const INDEX: &str = "index.cdx.gz";
@@ -28,23 +30,38 @@ pub(crate) async fn write(selected: &SelectedRows<'_>, out: &mut dyn Write) -> R
     let mut records = Sorter::default();
     let mut package = Package::new(out, now);
 
-    let rows = write_pages(selected, &mut records, &mut package).await?;
+    let mut first_seed = None;
+    let rows = write_pages(selected, &mut records, &mut first_seed, &mut package).await?;
     let index = copy_records(selected, records, &mut package).await?;
     write_index(index, &mut package)?;
+    let (title, description) = labels(&selected.jobs, first_seed);
     package.finish(json!({
         "profile": "data-package",
         "wacz_version": "1.1.1",
-        "title": selected.job.options.name.as_deref().unwrap_or(selected.job.id.as_str()),
+        "title": title,
+        "description": description,
         "created": format!("{now:.0}"),
         "software": format!("{AGENT} {VERSION}"),
     }))?;
     Ok(rows)
 }
 
-/// Writes the list of pages, and notes every row's `records` on the way. Gives the number of rows.
+/// The title is the oldest job's, since later ones only patch it. The description is the newest that a job was given.
+fn labels(jobs: &[JobStatus], first_seed: Option<String>) -> (String, String) {
+    let Some(oldest) = jobs.last() else { return Default::default() };
+    let subject = first_seed.unwrap_or_else(|| format!("job {}", oldest.id));
+    let given = jobs.iter().find_map(|job| job.options.description.clone());
+    let description =
+        given.unwrap_or_else(|| format!("A crawl of {subject}, begun on {}.", oldest.created_at.strftime("%F")));
+    (oldest.options.name.clone().unwrap_or(subject), description)
+}
+
+/// Writes the list of pages, and notes every row's `records` and the oldest job's first seed on the way. Gives the number
+/// of rows.
 async fn write_pages(
     selected: &SelectedRows<'_>,
     records: &mut Sorter<ExpectedRecord>,
+    first_seed: &mut Option<String>,
     package: &mut Package<impl Write>,
 ) -> Result<u64> {
     let mut pages = package.open("pages/pages.jsonl")?;
@@ -53,6 +70,10 @@ async fn write_pages(
     let mut undecided: Sorter<Value> = Sorter::default();
     let mut add_row = |row: Row| {
         ExpectedRecord::push_all_of(&row, records)?;
+        if first_seed.is_none() && row.lineage().is_seed() && selected.jobs.last().is_some_and(|job| job.id == row.job)
+        {
+            *first_seed = Some(row.url.clone());
+        }
         match page_list::listing(&row) {
             Listing::Listed => {
                 if !row.noindex {
@@ -99,21 +120,14 @@ async fn copy_records(
     package: &mut Package<impl Write>,
 ) -> Result<CdxjIndex> {
     let path = format!("archive/{WARC}");
-    let mut warc = package.open(&path)?;
-    let mut reader = selected.archive.record_reader();
+    let mut file = package.open(&path)?;
     let mut index = CdxjIndex::default();
-    for sorted in records.sorted()? {
-        let (_, record) = sorted?;
-        let WarcLocation { file, offset, length } = &record.location;
-        let member = reader.get(&record.location).await?;
-        // It is checked first, since the package's new hashes would vouch for a damaged record.
-        let damaged = || format!("{} is damaged at offset {offset}", selected.archive.locate(file));
-        record.check(&member, &selected.job.id).with_context(damaged)?;
-        let location = WarcLocation { file: WARC.to_owned(), offset: warc.bytes, length: *length };
-        index.add(&ExpectedRecord { location, ..record })?;
-        warc.write(&member)?;
-    }
-    warc.close();
+    let mut add_to_index = |record: ExpectedRecord, offset| {
+        let location = WarcLocation { file: WARC.to_owned(), offset, length: record.location.length };
+        index.add(&ExpectedRecord { location, ..record })
+    };
+    warc::copy_records(selected.archive, records, &mut |bytes| Ok(file.write(bytes)?), &mut add_to_index).await?;
+    file.close();
     Ok(index)
 }
 

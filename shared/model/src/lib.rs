@@ -10,6 +10,7 @@ mod group;
 pub mod job;
 pub mod message;
 pub mod row;
+pub mod size;
 pub mod topology;
 pub mod url;
 

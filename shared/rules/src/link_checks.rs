@@ -15,7 +15,7 @@ pub fn is_checked_despite(reason: DropReason, lineage: &Lineage) -> bool {
 
 /// The site's own style sheets are fetched, since they name images and fonts. Any name may hide one.
 pub fn is_only_checked(asset: &Url, lineage: &Lineage, options: &JobOptions, scope: &Scope) -> bool {
-    if !options.check_links || options.assets || lineage.kind != Kind::Asset {
+    if !options.check_links || options.fetches_assets() || lineage.kind != Kind::Asset {
         return false;
     }
     !scope.contains(asset) || extensions::skipped(asset.path()).is_some() || asset.path().ends_with(".js")

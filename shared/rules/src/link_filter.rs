@@ -10,6 +10,8 @@ use crate::{actions, extensions, gates};
 const MAX_SITEMAP_NESTING: u32 = 4;
 /// How far beyond `max_depth` an asset may be. Style sheets import style sheets, and those have images.
 const MAX_ASSET_NESTING: u32 = 5;
+/// The same where scripts' imports are fetched, whose chains are longer.
+const MAX_IMPORT_NESTING: u32 = 20;
 /// A priority is a product of fractions, so it can miss `min_priority` by a rounding error.
 const PRIORITY_TOLERANCE: f64 = 1e-9;
 
@@ -41,14 +43,20 @@ pub fn check(link: &str, lineage: &Lineage, options: &JobOptions, scope: &Scope)
     }
     match lineage.kind {
         Kind::Sitemap if lineage.depth > MAX_SITEMAP_NESTING => return Err(DropReason::SitemapNesting),
-        Kind::Asset if lineage.depth > options.max_depth.saturating_add(MAX_ASSET_NESTING) => {
+        Kind::Asset if lineage.depth > options.max_depth.saturating_add(asset_nesting(options)) => {
             return Err(DropReason::MaxDepth);
         }
-        Kind::Link if options.trap_limit > 0 && actions::is_action(&url, lineage) => return Err(DropReason::Action),
+        Kind::Link if options.trap_limit > 0 && actions::is_action(&url, lineage, options) => {
+            return Err(DropReason::Action);
+        }
         Kind::Page | Kind::Robots if is_discovered => check_discovered_page(&url, lineage, options)?,
         _ => {}
     }
     Ok(url)
+}
+
+fn asset_nesting(options: &JobOptions) -> u32 {
+    if options.archival { MAX_IMPORT_NESTING } else { MAX_ASSET_NESTING }
 }
 
 fn check_discovered_page(url: &Url, lineage: &Lineage, options: &JobOptions) -> Result<(), DropReason> {
@@ -59,10 +67,11 @@ fn check_discovered_page(url: &Url, lineage: &Lineage, options: &JobOptions) -> 
     if !is_included && !gates::is_detour(url, lineage) {
         return Err(DropReason::Include);
     }
-    if options.trap_limit > 0 && actions::is_action(url, lineage) {
+    if options.trap_limit > 0 && actions::is_action(url, lineage, options) {
         return Err(DropReason::Action);
     }
-    if let Some(extension) = extensions::skipped(url.path())
+    if !options.archival
+        && let Some(extension) = extensions::skipped(url.path())
         && !options.keep_extensions.iter().any(|kept| kept.trim_start_matches('.').eq_ignore_ascii_case(extension))
     {
         return Err(DropReason::Extension);

@@ -256,8 +256,8 @@ impl CountedJob<'_> {
         Some(self.any(Finding::Truncated)?.warning(
             WarningCode::Truncated,
             ["response was not read whole", "responses were not read whole"],
-            "For large files, raise the setting fetcher.max_body, as with SEINE_FETCHER__MAX_BODY=100MiB, and for \
-             slow ones fetcher.timeout. Then crawl --again. docs/limits.md lists the other limits.",
+            "For large or slow files, crawl --again with a higher limit, such as --max-body 4GiB. It takes the place of \
+             fetcher.max_body, and waits for a file as long as that keeps coming. docs/limits.md lists the other limits.",
         ))
     }
 

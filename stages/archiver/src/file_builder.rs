@@ -21,8 +21,13 @@ pub trait FileBuilder: Sized {
         0
     }
 
+    /// Whether the archive has all of the message already.
+    fn is_stored(_message: &Self::Message) -> bool {
+        false
+    }
+
     fn job(message: &Self::Message) -> &JobId;
-    fn new(job: &JobId) -> Self;
+    async fn begin(archive: &Archive, job: &JobId) -> Result<Self>;
     fn append(&mut self, message: &Self::Message) -> Result<()>;
     fn finish(self) -> Result<FinishedFile>;
 }
@@ -46,8 +51,12 @@ impl FileBuilder for Segment {
         &page.job
     }
 
-    fn new(job: &JobId) -> Self {
-        Segment::new(job)
+    fn is_stored(page: &Page) -> bool {
+        page.is_stored()
+    }
+
+    async fn begin(archive: &Archive, job: &JobId) -> Result<Self> {
+        Ok(Segment::new(&retry_transient(|| archive.provenance(job)).await?))
     }
 
     fn append(&mut self, page: &Page) -> Result<()> {
@@ -67,8 +76,8 @@ impl FileBuilder for PartsFile {
         &records.job
     }
 
-    fn new(job: &JobId) -> Self {
-        PartsFile::new(job)
+    async fn begin(_archive: &Archive, job: &JobId) -> Result<Self> {
+        Ok(PartsFile::new(job))
     }
 
     fn append(&mut self, records: &Records) -> Result<()> {

@@ -40,14 +40,13 @@ impl<B, A> OpenFiles<B, A> {
         Self { limits, open: HashMap::new() }
     }
 
-    pub fn open(&mut self, job: &JobId, now: Instant, new: impl FnOnce() -> B) -> &mut OpenFile<B, A> {
-        self.open.entry(job.clone()).or_insert_with(|| OpenFile {
-            job: job.clone(),
-            builder: new(),
-            acks: BTreeMap::new(),
-            bytes: 0,
-            opened_at: now,
-        })
+    pub fn open(&mut self, job: &JobId, now: Instant, builder: B) -> &mut OpenFile<B, A> {
+        let file = OpenFile { job: job.clone(), builder, acks: BTreeMap::new(), bytes: 0, opened_at: now };
+        self.open.entry(job.clone()).or_insert(file)
+    }
+
+    pub fn get_mut(&mut self, job: &JobId) -> Option<&mut OpenFile<B, A>> {
+        self.open.get_mut(job)
     }
 
     pub fn acks(&self) -> impl Iterator<Item = &A> {
@@ -87,7 +86,7 @@ mod tests {
             OpenFiles::new(Limits { file_bytes: 10, total_bytes: 15, age: Duration::from_secs(60) });
         let mut add = |name: &'static str, bytes, seconds| {
             let now = start + Duration::from_secs(seconds);
-            files.open(&name.to_owned().try_into().unwrap(), now, || name).bytes += bytes;
+            files.open(&name.to_owned().try_into().unwrap(), now, name).bytes += bytes;
             files.take_due(now).into_iter().map(|open| open.builder).collect::<Vec<_>>()
         };
         assert_eq!(add("full", 10, 0), ["full"]);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use seine_archive::{Archive, FinishedFile};
@@ -102,11 +102,18 @@ impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
     type Event = PackerEvent;
 
     async fn take(&mut self, batch: Vec<B::Message>, deliveries: &[&Delivery]) -> Result<Vec<AckHandle>> {
+        let mut stored = Vec::new();
         for (message, delivery) in batch.into_iter().zip(deliveries) {
+            if B::is_stored(&message) {
+                self.received.add(&delivery.ack);
+                stored.push(delivery.ack.clone());
+                continue;
+            }
             if self.appended.contains(&delivery.ack.message_key()) {
                 continue;
             }
             let message = B::complete(self.archive, message).await?;
+            self.open_file_for(B::job(&message)).await?;
             self.append(&message, delivery)?;
             self.appended.insert(delivery.ack.message_key());
             self.received.add(&delivery.ack);
@@ -115,8 +122,8 @@ impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
         for delivery in deliveries {
             self.appended.remove(&delivery.ack.message_key());
         }
-        // A message is acknowledged only once its file is stored.
-        Ok(Vec::new())
+        // Any other message is acknowledged only once its file is stored.
+        Ok(stored)
     }
 
     fn has_room(&self) -> bool {
@@ -168,11 +175,18 @@ impl<B: FileBuilder> Packer<'_, B> {
         Ok(())
     }
 
+    async fn open_file_for(&mut self, job: &JobId) -> Result<()> {
+        if self.files.borrow_mut().get_mut(job).is_none() {
+            let builder = B::begin(self.archive, job).await?;
+            self.files.borrow_mut().open(job, Instant::now(), builder);
+        }
+        Ok(())
+    }
+
     fn append(&mut self, message: &B::Message, delivery: &Delivery) -> Result<()> {
-        let job = B::job(message);
         let key = delivery.ack.message_key();
         let mut files = self.files.borrow_mut();
-        let file = files.open(job, Instant::now(), || B::new(job));
+        let file = files.get_mut(B::job(message)).context("the job has no open file")?;
         // A message that is delivered again while its file is open is in that file already.
         if !file.acks.contains_key(&key) {
             file.builder.append(message)?;

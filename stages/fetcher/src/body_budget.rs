@@ -131,6 +131,14 @@ impl Drop for Waiter<'_> {
 }
 
 impl BodyPermit<'_> {
+    /// For a body that is streamed from now on, and needs only so much. It may take hours, so it keeps no overdraft.
+    pub async fn shrink_to(&mut self, length: usize) {
+        let budget = self.budget;
+        *self = BodyPermit { budget, bytes: 0, overdraft: None, has_stated_length: false };
+        budget.take(length, budget.to_leave_free(length)).await;
+        self.bytes = length;
+    }
+
     /// Waits until a body of this length may be held.
     pub async fn grow_to(&mut self, length: usize) {
         if length <= self.bytes || self.overdraft.is_some() {

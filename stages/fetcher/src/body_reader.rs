@@ -7,18 +7,23 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Version;
 use http::header::{CONTENT_ENCODING, TRANSFER_ENCODING};
+use seine_model::failure::PermanentError;
 use seine_model::row::Truncation;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout_at};
 
 use crate::body_budget::BodyPermit;
+use crate::body_limits::BodyLimits;
 use crate::fallback::{self, Need};
+use crate::large_body::{Destination, LargeBody};
 use crate::lenient::LenientBody;
 use crate::lenient::head::{Framing, Head};
 use crate::wholeness::{Expectation, Wholeness};
 
 /// A promised length is only the site's word, so no more than this is set aside for it.
 const MAX_RESERVED_BYTES: u64 = 256 * 1024;
+/// A large body goes to the archive in pieces of about this length. Each is in memory twice, as it came and as it is stored.
+const PIECE_BYTES: usize = 256 * 1024;
 /// After this much silence, a body that is certainly whole is not waited for.
 const SHORT_SILENCE: Duration = Duration::from_secs(1);
 /// The same for one that is probably whole.
@@ -32,20 +37,42 @@ pub enum BodySource {
 pub struct BodyReader<'a> {
     pub head: &'a Head,
     pub source: &'a mut BodySource,
-    pub max_body: usize,
+    pub limits: BodyLimits,
+    pub destination: Destination<'a>,
     pub deadline: Instant,
     /// What the whole request was given.
     pub timeout: Duration,
 }
 
 /// A body as far as it came, and why it is not whole if it is not.
+#[derive(Default)]
 pub struct Payload {
+    /// What is not in `large`.
     pub bytes: Vec<u8>,
+    pub large: Option<Box<LargeBody>>,
     pub truncated: Option<Truncation>,
 }
 
-/// The strict client cannot follow the body's framing.
-pub struct BadFraming(pub Need);
+pub enum BodyError {
+    /// The strict client cannot follow the body's framing.
+    BadFraming(Need),
+    CannotStore(PermanentError),
+}
+
+impl Payload {
+    fn length(&self) -> u64 {
+        self.bytes.len() as u64 + self.large.as_ref().map_or(0, |large| large.length())
+    }
+
+    /// If the body is large, moves `bytes` to the archive.
+    async fn flush(&mut self) -> Result<(), BodyError> {
+        let Some(large) = self.large.take() else { return Ok(()) };
+        // The box keeps the rare path out of every visit's future.
+        let adding = Box::pin(large.add(std::mem::take(&mut self.bytes)));
+        self.large = Some(adding.await.map_err(BodyError::CannotStore)?);
+        Ok(())
+    }
+}
 
 /// Why no more of a body comes.
 enum Stop {
@@ -85,36 +112,71 @@ impl BodySource {
 }
 
 impl BodyReader<'_> {
-    pub async fn read(mut self, permit: &mut BodyPermit<'_>) -> Result<Payload, BadFraming> {
-        let mut bytes = Vec::with_capacity(self.source.promised_length().unwrap_or(0).min(MAX_RESERVED_BYTES) as usize);
-        permit.has_stated_length = self.source.promised_length().is_some_and(|length| length <= self.max_body as u64);
-        let stop = self.read_until_stop(&mut bytes, permit).await;
-        let truncated = self.truncation(stop, &mut bytes).await?;
-        Ok(Payload { bytes, truncated })
+    pub async fn read(mut self, permit: &mut BodyPermit<'_>) -> Result<Payload, BodyError> {
+        let stated = self.source.promised_length();
+        let bytes = Vec::with_capacity(stated.unwrap_or(0).min(MAX_RESERVED_BYTES) as usize);
+        let mut body = Payload { bytes, ..Payload::default() };
+        permit.has_stated_length = stated.is_some_and(|length| length <= self.limits.max_bytes);
+        let stop = self.read_until_stop(&mut body, stated, permit).await?;
+        body.truncated = self.truncation(stop, &mut body).await?;
+        body.flush().await?;
+        Ok(body)
     }
 
-    async fn read_until_stop(&mut self, body: &mut Vec<u8>, permit: &mut BodyPermit<'_>) -> Stop {
+    async fn read_until_stop(
+        &mut self,
+        body: &mut Payload,
+        stated: Option<u64>,
+        permit: &mut BodyPermit<'_>,
+    ) -> Result<Stop, BodyError> {
+        let has_stated_length = matches!(self.head.framing(), Ok(Framing::Length(_)));
+        let first_deadline = self.deadline;
         let mut last_data = Instant::now();
         loop {
             let chunk = match self.next_chunk(body, last_data).await {
                 Ok(chunk) => chunk,
-                Err(stop) => return stop,
+                Err(stop) => return Ok(stop),
             };
-            let room = self.max_body - body.len();
-            body.extend_from_slice(&chunk[..chunk.len().min(room)]);
+            let taken = (self.limits.max_bytes - body.length()).min(chunk.len() as u64) as usize;
+            body.bytes.extend_from_slice(&chunk[..taken]);
             let arrived = Instant::now();
-            permit.grow_to(body.len()).await;
+            let earned = self.limits.time_earned_by(taken, has_stated_length);
+            self.deadline = (self.deadline + earned).min(arrived + self.timeout);
+
+            if body.large.is_some() {
+                if body.bytes.len() >= PIECE_BYTES {
+                    body.flush().await?;
+                }
+            } else if self.limits.calls_for_streaming(body.length(), stated, arrived > first_deadline) {
+                Box::pin(self.begin_streaming(body, stated, permit)).await?;
+            } else {
+                permit.grow_to(body.bytes.len()).await;
+            }
             last_data = Instant::now();
-            // Our own wait for memory does not count against the site.
+            // Our own wait for memory or for the archive does not count against the site.
             self.deadline += last_data - arrived;
-            if chunk.len() > room {
-                return Stop::Limit(Truncation::Length);
+            if taken < chunk.len() {
+                return Ok(Stop::Limit(Truncation::Length));
             }
         }
     }
 
+    async fn begin_streaming(
+        &mut self,
+        body: &mut Payload,
+        stated: Option<u64>,
+        permit: &mut BodyPermit<'_>,
+    ) -> Result<(), BodyError> {
+        let length = stated.map(|stated| stated.min(self.limits.max_bytes));
+        let large = LargeBody::begin(self.destination, self.head, length, &body.bytes).await;
+        body.large = Some(large.map_err(BodyError::CannotStore)?);
+        body.flush().await?;
+        permit.shrink_to(2 * PIECE_BYTES).await;
+        Ok(())
+    }
+
     /// A server that has promised too much may keep the connection open. So during a silence, the body is judged.
-    async fn next_chunk(&mut self, body: &mut Vec<u8>, last_data: Instant) -> Result<Bytes, Stop> {
+    async fn next_chunk(&mut self, body: &mut Payload, last_data: Instant) -> Result<Bytes, Stop> {
         if let Some(next) = self.chunk_before(last_data + SHORT_SILENCE.min(self.timeout / 4)).await {
             return next;
         }
@@ -147,7 +209,7 @@ impl BodyReader<'_> {
         timeout_at(time.min(self.deadline), self.source.chunk()).await.ok()
     }
 
-    async fn truncation(&mut self, stop: Stop, body: &mut Vec<u8>) -> Result<Option<Truncation>, BadFraming> {
+    async fn truncation(&mut self, stop: Stop, body: &mut Payload) -> Result<Option<Truncation>, BodyError> {
         let is_whole = match stop {
             Stop::Limit(truncation) => return Ok(Some(truncation)),
             Stop::NothingMissing => true,
@@ -162,7 +224,7 @@ impl BodyReader<'_> {
         };
         match stop {
             _ if is_whole => Ok(None),
-            Stop::BadFraming(need) => Err(BadFraming(need)),
+            Stop::BadFraming(need) => Err(BodyError::BadFraming(need)),
             _ => Ok(Some(Truncation::Disconnect)),
         }
     }
@@ -178,12 +240,15 @@ impl BodyReader<'_> {
     }
 
     /// Judging may inflate the body, so it is done off the runtime's thread.
-    async fn judge(&mut self, body: &mut Vec<u8>) -> Wholeness {
+    async fn judge(&mut self, body: &mut Payload) -> Wholeness {
+        if body.large.is_some() {
+            return Wholeness::Unknown;
+        }
         let expectation = Expectation::of(self.head);
-        let lent = Arc::new(std::mem::take(body));
+        let lent = Arc::new(std::mem::take(&mut body.bytes));
         let shared = lent.clone();
         let judged = spawn_blocking(move || expectation.judge(&shared)).await;
-        *body = Arc::unwrap_or_clone(lent);
+        body.bytes = Arc::unwrap_or_clone(lent);
         judged.unwrap_or(Wholeness::Unknown)
     }
 }

@@ -12,6 +12,7 @@ use seine_model::url::{Kind, Lineage, MAX_URL_LENGTH};
 use seine_rules::redirects;
 
 use crate::http_client::Received;
+use crate::large_body::LargeBody;
 
 /// A header's value is cut to this length where it is copied into reports and rows.
 const MAX_VALUE_BYTES: usize = 256;
@@ -48,15 +49,18 @@ impl PendingCapture {
         }
     }
 
-    pub fn complete(self, received: Received) -> (Page, Response) {
-        let Received { status, protocol, ip, headers, payload, truncated, first_byte, connection } = received;
+    /// Also gives back a large body, which is yet to be stored.
+    pub fn complete(self, received: Received) -> (Page, Response, Option<Box<LargeBody>>) {
+        let bytes = received.length();
+        let Received { status, protocol, ip, headers, payload, large, request_head, truncated, first_byte, connection } =
+            received;
         let mut facts = ResponseFacts {
             status,
             protocol: protocol.to_owned(),
             ip,
             content_type: header_text(&headers, CONTENT_TYPE),
-            bytes: payload.len() as u64,
-            digest: digest(&payload),
+            bytes,
+            digest: large.as_ref().map_or_else(|| digest(&payload), |large| large.digest()),
             truncated,
             ttfb_ms: Some(first_byte.as_millis() as u64),
             connection,
@@ -77,10 +81,9 @@ impl PendingCapture {
             lineage: self.lineage,
             fetched_at: self.started_at,
             facts: facts.clone(),
-            headers: headers
-                .iter()
-                .map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes())))
-                .collect(),
+            headers: header_pairs(&headers),
+            request_head,
+            whole_body: None,
             body: body::wrap(payload, header_text(&headers, CONTENT_ENCODING).as_deref()),
             extract: self.extraction.form,
             extract_rules: self.extraction.rules,
@@ -96,8 +99,12 @@ impl PendingCapture {
             sends_to_shared_gate: false,
             robots: if page.lineage.kind == Kind::Robots { Some(robots_response(&page)) } else { None },
         };
-        (page, response)
+        (page, response, large)
     }
+}
+
+pub fn header_pairs(headers: &HeaderMap) -> Vec<(String, Bytes)> {
+    headers.iter().map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes()))).collect()
 }
 
 /// If the header is there several times, the last one counts.

@@ -9,21 +9,25 @@ use bytes::Bytes;
 use reqwest::header::{self, HeaderMap};
 use reqwest::{Client, Proxy, Request, Version, redirect, retry};
 use rustls::ClientConfig;
+use seine_archive::Archive;
 use seine_model::duration::HumanDuration;
+use seine_model::failure::PermanentError;
 use seine_model::job::Job;
 use seine_model::message::Target;
 use seine_model::row::{Cause, ConnectionTimes, FetchError, Truncation};
-use seine_model::url::{Kind, MAX_SITEMAP_BYTES};
+use seine_model::url::Kind;
 use seine_model::{AGENT, VERSION};
 use seine_rules::address_guard::AddressGuard;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::{Host, Url};
 
 use crate::body_budget::BodyPermit;
-use crate::body_reader::{BadFraming, BodyReader, BodySource, Payload};
+use crate::body_limits::BodyLimits;
+use crate::body_reader::{BodyError, BodyReader, BodySource, Payload};
 use crate::classify::{AnyError, BoxError, classify, too_many_headers};
 use crate::expiring_cache::ExpiringCache;
 use crate::fallback::{self, Fallback, Need};
+use crate::large_body::{Destination, LargeBody};
 use crate::lenient::head::{Head, MAX_HEADER_BYTES, MAX_HEADERS};
 use crate::lenient::{self, Connector, IdleConnection, LenientError};
 use crate::meters::{Meters, TimingLayer};
@@ -62,7 +66,9 @@ pub struct HttpClient {
     proxy: Option<ProxyUrl>,
     timeout: HumanDuration,
     connect_timeout: Duration,
-    max_body: usize,
+    max_body: u64,
+    /// Large bodies are streamed into it.
+    archive: Archive,
 }
 
 /// The client of the origin that a visit last asked. The visit keeps it, so that its connection stays open.
@@ -87,22 +93,33 @@ pub struct Received {
     pub protocol: &'static str,
     pub ip: Option<IpAddr>,
     pub headers: HeaderMap,
-    /// As the server encoded it.
+    /// As the server encoded it. Of a large body, it is the start.
     pub payload: Bytes,
+    pub large: Option<Box<LargeBody>>,
+    /// Only in an archival job.
+    pub request_head: Option<Bytes>,
     pub truncated: Option<Truncation>,
     pub first_byte: Duration,
     pub connection: Option<ConnectionTimes>,
+}
+
+impl Received {
+    pub fn length(&self) -> u64 {
+        self.large.as_ref().map_or(self.payload.len() as u64, |large| large.length())
+    }
 }
 
 pub struct Failure {
     pub error: FetchError,
     /// The site did answer, and the lenient client, which its origin now gets, may be able to read that.
     pub is_worth_a_second_request: bool,
+    /// The archive has refused a large body, which is counted on the job too.
+    pub own_error: Option<PermanentError>,
 }
 
 impl From<FetchError> for Failure {
     fn from(error: FetchError) -> Self {
-        Self { error, is_worth_a_second_request: false }
+        Self { error, is_worth_a_second_request: false, own_error: None }
     }
 }
 
@@ -114,7 +131,7 @@ struct Started {
 }
 
 impl HttpClient {
-    pub fn new(settings: &FetcherSettings, meters: &Meters) -> Result<Self> {
+    pub fn new(settings: &FetcherSettings, meters: &Meters, archive: Archive) -> Result<Self> {
         let guard = AddressGuard { allow_private: settings.allow_private };
         let proxy_host = settings.proxy.as_ref().and_then(|proxy| proxy.0.host_str());
         let resolver = Resolver::new(guard, meters.dns.clone(), proxy_host)?;
@@ -141,8 +158,13 @@ impl HttpClient {
             proxy: settings.proxy.clone(),
             timeout: settings.timeout,
             connect_timeout,
-            max_body: usize::try_from(settings.max_body.as_u64())?,
+            max_body: settings.max_body.as_u64(),
+            archive,
         })
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout.duration()
     }
 
     /// Sends the site one request at most. The body of a link that is only checked is not read.
@@ -168,21 +190,31 @@ impl HttpClient {
         let first_byte = started.elapsed();
         self.check_head(&head)?;
 
-        // A sitemap may be as large as its protocol allows, whatever the limit on other bodies.
-        let max_body = match target.lineage.kind {
-            Kind::Sitemap => self.max_body.max(MAX_SITEMAP_BYTES as usize),
-            _ => self.max_body,
-        };
-        let mut payload = Payload { bytes: Vec::new(), truncated: None };
+        let mut payload = Payload::default();
         if target.lineage.kind != Kind::Link {
-            let reader = BodyReader { head: &head, source: &mut body, max_body, deadline, timeout };
-            payload = reader.read(permit).await.map_err(|BadFraming(need)| {
-                let error = FetchError::new(Cause::Connection, "the body's framing breaks the rules of HTTP");
-                self.call_for_second_request(&overrides.key_for(target.origin()), need, error)
+            let limits = BodyLimits::of(target, &job.options, self.max_body);
+            let destination = Destination { archive: &self.archive, job, url: &target.url };
+            let reader = BodyReader { head: &head, source: &mut body, limits, destination, deadline, timeout };
+            payload = reader.read(permit).await.map_err(|error| match error {
+                BodyError::BadFraming(need) => {
+                    let error = FetchError::new(Cause::Connection, "the body's framing breaks the rules of HTTP");
+                    self.call_for_second_request(&overrides.key_for(target.origin()), need, error)
+                }
+                BodyError::CannotStore(error) => Failure {
+                    // As an error of the connection it is retried, and at last gives a row that says why.
+                    error: FetchError::new(Cause::Connection, error.to_string()),
+                    is_worth_a_second_request: false,
+                    own_error: Some(error),
+                },
             })?;
             if let BodySource::Lenient(body) = body {
                 kept.lenient = body.into_idle();
             }
+        }
+        let mut request_head = None;
+        if job.options.archival {
+            request_head =
+                Some(request::head_for_the_archive(build_request(Url::parse(&target.url).map_err(bad_request)?)?));
         }
         Ok(Received {
             status: head.status,
@@ -193,7 +225,9 @@ impl HttpClient {
             },
             ip,
             headers: head.headers,
-            payload: payload.bytes.into(),
+            payload: payload.large.as_ref().map_or_else(|| payload.bytes.into(), |large| large.start.clone()),
+            large: payload.large,
+            request_head,
             truncated: payload.truncated,
             first_byte,
             connection,
@@ -307,7 +341,7 @@ impl HttpClient {
 
     fn call_for_second_request(&self, origin: &str, need: Need, error: FetchError) -> Failure {
         self.remember(origin, need);
-        Failure { error, is_worth_a_second_request: true }
+        Failure { error, is_worth_a_second_request: true, own_error: None }
     }
 
     fn remember(&self, origin: &str, need: Need) {

@@ -8,6 +8,7 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 mod body_budget;
+mod body_limits;
 mod body_reader;
 mod capture;
 mod classify;
@@ -17,6 +18,7 @@ mod expiring_cache;
 mod fallback;
 mod followed_jobs;
 mod http_client;
+mod large_body;
 mod lease_renewer;
 mod lenient;
 mod meters;

@@ -56,7 +56,7 @@ impl Meters {
         match result {
             Ok(received) => {
                 self.responses.add(status_class(received.status), 1);
-                self.bytes.inc_by(received.payload.len() as u64);
+                self.bytes.inc_by(received.length());
                 self.first_byte.observe(received.first_byte);
             }
             Err(error) => self.errors.add(&error.cause.to_string(), 1),

@@ -1,6 +1,7 @@
 //! What is sent for one URL.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Request};
 use seine_model::job::Job;
@@ -9,6 +10,8 @@ use seine_model::row::{Cause, FetchError, Validators};
 use seine_model::url::{BrowserRequest, Kind, split_origin};
 use seine_rules::{referer, secrets};
 use url::Url;
+
+use crate::lenient::{Route, request_head};
 
 /// How a URL is requested.
 #[derive(Clone, Copy)]
@@ -62,6 +65,17 @@ pub fn build(url: Url, target: &Target, job: &Job, verb: Verb, cookies: &str) ->
         add_cookies(headers, cookies, job)?;
     }
     Ok(request)
+}
+
+/// The request as HTTP/1.1, without its body and without any header that may hold a secret.
+pub fn head_for_the_archive(request: Request) -> Bytes {
+    let mut shown = Request::new(request.method().clone(), request.url().clone());
+    for (name, value) in request.headers() {
+        if !value.is_sensitive() && name != header::CONTENT_LENGTH {
+            shown.headers_mut().append(name, value.clone());
+        }
+    }
+    request_head::write(shown, &Route::Tunnel, false).into()
 }
 
 /// Its cookies come with those of the jar.

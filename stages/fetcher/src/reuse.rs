@@ -40,6 +40,9 @@ fn is_file(url: &str, lineage: &Lineage) -> bool {
 /// Without one, the URL is requested like any other.
 pub async fn earlier_response(archive: &Archive, job: &Job, url: &str, kind: Kind) -> Option<Received> {
     let page = archive.kept_response(&job.id, url, kind).await.ok()??;
+    if page.whole_body.is_some() {
+        return None;
+    }
     if kind == Kind::Asset && (page.facts.status != 200 || page.lineage.variant() != 0) {
         return None;
     }
@@ -55,6 +58,8 @@ pub async fn earlier_response(archive: &Archive, job: &Job, url: &str, kind: Kin
         headers,
         payload: body::decode(&page.body, std::iter::empty(), usize::MAX).ok()?.into_owned().into(),
         truncated: page.facts.truncated,
+        large: None,
+        request_head: None,
         first_byte: Duration::ZERO,
         connection: None,
     })

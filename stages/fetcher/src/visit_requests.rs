@@ -133,12 +133,20 @@ impl<'a> VisitRequests<'a> {
         };
         let elapsed = started.elapsed();
         let is_worth_a_second_request = matches!(result, Some(Err(Failure { is_worth_a_second_request: true, .. })));
+        // The uploads of a job that is cancelled are cleared under its last requests, which is no failure.
+        if let Some(Err(Failure { own_error: Some(error), .. })) = &result
+            && self.lease.allows_a_request()
+        {
+            Box::pin(runner.report_failure(self.visit, &format!("cannot store {}", target.url), error)).await;
+        }
         let mut result = result.map(|finished| finished.map_err(|failure| failure.error));
 
         if let Some(finished) = &result {
             runner.meters.count(finished);
             let was_lagging = runner.lag.total().saturating_sub(lag_before) > elapsed / 4;
-            if self.is_outage(finished, started, target).await || is_our_fault(finished, was_lagging) {
+            if self.is_outage(finished, started, target).await
+                || is_our_fault(finished, was_lagging, runner.http.timeout())
+            {
                 result = None;
             }
         }
@@ -210,9 +218,13 @@ impl<'a> VisitRequests<'a> {
 }
 
 /// Our own trouble is not held against a site. That is a lack of files or memory, or a deadline that was missed while
-/// this process was held up for more than a quarter of the request.
-fn is_our_fault(result: &Result<Received, FetchError>, was_lagging: bool) -> bool {
+/// this process was held up for more than a quarter of the request. It is also a large body that broke off after its site
+/// had to wait for our archive longer than we wait for a site.
+fn is_our_fault(result: &Result<Received, FetchError>, was_lagging: bool, timeout: Duration) -> bool {
     match result {
+        Ok(Received { large: Some(large), truncated: Some(truncation), .. }) if large.longest_wait > timeout => {
+            truncation.is_transient()
+        }
         Ok(received) => was_lagging && matches!(received.truncated, Some(Truncation::Time | Truncation::Stall)),
         Err(error) => {
             error.cause == Cause::Overload || (was_lagging && matches!(error.cause, Cause::Timeout | Cause::Dns))

@@ -52,7 +52,8 @@ pub struct VisitRunner {
 impl VisitRunner {
     pub async fn new(context: &Context, settings: &FetcherSettings) -> Result<Self> {
         let meters = Meters::new(&context.metrics);
-        let http = HttpClient::new(settings, &meters)?;
+        let archive = context.archive().await?;
+        let http = HttpClient::new(settings, &meters, archive.clone())?;
         Ok(Self {
             network: NetworkWatch::new(http.resolver.clone()),
             http,
@@ -64,7 +65,7 @@ impl VisitRunner {
             followed_jobs: FollowedJobs::default(),
             bus: context.bus.clone(),
             frontier: context.frontier.clone(),
-            archive: context.archive().await?,
+            archive,
             failures: context.failures.clone(),
             visit_time: context.settings.scheduling.visit_time.duration(),
         })
@@ -184,7 +185,7 @@ impl VisitRunner {
         job: &Job,
     ) -> Result<Response, PermanentError> {
         let is_probe = capture.is_probe;
-        let (page, mut response) = if received.payload.len() <= INLINE_BYTES {
+        let (mut page, mut response, large) = if received.payload.len() <= INLINE_BYTES {
             capture.complete(received)
         } else {
             spawn_blocking(|| capture.complete(received)).await.map_err(|error| PermanentError(error.to_string()))?
@@ -195,6 +196,10 @@ impl VisitRunner {
         }
         response.sends_to_shared_gate = job.options.keeps_cookies() && self.shared_gates.is_met_again(&page);
         crash_point("fetcher.fetched");
+        if let Some(large) = large {
+            // The box keeps the rare path out of every visit's future.
+            page.whole_body = Some(Box::pin(large.store(&page)).await?.into());
+        }
         if let Some(kind) = crate::reuse::kind_to_keep(job, &page.url, &page.lineage) {
             retry_transient(|| self.archive.keep_response(&page, kind)).await?;
         }
@@ -222,7 +227,7 @@ impl VisitRunner {
         }
     }
 
-    async fn report_failure(&self, visit: &Visit, what: &str, error: &PermanentError) {
+    pub async fn report_failure(&self, visit: &Visit, what: &str, error: &PermanentError) {
         // `report` names the job itself. Within the visit's span, its line of JSON would have that key twice.
         let span = tracing::error_span!(parent: None, "visit", domain = visit.domain, lease = visit.lease.0);
         self.failures.report(Some(&visit.job), what, error).instrument(span).await;

@@ -73,13 +73,14 @@ impl<'a> PageParser<'a> {
 
     async fn load_and_parse(&self, tasks: impl Iterator<Item = ParseTask>) -> Result<()> {
         // The archive has the body if it was too large for a message, or if a 304 stands for an earlier job's response.
-        let (to_load, complete): (Vec<_>, Vec<_>) =
-            tasks.partition(|task| task.page.body.offloaded || task.page.is_unmodified());
+        let is_in_archive = |page: &Page| page.body.offloaded || page.whole_body.is_some() || page.is_unmodified();
+        let (to_load, complete): (Vec<_>, Vec<_>) = tasks.partition(|task| is_in_archive(&task.page));
 
         let mut loaded = Vec::new();
         let mut loaded_bytes = 0;
         for mut task in to_load {
             task.page = self.archive.with_content(task.page).await?;
+            task.page = self.archive.with_readable_body(task.page, self.max_decoded).await?;
             loaded_bytes += task.page.body.data.len();
             loaded.push(task);
             if loaded_bytes >= MAX_LOADED_BYTES {

@@ -9,6 +9,7 @@ mod frontier;
 #[allow(dead_code, unused_imports, reason = "it is written for the end-to-end tests")]
 #[path = "../../e2e/harness/mod.rs"]
 mod harness;
+mod large_files;
 mod neighbours;
 mod pace;
 mod renders;
@@ -18,7 +19,7 @@ mod responses;
 mod size;
 mod usage;
 
-const BENCHMARKS: [(&str, fn()); 13] = [
+const BENCHMARKS: [(&str, fn()); 16] = [
     ("resume", pace::resume),
     ("stragglers", pace::stragglers),
     ("idle", pace::idle),
@@ -27,6 +28,9 @@ const BENCHMARKS: [(&str, fn()); 13] = [
     ("responses", responses::run),
     ("reports", reports::run),
     ("follow", follow::run),
+    ("large-file", large_files::memory),
+    ("large-beside", large_files::beside),
+    ("large-wacz", large_files::wacz),
     ("seeds", frontier::seeds),
     ("queue", frontier::queue),
     ("render-cpu", renders::cpu),

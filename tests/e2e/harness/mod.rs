@@ -18,7 +18,7 @@ pub use disk::Disk;
 pub use jetstream::JetStream;
 pub use process::{Finished, Process, children, descendants, is_alive, signal};
 pub use relay::{Relay, Treatment};
-pub use rows::{Rows, WarcRecord};
+pub use rows::{Rows, WarcRecord, open_uploads_in};
 pub use seine::Seine;
 pub use servers::{
     Bucket, Deployment, ONE_GO_THREAD, STAGES, Server, all_stages, free_port, free_ports, http, start, wait_for_port,

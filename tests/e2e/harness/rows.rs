@@ -121,3 +121,10 @@ impl Rows {
         WarcRecord { heads, payload }
     }
 }
+
+/// The drafts of large bodies in a folder's archive, which lie hidden among the segments.
+pub fn open_uploads_in(archive: &std::path::Path) -> usize {
+    let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let files = entries(archive.join("jobs")).flat_map(|job| entries(job.path().join("warc")));
+    files.filter(|file| file.file_name().to_string_lossy().starts_with(".upload")).count()
+}

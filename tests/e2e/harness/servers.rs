@@ -232,6 +232,13 @@ impl Bucket {
             .env("AWS_SECRET_ACCESS_KEY", "secret")
     }
 
+    /// The multipart uploads that are neither complete nor aborted, which SeaweedFS keeps in a folder.
+    pub fn open_uploads(&self) -> usize {
+        let (_, listing) =
+            http(self.ports[4], "GET /buckets/crawls/.uploads/", "Accept: application/json\r\n").unwrap();
+        String::from_utf8_lossy(&listing).matches("\"FullPath\"").count()
+    }
+
     /// Reads an object without Seine's code, through SeaweedFS's file interface.
     pub fn read(&self, path: &str) -> Vec<u8> {
         let (status, body) = http(self.ports[4], &format!("GET /buckets/crawls/some/prefix/{path}"), "").unwrap();

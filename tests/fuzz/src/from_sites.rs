@@ -2,6 +2,7 @@
 
 use seine_content::login_form::{FormPage, LoginForm};
 use seine_content::outline::Outline;
+use seine_content::relink::{LocalPaths, Syntax, relink};
 use seine_content::{ParseOptions, body};
 use seine_model::AGENT;
 use seine_model::job::{Extract, ExtractMode, ExtractRules, Extraction, JobId, JobOptions};
@@ -11,7 +12,8 @@ use seine_model::url::{self, Lineage, MAX_URL_LENGTH, Source};
 use seine_rules::paging::FREE_FROM_DEPTH;
 use seine_rules::robots::{RobotsPolicy, RobotsRules};
 
-use crate::warc_reader::WarcReader;
+use crate::reader::WarcReader;
+use crate::record_decoder::RecordDecoder;
 
 const MAX_BYTES: usize = 1 << 16;
 const URL: &str = "http://example.com/a/b?c";
@@ -25,6 +27,28 @@ pub fn page(response: &[u8]) {
     read(&Page { lineage: deep, ..page.clone() });
     for reference in Outline::of(&page, MAX_BYTES).unwrap_or_default().references {
         assert_is_normal(&reference.url);
+    }
+}
+
+/// The same bytes as a script, a style sheet and a page.
+pub fn copy(file: &[u8]) {
+    read(&served_as("text/javascript", file));
+    let url = url::parse(URL).unwrap();
+    for syntax in [Syntax::Html, Syntax::Xhtml, Syntax::Css, Syntax::Script] {
+        relink(file, syntax, None, &url, &mut HalfOfAllUrls);
+    }
+}
+
+struct HalfOfAllUrls;
+
+impl LocalPaths for HalfOfAllUrls {
+    fn find(&mut self, url: &str) -> Option<String> {
+        assert_is_normal(url);
+        url.len().is_multiple_of(2).then(|| "../file".to_owned())
+    }
+
+    fn missing(&mut self, _url: &str) -> String {
+        "missing".to_owned()
     }
 }
 
@@ -81,8 +105,10 @@ pub fn warc(file: &[u8]) {
         // An imported page travels to the parser as a message.
         assert_eq!(wire::decode::<Page>(&wire::encode(&page).unwrap()).unwrap(), page);
     }
-    let mut records = WarcReader::new(file, &job(), MAX_BODY).unwrap();
-    while let Ok(Some(_)) = records.next_record() {}
+    WarcReader::new(file, &job(), MAX_BODY).unwrap().start_of_page_over(MAX_BODY).ok();
+    let mut record = RecordDecoder::new(std::io::sink());
+    record.add(file);
+    record.finish().ok();
 }
 
 pub fn body(payload: &[u8]) {
@@ -98,7 +124,7 @@ pub fn body(payload: &[u8]) {
 }
 
 fn read(page: &Page) {
-    let options = JobOptions { assets: true, skip_hidden: true, ..JobOptions::default() };
+    let options = JobOptions { archival: true, skip_hidden: true, ..JobOptions::default() };
     let (result, groups) = seine_content::read(page, ParseOptions::new(Some(&options), MAX_BYTES));
     for url in groups.iter().flat_map(|group| &group.urls) {
         assert_is_normal(url);

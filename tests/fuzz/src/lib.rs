@@ -11,12 +11,15 @@ mod from_sites;
 mod from_users;
 mod lenient_http;
 
-// By path, since its crate would bring the AWS SDK into every instrumented build.
+// By path, since their crate would bring the AWS SDK into every instrumented build.
 #[allow(dead_code)]
 #[path = "../../../shared/archive/src/warc/reader.rs"]
-mod warc_reader;
+mod reader;
+#[allow(dead_code)]
+#[path = "../../../shared/archive/src/warc/record_decoder.rs"]
+mod record_decoder;
 
 pub use audit_proxy::socks;
-pub use from_sites::{body, form, page, robots, sitemap, text, warc};
+pub use from_sites::{body, copy, form, page, robots, sitemap, text, warc};
 pub use from_users::{blocklist, cookies, pattern, period, seeds, views};
 pub use lenient_http::response;

@@ -28,6 +28,8 @@ pub enum Ending {
     Stall,
     /// The body again after each such pause, for ever.
     Repeat(Duration),
+    /// The same, so many times.
+    RepeatTimes(usize, Duration),
 }
 
 impl Reply {
@@ -65,6 +67,18 @@ impl Reply {
         let root = if entry == "url" { "urlset" } else { "sitemapindex" };
         let entries: String = urls.into_iter().map(|url| format!("<{entry}><loc>{url}</loc></{entry}>\n")).collect();
         Self::bytes("application/xml", format!("<?xml version=\"1.0\"?>\n<{root}>\n{entries}</{root}>"))
+    }
+
+    /// A file of `pieces` times `Reply::piece`, with a pause before each but the first. It states no length.
+    pub fn large_file(pieces: usize, pause: Duration) -> Self {
+        Self::bytes("application/octet-stream", Self::piece()).then(Ending::RepeatTimes(pieces - 1, pause))
+    }
+
+    /// It cannot be compressed, and its length is odd, so that a misplaced part of a file shows.
+    pub fn piece() -> Vec<u8> {
+        let mut piece = vec![0; 100_003];
+        fastrand::Rng::with_seed(1).fill(&mut piece);
+        piece
     }
 
     pub fn redirect(location: &str) -> Self {

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Frame, Incoming};
@@ -85,15 +85,15 @@ fn body(bytes: Bytes, ending: Ending) -> Body {
         Ending::Stall => stream::pending().boxed(),
         // The pause lets the body out first.
         Ending::Cut => stream::once(sleep(Duration::from_millis(50))).map(|()| Err(io::Error::other("cut"))).boxed(),
-        Ending::Repeat(pause) => {
-            let again = stream::repeat(bytes.clone());
-            again
-                .then(move |bytes| async move {
-                    sleep(pause).await;
-                    Ok(bytes)
-                })
-                .boxed()
-        }
+        Ending::Repeat(pause) => repeats(bytes.clone(), pause).boxed(),
+        Ending::RepeatTimes(times, pause) => repeats(bytes.clone(), pause).take(times).boxed(),
     };
     StreamBody::new(stream::iter([Ok(bytes)]).chain(rest).map(|chunk| chunk.map(Frame::data))).boxed_unsync()
+}
+
+fn repeats(bytes: Bytes, pause: Duration) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::repeat(bytes).then(move |bytes| async move {
+        sleep(pause).await;
+        Ok(bytes)
+    })
 }

@@ -127,6 +127,8 @@ fn page_of(content_type: String, bytes: Vec<u8>, url: String) -> Page {
         extract_rules: None,
         cookies_hash: None,
         has_secret_cookies: false,
+        request_head: None,
+        whole_body: None,
         rendering: None,
         body: Body { packed: bytes.starts_with(&[0x1f, 0x8b]), offloaded: false, data: bytes.into() },
     }

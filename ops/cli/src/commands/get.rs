@@ -77,7 +77,7 @@ fn changes_for(in_settings: &JobOptions, flags: &JobFlags) -> Result<Changes> {
     changes.0.entry("extract").or_insert(json!("markdown"));
     changes.0.extend(["follow_links", "sitemaps"].map(|name| (name.to_owned(), json!(false))));
     // A page by itself is three requests in a row. A browser makes many more, and keeps the usual delay.
-    if !options.needs_browser() && !options.assets && !options.check_links {
+    if !options.needs_browser() && !options.fetches_assets() && !options.check_links {
         changes.0.entry("delay").or_insert(json!("0s"));
     }
     Ok(changes)

@@ -3,19 +3,18 @@
 mod destination;
 mod file_name;
 mod lines;
-mod markdown_folder;
+mod new_folder;
 mod shards;
 
 use std::io::{self, Write};
 use std::path::Path;
 
-use flate2::write::GzEncoder;
+use flate2::write::{GzEncoder, MultiGzDecoder};
 
 use self::destination::Destination;
-use self::file_name::Compression;
-pub use self::file_name::FileName;
+pub use self::file_name::{Compression, FileName};
 pub use self::lines::EachLine;
-pub use self::markdown_folder::MarkdownFolder;
+pub use self::new_folder::NewFolder;
 pub use self::shards::Shards;
 
 pub struct Output {
@@ -27,6 +26,7 @@ enum Encoder {
     Plain(Destination),
     Gzip(GzEncoder<Destination>),
     Zstd(zstd::Encoder<'static, Destination>),
+    Gunzip(MultiGzDecoder<Destination>),
 }
 
 impl Output {
@@ -45,11 +45,22 @@ impl Output {
         Ok(Self { encoder, is_terminal })
     }
 
+    /// WARC records come gzipped, each by itself. They stay so, unless the file's name ends with `.warc`.
+    pub fn for_gzipped_records(path: Option<&Path>) -> io::Result<Self> {
+        let destination = Destination::open(path)?;
+        let is_terminal = destination.is_terminal();
+        let is_plain = path.and_then(Path::extension).is_some_and(|extension| extension.eq_ignore_ascii_case("warc"));
+        let encoder =
+            if is_plain { Encoder::Gunzip(MultiGzDecoder::new(destination)) } else { Encoder::Plain(destination) };
+        Ok(Self { encoder, is_terminal })
+    }
+
     pub fn writer(&mut self) -> &mut (dyn Write + Send) {
         match &mut self.encoder {
             Encoder::Plain(destination) => destination,
             Encoder::Gzip(encoder) => encoder,
             Encoder::Zstd(encoder) => encoder,
+            Encoder::Gunzip(decoder) => decoder,
         }
     }
 
@@ -59,6 +70,7 @@ impl Output {
             Encoder::Plain(destination) => destination,
             Encoder::Gzip(encoder) => encoder.finish()?,
             Encoder::Zstd(encoder) => encoder.finish()?,
+            Encoder::Gunzip(decoder) => decoder.finish()?,
         };
         destination.keep()
     }

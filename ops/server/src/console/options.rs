@@ -76,6 +76,9 @@ pub const MORE: &[Field] = &[
     INCLUDE,
     EXCLUDE,
     Field::new("keep_extensions", "Also fetch file types", Lines).placeholder("pdf").hint("Extensions, one a line."),
+    Field::new("max_body", "Size limit of a file", Text).placeholder("10MiB").hint("For an archive it is 2GiB."),
+    Field::new("operator", "Archived by", Text).hint("It is written into each WARC file."),
+    Field::new("description", "Description", Text).hint("It is written into each WARC file, and into a WACZ."),
     Field::new("allow_broken", "Allow to be broken", Lines)
         .placeholder("https://example.org/*")
         .hint("URLs or patterns."),
@@ -132,6 +135,7 @@ pub const SWITCHES: &[Field] = &[
     Field::new("follow_links", "Follow links", Switch),
     Field::new("sitemaps", "Read sitemaps", Switch),
     Field::new("assets", "Fetch styles, scripts and images", Switch),
+    Field::new("archival", "Archive every file, frame and request", Switch),
     Field::new("check_links", "Check every link", Switch),
     Field::new("skip_hidden", "Skip hidden links", Switch),
     MARKDOWN_LINKS,

@@ -33,6 +33,7 @@ use crate::problem::Result;
 const CHUNK_BYTES: usize = 64 * 1024;
 /// How many chunks the export may be ahead of a slow reader.
 const CHUNKS_AHEAD: usize = 4;
+const MAX_MERGED_JOBS: usize = 1000;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_rows)).routes(routes!(export_job)).routes(routes!(verify_job))
@@ -46,6 +47,8 @@ pub struct Export {
     format: Format,
     /// The fields of a row to give, with commas between them. `fields.NAME` is one of the job's fields.
     columns: Option<String>,
+    /// The ids or names of more jobs, with commas between them. All are merged, and a URL gets the row of the newest.
+    with: Option<String>,
     /// Give each row as it comes, as JSON Lines, until the job has ended. Each row then has a `cursor`.
     #[serde(default)]
     follow: bool,
@@ -117,6 +120,7 @@ fn page_as_json(sorted: &SortedFile, after: &Cursor, limit: usize) -> anyhow::Re
         ("application/wacz"),
         (String = "application/xml"),
         ("application/zip"),
+        ("application/gzip"),
     )),
 ))]
 pub async fn export_job(
@@ -137,14 +141,25 @@ pub async fn export_job(
     let attachment = format!("attachment; filename=\"{}.{}\"", job.id, format.extension());
     let headers = [(CONTENT_TYPE, format.media_type().to_owned()), (CONTENT_DISPOSITION, attachment)];
     if query.follow {
+        if query.with.is_some() {
+            return Err(Error::BadInput("`follow` takes one job, and so does not go with `with`".to_owned()).into());
+        }
         check_following(format, &selection).map_err(Error::BadInput)?;
         return Ok((headers, followed_rows::body(control, job, selection, columns, start)?));
     }
     let id = job.id.clone();
+    let mut jobs = vec![job];
+    let others: Vec<&str> = query.with.iter().flat_map(|list| list.split(',')).map(str::trim).collect();
+    if others.len() > MAX_MERGED_JOBS {
+        return Err(Error::BadInput(format!("`with` takes at most {MAX_MERGED_JOBS} jobs")).into());
+    }
+    for other in others.into_iter().filter(|other| !other.is_empty()) {
+        jobs.push(control.as_archived(other).await?);
+    }
     let (sender, receiver) = sync_channel(CHUNKS_AHEAD);
     let writing = Box::pin(on_own_thread(async move || {
         let mut chunks = Chunks { sender, held: Vec::new() };
-        export(control.archive().await?, &job, format, &selection, &columns, &mut chunks).await?;
+        export(control.archive().await?, &jobs, format, &selection, &columns, &mut chunks).await?;
         Ok(chunks.send().map_err(anyhow::Error::from)?)
     }));
     // An error breaks the response off, so that a part cannot pass for the whole.
@@ -185,6 +200,7 @@ impl Chunks {
 
 impl Write for Chunks {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let bytes = &bytes[..bytes.len().min(CHUNK_BYTES)];
         self.held.extend_from_slice(bytes);
         if self.held.len() >= CHUNK_BYTES {
             self.send()?;

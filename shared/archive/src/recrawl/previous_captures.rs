@@ -2,7 +2,7 @@
 //!
 //! A visit's URLs share a domain and so mostly a chunk, and Redis holds none of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{Read, Write};
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use seine_model::job::JobId;
-use seine_model::row::{PreviousCapture, Row};
+use seine_model::row::{Part, PreviousCapture, Row};
 use seine_model::url::Kind;
 
 use crate::{Archive, BoxedWork, MissingOrDamaged, Sorter, boxed, paths};
@@ -70,6 +70,7 @@ impl Archive {
         let status = status.ok_or_else(|| MissingOrDamaged(format!("job {job} is not in the archive")))?;
         let mut captures = Sorter::default();
         let mut warc_folders = BTreeSet::new();
+        let mut unnamed = Sorter::default();
         let mut add_row = |row: Row| {
             if row.kind == Kind::Robots {
                 return Ok(());
@@ -79,10 +80,50 @@ impl Archive {
             if let Some((folder, _name)) = capture.original.record.file.rsplit_once('/') {
                 warc_folders.insert(folder.to_owned());
             }
-            captures.push(url, &capture)
+            match capture.original.capture {
+                Some(_) => captures.push(url, &capture),
+                None => unnamed.push(capture.original.record.key(), &(url, capture)),
+            }
         };
         self.read_merged_rows(&self.with_retried_jobs(status).await?, &mut add_row).await?;
+        self.name_originals(unnamed, &mut captures).await?;
         Ok((captures, warc_folders))
+    }
+
+    /// A revisit names its original by that one's capture, which for a revisit of a revisit only the index has.
+    async fn name_originals(
+        &self,
+        by_location: Sorter<(String, PreviousCapture)>,
+        by_url: &mut Sorter<PreviousCapture>,
+    ) -> Result<()> {
+        let mut segment = String::new();
+        let mut captures_by_offset = HashMap::new();
+        for sorted in by_location.sorted()? {
+            let (_, (url, mut previous)) = sorted?;
+            let original = &mut previous.original;
+            if original.record.file != segment {
+                segment.clone_from(&original.record.file);
+                captures_by_offset = self.captures_by_offset(&segment).await?;
+            }
+            original.capture = captures_by_offset.get(&original.record.offset).cloned();
+            by_url.push(url, &previous)?;
+        }
+        Ok(())
+    }
+
+    /// An index that is missing or damaged costs only those names.
+    async fn captures_by_offset(&self, segment: &str) -> Result<HashMap<u64, String>> {
+        let mut captures = HashMap::new();
+        let mut add_part = |part, _line: &str| {
+            if let Part::WarcIndexEntry(entry) = part {
+                captures.insert(entry.warc_offset, entry.capture);
+            }
+            Ok(())
+        };
+        match self.read_row_file(&paths::index_of(segment)).await.and_then(|index| index.read_parts(&mut add_part)) {
+            Err(error) if !error.is::<MissingOrDamaged>() => Err(error),
+            _ => Ok(captures),
+        }
     }
 
     /// Gives the first URL of each chunk.

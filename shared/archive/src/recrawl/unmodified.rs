@@ -14,12 +14,12 @@ impl Archive {
             Some(original) if page.is_unmodified() => original,
             _ => return self.restore_body(page).await,
         };
-        let Page { facts, mut headers, body, .. } = self.read_page(&page.job, &original.record).await?;
+        let Page { facts, mut headers, whole_body, body, .. } = self.read_page(&page.job, &original.record).await?;
         // RFC 9111, 3.2: a 304 updates the stored headers. Of those, only this one changes a parse result.
         if page.headers.iter().any(|(name, _)| name == X_ROBOTS_TAG) {
             headers.retain(|(name, _)| name != X_ROBOTS_TAG);
             headers.extend(page.headers.iter().filter(|(name, _)| name == X_ROBOTS_TAG).cloned());
         }
-        Ok(Page { facts, headers, body, ..page })
+        Ok(Page { facts, headers, whole_body, body, ..page })
     }
 }

@@ -58,7 +58,7 @@ impl Archive {
         })
     }
 
-    /// Like `read_rows`, for a job and those that it continues, newest first. A URL gets the newest of its rows.
+    /// Like `read_rows`, for several jobs, newest first. A URL gets the newest of its rows.
     ///
     /// Gives the number of rows that each job has, those that were passed over included.
     pub fn read_merged_rows<'a>(
@@ -74,9 +74,11 @@ impl Archive {
                 let mut rows = 0;
                 let mut keep_newest = |row: Row| {
                     rows += 1;
-                    if newer_rows.is_newest(&row.url, row.kind, is_oldest) { each(row) } else { Ok(()) }
+                    let is_patched = !row.is_content() && newer_rows.has_as_other_kind(&row.url, row.kind);
+                    if newer_rows.is_newest(&row.url, row.kind, is_oldest) && !is_patched { each(row) } else { Ok(()) }
                 };
                 self.read_rows(job, &mut keep_newest).await?;
+                newer_rows.end_job();
                 rows_by_job.push(rows);
             }
             Ok(rows_by_job)

@@ -31,13 +31,21 @@ const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
 /// A download gets its room at once, as far as this. Its length is only the service's word.
 const MAX_RESERVED_BYTES: usize = 256 << 20;
 /// The S3 errors that reject a key or an object for what it is, so that sending it again cannot help.
-const PERMANENT_ERROR_CODES: [&str; 5] =
-    ["KeyTooLongError", "InvalidURI", "EntityTooLarge", "XMinioInvalidObjectName", "XMinioInvalidResourceName"];
+const PERMANENT_ERROR_CODES: [&str; 8] = [
+    "KeyTooLongError",
+    "InvalidURI",
+    "EntityTooLarge",
+    "EntityTooSmall",
+    "InvalidPart",
+    "NoSuchUpload",
+    "XMinioInvalidObjectName",
+    "XMinioInvalidResourceName",
+];
 
 #[derive(Clone)]
 pub(crate) struct Bucket {
-    client: Client,
-    name: String,
+    pub(super) client: Client,
+    pub(super) name: String,
     /// Empty, or ends in a slash.
     prefix: String,
     service: String,
@@ -104,7 +112,7 @@ impl Bucket {
         format!("s3://{}/{}", self.name, self.key(path))
     }
 
-    fn key(&self, path: &str) -> String {
+    pub(super) fn key(&self, path: &str) -> String {
         format!("{}{path}", self.prefix)
     }
 
@@ -134,7 +142,7 @@ impl Bucket {
 
     pub(crate) fn put<'a>(&'a self, path: &'a str, bytes: Bytes) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let upload_config = aws_sdk_s3::Config::builder().timeout_config(timeouts(bytes.len() as u64));
+            let upload_config = config_for_upload_of(bytes.len() as u64);
             let request = self.client.put_object().bucket(&self.name).key(self.key(path)).body(bytes.into());
             request
                 .customize()
@@ -292,7 +300,10 @@ impl Bucket {
         Failure { kind: FailureKind::Interrupted, error: anyhow!("{what} at {}", self.service) }
     }
 
-    fn describe_failure<E: ProvideErrorMetadata + Error + 'static>(&self, error: &SdkError<E>) -> anyhow::Error {
+    pub(super) fn describe_failure<E: ProvideErrorMetadata + Error + 'static>(
+        &self,
+        error: &SdkError<E>,
+    ) -> anyhow::Error {
         let service = &self.service;
         let Some(response) = error.raw_response() else {
             let cause = std::iter::successors(Some(error as &dyn Error), |&error| error.source()).last();
@@ -326,6 +337,10 @@ fn credentials(settings: &ArchiveSettings) -> Result<Credentials> {
     // A session token in the environment belongs to the keys there, and not to those in our settings.
     let session = if settings.access_key_id.is_none() { setting(&None, &["AWS_SESSION_TOKEN"]) } else { None };
     Ok(Credentials::new(id, secret, session, None, "seine"))
+}
+
+pub(super) fn config_for_upload_of(bytes: u64) -> aws_sdk_s3::config::Builder {
+    aws_sdk_s3::Config::builder().timeout_config(timeouts(bytes))
 }
 
 fn timeouts(upload_bytes: u64) -> TimeoutConfig {

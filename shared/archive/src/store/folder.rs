@@ -59,7 +59,9 @@ impl Folder {
 }
 
 /// A panic, or a path that can never name a file, gives a `PermanentError`.
-async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Result<T> {
+pub(super) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Result<T> {
     match spawn_blocking(work).await {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(error)) if is_about_an_impossible_path(&error) => Err(PermanentError(error.to_string()).into()),
@@ -83,7 +85,8 @@ fn read_range(path: &Path, offset: u64, length: u64) -> io::Result<Bytes> {
     let mut file = File::open(path)?;
     let mut bytes = Vec::new();
     // Seeking far beyond the end would be an error.
-    if offset < file.metadata()?.len() {
+    if let Some(rest @ 1..) = file.metadata()?.len().checked_sub(offset) {
+        bytes.reserve_exact(rest.min(length) as usize);
         file.seek(SeekFrom::Start(offset))?;
         file.take(length).read_to_end(&mut bytes)?;
     }
@@ -151,7 +154,7 @@ fn write_directly(file: &File, bytes: &[u8]) -> io::Result<usize> {
     Ok(written)
 }
 
-fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

@@ -1,8 +1,11 @@
 //! The one interface to folders and buckets. An object appears whole or not at all.
 
 mod bucket;
+mod bucket_upload;
 mod folder;
+mod folder_upload;
 mod read_retries;
+mod upload;
 
 use std::time::Duration;
 
@@ -14,6 +17,7 @@ use seine_telemetry::{Activity, Dependency};
 
 use self::bucket::Bucket;
 use self::folder::Folder;
+pub(crate) use self::upload::Upload;
 use crate::{ArchiveSettings, boxed};
 
 /// File systems and S3 services count bytes in a signed number, and reject a larger offset as malformed.

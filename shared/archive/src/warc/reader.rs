@@ -14,7 +14,7 @@ use seine_model::row::{ResponseFacts, Truncation};
 use seine_model::url::{self, Lineage, MAX_URL_LENGTH};
 
 /// With its body offloaded, a page must fit in a message.
-const MAX_HEAD_BYTES: u64 = 512 * 1024;
+pub(super) const MAX_HEAD_BYTES: u64 = 512 * 1024;
 const MAX_TYPE_CHARS: usize = 256;
 
 pub struct WarcReader<'a> {
@@ -36,18 +36,9 @@ pub enum PageUse {
     Reading,
 }
 
-/// What a record of any type says of itself.
-pub struct RecordSummary {
-    pub kind: String,
-    pub url: String,
-    pub declared_digest: String,
-    /// Computed from what follows the HTTP head.
-    pub digest: String,
-}
-
 /// The head of a WARC record or of an HTTP message.
-struct Head {
-    first_line: String,
+pub(super) struct Head {
+    pub first_line: String,
     /// The names are in lower case.
     fields: Vec<(String, Bytes)>,
 }
@@ -84,20 +75,16 @@ impl<'a> WarcReader<'a> {
         Ok(None)
     }
 
-    pub fn next_record(&mut self) -> Result<Option<RecordSummary>> {
-        let Some((head, length)) = self.next_head()? else { return Ok(None) };
+    /// The response in the next record, if that is longer than `bytes`. Its body is cut at `max_body`, and the rest is
+    /// not read. Its facts are those of the whole body, as the record declares them.
+    pub fn start_of_page_over(mut self, bytes: u64) -> Result<Option<Page>> {
+        let Some((head, length)) = self.next_head()?.filter(|(_, length)| *length > bytes) else { return Ok(None) };
         let mut block = (&mut self.input).take(length);
-        // The digest does not cover the HTTP head.
-        Head::read(&mut block)?;
-        let mut payload = Vec::new();
-        block.read_to_end(&mut payload)?;
-        ensure!(block.limit() == 0, "the file ends in the middle of it");
-        Ok(Some(RecordSummary {
-            kind: head.text("warc-type").unwrap_or_default().to_owned(),
-            url: head.text("warc-target-uri").unwrap_or_default().to_owned(),
-            declared_digest: head.text("warc-payload-digest").unwrap_or_default().to_owned(),
-            digest: digest(&payload),
-        }))
+        let page = read_page(&head, &mut block, &self.job, self.max_body, PageUse::Reading)?;
+        let mut page = page.context("no response is there")?;
+        page.facts.bytes += block.limit();
+        page.facts.truncated = head.text("warc-truncated").map(parse_truncation);
+        Ok(Some(page))
     }
 
     /// The block of the next record, if that is a conversion and has the digest that it declares.
@@ -178,6 +165,8 @@ fn read_page(
         cookies_hash: None,
         has_secret_cookies: false,
         rendering: None,
+        request_head: None,
+        whole_body: None,
         body: match page_use {
             PageUse::Sending => body::wrap(payload.into(), http.text("content-encoding")),
             PageUse::Reading => Body { packed: false, offloaded: false, data: payload.into() },
@@ -214,7 +203,7 @@ fn unchunk(mut framed: &[u8]) -> Option<Vec<u8>> {
 
 impl Head {
     /// Skips blank lines before it. `None` at the end of the input.
-    fn read(input: &mut impl BufRead) -> io::Result<Option<Self>> {
+    pub(super) fn read(input: &mut impl BufRead) -> io::Result<Option<Self>> {
         let mut head: Option<Self> = None;
         for line in input.take(MAX_HEAD_BYTES).split(b'\n') {
             let line = line?;
@@ -235,7 +224,7 @@ impl Head {
         Ok(head)
     }
 
-    fn text(&self, name: &str) -> Option<&str> {
+    pub(super) fn text(&self, name: &str) -> Option<&str> {
         self.fields.iter().rfind(|(key, _)| key == name).and_then(|(_, value)| str::from_utf8(value).ok())
     }
 }

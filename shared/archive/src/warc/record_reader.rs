@@ -1,68 +1,112 @@
-//! Reading the WARC records that rows point to.
+//! Reading the bytes of segments, a window at a time, since a segment may be larger than memory.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bytes::Bytes;
-use seine_content::body::gunzip_at_once;
-use seine_content::rendered::dom_page;
-use seine_model::job::{JobId, JobStatus};
-use seine_model::message::{Body, Page};
-use seine_model::row::{Rendering, Row, WarcLocation};
+use flate2::bufread::GzDecoder;
+use seine_model::job::JobId;
+use seine_model::row::WarcLocation;
 
-use crate::{Archive, BoxedWork, PageUse, Sorter, WarcReader, boxed, paths};
+use super::writer::starts_a_request;
+use crate::{Archive, paths};
 
-/// Reads many records. If they are asked for in the order of `WarcLocation::key`, it downloads each segment once.
+const WINDOW_BYTES: u64 = 16 << 20;
+/// No `warcinfo` or `request` record is longer.
+const SHORT_RECORD_BYTES: u64 = 1 << 20;
+
+/// Reads many records. If they are asked for in the order of `WarcLocation::key`, it downloads little twice.
+///
+/// A segment that is missing gives [`MissingOrDamaged`](crate::MissingOrDamaged).
 pub struct RecordReader<'a> {
-    archive: &'a Archive,
-    /// The path and the bytes of the segment that was read last.
-    segment: Option<(String, Bytes)>,
+    pub(super) archive: &'a Archive,
+    window: Option<Window>,
+}
+
+/// The part of a segment that was read last.
+struct Window {
+    path: String,
+    offset: u64,
+    bytes: Bytes,
+    reaches_the_end: bool,
+}
+
+impl Window {
+    fn bytes_from(&self, path: &str, offset: u64, least: u64) -> Option<Bytes> {
+        let start = offset.checked_sub(self.offset).filter(|_| self.path == path)?;
+        let rest = self.bytes.slice(start.min(self.bytes.len() as u64) as usize..);
+        (self.reaches_the_end || rest.len() as u64 >= least).then_some(rest)
+    }
 }
 
 impl RecordReader<'_> {
-    /// The record's gzip member.
-    pub async fn get(&mut self, location: &WarcLocation) -> Result<Bytes> {
-        let segment = self.segment(&location.file).await?;
-        let end = location.offset.saturating_add(location.length);
-        if end > segment.len() as u64 {
-            return Err(self.archive.damaged_record(location).into());
+    /// Hands over these bytes of a segment piece by piece. Gives their number, which is less if the file ends before.
+    pub async fn read(
+        &mut self,
+        path: &str,
+        range: Range<u64>,
+        each: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<u64> {
+        let mut offset = range.start;
+        while offset < range.end {
+            let bytes = self.bytes_from(path, offset, 1).await?;
+            if bytes.is_empty() {
+                break;
+            }
+            let piece = &bytes[..(range.end - offset).min(bytes.len() as u64) as usize];
+            each(piece)?;
+            offset += piece.len() as u64;
         }
-        Ok(segment.slice(location.offset as usize..end as usize))
+        Ok(offset - range.start)
     }
 
-    pub async fn page(&mut self, job: &JobId, location: &WarcLocation, page_use: PageUse) -> Result<Page> {
-        let record = self.get(location).await?;
-        Ok(page_in(&record, job, page_use).ok_or_else(|| self.archive.damaged_record(location))?)
+    /// The gzip member of the segment's `warcinfo`.
+    pub async fn warcinfo(&mut self, path: &str) -> Result<Bytes> {
+        let start = WarcLocation { file: path.to_owned(), offset: 0, length: 0 };
+        let bytes = self.bytes_from(path, 0, SHORT_RECORD_BYTES).await?;
+        Ok(first_member(bytes).map_err(|_| self.archive.damaged_record(&start))?)
     }
 
-    async fn segment(&mut self, path: &str) -> Result<Bytes> {
-        if let Some((kept_path, bytes)) = &self.segment
-            && kept_path == path
-        {
-            return Ok(bytes.clone());
+    /// The gzip member of the response's `request` record, if it has one.
+    pub async fn request_after(&mut self, response: &WarcLocation) -> Result<Option<Bytes>> {
+        let offset = response.offset.saturating_add(response.length);
+        let bytes = self.bytes_from(&response.file, offset, SHORT_RECORD_BYTES).await?;
+        if !starts_a_request(&bytes) {
+            return Ok(None);
         }
-        // Segments are large, so the last one is freed before the next is downloaded.
-        self.segment = None;
-        let bytes = self.archive.read_segment(path).await?;
-        self.segment = Some((path.to_owned(), bytes.clone()));
+        Ok(Some(
+            first_member(bytes)
+                .map_err(|_| self.archive.damaged_record(&WarcLocation { offset, ..response.clone() }))?,
+        ))
+    }
+
+    /// At least `least` bytes, unless the file ends before them, and mostly more.
+    pub(super) async fn bytes_from(&mut self, path: &str, offset: u64, least: u64) -> Result<Bytes> {
+        if let Some(bytes) = self.window.as_ref().and_then(|window| window.bytes_from(path, offset, least)) {
+            return Ok(bytes);
+        }
+        // The last window is freed before the next is downloaded.
+        self.window = None;
+        let length = least.max(WINDOW_BYTES);
+        let bytes = self.archive.read_range(path, offset, length).await?;
+        let reaches_the_end = (bytes.len() as u64) < length;
+        self.window = Some(Window { path: path.to_owned(), offset, bytes: bytes.clone(), reaches_the_end });
         Ok(bytes)
     }
 }
 
-/// The response in one record, as a seed's page without a capture name.
-pub fn page_in(record: &[u8], job: &JobId, page_use: PageUse) -> Option<Page> {
-    let inflated = gunzip_at_once(record, usize::MAX);
-    WarcReader::new(inflated.as_deref().unwrap_or(record), job, u64::MAX).ok()?.for_use(page_use).next_page().ok()?
+/// Fails unless the member is whole.
+fn first_member(bytes: Bytes) -> io::Result<Bytes> {
+    let mut rest = &bytes[..];
+    io::copy(&mut GzDecoder::new(&mut rest), &mut io::sink())?;
+    Ok(bytes.slice(..bytes.len() - rest.len()))
 }
 
 impl Archive {
     pub fn record_reader(&self) -> RecordReader<'_> {
-        RecordReader { archive: self, segment: None }
-    }
-
-    /// A whole segment, by a row's `warc_file`. One that is missing gives [`MissingOrDamaged`](crate::MissingOrDamaged).
-    pub async fn read_segment(&self, path: &str) -> Result<Bytes> {
-        self.read_file(path).await
+        RecordReader { archive: self, window: None }
     }
 
     /// The paths of a job's segments, each with whether it has its index. An index alone also names a segment.
@@ -82,66 +126,7 @@ impl Archive {
         self.locate(&paths::in_job(job, paths::WARC))
     }
 
-    /// Reads one response, without the rest of its segment.
-    #[boxed]
-    pub async fn read_page(&self, job: &JobId, location: &WarcLocation) -> Result<Page> {
-        let record = self.read_record(location).await?;
-        Ok(page_in(&record, job, PageUse::Sending).ok_or_else(|| self.damaged_record(location))?)
-    }
-
-    /// The row's `plain` page as the parser has last read it: as its DOM, if it was rendered.
-    #[boxed]
-    pub async fn as_rendered(
-        &self,
-        plain: Page,
-        rendering: Option<Rendering>,
-        dom: Option<&WarcLocation>,
-    ) -> Result<Page> {
-        let Some(rendering) = rendering else { return Ok(plain) };
-        let Some(location) = dom else {
-            return Ok(Page { rendering: Some(Rendering { is_rendered: false, ..rendering }.into()), ..plain });
-        };
-        let record = self.read_record(location).await?;
-        let block = WarcReader::new(&record[..], &plain.job, u64::MAX)?.next_conversion().ok().flatten();
-        let block = block.ok_or_else(|| self.damaged_record(location))?;
-        Ok(dom_page(&plain, Body { packed: false, offloaded: false, data: block.into() }, rendering))
-    }
-
-    async fn read_record(&self, location: &WarcLocation) -> Result<Bytes> {
-        let record = self.store.get_range(&location.file, location.offset, location.length).await?;
-        Ok(record.ok_or_else(|| self.missing_file(&location.file))?)
-    }
-
-    /// Hands over each `wanted` row that has a body, with its page. That of a revisit is the original, and that of a
-    /// rendered page is its DOM.
-    pub fn read_pages<'a>(
-        &'a self,
-        job: &'a JobStatus,
-        wanted: &'a dyn Fn(&Row) -> bool,
-        each: &'a mut dyn FnMut(Row, Page) -> Result<()>,
-    ) -> BoxedWork<'a, Result<()>> {
-        Box::pin(async move {
-            let mut by_location = Sorter::default();
-            let mut sort_row = |row: Row| match row.payload() {
-                Some(location) if wanted(&row) => by_location.push(location.key(), &Row { text: None, ..row }),
-                _ => Ok(()),
-            };
-            self.read_rows(job, &mut sort_row).await?;
-
-            let mut records = self.record_reader();
-            for sorted in by_location.sorted()? {
-                let (_, row) = sorted?;
-                let location = row.payload().context("a row has lost its pointer")?;
-                let mut page = records.page(&job.id, &location, PageUse::Reading).await?;
-                page.capture = row.capture.clone().unwrap_or_default();
-                page.lineage = row.lineage();
-                page.url.clone_from(&row.url);
-                if row.rendered {
-                    page = self.as_rendered(page, row.rendering(), row.dom().as_ref()).await?;
-                }
-                each(row, page)?;
-            }
-            Ok(())
-        })
+    pub(super) async fn read_range(&self, path: &str, offset: u64, length: u64) -> Result<Bytes> {
+        Ok(self.store.get_range(path, offset, length).await?.ok_or_else(|| self.missing_file(path))?)
     }
 }

@@ -1,11 +1,11 @@
 //! A WARC file in the making, with its index.
 
 use anyhow::Result;
-use seine_model::job::JobId;
 use seine_model::message::Page;
 use seine_model::row::{Part, WarcIndexEntry};
 
-use super::writer;
+use super::warcinfo::Provenance;
+use super::writer::RecordWriter;
 use crate::upload::Object;
 use crate::{FinishedFile, PartsFile, paths};
 
@@ -16,16 +16,18 @@ const FULL_BYTES: usize = 72 << 20;
 pub struct Segment {
     path: String,
     warc: Vec<u8>,
+    writer: RecordWriter,
     index: PartsFile,
 }
 
 impl Segment {
-    pub fn new(job: &JobId) -> Self {
+    pub fn new(provenance: &Provenance) -> Self {
+        let job = &provenance.job;
         let stem = paths::new_stem();
         let path = paths::warc(job, &stem);
         let mut warc = Vec::new();
-        writer::write_warcinfo(&mut warc, job, path.rsplit('/').next().unwrap_or_default());
-        Self { path, warc, index: PartsFile::at(paths::parts(job, paths::INDEX, &stem)) }
+        let writer = RecordWriter::begin(&mut warc, &path, provenance);
+        Self { path, warc, writer, index: PartsFile::at(paths::parts(job, paths::INDEX, &stem)) }
     }
 
     pub fn append(&mut self, page: &Page) -> Result<()> {
@@ -34,9 +36,9 @@ impl Segment {
             self.warc.reserve_exact(FULL_BYTES.saturating_sub(offset));
         }
         if page.is_dom() {
-            writer::write_conversion(&mut self.warc, page);
+            self.writer.write_conversion(&mut self.warc, page);
         } else {
-            writer::write_response(&mut self.warc, page);
+            self.writer.write_response(&mut self.warc, page);
         }
         let entry = WarcIndexEntry {
             capture: page.capture.clone(),
@@ -44,7 +46,11 @@ impl Segment {
             warc_offset: offset as u64,
             warc_length: (self.warc.len() - offset) as u64,
         };
-        self.index.append(&if page.is_dom() { Part::Dom(entry) } else { Part::WarcIndexEntry(entry) })
+        if page.is_dom() {
+            return self.index.append(&Part::Dom(entry));
+        }
+        self.writer.write_request(&mut self.warc, page);
+        self.index.append(&Part::WarcIndexEntry(entry))
     }
 
     pub fn finish(self) -> Result<FinishedFile> {

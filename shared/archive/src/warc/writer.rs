@@ -1,123 +1,176 @@
 //! Writing WARC 1.1 records, each a gzip member of its own.
-//!
-//! Nothing is compressed here. A body is already compressed, by its server or by the fetcher, and the
-//! headers around it go into stored deflate blocks.
 
 use std::io::Write;
 
+use bytes::Bytes;
 use jiff::Timestamp;
-use seine_content::body::{GZIP_HEADER, OpenBlocks, open_blocks};
+use seine_content::body::{self, Digester};
 use seine_content::rendered::DOM_TYPE;
-use seine_model::job::JobId;
 use seine_model::message::{Body, Page};
 use seine_model::row::{Original, Truncation};
 use seine_model::url::{self, Kind};
-use seine_model::{AGENT, VERSION};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::gzip_member::{BYTES_BEFORE_CONTENT, GzipMember, payload_length};
+use super::warcinfo::Provenance;
+
+const HTTP_REQUEST: &str = "application/http; msgtype=request";
 const HTTP_RESPONSE: &str = "application/http; msgtype=response";
 const REVISIT_PROFILES: &str = "http://netpreserve.org/warc/1.1/revisit/";
-const RECORD_END: &[u8] = b"\r\n\r\n";
 
-pub(crate) fn write_warcinfo(out: &mut Vec<u8>, job: &JobId, file_name: &str) {
-    let block =
-        format!("software: {AGENT}/{VERSION}\r\nformat: WARC File Format 1.1\r\nisPartOf: {job}\r\nrobots: obey\r\n");
-    let fields = [("WARC-Filename", file_name), ("Content-Type", "application/warc-fields")];
-    let mut member = GzipMember::begin(out);
-    member.store(&warc_head("warcinfo", file_name, Timestamp::now(), &fields, block.len()));
-    member.store(block.as_bytes());
-    member.end();
+type Fields<'a> = Vec<(&'static str, &'a str)>;
+
+/// Writes the records of one segment.
+pub(super) struct RecordWriter {
+    warcinfo_id: String,
+    pub has_block_digests: bool,
 }
 
-/// WARC 1.1, 6.7. A 304 gets no block, since replay tools would serve its status with the original's body.
-fn write_revisit(out: &mut Vec<u8>, page: &Page, original: &Original) {
-    let (profile, block) = match page.facts.status {
-        304 => ("server-not-modified", Vec::new()),
-        _ => ("identical-payload-digest", http_head(page, page.facts.bytes as usize)),
-    };
-    let profile = format!("{REVISIT_PROFILES}{profile}");
-    let date = format!("{:.3}", original.fetched_at);
-    let mut fields = vec![
-        ("WARC-Target-URI", url::without_fragment(&page.url)),
-        ("WARC-Profile", &profile),
-        ("WARC-Refers-To-Target-URI", url::without_fragment(&page.url)),
-        ("WARC-Refers-To-Date", &date),
-        ("WARC-Payload-Digest", &page.facts.digest),
-    ];
-    if !block.is_empty() {
-        fields.push(("Content-Type", HTTP_RESPONSE));
-    }
-    let mut member = GzipMember::begin(out);
-    member.store(&warc_head("revisit", &page.capture, page.fetched_at, &fields, block.len()));
-    member.store(&block);
-    member.end();
+/// What the HTTP head of a response is made from.
+pub struct ResponseHead<'a> {
+    pub status: u16,
+    pub headers: &'a [(String, Bytes)],
+    pub has_secret_cookies: bool,
+    /// `None` if the head is written before that is known.
+    pub payload_length: Option<u64>,
 }
 
-pub(crate) fn write_response(out: &mut Vec<u8>, page: &Page) {
-    if let Some(original) = &page.facts.original {
-        return write_revisit(out, page, original);
+impl RecordWriter {
+    /// Writes the segment's first record, its `warcinfo`.
+    pub(super) fn begin(out: &mut Vec<u8>, path: &str, provenance: &Provenance) -> Self {
+        let file_name = path.rsplit('/').next().unwrap_or_default();
+        let writer = Self { warcinfo_id: record_id(file_name), has_block_digests: provenance.has_block_digests };
+        let fields = vec![("WARC-Filename", file_name), ("Content-Type", "application/warc-fields")];
+        writer.write_short(out, "warcinfo", file_name, Timestamp::now(), fields, provenance.fields.as_bytes());
+        writer
     }
-    let payload_length = payload_length(&page.body);
-    let http_head = http_head(page, payload_length);
 
-    let ip = page.facts.ip.map(|ip| ip.to_string());
-    let mut fields = vec![
-        ("WARC-Target-URI", url::without_fragment(&page.url)),
-        ("WARC-Protocol", &page.facts.protocol),
-        ("WARC-Payload-Digest", &page.facts.digest),
-        ("Content-Type", HTTP_RESPONSE),
-    ];
-    if let Some(ip) = &ip {
-        fields.push(("WARC-IP-Address", ip));
+    pub(super) fn write_response(&self, out: &mut Vec<u8>, page: &Page) {
+        if let Some(original) = &page.facts.original {
+            return self.write_revisit(out, page, original);
+        }
+        let payload_length = payload_length(&page.body) as u64;
+        let http_head = ResponseHead::of(page, payload_length).to_bytes();
+        let block_digest = self.has_block_digests.then(|| block_digest(&http_head, &page.body));
+        let mut heads = self.response_head(page, block_digest.as_deref(), http_head.len() as u64 + payload_length);
+        heads.extend(http_head);
+        write_record(out, &heads, &page.body);
     }
-    let identified_type = seine_content::identified_type(page);
-    if let Some(identified_type) = &identified_type {
-        fields.push(("WARC-Identified-Payload-Type", identified_type));
+
+    /// The WARC head of a `response` record.
+    pub(super) fn response_head(&self, page: &Page, block_digest: Option<&str>, block_length: u64) -> Vec<u8> {
+        let ip = page.facts.ip.map(|ip| ip.to_string());
+        let mut fields = vec![
+            ("WARC-Target-URI", url::without_fragment(&page.url)),
+            ("WARC-Warcinfo-ID", &self.warcinfo_id),
+            ("WARC-Protocol", &page.facts.protocol),
+            ("WARC-Payload-Digest", &page.facts.digest),
+            ("Content-Type", HTTP_RESPONSE),
+        ];
+        if let Some(block_digest) = block_digest {
+            fields.push(("WARC-Block-Digest", block_digest));
+        }
+        if let Some(ip) = &ip {
+            fields.push(("WARC-IP-Address", ip));
+        }
+        let identified_type = seine_content::identified_type(page);
+        if let Some(identified_type) = &identified_type {
+            fields.push(("WARC-Identified-Payload-Type", identified_type));
+        }
+        if page.lineage.kind == Kind::Link {
+            fields.push(("WARC-Truncated", "unspecified"));
+        } else if let Some(truncation) = page.facts.truncated {
+            fields.push(("WARC-Truncated", truncation_name(truncation)));
+        }
+        warc_head("response", &page.capture, page.fetched_at, &fields, block_length)
     }
-    if page.lineage.kind == Kind::Link {
-        fields.push(("WARC-Truncated", "unspecified"));
-    } else if let Some(truncation) = page.facts.truncated {
-        fields.push(("WARC-Truncated", truncation_name(truncation)));
+
+    /// WARC 1.1, 6.7. A 304 gets no block, since replay tools would serve its status with the original's body.
+    fn write_revisit(&self, out: &mut Vec<u8>, page: &Page, original: &Original) {
+        let (profile, block) = match page.facts.status {
+            304 => ("server-not-modified", Vec::new()),
+            _ => ("identical-payload-digest", ResponseHead::of(page, page.facts.bytes).to_bytes()),
+        };
+        let profile = format!("{REVISIT_PROFILES}{profile}");
+        let date = format!("{:.3}", original.fetched_at);
+        let original_id = original.capture.as_deref().map(record_id);
+        let mut fields = vec![
+            ("WARC-Target-URI", url::without_fragment(&page.url)),
+            ("WARC-Warcinfo-ID", &self.warcinfo_id),
+            ("WARC-Profile", &profile),
+            ("WARC-Refers-To-Target-URI", url::without_fragment(&page.url)),
+            ("WARC-Refers-To-Date", &date),
+            ("WARC-Payload-Digest", &page.facts.digest),
+        ];
+        if let Some(original_id) = &original_id {
+            fields.push(("WARC-Refers-To", original_id));
+        }
+        if !block.is_empty() {
+            fields.push(("Content-Type", HTTP_RESPONSE));
+        }
+        self.write_short(out, "revisit", &page.capture, page.fetched_at, fields, &block);
     }
-    let mut head = warc_head("response", &page.capture, page.fetched_at, &fields, http_head.len() + payload_length);
-    head.extend(http_head);
-    write_record(out, &head, &page.body);
+
+    /// WARC 1.1, 6.5. It must come right after its response, since no index says where it is.
+    pub(super) fn write_request(&self, out: &mut Vec<u8>, page: &Page) {
+        let Some(request_head) = &page.request_head else { return };
+        let response_id = record_id(&page.capture);
+        let fields = vec![
+            ("WARC-Target-URI", url::without_fragment(&page.url)),
+            ("WARC-Warcinfo-ID", &self.warcinfo_id),
+            ("WARC-Concurrent-To", &response_id),
+            ("Content-Type", HTTP_REQUEST),
+        ];
+        self.write_short(out, "request", &format!("{} request", page.capture), page.fetched_at, fields, request_head);
+    }
+
+    /// WARC 1.1, 6.8: a rendered page's DOM, without any HTTP head. Its URL keeps the route that it shows.
+    pub(super) fn write_conversion(&self, out: &mut Vec<u8>, page: &Page) {
+        let response_id = record_id(&page.capture);
+        let fields = [
+            ("WARC-Target-URI", page.url.as_str()),
+            ("WARC-Warcinfo-ID", &self.warcinfo_id),
+            ("WARC-Refers-To", &response_id),
+            ("WARC-Block-Digest", &page.facts.digest),
+            ("Content-Type", DOM_TYPE),
+        ];
+        let name = format!("{} {}", page.capture, page.facts.digest);
+        let head = warc_head("conversion", &name, page.fetched_at, &fields, payload_length(&page.body) as u64);
+        write_record(out, &head, &page.body);
+    }
+
+    /// A record that has no body.
+    fn write_short(&self, out: &mut Vec<u8>, kind: &str, name: &str, date: Timestamp, fields: Fields, block: &[u8]) {
+        let block_digest = self.has_block_digests.then(|| body::digest(block));
+        let mut fields: Fields = fields;
+        if let Some(block_digest) = &block_digest {
+            fields.push(("WARC-Block-Digest", block_digest));
+        }
+        let mut member = GzipMember::begin(out);
+        member.store(out, &warc_head(kind, name, date, &fields, block.len() as u64));
+        member.store(out, block);
+        member.end(out);
+    }
 }
 
-/// WARC 1.1, 6.8: a rendered page's DOM, without any HTTP head. Its URL keeps the route that it shows.
-pub(crate) fn write_conversion(out: &mut Vec<u8>, page: &Page) {
-    let response_id = record_id(&page.capture);
-    let fields = [
-        ("WARC-Target-URI", page.url.as_str()),
-        ("WARC-Refers-To", &response_id),
-        ("WARC-Block-Digest", &page.facts.digest),
-        ("Content-Type", DOM_TYPE),
-    ];
-    let name = format!("{} {}", page.capture, page.facts.digest);
-    write_record(
-        out,
-        &warc_head("conversion", &name, page.fetched_at, &fields, payload_length(&page.body)),
-        &page.body,
-    );
+/// Whether these bytes of a segment begin with a `request` record.
+pub(super) fn starts_a_request(bytes: &[u8]) -> bool {
+    bytes.get(BYTES_BEFORE_CONTENT..).is_some_and(|content| content.starts_with(b"WARC/1.1\r\nWARC-Type: request\r\n"))
 }
 
-fn packed_blocks(body: &Body) -> Option<OpenBlocks<'_>> {
-    if body.packed { open_blocks(body) } else { None }
-}
-
-fn payload_length(body: &Body) -> usize {
-    packed_blocks(body).map_or(body.data.len(), |blocks| blocks.length as usize)
+fn block_digest(http_head: &[u8], body: &Body) -> String {
+    let mut digester = Digester::default();
+    digester.add(http_head);
+    digester.add(&body::decode(body, std::iter::empty(), usize::MAX).unwrap_or_default());
+    digester.finish()
 }
 
 fn write_record(out: &mut Vec<u8>, heads: &[u8], body: &Body) {
     let mut member = GzipMember::begin(out);
-    member.store(heads);
-    match packed_blocks(body) {
-        Some(blocks) => member.splice(&blocks),
-        None => member.store(&body.data),
-    }
-    member.end();
+    member.store(out, heads);
+    member.add_body(out, body);
+    member.end(out);
 }
 
 /// It follows from `name`, so a capture that is stored twice has one id.
@@ -133,7 +186,7 @@ fn truncation_name(truncation: Truncation) -> &'static str {
     }
 }
 
-fn warc_head(kind: &str, name: &str, date: Timestamp, fields: &[(&str, &str)], block_length: usize) -> Vec<u8> {
+fn warc_head(kind: &str, name: &str, date: Timestamp, fields: &[(&str, &str)], block_length: u64) -> Vec<u8> {
     let id = record_id(name);
     let mut head = Vec::with_capacity(2048);
     // Writing to a Vec cannot fail.
@@ -145,24 +198,39 @@ fn warc_head(kind: &str, name: &str, date: Timestamp, fields: &[(&str, &str)], b
     head
 }
 
-/// The head as HTTP/1.1 whatever the protocol was, since replay tools accept nothing else, and with framing
-/// that fits the stored body.
-fn http_head(page: &Page, payload_length: usize) -> Vec<u8> {
-    let status = page.facts.status;
-    let length = payload_length.to_string();
-    let phrase = http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
-    let mut head = format!("HTTP/1.1 {status} {}\r\n", phrase.unwrap_or("Unknown")).into_bytes();
-    for (name, value) in &page.headers {
-        match name.as_str() {
-            "content-length" if value == length.as_bytes() => {}
-            "content-length" | "transfer-encoding" => write_field(&mut head, &format!("x-archive-orig-{name}"), value),
-            "set-cookie" if page.has_secret_cookies => write_field(&mut head, name, &without_value(value)),
-            _ => write_field(&mut head, name, value),
+impl<'a> ResponseHead<'a> {
+    fn of(page: &'a Page, payload_length: u64) -> Self {
+        Self {
+            status: page.facts.status,
+            headers: &page.headers,
+            has_secret_cookies: page.has_secret_cookies,
+            payload_length: Some(payload_length),
         }
     }
-    write_field(&mut head, "content-length", length.as_bytes());
-    head.extend(b"\r\n");
-    head
+
+    /// As HTTP/1.1 whatever the protocol was, since replay tools accept nothing else, and with framing that fits the
+    /// stored body.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let status = self.status;
+        let length = self.payload_length.map(|length| length.to_string());
+        let phrase = http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
+        let mut head = format!("HTTP/1.1 {status} {}\r\n", phrase.unwrap_or("Unknown")).into_bytes();
+        for (name, value) in self.headers {
+            match name.as_str() {
+                "content-length" if length.as_ref().is_some_and(|length| value == length.as_bytes()) => {}
+                "content-length" | "transfer-encoding" => {
+                    write_field(&mut head, &format!("x-archive-orig-{name}"), value)
+                }
+                "set-cookie" if self.has_secret_cookies => write_field(&mut head, name, &without_value(value)),
+                _ => write_field(&mut head, name, value),
+            }
+        }
+        if let Some(length) = length {
+            write_field(&mut head, "content-length", length.as_bytes());
+        }
+        head.extend(b"\r\n");
+        head
+    }
 }
 
 /// A `Set-Cookie` with its name and its attributes. Without a `=`, all before the attributes is the value.
@@ -179,56 +247,12 @@ fn write_field(head: &mut Vec<u8>, name: &str, value: &[u8]) {
     }
 }
 
-/// One gzip member (RFC 1952), put together from deflate blocks (RFC 1951).
-struct GzipMember<'a> {
-    out: &'a mut Vec<u8>,
-    crc: crc32fast::Hasher,
-    length: u32,
-}
-
-impl<'a> GzipMember<'a> {
-    fn begin(out: &'a mut Vec<u8>) -> Self {
-        out.extend(GZIP_HEADER);
-        Self { out, crc: crc32fast::Hasher::new(), length: 0 }
-    }
-
-    /// Adds bytes without compressing them.
-    fn store(&mut self, bytes: &[u8]) {
-        for block in bytes.chunks(usize::from(u16::MAX)) {
-            self.stored_block(block, false);
-        }
-    }
-
-    fn stored_block(&mut self, block: &[u8], is_last: bool) {
-        let length = block.len() as u16;
-        self.out.push(is_last.into());
-        self.out.extend(length.to_le_bytes());
-        self.out.extend((!length).to_le_bytes());
-        self.out.extend_from_slice(block);
-        self.crc.update(block);
-        self.length = self.length.wrapping_add(length.into());
-    }
-
-    /// Adds deflate blocks that are compressed already.
-    fn splice(&mut self, blocks: &OpenBlocks) {
-        self.out.extend_from_slice(blocks.blocks);
-        self.crc.combine(&crc32fast::Hasher::new_with_initial_len(blocks.crc, blocks.length.into()));
-        self.length = self.length.wrapping_add(blocks.length);
-    }
-
-    fn end(mut self) {
-        self.stored_block(RECORD_END, true);
-        self.out.extend(self.crc.finalize().to_le_bytes());
-        self.out.extend(self.length.to_le_bytes());
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::Read;
 
-    use bytes::Bytes;
     use seine_content::body::digest;
+    use seine_model::job::JobId;
     use seine_model::row::ResponseFacts;
     use seine_model::url::Lineage;
 
@@ -261,10 +285,13 @@ mod tests {
             extract_rules: None,
             cookies_hash: None,
             has_secret_cookies: false,
+            request_head: None,
+            whole_body: None,
         };
         let mut member = Vec::new();
         let mut text = String::new();
-        write_response(&mut member, &page);
+        RecordWriter::begin(&mut Vec::new(), "a.warc.gz", &Provenance::unknown(&page.job))
+            .write_response(&mut member, &page);
         flate2::read::GzDecoder::new(&member[..]).read_to_string(&mut text).unwrap();
         text
     }

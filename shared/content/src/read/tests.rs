@@ -34,6 +34,8 @@ fn page(status: u16, headers: &[(&str, &'static str)], body: &[u8]) -> Page {
         extract: None,
         cookies_hash: None,
         has_secret_cookies: false,
+        request_head: None,
+        whole_body: None,
     }
 }
 
@@ -48,6 +50,7 @@ const OPTIONS: ParseOptions = ParseOptions {
     routes: false,
     skip_hidden: false,
     assets: false,
+    archival: false,
     has_default_depth: true,
 };
 const HTML: (&str, &str) = ("content-type", "text/html");

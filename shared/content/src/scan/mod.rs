@@ -15,6 +15,7 @@ use self::regions::Regions;
 pub use self::stream::StreamedTag;
 use crate::assets;
 use crate::directives::{RobotsDirectives, is_prompt_refresh, refresh_target};
+use crate::scripts::{self, ScriptKind};
 
 /// The limit on a page's links, and separately on its assets. Repeats count.
 pub const MAX_LINKS: usize = 200_000;
@@ -44,6 +45,8 @@ pub trait Tag {
 pub struct Wanted<'a> {
     pub regions: &'a [Region],
     pub assets: bool,
+    /// Frames, what scripts load, and the target of every `<link>`. It goes with `assets`.
+    pub archival: bool,
 }
 
 /// What a page says, with character references resolved and URLs as written.
@@ -55,6 +58,10 @@ pub struct Scan {
     pub links_in_regions: Vec<(Region, String)>,
     /// If they were looked for.
     pub assets: Vec<String>,
+    /// Those of `links` that are frames, if they were looked for.
+    pub frames: Vec<String>,
+    /// Strings in the page's scripts that look like the URL of a script or a style sheet, if they were looked for.
+    pub likely_assets: Vec<String>,
     /// Feeds of one post's comments or of one archive, as WordPress names them. They list nothing that pages do not.
     pub minor_feeds: Vec<String>,
     /// Where a refresh sends the reader within seconds. Unless it is empty, it is among `links` too.
@@ -72,6 +79,8 @@ pub struct Scan {
     pub is_too_deep: bool,
     title: Option<String>,
     written_bytes: usize,
+    /// Of the last `<script>` that has started.
+    script_kind: ScriptKind,
     /// The HTML within each `<noscript>` that may hold something that is looked for.
     noscripts: Vec<String>,
 }
@@ -83,13 +92,16 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted) -> Scan {
     for inner_html in std::mem::take(&mut scan.noscripts) {
         noscript_bytes += inner_html.len();
         let may_build_tree = noscript_bytes <= MAX_NOSCRIPT_TREE_BYTES;
-        let Scan { links, assets, has_more_links, .. } =
+        let Scan { links, assets, frames, has_more_links, .. } =
             pass(inner_html.as_bytes(), UTF_8, Wanted { regions: &[], ..wanted }, may_build_tree);
         scan.has_more_links |= has_more_links;
         for link in links {
             scan.add_link(Some(link));
         }
         scan.add_assets(assets);
+        for frame in frames {
+            scan.add_frame(Some(frame));
+        }
     }
     scan
 }
@@ -115,6 +127,11 @@ fn shortened(href: String) -> String {
 /// Whether a link with these relations leads to a page.
 pub fn is_followed(rels: &str) -> bool {
     FOLLOWED_RELS.into_iter().any(|rel| has_rel(rels, rel)) && !has_rel(rels, "stylesheet")
+}
+
+/// Whether a link with these relations only has the browser open a connection early.
+pub fn names_only_a_host(rels: &str) -> bool {
+    has_rel(rels, "preconnect") || has_rel(rels, "dns-prefetch")
 }
 
 /// Whether an `alternate` of this type is the page again, as data for programs.
@@ -178,12 +195,33 @@ impl Scan {
             Some(ElementRole::UrlAttribute(attribute)) => self.add_link(tag.get(attribute)),
             Some(ElementRole::Base) => self.base = self.base.take().or_else(|| tag.get("href")),
             Some(ElementRole::Root) => self.language = self.language.take().or_else(|| tag.get("lang")),
-            Some(ElementRole::Link) => self.add_link_element(tag),
+            Some(ElementRole::Link) => self.add_link_element(tag, wanted),
             Some(ElementRole::Meta) => self.add_meta(tag),
             None => {}
         }
         if wanted.assets {
             self.add_assets(assets::in_element(tag));
+            match tag.name() {
+                b"frame" | b"iframe" if wanted.archival => self.add_frame(tag.get("src")),
+                b"script" if wanted.archival => self.script_kind = ScriptKind::of_element(tag),
+                _ => {}
+            }
+        }
+    }
+
+    fn add_frame(&mut self, href: Option<String>) {
+        if let Some(href) = href.and_then(|href| self.within_limits(href, self.frames.len())) {
+            self.frames.push(href);
+        }
+    }
+
+    fn add_script(&mut self, script: &str) {
+        for url in scripts::urls_in(script, self.script_kind) {
+            if url.is_import {
+                self.add_assets(vec![url.href]);
+            } else if let Some(href) = self.within_limits(url.href, self.likely_assets.len()) {
+                self.likely_assets.push(href);
+            }
         }
     }
 
@@ -246,13 +284,18 @@ impl Scan {
         }
     }
 
-    fn add_link_element(&mut self, tag: &dyn Tag) {
-        let Some(rels) = tag.get("rel").filter(|rels| is_followed(rels)) else { return };
+    fn add_link_element(&mut self, tag: &dyn Tag, wanted: Wanted) {
+        let Some(rels) = tag.get("rel") else { return };
+        let is_archived = wanted.archival && !assets::is_loaded(&rels) && !names_only_a_host(&rels);
+        if !is_followed(&rels) && !is_archived {
+            return;
+        }
         let href = tag.get("href");
         if has_rel(&rels, "canonical") && self.canonical.is_none() {
             self.canonical.clone_from(&href);
         }
         if has_rel(&rels, "alternate")
+            && !wanted.archival
             && let Some(content_type) = tag.get("type")
         {
             if is_api_copy(&content_type) {

@@ -60,6 +60,7 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_give_u
                 let css = scan.start_of(css, MAX_CSS_BYTES);
                 scan.add_style(&decode(css));
             }
+            (HtmlToken::RawText(script), b"script") if wanted.archival => scan.add_script(&decode(script)),
             _ => {}
         }
     }

@@ -13,7 +13,8 @@ use super::*;
 use crate::charset;
 use crate::resolve::Resolver;
 
-const ALL: Wanted = Wanted { regions: &[Region::Header, Region::Footer, Region::Hidden], assets: true };
+const ALL: Wanted =
+    Wanted { regions: &[Region::Header, Region::Footer, Region::Hidden], assets: true, archival: false };
 
 fn urls<'a>(scan: &Scan, hrefs: impl IntoIterator<Item = &'a String>) -> BTreeSet<String> {
     let resolver = Resolver::new(Url::parse("http://a.com/f/").unwrap(), scan.base.as_deref(), UTF_8);

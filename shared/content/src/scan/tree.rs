@@ -23,6 +23,7 @@ pub fn read(nodes: &[ArenaNode], wanted: Wanted) -> Scan {
             ("title", true) if scan.title.is_none() => scan.title = Some(text()).filter(|text| !text.is_empty()),
             ("noscript", true) => scan.add_noscript(text(), wanted),
             ("style", _) if wanted.assets => scan.add_style(&text()),
+            ("script", true) if wanted.archival => scan.add_script(&text()),
             _ => {}
         }
     }

@@ -87,7 +87,7 @@ async fn verify_job(archive: &Archive, id: &JobId) -> Result<Verification> {
         flaws.extend(row_check.check_indexed(&listed));
     }
     flaws.extend(row_check.check_unique()?);
-    let checked = segments::check(archive, id, listed, records, &mut flaws).await?;
+    let checked = segments::check(archive, listed, records, &mut flaws).await?;
     check_screenshots(archive, screenshots, &mut flaws).await?;
     Ok(Verification {
         job: id.clone(),

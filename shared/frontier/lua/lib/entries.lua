@@ -15,6 +15,7 @@ entries.PRIORITY = 13
 entries.PROBES = 14
 entries.CHAIN = 15
 entries.REQUEST = 16
+entries.FRAMES = 17
 
 function entries.decode(stored)
   local entry = stored and cmsgpack.unpack(stored)

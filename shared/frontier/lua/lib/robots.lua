@@ -65,6 +65,7 @@ local function turn_into_request(entry, origin)
   entry[entries.PROBES] = nil
   entry[entries.CHAIN] = nil
   entry[entries.REQUEST] = nil
+  entry[entries.FRAMES] = nil
   return entry
 end
 

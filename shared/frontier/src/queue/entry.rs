@@ -40,13 +40,16 @@ pub(crate) struct QueueEntry {
     /// What a browser has sent with it, as JSON too. `chain` is empty if it only holds the place before this.
     #[serde(default)]
     request: Option<String>,
+    /// It is stored only if it is above 0. `request` is empty if it only holds the place before this.
+    #[serde(default)]
+    frames: u8,
 }
 
 impl Serialize for QueueEntry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         const ALWAYS_PRESENT: usize = 13;
         let optional = [&self.probes, &self.chain, &self.request];
-        let length = ALWAYS_PRESENT + optional.into_iter().flatten().count();
+        let length = ALWAYS_PRESENT + optional.into_iter().flatten().count() + usize::from(self.frames > 0);
         let mut array = serializer.serialize_seq(Some(length))?;
         array.serialize_element(&self.url)?;
         array.serialize_element(&self.kind)?;
@@ -64,6 +67,9 @@ impl Serialize for QueueEntry {
         for text in optional.into_iter().flatten() {
             array.serialize_element(text)?;
         }
+        if self.frames > 0 {
+            array.serialize_element(&self.frames)?;
+        }
         array.end()
     }
 }
@@ -72,6 +78,7 @@ impl QueueEntry {
     pub(crate) fn new(url: &str, lineage: &Lineage, robots_for: Option<&str>) -> Self {
         let chain = lineage.chain.as_ref().and_then(|chain| serde_json::to_string(chain).ok());
         let request = lineage.request.as_ref().and_then(|request| serde_json::to_string(request).ok());
+        let request = request.or_else(|| lineage.is_frame().then(String::new));
         let chain = chain.or_else(|| request.is_some().then(String::new));
         let is_large = request.as_ref().is_some_and(|request| request.len() > MAX_SHARING_REQUEST_BYTES);
         // The URL of a redirect revisit has been counted and charged before.
@@ -94,6 +101,7 @@ impl QueueEntry {
             probes: chain.is_some().then(String::new),
             chain,
             request,
+            frames: lineage.frames,
         }
     }
 
@@ -108,6 +116,7 @@ impl QueueEntry {
             try_http: self.try_http,
             chain: self.chain.and_then(|chain| serde_json::from_str(&chain).ok()),
             request: self.request.and_then(|request| serde_json::from_str(&request).ok()),
+            frames: self.frames,
         };
         Target {
             opt_outs: Vec::new(),

@@ -101,6 +101,12 @@ impl<'a> StartTag<'a> {
 
     /// Names and values, as they are written.
     pub fn attributes(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        self.whole_attributes().map(|(name, value, _)| (name, value))
+    }
+
+    /// The same, and for each all that it is written as, from its name to its closing quote.
+    #[inline]
+    pub fn whole_attributes(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8], &'a [u8])> {
         let mut rest = self.attributes;
         std::iter::from_fn(move || {
             rest = &rest[rest.iter().position(|&byte| !byte.is_ascii_whitespace() && byte != b'/')?..];
@@ -111,8 +117,9 @@ impl<'a> StartTag<'a> {
                 [b'=', after @ ..] => split_value(after),
                 after => (&[][..], after),
             };
+            let whole = rest[..rest.len() - after_value.len()].trim_ascii_end();
             rest = after_value;
-            Some((name, value))
+            Some((name, value, whole))
         })
     }
 

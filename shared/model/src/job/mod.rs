@@ -1,6 +1,7 @@
 //! Jobs: their options, states, counts, events and schedules.
 
 mod access;
+mod archival;
 mod counts;
 mod credentials;
 mod drop_reason;

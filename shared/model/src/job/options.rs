@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use crate::duration::HumanDuration;
 use crate::job::{Credentials, Extract, ExtractMode, FieldError, RenderMode, ScopeKind, account_of};
+use crate::size::Size;
 use crate::url::{Pattern, SITEMAP_URL_PRIORITY, Seed};
 use crate::{AGENT, VERSION};
 
@@ -15,7 +16,7 @@ const IGNORED_BY_DEFAULT: &str = "utm_* gclid dclid gbraid wbraid fbclid msclkid
 pub const DEFAULT_MAX_DEPTH: u32 = 100;
 const MAX_CONCURRENCY: u32 = 100;
 const MAX_PATTERNS: usize = 1000;
-const MAX_LINE_BYTES: usize = 200;
+pub(super) const MAX_LINE_BYTES: usize = 200;
 const MAX_USER_AGENT_BYTES: usize = 500;
 /// Lua counts in doubles, which are exact below this.
 const MAX_COUNT: u64 = 1 << 53;
@@ -62,6 +63,13 @@ pub struct JobOptions {
     /// Keep each site's cookies. Without a value they are kept, except with scope `any` or with `warm_cache`.
     pub cookies: Option<bool>,
     pub assets: bool,
+    /// Fetch all that a page needs and every type of file, and record the requests too.
+    pub archival: bool,
+    /// Where the body of a page or an asset is cut. Without it, that is 2 GiB with `archival`, and else `fetcher.max_body`.
+    pub max_body: Option<Size>,
+    /// Who makes the archive. It is written into each WARC file, as is `description`.
+    pub operator: Option<String>,
+    pub description: Option<String>,
     /// Request outside links and linked files once, without following or storing them. Check assets and fragments too.
     pub check_links: bool,
     /// URLs that are not reported as broken. Each is a URL in which `*` stands for anything, or a pattern.
@@ -156,6 +164,10 @@ impl Default for JobOptions {
             skip_hidden: false,
             cookies: None,
             assets: false,
+            archival: false,
+            max_body: None,
+            operator: None,
+            description: None,
             check_links: false,
             allow_broken: Vec::new(),
             page_views: None,
@@ -199,6 +211,7 @@ impl JobOptions {
         self.validate_own_site()?;
         self.validate_audit()?;
         self.validate_extraction()?;
+        self.validate_archival()?;
         for (name, value) in &self.headers {
             validate_header(name, value)?;
         }
@@ -357,7 +370,7 @@ fn is_count(limit: u64) -> bool {
     (1..MAX_COUNT).contains(&limit)
 }
 
-fn is_one_line(text: &str) -> bool {
+pub(super) fn is_one_line(text: &str) -> bool {
     !text.trim().is_empty() && text.len() <= MAX_LINE_BYTES && !text.contains(char::is_control)
 }
 

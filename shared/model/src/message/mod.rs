@@ -11,7 +11,7 @@ pub mod wire;
 pub use self::bot_wall::BotWall;
 pub use self::browser_task::{BrowserTask, BrowserWork};
 pub use self::links::{Fingerprint, LinkGroup, Links, PageFinding, URLS_A_GROUP};
-pub use self::page::{Body, Page, RenderStep, Replay};
+pub use self::page::{BODY_START_BYTES, Body, Page, RenderStep, Replay};
 pub use self::records::Records;
 pub use self::visit::{
     Attempt, FetchResult, LeaseId, MAX_ROBOTS_BYTES, Permission, Response, RobotsResponse, TDMREP_PATH, Target, Visit,

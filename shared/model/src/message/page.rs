@@ -5,8 +5,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Extract, ExtractRules, Extraction, JobId};
-use crate::row::{Rendering, ResponseFacts};
+use crate::row::{Rendering, ResponseFacts, WarcLocation};
 use crate::url::{self, Lineage, Url};
+
+/// A page whose body is large has at least this much of it.
+pub const BODY_START_BYTES: usize = 64 << 10;
 
 /// The message of `pages` and `doms`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +36,12 @@ pub struct Page {
     /// Never on `pages`. If it says that the page is rendered, the body is the DOM.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rendering: Option<Box<Rendering>>,
+    /// In an archival job, the head of the request as HTTP/1.1, without its secrets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_head: Option<Bytes>,
+    /// If the body is large, the record that has all of it. `body` is then only its start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole_body: Option<Box<WarcLocation>>,
     /// This field is last, so that a message's buffer need not grow again once it holds the body.
     pub body: Body,
 }
@@ -86,6 +95,11 @@ impl Page {
     /// The site has answered that an earlier job's response still holds.
     pub fn is_unmodified(&self) -> bool {
         self.facts.status == 304 && self.facts.original.is_some()
+    }
+
+    /// The fetcher has streamed the response into a segment of its own. A revisit still needs its record.
+    pub fn is_stored(&self) -> bool {
+        self.whole_body.is_some() && self.facts.original.is_none()
     }
 
     pub fn is_dom(&self) -> bool {

@@ -133,6 +133,7 @@ impl Row {
             try_http: false,
             chain: None,
             request: None,
+            frames: 0,
         }
     }
 

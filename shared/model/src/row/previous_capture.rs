@@ -19,7 +19,12 @@ impl PreviousCapture {
         if !is_whole {
             return None;
         }
-        let original = Original { fetched_at: row.original_fetched_at.or(row.fetched_at)?, record: row.payload()? };
+        let original = Original {
+            fetched_at: row.original_fetched_at.or(row.fetched_at)?,
+            record: row.payload()?,
+            // The row of a revisit does not name the capture of its original.
+            capture: if row.original_warc_file.is_none() { row.capture } else { None },
+        };
         let validators = Validators { etag: row.etag, last_modified: row.last_modified };
         Some(Self { validators, content_type: row.content_type, digest: row.digest?, original })
     }

@@ -91,4 +91,7 @@ pub struct Validators {
 pub struct Original {
     pub fetched_at: Timestamp,
     pub record: WarcLocation,
+    /// The name from which the record has its id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capture: Option<String>,
 }

@@ -54,6 +54,13 @@ pub struct Lineage {
     /// For an asset that a rendered page has asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<Box<BrowserRequest>>,
+    /// For an asset that is a frame: 1 in a page, 2 in such a frame, and so on.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub frames: u8,
+}
+
+fn is_zero(number: &u8) -> bool {
+    *number == 0
 }
 
 impl Lineage {
@@ -68,6 +75,7 @@ impl Lineage {
             try_http,
             chain: None,
             request: None,
+            frames: 0,
         }
     }
 
@@ -126,12 +134,22 @@ impl Lineage {
             try_http: false,
             chain: None,
             request: None,
+            frames: 0,
         }
     }
 
     /// The lineage of an asset of the page at `url`, which has this lineage.
     pub fn asset_of(&self, url: &str) -> Self {
         Self { kind: Kind::Asset, priority: self.priority, ..self.link_from(url) }
+    }
+
+    /// The lineage of a frame of the page at `url`, which has this lineage, if that frame is only kept.
+    pub fn frame_of(&self, url: &str) -> Self {
+        Self { frames: self.frames.saturating_add(1), ..self.asset_of(url) }
+    }
+
+    pub fn is_frame(&self) -> bool {
+        self.frames > 0
     }
 
     /// The lineage of the target that `url`, which has this lineage, redirects to.

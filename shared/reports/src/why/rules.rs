@@ -91,7 +91,7 @@ impl<'a> LinkRules<'a> {
         if (lineage.source == Source::Sitemap || lineage.kind == Kind::Sitemap) && !self.options.sitemaps {
             return Some(DropRule::NoSitemaps);
         }
-        if lineage.kind == Kind::Asset && !self.options.assets && !self.options.check_links {
+        if lineage.kind == Kind::Asset && !self.options.fetches_assets() && !self.options.check_links {
             return Some(DropRule::NoAssets);
         }
         // A row does not keep its number of hops, but its reason says if it was the last that is allowed.

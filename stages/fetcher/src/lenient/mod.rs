@@ -3,7 +3,7 @@
 mod body;
 mod connector;
 pub mod head;
-mod request_head;
+pub mod request_head;
 
 use std::io;
 use std::net::IpAddr;
@@ -17,12 +17,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use url::Origin;
 
 use self::body::{BodyParser, Step};
-use self::connector::{Connection, Route};
+use self::connector::Connection;
 use self::head::{Head, HeadError, HeadParser};
 use crate::classify::BoxError;
 use crate::fallback::Need;
 
-pub use self::connector::Connector;
+pub use self::connector::{Connector, Route};
 
 const READ_BYTES: usize = 16 * 1024;
 

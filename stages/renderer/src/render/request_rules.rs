@@ -168,8 +168,8 @@ fn need_for(paused: &Paused, job: &Job) -> Option<Need> {
         // The script of a worker has the type `Other`.
         "Script" | "XHR" | "Fetch" | "Other" => Some(Need::Content),
         "Stylesheet" => Some(Need::Looks),
-        "Image" | "Font" if options.assets && options.screenshots => Some(Need::Looks),
-        "Image" | "Font" | "Media" | "TextTrack" | "Manifest" if options.assets => Some(Need::Archive),
+        "Image" | "Font" if options.fetches_assets() && options.screenshots => Some(Need::Looks),
+        "Image" | "Font" | "Media" | "TextTrack" | "Manifest" if options.fetches_assets() => Some(Need::Archive),
         _ => None,
     }
 }

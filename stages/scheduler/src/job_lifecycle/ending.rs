@@ -125,6 +125,9 @@ pub async fn retire(context: &Context, recovery: Recovery<'_>, stored: &StoredJo
     if stored.dead == 0 {
         archive.clear_offloaded_bodies(id).await?;
     }
+    if stored.job.options.body_limit().is_some() {
+        context.failures.attempt(Some(id), "cannot clear unfinished uploads", || archive.clear_uploads(id)).await;
+    }
     if stored.job.options.since_job.is_some() {
         archive.clear_previous_captures(id).await?;
     }

@@ -49,7 +49,7 @@ struct ToOutput<'a> {
 
 pub async fn run(
     target: &CommandTarget,
-    job: Option<&str>,
+    jobs: &[String],
     request: &Request,
     path: Option<&Path>,
     cursor: Option<FeedCursor>,
@@ -57,7 +57,7 @@ pub async fn run(
     if FileName::of(path).compression.is_some() {
         bail!(Usage("--follow does not compress, since that would hold rows back: pipe it to gzip or zstd".to_owned()));
     }
-    let source = wait_for_job(target, job).await?;
+    let source = wait_for_job(target, jobs).await?;
     let (mut out, cursor): (Box<dyn Write>, _) = match path {
         None => (Box::new(io::stdout()), cursor),
         Some(path) => {
@@ -79,10 +79,10 @@ pub async fn run(
     Ok(())
 }
 
-async fn wait_for_job<'a>(target: &'a CommandTarget, job: Option<&str>) -> Result<Source<'a>> {
+async fn wait_for_job<'a>(target: &'a CommandTarget, jobs: &[String]) -> Result<Source<'a>> {
     let deadline = Instant::now() + WAIT_FOR_JOB;
     loop {
-        match Source::find(target, job).await {
+        match Source::find(target, jobs).await {
             Err(error) if matches!(error.downcast_ref(), Some(Error::NotFound(_))) && Instant::now() < deadline => {
                 sleep(TRY_AGAIN_AFTER).await;
             }

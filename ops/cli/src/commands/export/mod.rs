@@ -5,14 +5,15 @@ mod source;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use seine_archive::FeedCursor;
-use seine_export::{Columns, Filter, Format, Likeness, Selection, check_following};
+use seine_export::{Columns, Files, Filter, Format, Likeness, MarkdownFile, Selection, check_following};
+use seine_model::row::Row;
 
-use self::source::{Amount, Source};
+use self::source::Source;
 use crate::exit::{Exit, Usage, is_broken_pipe};
-use crate::output::{FileName, MarkdownFolder, Output, Shards};
+use crate::output::{Compression, FileName, NewFolder, Output, Shards};
 use crate::target::CommandTarget;
 use crate::words::{self, say};
 
@@ -20,12 +21,12 @@ const LEAST_SHARD_SIZE: ByteSize = ByteSize::kb(1);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The job's id or name [default: the newest job]
-    job: Option<String>,
+    /// The job's id or name. Several jobs are merged, and a URL gets the row of the newest [default: the newest job]
+    job: Vec<String>,
     /// The format to write [default: the one that the file's extension names, or else jsonl]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
-    /// Write to this file, not to standard output. A name that ends with .gz or .zst is compressed
+    /// Write to this file or folder, not to standard output. A name that ends with .gz or .zst is compressed
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Write only these fields of each row, such as url,title,text. fields.NAME is one of the job's fields
@@ -114,17 +115,22 @@ pub async fn run(target: &CommandTarget, arguments: Arguments) -> Result<Exit> {
     let path = path.as_deref();
     let format = check_format(path, format)?;
     request.columns.check(format).map_err(Usage)?;
-    let job = job.as_deref();
+    let jobs = &job[..];
 
     let written = if follow {
+        if jobs.len() > 1 {
+            bail!(Usage("--follow takes one job".to_owned()));
+        }
         check_following(format, &request.selection).map_err(Usage)?;
-        follow::run(target, job, &request, path, cursor).await
+        follow::run(target, jobs, &request, path, cursor).await
     } else if let Some(size) = shard_size {
-        to_shards(target, job, &request, format, path, size).await
+        to_shards(target, jobs, &request, format, path, size).await
     } else if format == Format::Markdown {
-        to_folder(target, job, &request, path).await
+        to_markdown_folder(target, jobs, &request, path).await
+    } else if format == Format::Folder {
+        to_copy(target, jobs, &request, path).await
     } else {
-        to_file(target, job, &request, format, path).await
+        to_file(target, jobs, &request, format, path).await
     };
     match written {
         Err(error) if is_broken_pipe(&error) => Ok(Exit::Done),
@@ -136,11 +142,14 @@ fn check_format(path: Option<&Path>, asked: Option<Format>) -> Result<Format> {
     let file_name = FileName::of(path);
     let format = file_name.format(asked);
     let is_folder = path.is_some() && format.is_ok() && file_name.compression.is_none();
-    if asked == Some(Format::Markdown) && !is_folder {
-        bail!(Usage("markdown is a folder with a file for each page: name it with -o FOLDER".to_owned()));
+    if let Some(asked) = asked.filter(|asked| asked.has_many_files() && !is_folder) {
+        bail!(Usage(format!("--format {asked} is a folder with a file for each page: name it with -o FOLDER")));
     }
     let format = format?.unwrap_or_default();
-    if format.is_binary() && file_name.compression.is_some() {
+    if format == Format::Warc && file_name.compression == Some(Compression::Zstd) {
+        bail!(Usage("few tools read a WARC file in Zstandard: use -o FILE.warc.gz".to_owned()));
+    }
+    if format != Format::Warc && format.is_binary() && file_name.compression.is_some() {
         bail!(Usage(format!("{format} is compressed already, and its readers cannot unpack it: use -o FILE.{format}")));
     }
     Ok(format)
@@ -152,16 +161,17 @@ fn unwritable(path: Option<&Path>) -> String {
 
 async fn to_file(
     target: &CommandTarget,
-    job: Option<&str>,
+    jobs: &[String],
     request: &Request,
     format: Format,
     path: Option<&Path>,
 ) -> Result<()> {
-    let mut output = Output::open(path).with_context(|| unwritable(path))?;
+    let output = if format == Format::Warc { Output::for_gzipped_records(path) } else { Output::open(path) };
+    let mut output = output.with_context(|| unwritable(path))?;
     if format.is_binary() && output.is_terminal {
-        bail!(Usage(format!("{format} is not text: write it to a file with -o FILE.{format}")));
+        bail!(Usage(format!("{format} is not text: write it to a file with -o FILE.{}", format.extension())));
     }
-    let source = Source::find(target, job).await?;
+    let source = Source::find(target, jobs).await?;
     let amount = source.write(request, format, output.writer()).await?;
     output.keep().with_context(|| unwritable(path))?;
     source.say_what_is_missing(request, &amount);
@@ -173,7 +183,7 @@ async fn to_file(
 
 async fn to_shards(
     target: &CommandTarget,
-    job: Option<&str>,
+    jobs: &[String],
     request: &Request,
     format: Format,
     path: Option<&Path>,
@@ -187,7 +197,7 @@ async fn to_shards(
     }
     let mut shards =
         Shards::begin(path, format, &request.columns, size.as_u64()).with_context(|| unwritable(Some(path)))?;
-    let source = Source::find(target, job).await?;
+    let source = Source::find(target, jobs).await?;
     let amount = source.read_rows(request, &mut |row| shards.add(&row)).await?;
     let paths = shards.keep().with_context(|| unwritable(Some(path)))?;
     source.say_what_is_missing(request, &amount);
@@ -196,15 +206,44 @@ async fn to_shards(
     Ok(())
 }
 
-async fn to_folder(target: &CommandTarget, job: Option<&str>, request: &Request, path: Option<&Path>) -> Result<()> {
+async fn to_markdown_folder(
+    target: &CommandTarget,
+    jobs: &[String],
+    request: &Request,
+    path: Option<&Path>,
+) -> Result<()> {
     let folder_path = path.unwrap_or(Path::new("."));
-    let mut folder = MarkdownFolder::begin(folder_path).with_context(|| unwritable(path))?;
-    let source = Source::find(target, job).await?;
-    let amount: Amount =
-        source.read_rows(request, &mut |row| folder.add(&row).with_context(|| unwritable(path))).await?;
-    let files = folder.keep()?;
+    let mut folder = NewFolder::begin(folder_path).with_context(|| unwritable(path))?;
+    let source = Source::find(target, jobs).await?;
+    let mut add_row = |row: Row| {
+        let Some(file) = MarkdownFile::of(&row)? else { return Ok(()) };
+        folder.create(&file.path)?.write_all(file.content.as_bytes()).with_context(|| unwritable(path))
+    };
+    let amount = source.read_rows(request, &mut add_row).await?;
+    ensure!(
+        folder.files > 0,
+        "no row of this export has text: crawl with --extract markdown, or add it with `seine replay pages --extract markdown`"
+    );
+    let files = folder.keep().with_context(|| unwritable(path))?;
     source.say_what_is_missing(request, &amount);
     say(&format!("Wrote {} to {}", words::count(files, "file"), folder_path.display()));
+    Ok(())
+}
+
+async fn to_copy(target: &CommandTarget, jobs: &[String], request: &Request, path: Option<&Path>) -> Result<()> {
+    let folder_path = path.unwrap_or(Path::new("."));
+    let mut folder = NewFolder::begin(folder_path).with_context(|| unwritable(path))?;
+    let source = Source::find(target, jobs).await?;
+    let gaps = source.write_copy(request, &mut folder).await?;
+    let files = folder.keep().with_context(|| unwritable(path))?;
+    source.say_what_the_copy_lacks(&gaps);
+    let start = folder_path.join("index.html");
+    say(&format!(
+        "Wrote {} to {}. Open {} in a browser.",
+        words::count(files, "file"),
+        folder_path.display(),
+        start.display()
+    ));
     Ok(())
 }
 

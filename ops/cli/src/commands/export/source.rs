@@ -3,12 +3,13 @@
 use std::fmt;
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use seine_archive::Archive;
+use seine_control::catalog::find_archived;
 use seine_control::status::Status;
-use seine_export::{Exported, Format};
-use seine_model::job::JobStatus;
+use seine_export::{Exported, Files, FolderGaps, Format};
+use seine_model::job::{JobId, JobStatus};
 use seine_model::row::Row;
 
 use super::Request;
@@ -19,8 +20,10 @@ use crate::words::{self, say};
 
 pub struct Source<'a> {
     pub place: Place<'a>,
+    /// The first that is named.
     pub job: JobStatus,
-    is_whole: bool,
+    other_jobs: Vec<JobStatus>,
+    unfinished: Vec<JobId>,
 }
 
 pub enum Place<'a> {
@@ -43,25 +46,79 @@ impl fmt::Display for Amount {
     }
 }
 
-impl<'a> Source<'a> {
-    pub async fn find(target: &'a CommandTarget, wanted: Option<&str>) -> Result<Self> {
-        if let Some(client) = &target.server {
-            let Status { job, active, .. } = client.status(wanted).await?;
-            return Ok(Self { place: Place::Server(client), is_whole: job.state.has_ended() && !active, job });
+impl Place<'_> {
+    /// Notes the job if more rows may yet come.
+    async fn find(&self, wanted: Option<&str>, unfinished: &mut Vec<JobId>) -> Result<JobStatus> {
+        let (job, is_active) = match self {
+            Self::Archive(archive) => (find_archived(archive, wanted).await?, false),
+            Self::Server(client) => {
+                let Status { job, active, .. } = client.status(wanted).await?;
+                (job, active)
+            }
+        };
+        if is_active || !job.state.has_ended() {
+            unfinished.push(job.id.clone());
         }
-        let (archive, job) = target.archived_job(wanted).await?;
-        Ok(Self { place: Place::Archive(archive), is_whole: job.state.has_ended(), job })
+        Ok(job)
+    }
+}
+
+impl<'a> Source<'a> {
+    /// With no job named, it is the newest.
+    pub async fn find(target: &'a CommandTarget, named: &[String]) -> Result<Self> {
+        let place = match &target.server {
+            Some(client) => Place::Server(client),
+            None => Place::Archive(target.open_archive().await?),
+        };
+        let mut unfinished = Vec::new();
+        let job = place.find(named.first().map(String::as_str), &mut unfinished).await?;
+        let mut other_jobs = Vec::new();
+        for name in named.iter().skip(1) {
+            other_jobs.push(place.find(Some(name), &mut unfinished).await?);
+        }
+        Ok(Self { place, job, other_jobs, unfinished })
+    }
+
+    fn jobs(&self) -> Vec<JobStatus> {
+        std::iter::once(&self.job).chain(&self.other_jobs).cloned().collect()
+    }
+
+    async fn download(
+        &self,
+        client: &Client,
+        request: &Request,
+        format: Format,
+        columns: Option<&str>,
+        out: impl Write,
+    ) -> Result<u64> {
+        let others = self.other_jobs.iter().map(|job| job.id.as_str()).collect::<Vec<_>>().join(",");
+        let more = [("columns", columns), ("with", (!others.is_empty()).then_some(&*others))];
+        client.export(&self.job.id, format, &request.filter, &more, out).await
+    }
+
+    /// A server does not say what its copy lacks.
+    pub async fn write_copy(&self, request: &Request, files: &mut dyn Files) -> Result<FolderGaps> {
+        match &self.place {
+            Place::Archive(archive) => {
+                seine_export::export_folder(archive, &self.jobs(), &request.selection, files).await
+            }
+            Place::Server(client) => {
+                let zipped = tempfile::tempfile().context("cannot write a temporary file: set TMPDIR")?;
+                self.download(client, request, Format::Folder, None, &zipped).await?;
+                seine_export::unzip(zipped, files)?;
+                Ok(FolderGaps::default())
+            }
+        }
     }
 
     pub async fn write(&self, request: &Request, format: Format, out: &mut (dyn Write + Send)) -> Result<Amount> {
-        let Request { filter, selection, written_columns, columns } = request;
+        let Request { selection, written_columns, columns, .. } = request;
         Ok(match &self.place {
             Place::Archive(archive) => {
-                Amount::Rows(seine_export::export(archive, &self.job, format, selection, columns, out).await?)
+                Amount::Rows(seine_export::export(archive, &self.jobs(), format, selection, columns, out).await?)
             }
             Place::Server(client) => {
-                let columns = [("columns", written_columns.as_deref())];
-                Amount::Bytes(client.export(&self.job.id, format, filter, &columns, out).await?)
+                Amount::Bytes(self.download(client, request, format, written_columns.as_deref(), out).await?)
             }
         })
     }
@@ -69,7 +126,9 @@ impl<'a> Source<'a> {
     pub async fn read_rows(&self, request: &Request, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<Amount> {
         let client = match &self.place {
             Place::Archive(archive) => {
-                return Ok(Amount::Rows(seine_export::read_rows(archive, &self.job, &request.selection, each).await?));
+                return Ok(Amount::Rows(
+                    seine_export::read_rows(archive, &self.jobs(), &request.selection, each).await?,
+                ));
             }
             Place::Server(client) => client,
         };
@@ -79,16 +138,35 @@ impl<'a> Source<'a> {
             each(serde_json::from_slice(line)?)
         };
         let mut lines = EachLine::new(&mut read_line);
-        let sent = client.export(&self.job.id, Format::Jsonl, &request.filter, &[], &mut lines).await;
+        let sent = self.download(client, request, Format::Jsonl, None, &mut lines).await;
         lines.error.map_or(sent, Err)?;
         Ok(Amount::Rows(Exported { rows, copies: 0 }))
     }
 
-    pub fn say_what_is_missing(&self, request: &Request, amount: &Amount) {
-        let id = &self.job.id;
-        if !self.is_whole {
+    pub fn say_what_is_unfinished(&self) {
+        for id in &self.unfinished {
             say(&format!("Job {id} has not ended, so these are only the rows that are archived so far."));
         }
+    }
+
+    pub fn say_what_the_copy_lacks(&self, gaps: &FolderGaps) {
+        self.say_what_is_unfinished();
+        if let Some(url) = &gaps.first_missing_asset {
+            let advice = if self.jobs().iter().any(|job| job.options.archival) {
+                "`seine why URL` says why."
+            } else {
+                "`seine replay links --archival` fetches them, and `--merged` then exports them too."
+            };
+            say(&format!("The copy lacks {}, such as {url}. {advice}", words::count(gaps.missing_assets, "asset")));
+        }
+        if let Some(path) = &gaps.first_cut_file {
+            say(&format!("The copy has only the start of {}, such as {path}.", words::count(gaps.cut_files, "file")));
+        }
+    }
+
+    pub fn say_what_is_missing(&self, request: &Request, amount: &Amount) {
+        let id = &self.job.id;
+        self.say_what_is_unfinished();
         if let Amount::Rows(Exported { copies: copies @ 1.., .. }) = amount {
             say(&format!(
                 "Left out {}. `seine report near-duplicates` lists such pages.",

@@ -29,7 +29,9 @@ pub struct Excerpt {
 
 pub async fn page_of(control: &Control, row: &Row) -> seine_control::Result<Option<Page>> {
     let Some(location) = row.payload() else { return Ok(None) };
-    let page = control.archive().await?.read_page(&row.job, &location).await?;
+    let archive = control.archive().await?;
+    let page = archive.read_page(&row.job, &location).await?;
+    let page = archive.with_readable_body(page, control.limits.max_decoded).await?;
     Ok(Some(Page { lineage: row.lineage(), ..page }))
 }
 

@@ -65,6 +65,11 @@ pub async fn download(
         let missing = || Error::NotFound("the archive has no response for this URL".to_owned());
         let row = details.why.row.as_ref().ok_or_else(missing)?;
         let page = stored_response::page_of(&control, row).await?.ok_or_else(missing)?;
+        let page = control.archive().await?.with_large_body(page, control.limits.max_decoded).await?;
+        if page.whole_body.is_some() {
+            let mend = "the body is too large for the console: `seine export --format folder --url URL` gives it";
+            return Err(Error::Conflict(mend.to_owned()));
+        }
         Ok(stored_response::body_of(&page, control.limits.max_decoded).into_owned())
     });
     let headers = [

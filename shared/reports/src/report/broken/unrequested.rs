@@ -38,7 +38,7 @@ pub fn judge(crawl: &Crawl, link: &str, page: &str) -> Option<Breakage> {
     let options = &crawl.job.options;
     let url = url::parse(link)?;
     let lineage = Lineage::seed(false).link_from(page);
-    if options.exclude.iter().any(|pattern| pattern.matches(&url)) || actions::is_action(&url, &lineage) {
+    if options.exclude.iter().any(|pattern| pattern.matches(&url)) || actions::is_action(&url, &lineage, options) {
         return None;
     }
     let words = if crawl.job.counts.has_dropped(DropReason::Unsafe) && unsafe_links::is_unsafe(&url, &lineage, options)

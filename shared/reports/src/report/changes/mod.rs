@@ -72,6 +72,10 @@ impl Version {
 
     /// Replaces the digest of the body as it was sent with one of what is compared.
     fn digest_again(&mut self, page: &Page, by: CompareBy, max_decoded: usize) {
+        // The start of a large body cannot show that two are the same.
+        if page.whole_body.is_some() {
+            return;
+        }
         if by == CompareBy::Text
             && let Some(main_text) = main_text(page, max_decoded)
         {
@@ -240,6 +244,7 @@ async fn with_decoded_digests(
         let (_, (url, mut version)) = sorted?;
         if let Some(location) = &version.payload {
             let plain = records.page(&crawl.job.id, location, PageUse::Reading).await?;
+            let plain = crawl.archive.with_readable_body(plain, crawl.max_decoded).await?;
             let (rendering, dom) = version.dom.take().unzip();
             let page = crawl.archive.as_rendered(plain, rendering, dom.as_ref()).await?;
             version.digest_again(&page, by, crawl.max_decoded);
