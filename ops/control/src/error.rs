@@ -1,5 +1,6 @@
 //! Why an operation has failed.
 
+use seine_export::NothingToExport;
 use seine_model::failure::is_transient;
 use seine_model::job::{FieldError, Forbidden};
 
@@ -54,6 +55,9 @@ impl From<FieldError> for Error {
 
 impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Self {
+        if error.is::<NothingToExport>() {
+            return Self::NotFound(error.to_string());
+        }
         match error.downcast_ref::<Forbidden>() {
             Some(forbidden) => Self::Conflict(forbidden.to_string()),
             None => Self::Unavailable(error),

@@ -32,7 +32,7 @@ use async_recursion::async_recursion as boxed;
 
 pub use crate::error::MissingOrDamaged;
 pub use crate::recrawl::{PreviousCaptureChunk, PreviousCaptureIndex};
-pub use crate::rows::{DamagedFiles, FeedCursor, PartsFile, RowFeed, RowFile, RowParts};
+pub use crate::rows::{DamagedFiles, FeedCursor, MergeCounts, PartsFile, RowFeed, RowFile, RowParts};
 pub use crate::seeds::AddedSeeds;
 pub use crate::sorted_file::{SortedFile, SortedPage};
 pub use crate::sorter::Sorter;

@@ -146,7 +146,8 @@ pub fn is_readable(page: &Page) -> bool {
         return true;
     }
     match sniff::declared(content_type) {
-        DeclaredType::Html | DeclaredType::Xhtml | DeclaredType::Xml | DeclaredType::Css | DeclaredType::Script => true,
+        DeclaredType::Html | DeclaredType::Xhtml | DeclaredType::Xml => true,
+        DeclaredType::Css | DeclaredType::Script | DeclaredType::Svg => true,
         DeclaredType::PlainText => wants_text,
         DeclaredType::Unknown => sniff::identified_type(page).is_some_and(|name| name == "text/html"),
         DeclaredType::Other => false,
@@ -272,7 +273,7 @@ fn decode<'a>(page: &'a Page, options: ParseOptions, result: &mut ParseResult) -
     Some(content)
 }
 
-/// Fills in what the body says. Gives the links of one that is HTML, CSS or a script.
+/// Fills in what the body says. Gives the links of one that is HTML, CSS, SVG or a script.
 fn read_body(
     page: &Page,
     options: ParseOptions,
@@ -291,6 +292,7 @@ fn read_body(
     match sniff::declared(content_type) {
         DeclaredType::Css if options.assets => read_css(page, &decode(page, options, result)?, result),
         DeclaredType::Script if options.archival => read_script(page, &decode(page, options, result)?, result),
+        DeclaredType::Svg if options.archival => read_svg(page, &decode(page, options, result)?, result),
         DeclaredType::PlainText => {
             extractor?.plain_text(&decode(page, options, result)?, content_type, result);
             None
@@ -311,6 +313,15 @@ fn read_css(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<BodyLi
     let (groups, is_cut) = link_groups::assets(page, &hrefs[..hrefs.len().min(MAX_LINKS)], &resolver);
     let has_more = is_cut || hrefs.len() > MAX_LINKS || start.len() < body.len();
     note_limit(result, has_more, ReasonCode::LinkLimit, LINK_LIMIT);
+    Some(BodyLinks { groups, ..BodyLinks::default() })
+}
+
+fn read_svg(page: &Page, body: &[u8], result: &mut ParseResult) -> Option<BodyLinks> {
+    let encoding = charset::detect(body, page.facts.content_type.as_deref());
+    let scan = scan(body, encoding, Wanted { assets: true, ..Wanted::default() });
+    let (groups, is_cut) =
+        link_groups::assets(page, &scan.assets, &Resolver::new(url::parse(&page.url)?, None, encoding));
+    note_limit(result, scan.has_more_links || is_cut, ReasonCode::LinkLimit, LINK_LIMIT);
     Some(BodyLinks { groups, ..BodyLinks::default() })
 }
 

@@ -29,6 +29,7 @@ pub enum DeclaredType {
     PlainText,
     Css,
     Script,
+    Svg,
     Other,
     /// Missing or meaningless, so the body decides.
     Unknown,
@@ -130,6 +131,7 @@ pub fn declared(content_type: Option<&str>) -> DeclaredType {
         "application/xml" | "text/xml" => DeclaredType::Xml,
         "text/plain" | "text/markdown" => DeclaredType::PlainText,
         "text/css" => DeclaredType::Css,
+        "image/svg+xml" => DeclaredType::Svg,
         "text/javascript" | "application/javascript" | "application/x-javascript" => DeclaredType::Script,
         "text/ecmascript" | "application/ecmascript" => DeclaredType::Script,
         "" | "unknown/unknown" | "application/unknown" => DeclaredType::Unknown,

@@ -12,6 +12,7 @@ mod filter;
 mod folder;
 mod follow;
 mod format;
+mod gaps;
 mod markdown_files;
 mod output;
 mod package;
@@ -37,9 +38,9 @@ pub use crate::columns::Columns;
 pub use crate::copies::Likeness;
 pub use crate::files::{Files, unzip};
 pub use crate::filter::{Filter, Selection};
-pub use crate::folder::FolderGaps;
 pub use crate::follow::{Follow, Outlet, check_following};
 pub use crate::format::Format;
+pub use crate::gaps::{Gaps, NothingToExport, SomeUrls};
 pub use crate::markdown_files::MarkdownFile;
 use crate::output::ErrorKeepingWriter;
 use crate::selected_rows::SelectedRows;
@@ -50,8 +51,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 
 pub struct Exported {
     pub rows: u64,
-    /// The rows that `unique` has left out.
-    pub copies: u64,
+    pub gaps: Gaps,
 }
 
 /// Hands over the rows that an export would have.
@@ -63,18 +63,21 @@ pub fn read_rows<'a>(
 ) -> BoxedWork<'a, Result<Exported>> {
     Box::pin(async move {
         let selected = SelectedRows::of(archive, jobs, selection).await?;
-        Ok(Exported { rows: selected.read(each).await?, copies: selected.copies.get() })
+        Ok(Exported { rows: selected.read(each).await?, gaps: selected.gaps.take() })
     })
 }
 
-/// Writes a copy that opens from the disk, and says what it lacks.
+/// Writes a copy that opens from the disk.
 pub fn export_folder<'a>(
     archive: &'a Archive,
     jobs: &'a [JobStatus],
     selection: &'a Selection,
     files: &'a mut dyn Files,
-) -> BoxedWork<'a, Result<FolderGaps>> {
-    Box::pin(async move { Ok(folder::write(&SelectedRows::of(archive, jobs, selection).await?, files).await?.1) })
+) -> BoxedWork<'a, Result<Exported>> {
+    Box::pin(async move {
+        let selected = SelectedRows::of(archive, jobs, selection).await?;
+        Ok(Exported { rows: folder::write(&selected, files).await?, gaps: selected.gaps.take() })
+    })
 }
 
 /// Several jobs are merged, and a URL gets the row of the newest. After an error, what was written is only a part.
@@ -104,7 +107,7 @@ pub fn export<'a>(
         let (writer, _unwritten) = out.into_parts();
         match writer.first_error {
             Some(error) => Err(anyhow::Error::from(error).context("cannot write the export")),
-            None => Ok(Exported { rows: written?, copies: selected.copies.get() }),
+            None => Ok(Exported { rows: written?, gaps: selected.gaps.take() }),
         }
     })
 }

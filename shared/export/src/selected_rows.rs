@@ -1,30 +1,31 @@
 //! The rows that go into an export.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 
 use anyhow::{Context, Result, ensure};
-use seine_archive::Archive;
+use seine_archive::{Archive, MergeCounts};
 use seine_model::job::JobStatus;
 use seine_model::row::Row;
 use seine_model::url::Kind;
 
 use crate::Selection;
 use crate::copies::{CopyFinder, Likeness};
+use crate::gaps::{Gaps, SomeUrls};
 
 pub(crate) struct SelectedRows<'a> {
     pub archive: &'a Archive,
     /// All that are merged, newest first.
     pub jobs: Vec<JobStatus>,
     pub selection: &'a Selection,
-    /// How many rows `unique` has left out.
-    pub copies: Cell<u64>,
+    /// It fills as the export goes.
+    pub gaps: RefCell<Gaps>,
 }
 
 impl<'a> SelectedRows<'a> {
     pub(crate) async fn of(archive: &'a Archive, named: &[JobStatus], selection: &'a Selection) -> Result<Self> {
         let jobs = archive.jobs_to_merge(named, selection.is_merged).await?;
-        Ok(Self { archive, jobs, selection, copies: 0.into() })
+        Ok(Self { archive, jobs, selection, gaps: RefCell::default() })
     }
 
     /// Gives the number of rows that were selected. Fails at the end if an ended job has lost any.
@@ -54,12 +55,12 @@ impl<'a> SelectedRows<'a> {
         for (number, line) in (0..).zip(BufReader::with_capacity(1 << 17, zstd::Decoder::new(file)?).lines()) {
             let line = line?;
             if copies.has(number) {
-                self.copies.update(|copies| copies + 1);
+                self.gaps.borrow_mut().copies += 1;
             } else {
                 each(serde_json::from_str(&line)?)?;
             }
         }
-        Ok(matching - self.copies.get())
+        Ok(matching - self.gaps.borrow().copies)
     }
 
     async fn read_matching(&self, each: &mut dyn FnMut(Row) -> Result<()>) -> Result<u64> {
@@ -71,7 +72,9 @@ impl<'a> SelectedRows<'a> {
             selected += 1;
             each(row)
         };
-        let rows_by_job = self.archive.read_merged_rows(&self.jobs, &mut select).await?;
+        let MergeCounts { rows_by_job, lost_content, first_lost_content } =
+            self.archive.read_merged_rows(&self.jobs, &mut select).await?;
+        self.gaps.borrow_mut().lost_content = SomeUrls { number: lost_content, first: first_lost_content };
 
         for (job, all) in self.jobs.iter().zip(rows_by_job) {
             let id = &job.id;
@@ -94,6 +97,9 @@ impl<'a> SelectedRows<'a> {
             }
             ensure!(row.warc_file.is_some(), "the record of {} is in no index: run `seine verify`", row.url);
             responses += 1;
+            if row.truncated && row.is_content() {
+                self.gaps.borrow_mut().cut.add(&row.url);
+            }
             each(row)
         };
         self.read(&mut select).await?;

@@ -7,12 +7,13 @@ use seine_archive::{Archive, RecordDecoder, Sorter};
 use seine_model::row::Row;
 
 use crate::expected_record::ExpectedRecord;
+use crate::gaps::NothingToExport;
 use crate::selected_rows::SelectedRows;
 
 pub(crate) async fn write(selected: &SelectedRows<'_>, out: &mut dyn Write) -> Result<u64> {
     let mut records = Sorter::default();
     let rows = selected.read_responses(&mut |row: Row| ExpectedRecord::push_all_of(&row, &mut records)).await?;
-    ensure!(rows > 0, "no row of this export has a response, and a WARC file cannot be empty");
+    ensure!(rows > 0, NothingToExport("a response"));
     copy_records(selected.archive, records, &mut |bytes| Ok(out.write_all(bytes)?), &mut |_, _| Ok(())).await?;
     Ok(rows)
 }

@@ -56,7 +56,6 @@ impl<'a> Crawl<'a> {
             let mut keep_newest =
                 |row: Row| if newer_rows.is_newest(&row.url, row.kind, is_oldest) { each(row) } else { Ok(()) };
             self.rows_of(job, &mut keep_newest).await?;
-            newer_rows.end_job();
         }
         Ok(())
     }
@@ -90,7 +89,6 @@ impl<'a> Crawl<'a> {
             let is_oldest = number == self.earlier.len();
             let is_wanted = |row: &Row| newer_rows.borrow_mut().is_newest(&row.url, row.kind, is_oldest) && wanted(row);
             self.archive.read_pages(job, self.max_decoded, &is_wanted, each).await?;
-            newer_rows.borrow_mut().end_job();
         }
         Ok(())
     }

@@ -256,8 +256,9 @@ impl CountedJob<'_> {
         Some(self.any(Finding::Truncated)?.warning(
             WarningCode::Truncated,
             ["response was not read whole", "responses were not read whole"],
-            "For large or slow files, crawl --again with a higher limit, such as --max-body 4GiB. It takes the place of \
-             fetcher.max_body, and waits for a file as long as that keeps coming. docs/limits.md lists the other limits.",
+            "`seine why URL` says where it was cut. For a large file, crawl --again with a higher limit, such as \
+             --max-body 4GiB, which takes the place of fetcher.max_body. For a slow one, raise the setting \
+             fetcher.timeout. docs/limits.md lists the other limits.",
         ))
     }
 

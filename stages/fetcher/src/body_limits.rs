@@ -36,6 +36,15 @@ impl BodyLimits {
         }
     }
 
+    /// A camera's stream of pictures never ends, however fast it comes. It gets no more than in any other job.
+    pub fn for_content_type(self, content_type: Option<&str>) -> Self {
+        let is_live = content_type.is_some_and(|name| name.to_ascii_lowercase().contains("x-mixed-replace"));
+        match self.held_bytes {
+            Some(held_bytes) if is_live => Self { max_bytes: self.max_bytes.min(held_bytes), held_bytes: None },
+            _ => self,
+        }
+    }
+
     /// A body that `is_slow` is streamed too, since it would else hold memory for as long as it takes.
     pub fn calls_for_streaming(&self, arrived: u64, stated: Option<u64>, is_slow: bool) -> bool {
         let Some(held_bytes) = self.held_bytes else { return false };

@@ -192,7 +192,8 @@ impl HttpClient {
 
         let mut payload = Payload::default();
         if target.lineage.kind != Kind::Link {
-            let limits = BodyLimits::of(target, &job.options, self.max_body);
+            let content_type = head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+            let limits = BodyLimits::of(target, &job.options, self.max_body).for_content_type(content_type);
             let destination = Destination { archive: &self.archive, job, url: &target.url };
             let reader = BodyReader { head: &head, source: &mut body, limits, destination, deadline, timeout };
             payload = reader.read(permit).await.map_err(|error| match error {

@@ -42,6 +42,7 @@ impl LargeBody {
         first_bytes: &[u8],
     ) -> Result<Box<Self>, PermanentError> {
         let Destination { archive, job, url } = destination;
+        tracing::info!(url, bytes = payload_length, "a large body is streamed to the archive");
         let head = ResponseHead {
             status: head.status,
             headers: &header_pairs(&head.headers),

@@ -13,7 +13,8 @@ fn frames_modules_and_every_type_of_file_are_kept() {
     let other = Site::new(|request| match &*request.path {
         "/embed.php" => Reply::redirect("/player"),
         "/player" => Reply::html("<link rel=stylesheet href=p.css><a href=/more></a><iframe src=/ad/></iframe>"),
-        "/p.css" => Reply::bytes("text/css", "a { background: url(p.png) }"),
+        "/p.css" => Reply::bytes("text/css", "a { background: url(p.svg) }"),
+        "/p.svg" => Reply::bytes("image/svg+xml", "<svg><image href='p.png'/></svg>"),
         path if path.starts_with("/ad/") => Reply::html("<iframe src=ad/></iframe>"),
         // A page in place of a missing asset is no frame.
         _ => Reply::html("<img src=deeper/x>"),
@@ -41,7 +42,7 @@ fn frames_modules_and_every_type_of_file_are_kept() {
         assert_eq!(rows.row(&site.url(module))["kind"], "asset");
     }
     assert!(site.requests_for("/comment.js").is_empty());
-    assert_eq!(other.pages(), ["/ad/", "/ad/ad/", "/embed.php", "/p.css", "/p.png", "/player"]);
+    assert_eq!(other.pages(), ["/ad/", "/ad/ad/", "/embed.php", "/p.css", "/p.png", "/p.svg", "/player"]);
     assert_eq!(rows.row(&other.url("/player"))["kind"], "asset");
     assert_eq!(rows.warnings(), "");
 }

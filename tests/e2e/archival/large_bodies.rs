@@ -76,12 +76,13 @@ fn the_deadline_is_on_progress_and_the_limit_is_the_jobs() {
     let radio = site_with_file(Reply::bytes("audio/mpeg", [1; 1600]).then(Ending::Repeat(ms(100))));
     let endless =
         site_with_file(Reply::bytes("text/csv", "1,2,3\n".repeat(50_000)).then(Ending::Repeat(Duration::ZERO)));
-    let urls = [&slow, &stalled, &radio, &endless].map(|site| site.url("/file"));
+    let camera = site_with_file(Reply::bytes("multipart/x-mixed-replace", [1; 20_000]).then(Ending::Repeat(ms(100))));
+    let urls = [&slow, &stalled, &radio, &endless, &camera].map(|site| site.url("/file"));
     let seine = Seine::new().set("fetcher.timeout", "3s").set("politeness.retries", "0");
     let rows = seine.crawl(&format!("--max-body 30MB {}", urls.join(" ")));
 
     assert!(rows.record(&urls[0]).payload == file(12) && rows.row(&urls[0])["truncated"] == false);
-    for (url, cause) in urls[1..].iter().zip(["went silent", "still arriving", "size limit"]) {
+    for (url, cause) in urls[1..].iter().zip(["went silent", "still arriving", "size limit", "still arriving"]) {
         assert!(rows.row(url)["reason"].as_str().unwrap().contains(cause), "{}", rows.row(url));
         assert!(rows.record(url).heads.contains("WARC-Truncated: "));
     }

@@ -56,8 +56,39 @@ fn a_patch_crawl_is_merged_in_every_format_from_the_archive_and_from_a_server() 
         seine.run("export town nothing").exits(1).says("nothing");
         seine.run("export town patch --follow").exits(2).says("one job");
         seine.run("export -o all.warc.zst").exits(2).says("FILE.warc.gz");
-        seine.run("export --status 500 -o none.warc").exits(1).says("cannot be empty");
+        seine.run("export --status 500 -o none.warc").exits(1).says("nothing to write");
     }
     let listed: Value = api.get("/v1/jobs/town/rows?kind=asset");
     assert_eq!(listed["rows"][0]["status"], 404);
+}
+
+#[test]
+fn a_patch_replaces_what_was_cut_or_has_changed_and_says_what_it_has_lost() {
+    let site = Site::new(|request| match (&*request.path, request.repeat) {
+        ("/", _) => {
+            Reply::html("<link rel=stylesheet href=/s.css><img src=/i.png><a href=/long></a><a href=/news></a>")
+        }
+        ("/s.css", repeat) => Reply::bytes("text/css", format!("/* {repeat} */")),
+        ("/long", _) => Reply::bytes("application/pdf", vec![b'x'; 20_000]),
+        ("/news" | "/i.png", 0) => Reply::text("here"),
+        _ => Reply::status(410),
+    });
+    let seine = Seine::new().set("fetcher.max_body", "10KB");
+    seine.crawl(&format!("--assets --name first {}", site.url("/")));
+    seine.run("export -o first.wacz").exits(0).says("only the start of 1 file");
+    let urls = ["/s.css", "/news", "/i.png"].map(|path| site.url(path)).join(" ");
+    seine.crawl(&format!("--name patch {urls}"));
+    let merged = seine.run("export first patch --format csv --columns url,kind,status").exits(0);
+    let rows = merged.says(&format!("An older job had content for 1 URL, such as {}", site.url("/news"))).stdout;
+    assert!(rows.contains("/s.css,page,200") && !rows.contains("/s.css,asset"), "{rows}");
+    assert!(rows.contains("/news,page,410") && rows.contains("/i.png,asset,200"), "{rows}");
+
+    seine.run("replay links first --archival --allow-private").exits(0);
+    assert!(!seine.run("export --merged -o whole.wacz").exits(0).stderr.contains("only the start"));
+    assert_eq!(seine.rows("").row(&site.url("/long"))["bytes"], 20_000);
+    assert_eq!(site.requests_for("/").len(), 1);
+
+    seine.run("export --merged -o whole.warc.gz").exits(0);
+    seine.run("replay pages --warc whole.warc.gz").exits(0);
+    assert!(seine.run("verify").exits(0).stdout.contains("no flaw"));
 }

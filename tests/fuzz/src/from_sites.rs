@@ -34,7 +34,7 @@ pub fn page(response: &[u8]) {
 pub fn copy(file: &[u8]) {
     read(&served_as("text/javascript", file));
     let url = url::parse(URL).unwrap();
-    for syntax in [Syntax::Html, Syntax::Xhtml, Syntax::Css, Syntax::Script] {
+    for syntax in [Syntax::Html, Syntax::Xml, Syntax::Css, Syntax::Script] {
         relink(file, syntax, None, &url, &mut HalfOfAllUrls);
     }
 }

@@ -99,6 +99,7 @@ impl Import<'_> {
         }
         let ran_ms = (now.as_millisecond() - job.created_at.as_millisecond()).max(0) as u64;
         let status = job.status(counts, ran_ms, now);
+        self.archive.start_job(&status, &[]).await?;
         self.archive.save_status(&status).await?;
         Ok(status)
     }

@@ -51,7 +51,7 @@ impl Replay {
 
         let goes_on = self.pause_and_drain(&old.id).await?;
         let seeds = archive.seeds(&old.id).await?;
-        let history = read_history(archive, &old, filter).await?;
+        let history = read_history(archive, &old, filter, &options).await?;
         let id = if goes_on {
             self.widen(&old.id, &options, &seeds).await?
         } else {
@@ -138,7 +138,12 @@ impl Replay {
 }
 
 /// Reads the rows of the job, and of the jobs that it continues.
-async fn read_history(archive: &Archive, job: &JobStatus, filter: &PageFilter) -> Result<CrawlHistory> {
+async fn read_history(
+    archive: &Archive,
+    job: &JobStatus,
+    filter: &PageFilter,
+    wanted: &JobOptions,
+) -> Result<CrawlHistory> {
     let mut history = CrawlHistory::default();
     for current in archive.with_earlier_jobs(job.clone()).await? {
         let mut each_row = |row: Row| {
@@ -149,8 +154,11 @@ async fn read_history(archive: &Archive, job: &JobStatus, filter: &PageFilter) -
             if filter.matches_row(&row) {
                 history.selection.add(&row);
             }
-            for name in names_in_filter(&row.url, &row.lineage(), &current.options) {
-                history.urls.push((name, url::domain(&url).to_owned()));
+            // A file that was cut is fetched again if it may now be longer.
+            if !(row.truncated && wanted.body_limit() > current.options.body_limit()) {
+                for name in names_in_filter(&row.url, &row.lineage(), &current.options) {
+                    history.urls.push((name, url::domain(&url).to_owned()));
+                }
             }
             // A job that was read from WARC files has no seeds but its pages.
             if row.depth == 0 && row.redirect_to.is_none() && (row.source == Source::Redirect || current.seeds == 0) {

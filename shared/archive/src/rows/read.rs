@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use seine_model::job::{JobId, JobStatus};
-use seine_model::row::join_rules::{CaptureHash, NewerRows, RedirectRevisits};
+use seine_model::row::join_rules::{CaptureHash, RedirectRevisits};
 use seine_model::row::{Part, Row};
 
 use super::join::{Join, RowParts};
+use super::merge::{Merge, MergeCounts};
 use super::shards::{SHARDS, Shards};
 use crate::sorter::{no_room, unreadable};
 use crate::{Archive, BoxedWork, SortedFile, Sorter};
@@ -59,29 +60,24 @@ impl Archive {
     }
 
     /// Like `read_rows`, for several jobs, newest first. A URL gets the newest of its rows.
-    ///
-    /// Gives the number of rows that each job has, those that were passed over included.
     pub fn read_merged_rows<'a>(
         &'a self,
         jobs: &'a [JobStatus],
         each: &'a mut dyn FnMut(Row) -> Result<()>,
-    ) -> BoxedWork<'a, Result<Vec<u64>>> {
+    ) -> BoxedWork<'a, Result<MergeCounts>> {
         Box::pin(async move {
-            let mut newer_rows = NewerRows::default();
-            let mut rows_by_job = Vec::new();
+            let mut merge = Merge::default();
             for (number, job) in jobs.iter().enumerate() {
                 let is_oldest = number + 1 == jobs.len();
                 let mut rows = 0;
                 let mut keep_newest = |row: Row| {
                     rows += 1;
-                    let is_patched = !row.is_content() && newer_rows.has_as_other_kind(&row.url, row.kind);
-                    if newer_rows.is_newest(&row.url, row.kind, is_oldest) && !is_patched { each(row) } else { Ok(()) }
+                    if merge.keeps(&row, job.options.renders(), is_oldest) { each(row) } else { Ok(()) }
                 };
                 self.read_rows(job, &mut keep_newest).await?;
-                newer_rows.end_job();
-                rows_by_job.push(rows);
+                merge.end_job(rows);
             }
-            Ok(rows_by_job)
+            Ok(merge.counts)
         })
     }
 

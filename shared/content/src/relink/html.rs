@@ -22,6 +22,14 @@ pub(super) fn base_of(html: &str) -> Option<String> {
     })
 }
 
+/// An element before the doctype would put the page into quirks mode. 0 if the page has none.
+pub(super) fn end_of_doctype(html: &str) -> usize {
+    // Comments may come before it.
+    const SEARCHED_BYTES: usize = 8192;
+    let start = html[..html.floor_char_boundary(SEARCHED_BYTES)].to_ascii_lowercase();
+    start.find("<!doctype").and_then(|at| Some(at + start[at..].find('>')? + 1)).unwrap_or(0)
+}
+
 /// Whether the attribute would keep files on a disk from being used, or would have the browser ask a site.
 fn must_go(element: &dyn Tag, attribute: &str) -> bool {
     match (element.name(), attribute) {

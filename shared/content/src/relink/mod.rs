@@ -19,7 +19,8 @@ const UTF_8_MARK: &[u8] = b"\xef\xbb\xbf";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Syntax {
     Html,
-    Xhtml,
+    /// XHTML or SVG.
+    Xml,
     Css,
     Script,
 }
@@ -40,10 +41,13 @@ pub fn relink(
     url: &Url,
     paths: &mut dyn LocalPaths,
 ) -> Vec<u8> {
-    if matches!(syntax, Syntax::Html | Syntax::Xhtml) {
+    if matches!(syntax, Syntax::Html | Syntax::Xml) {
         let (text, encoding, _) = charset::detect(body, content_type).decode(body);
         let resolver = Resolver::new(url.clone(), html::base_of(&text).as_deref(), encoding);
         let changed = Relinker { resolver, paths }.html(&text, 0);
+        if changed.is_none() && syntax == Syntax::Xml {
+            return body.to_vec();
+        }
         return encode_page(changed.as_deref().unwrap_or(&text), encoding, syntax);
     }
 
@@ -60,13 +64,20 @@ pub fn relink(
     [mark, &encoding.encode(&changed).0].concat()
 }
 
-/// A file has no header to name its encoding. Unless its markup names the right one, a byte order mark does.
+/// A file has no header to name its encoding, so the page itself must. It keeps its own where it can, since its scripts
+/// and style sheets are read in that too.
 fn encode_page(text: &str, encoding: &'static Encoding, syntax: Syntax) -> Vec<u8> {
-    let type_on_disk = (syntax == Syntax::Xhtml).then_some("application/xhtml+xml");
-    if text.is_ascii() || charset::in_markup(text.as_bytes(), type_on_disk) == Some(encoding) {
+    let type_on_disk = (syntax == Syntax::Xml).then_some("application/xml");
+    let in_markup = charset::in_markup(text.as_bytes(), type_on_disk);
+    let needs_no_name = in_markup.is_none() && encoding == WINDOWS_1252 && text.is_ascii();
+    if in_markup == Some(encoding) || needs_no_name {
         return encoding.encode(text).0.into_owned();
     }
-    [UTF_8_MARK, text.as_bytes()].concat()
+    if syntax == Syntax::Xml || encoding.output_encoding() != encoding {
+        return [UTF_8_MARK, text.as_bytes()].concat();
+    }
+    let (doctype, rest) = text.split_at(html::end_of_doctype(text));
+    encoding.encode(&format!("{doctype}<meta charset=\"{}\">{rest}", encoding.name())).0.into_owned()
 }
 
 /// Each method gives `None` if it changes nothing.

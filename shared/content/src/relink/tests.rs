@@ -64,8 +64,19 @@ fn a_style_sheet_keeps_its_other_bytes() {
 fn a_page_names_its_encoding_without_its_header() {
     let declared = b"<meta charset=windows-1251>\xc4\xe0";
     assert_eq!(changed(declared, Syntax::Html, "text/html"), declared);
-    assert_eq!(changed(b"<p>\xc4\xe0", Syntax::Html, "text/html; charset=windows-1251"), "\u{feff}<p>Да".as_bytes());
+    let named = changed(b"<!DOCTYPE html><p>\xc4\xe0", Syntax::Html, "text/html; charset=windows-1251");
+    assert_eq!(named, b"<!DOCTYPE html><meta charset=\"windows-1251\"><p>\xc4\xe0");
+    // Its scripts need the name, although the page is plain ASCII.
+    assert_eq!(changed(b"<p>", Syntax::Html, "text/html; charset=utf-8"), b"<meta charset=\"UTF-8\"><p>");
     let misdeclared = "<meta charset=iso-8859-1>é";
-    let expected = format!("\u{feff}{misdeclared}");
+    let expected = format!("<meta charset=\"UTF-8\">{misdeclared}");
     assert_eq!(changed(misdeclared.as_bytes(), Syntax::Html, "text/html; charset=utf-8"), expected.as_bytes());
+    assert_eq!(changed(b"\xff\xfe\xe9\0", Syntax::Html, "text/html"), "\u{feff}é".as_bytes());
+}
+
+#[test]
+fn an_svg_file_stays_xml() {
+    let svg = "<?xml version='1.0'?><svg viewBox='0 0 1 1'><image xlink:href='/i'/><style><![CDATA[a{b:url(/f)}]]></style></svg>";
+    let expected = svg.replace("'/i'", "\"copy/i\"").replace("(/f)", "(\"copy/f\")");
+    assert_eq!(changed(svg.as_bytes(), Syntax::Xml, "image/svg+xml"), expected.as_bytes());
 }

@@ -21,6 +21,13 @@ const MAX_RELINKED_BYTES: usize = 64 << 20;
 const MAX_INFLATION: u64 = 100;
 const COMPRESSED_EXTENSIONS: [&str; 3] = ["gz", "tgz", "svgz"];
 
+/// How much of what its record holds a file has got.
+#[derive(PartialEq)]
+pub(super) enum Written {
+    All,
+    Start,
+}
+
 pub(super) struct Contents<'a> {
     archive: &'a Archive,
     records: RecordReader<'a>,
@@ -32,20 +39,18 @@ impl<'a> Contents<'a> {
         Self { archive, records: archive.record_reader(), job }
     }
 
-    /// Says whether the file is whole.
     pub(super) async fn write(
         &mut self,
         record: &ExpectedRecord,
         mut paths: PathsFrom<'_>,
         out: &mut dyn Write,
-    ) -> Result<bool> {
+    ) -> Result<Written> {
         let extension = paths.file.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
         let syntax = syntax_of(&extension);
         let mut page = self.records.page(self.job, &record.location, PageUse::Reading).await?;
         if syntax.is_some() {
             page = self.archive.with_large_body(page, MAX_RELINKED_BYTES).await?;
         }
-        let is_whole = page.facts.truncated.is_none();
         // Many servers name the compression of a `.tar.gz` as its coding, and it must keep that.
         let is_gzip = |bytes: &[u8]| bytes.starts_with(&GZIP_HEADER[..2]);
         let keeps_coding = COMPRESSED_EXTENSIONS.contains(&&*extension)
@@ -65,7 +70,7 @@ impl<'a> Contents<'a> {
                 }
                 None => out.write_all(&content)?,
             }
-            return Ok(is_whole);
+            return Ok(Written::All);
         }
 
         let mut out = ErrorKeepingWriter::new(out);
@@ -78,7 +83,8 @@ impl<'a> Contents<'a> {
             self.copy(record, &mut out).await.map(|()| true)
         };
         out.first_error.map_or(Ok(()), Err)?;
-        Ok(copied? && is_whole)
+        // A response that was cut has been counted by its row.
+        Ok(if copied? || page.facts.truncated.is_some() { Written::All } else { Written::Start })
     }
 
     async fn copy(&mut self, record: &ExpectedRecord, out: &mut dyn Write) -> Result<()> {
@@ -96,7 +102,7 @@ impl<'a> Contents<'a> {
 fn syntax_of(extension: &str) -> Option<Syntax> {
     match extension {
         "html" | "htm" => Some(Syntax::Html),
-        "xhtml" => Some(Syntax::Xhtml),
+        "xhtml" | "svg" => Some(Syntax::Xml),
         "css" => Some(Syntax::Css),
         "js" | "mjs" => Some(Syntax::Script),
         _ => None,

@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::names::{self, TakenPaths, WantedPath};
 use crate::expected_record::ExpectedRecord;
+use crate::gaps::SomeUrls;
 use crate::page_list;
 
 /// What the rows say, before any path is chosen.
@@ -52,8 +53,8 @@ pub(super) struct Layout {
 /// The distinct assets that files name and the copy lacks.
 #[derive(Default)]
 pub(super) struct MissingAssets {
-    pub hashes: HashSet<u64>,
-    pub first: Option<String>,
+    hashes: HashSet<u64>,
+    pub urls: SomeUrls,
 }
 
 /// The layout as one of its files sees it.
@@ -200,8 +201,9 @@ impl LocalPaths for PathsFrom<'_> {
     }
 
     fn missing(&mut self, url: &str) -> String {
-        self.missing.hashes.insert(xxh3_64(url.as_bytes()));
-        self.missing.first.get_or_insert_with(|| url.to_owned());
+        if self.missing.hashes.insert(xxh3_64(url.as_bytes())) {
+            self.missing.urls.add(url);
+        }
         names::href(self.file, &self.layout.taken.free_path(&WantedPath::of(url, ""), url))
     }
 }

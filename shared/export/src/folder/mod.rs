@@ -10,33 +10,24 @@ use anyhow::{Context, Result, ensure};
 use quick_xml::escape::escape;
 use seine_model::row::Row;
 
-use self::contents::Contents;
+use self::contents::{Contents, Written};
 use self::layout::{Layout, MissingAssets, PathsFrom, Responses};
 pub(crate) use self::names::is_a_device;
 use crate::files::{Files, ZippedFiles};
+use crate::gaps::NothingToExport;
 use crate::selected_rows::SelectedRows;
 
 const MAX_LISTED_PAGES: usize = 1000;
 
-/// What a copy lacks.
-#[derive(Default)]
-pub struct FolderGaps {
-    /// Those that its files name, each counted once.
-    pub missing_assets: u64,
-    pub first_missing_asset: Option<String>,
-    pub cut_files: u64,
-    pub first_cut_file: Option<String>,
-}
-
 pub(crate) async fn write_zip(selected: &SelectedRows<'_>, out: &mut dyn Write) -> Result<u64> {
     let mut zip = ZippedFiles::new(out);
-    let (rows, _gaps) = write(selected, &mut zip).await?;
+    let rows = write(selected, &mut zip).await?;
     zip.finish()?;
     Ok(rows)
 }
 
-/// Also gives the number of rows.
-pub(crate) async fn write(selected: &SelectedRows<'_>, files: &mut dyn Files) -> Result<(u64, FolderGaps)> {
+/// Gives the number of rows.
+pub(crate) async fn write(selected: &SelectedRows<'_>, files: &mut dyn Files) -> Result<u64> {
     let job = selected.jobs.first().context("no job is named")?;
     let mut responses = Responses::default();
     let mut add_row = |row: Row| {
@@ -45,27 +36,23 @@ pub(crate) async fn write(selected: &SelectedRows<'_>, files: &mut dyn Files) ->
     };
     let rows = selected.read_responses(&mut add_row).await?;
     let layout = responses.into_layout(job.options.ignore_params.clone());
-    ensure!(!layout.files.is_empty(), "no row of this export has content: `seine status` says what the job has met");
+    ensure!(!layout.files.is_empty(), NothingToExport("content"));
 
     let mut contents = Contents::new(selected.archive, &job.id);
     let mut missing = MissingAssets::default();
-    let mut gaps = FolderGaps::default();
     for (path, record) in &layout.files {
         let paths = PathsFrom { layout: &layout, file: path, missing: &mut missing };
-        let is_whole = contents
-            .write(record, paths, files.create(path)?)
-            .await
-            .with_context(|| format!("cannot copy {}", record.url))?;
-        if !is_whole {
-            gaps.cut_files += 1;
-            gaps.first_cut_file.get_or_insert_with(|| path.clone());
+        let written = contents.write(record, paths, files.create(path)?).await;
+        if written.with_context(|| format!("cannot copy {}", record.url))? == Written::Start {
+            selected.gaps.borrow_mut().cut.add(&record.url);
         }
     }
     for (path, target) in &layout.redirect_pages {
         files.create(path)?.write_all(redirect_page(&names::href(path, target)).as_bytes())?;
     }
     files.create(&layout.start_page)?.write_all(start_page(&layout).as_bytes())?;
-    Ok((rows, FolderGaps { missing_assets: missing.hashes.len() as u64, first_missing_asset: missing.first, ..gaps }))
+    selected.gaps.borrow_mut().missing_assets = missing.urls;
+    Ok(rows)
 }
 
 /// An href of ours has no sign that HTML would need escaped.

@@ -8,6 +8,7 @@ use seine_model::job::{Counts, JobStatus};
 use seine_model::row::{Outcome, Row};
 
 use super::Flaw;
+use crate::gaps::SomeUrls;
 
 #[derive(Default)]
 pub(super) struct RowCheck {
@@ -15,26 +16,7 @@ pub(super) struct RowCheck {
     /// The kind and the URL of each row.
     keys: Sorter<()>,
     /// Rows that have a response, which no index has a record for.
-    unindexed: FlawedUrls,
-}
-
-/// URLs with the same flaw, which is reported once.
-#[derive(Default)]
-struct FlawedUrls {
-    number: u64,
-    first: Option<String>,
-}
-
-impl FlawedUrls {
-    fn add(&mut self, url: &str) {
-        self.number += 1;
-        self.first.get_or_insert_with(|| url.to_owned());
-    }
-
-    fn describe(&self) -> Option<String> {
-        let url = self.first.as_ref()?;
-        Some(if self.number == 1 { url.clone() } else { format!("{url} and {} more", self.number - 1) })
-    }
+    unindexed: SomeUrls,
 }
 
 impl RowCheck {
@@ -82,7 +64,7 @@ impl RowCheck {
     }
 
     pub(super) fn check_unique(self) -> Result<Option<Flaw>> {
-        let mut repeated = FlawedUrls::default();
+        let mut repeated = SomeUrls::default();
         let mut last_key = String::new();
         for sorted in self.keys.sorted()? {
             let (key, ()) = sorted?;

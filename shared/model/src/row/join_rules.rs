@@ -58,35 +58,15 @@ impl RedirectRevisits {
 
 /// The URLs that have a row in the later jobs of a chain, while its jobs are read from the newest to the oldest.
 #[derive(Default)]
-pub struct NewerRows {
-    later: HashSet<u128>,
-    current: HashSet<u128>,
-}
+pub struct NewerRows(HashSet<u128>);
 
 impl NewerRows {
-    /// Whether a later job has this URL as a page where this row has it as an asset, or the other way round. That is
-    /// what a patch crawl leaves, which is given the URLs of missing assets as its seeds.
-    pub fn has_as_other_kind(&self, url: &str, kind: Kind) -> bool {
-        match kind {
-            _ if self.later.is_empty() => false,
-            Kind::Page => self.later.contains(&url_key(url, Kind::Asset)),
-            Kind::Asset => self.later.contains(&url_key(url, Kind::Page)),
-            _ => false,
-        }
-    }
-
-    /// Call this after each job's rows.
-    pub fn end_job(&mut self) {
-        self.later.extend(std::mem::take(&mut self.current));
-    }
-
     /// Whether no later job has a row for this URL. The rows of the oldest job need not be kept in mind.
     pub fn is_newest(&mut self, url: &str, kind: Kind, is_in_oldest_job: bool) -> bool {
         if is_in_oldest_job {
-            return self.later.is_empty() || !self.later.contains(&url_key(url, kind));
+            return self.0.is_empty() || !self.0.contains(&url_key(url, kind));
         }
-        let key = url_key(url, kind);
-        !self.later.contains(&key) && self.current.insert(key)
+        self.0.insert(url_key(url, kind))
     }
 }
 

@@ -143,7 +143,9 @@ fn check_format(path: Option<&Path>, asked: Option<Format>) -> Result<Format> {
     let format = file_name.format(asked);
     let is_folder = path.is_some() && format.is_ok() && file_name.compression.is_none();
     if let Some(asked) = asked.filter(|asked| asked.has_many_files() && !is_folder) {
-        bail!(Usage(format!("--format {asked} is a folder with a file for each page: name it with -o FOLDER")));
+        bail!(Usage(format!(
+            "--format {asked} is a folder with a file for each page: name it with -o FOLDER, without an extension such as .zip"
+        )));
     }
     let format = format?.unwrap_or_default();
     if format == Format::Warc && file_name.compression == Some(Compression::Zstd) {
@@ -234,9 +236,9 @@ async fn to_copy(target: &CommandTarget, jobs: &[String], request: &Request, pat
     let folder_path = path.unwrap_or(Path::new("."));
     let mut folder = NewFolder::begin(folder_path).with_context(|| unwritable(path))?;
     let source = Source::find(target, jobs).await?;
-    let gaps = source.write_copy(request, &mut folder).await?;
+    let amount = source.write_copy(request, &mut folder).await?;
     let files = folder.keep().with_context(|| unwritable(path))?;
-    source.say_what_the_copy_lacks(&gaps);
+    source.say_what_is_missing(request, &amount);
     let start = folder_path.join("index.html");
     say(&format!(
         "Wrote {} to {}. Open {} in a browser.",

@@ -8,7 +8,7 @@ use indicatif::HumanBytes;
 use seine_archive::Archive;
 use seine_control::catalog::find_archived;
 use seine_control::status::Status;
-use seine_export::{Exported, Files, FolderGaps, Format};
+use seine_export::{Exported, Files, Format, Gaps, SomeUrls};
 use seine_model::job::{JobId, JobStatus};
 use seine_model::row::Row;
 
@@ -31,7 +31,7 @@ pub enum Place<'a> {
     Server(&'a Client),
 }
 
-/// How much was exported. A server does not say how many rows its file has.
+/// How much was exported. A server does not say how many rows its file has, or what that lacks.
 pub enum Amount {
     Rows(Exported),
     Bytes(u64),
@@ -96,17 +96,16 @@ impl<'a> Source<'a> {
         client.export(&self.job.id, format, &request.filter, &more, out).await
     }
 
-    /// A server does not say what its copy lacks.
-    pub async fn write_copy(&self, request: &Request, files: &mut dyn Files) -> Result<FolderGaps> {
+    pub async fn write_copy(&self, request: &Request, files: &mut dyn Files) -> Result<Amount> {
         match &self.place {
             Place::Archive(archive) => {
-                seine_export::export_folder(archive, &self.jobs(), &request.selection, files).await
+                Ok(Amount::Rows(seine_export::export_folder(archive, &self.jobs(), &request.selection, files).await?))
             }
             Place::Server(client) => {
                 let zipped = tempfile::tempfile().context("cannot write a temporary file: set TMPDIR")?;
-                self.download(client, request, Format::Folder, None, &zipped).await?;
+                let bytes = self.download(client, request, Format::Folder, None, &zipped).await?;
                 seine_export::unzip(zipped, files)?;
-                Ok(FolderGaps::default())
+                Ok(Amount::Bytes(bytes))
             }
         }
     }
@@ -140,39 +139,41 @@ impl<'a> Source<'a> {
         let mut lines = EachLine::new(&mut read_line);
         let sent = self.download(client, request, Format::Jsonl, None, &mut lines).await;
         lines.error.map_or(sent, Err)?;
-        Ok(Amount::Rows(Exported { rows, copies: 0 }))
+        Ok(Amount::Rows(Exported { rows, gaps: Gaps::default() }))
     }
 
-    pub fn say_what_is_unfinished(&self) {
-        for id in &self.unfinished {
-            say(&format!("Job {id} has not ended, so these are only the rows that are archived so far."));
+    fn say_gaps(&self, gaps: &Gaps) {
+        let describe = |urls: &SomeUrls, noun| {
+            Some(format!("{}, such as {}", words::count(urls.number, noun), urls.first.as_ref()?))
+        };
+        if gaps.copies > 0 {
+            let copies = words::count(gaps.copies, "duplicate");
+            say(&format!("Left out {copies}. `seine report near-duplicates` lists such pages."));
         }
-    }
-
-    pub fn say_what_the_copy_lacks(&self, gaps: &FolderGaps) {
-        self.say_what_is_unfinished();
-        if let Some(url) = &gaps.first_missing_asset {
+        if let Some(urls) = describe(&gaps.lost_content, "URL") {
+            say(&format!("An older job had content for {urls}, where the newest has none. The export has the newest."));
+        }
+        if let Some(files) = describe(&gaps.cut, "file") {
+            say(&format!("The export has only the start of {files}. `seine why URL` says why."));
+        }
+        if let Some(assets) = describe(&gaps.missing_assets, "asset") {
             let advice = if self.jobs().iter().any(|job| job.options.archival) {
                 "`seine why URL` says why."
             } else {
                 "`seine replay links --archival` fetches them, and `--merged` then exports them too."
             };
-            say(&format!("The copy lacks {}, such as {url}. {advice}", words::count(gaps.missing_assets, "asset")));
-        }
-        if let Some(path) = &gaps.first_cut_file {
-            say(&format!("The copy has only the start of {}, such as {path}.", words::count(gaps.cut_files, "file")));
+            say(&format!("The copy lacks {assets}. {advice}"));
         }
     }
 
     pub fn say_what_is_missing(&self, request: &Request, amount: &Amount) {
-        let id = &self.job.id;
-        self.say_what_is_unfinished();
-        if let Amount::Rows(Exported { copies: copies @ 1.., .. }) = amount {
-            say(&format!(
-                "Left out {}. `seine report near-duplicates` lists such pages.",
-                words::count(*copies, "duplicate")
-            ));
+        for id in &self.unfinished {
+            say(&format!("Job {id} has not ended, so these are only the rows that are archived so far."));
         }
+        if let Amount::Rows(exported) = amount {
+            self.say_gaps(&exported.gaps);
+        }
+        let id = &self.job.id;
         if request.filter.respect.is_some() && !self.job.options.extracts() {
             say(&format!(
                 "Job {id} was crawled without --extract, so it has not asked for TDMRep files, which may reserve more."
