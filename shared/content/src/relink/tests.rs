@@ -80,3 +80,39 @@ fn an_svg_file_stays_xml() {
     let expected = svg.replace("'/i'", "\"copy/i\"").replace("(/f)", "(\"copy/f\")");
     assert_eq!(changed(svg.as_bytes(), Syntax::Xml, "image/svg+xml"), expected.as_bytes());
 }
+
+/// A second pass finds only paths within the copy, so the first has changed every URL that either can see.
+#[test]
+fn any_mixture_of_markup_is_changed_without_a_panic_and_whole() {
+    struct Counting(usize);
+    impl LocalPaths for Counting {
+        fn find(&mut self, url: &str) -> Option<String> {
+            self.0 += usize::from(url.starts_with("https://example.com/old"));
+            Some("new".to_owned())
+        }
+
+        fn missing(&mut self, _url: &str) -> String {
+            unreachable!()
+        }
+    }
+    let pieces: Vec<&str> =
+        "<a href=|<img srcset=|<p style=|<style>|</style>|<script>|</script>|<noscript>|<svg>|<![CDATA[|\
+        <iframe srcdoc=|>|'|\"|`|${|}|\\|/|/*|[| |é|,|url(|)|@import |import |import(|/old|/old|&amp;|\n"
+            .split('|')
+            .collect();
+    let url = "https://example.com/".parse().unwrap();
+    let mut random = fastrand::Rng::with_seed(19);
+    let mut found = 0;
+    for _ in 0..20_000 {
+        let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        for syntax in [Syntax::Html, Syntax::Css, Syntax::Script] {
+            let mut first = Counting(0);
+            let once = relink(text.as_bytes(), syntax, Some("text/html; charset=utf-8"), &url, &mut first);
+            let mut second = Counting(0);
+            relink(&once, syntax, None, &url, &mut second);
+            assert_eq!(second.0, 0, "{text:?} as {syntax:?} has become {:?}", String::from_utf8_lossy(&once));
+            found += first.0;
+        }
+    }
+    assert!(found > 100, "{found}");
+}
