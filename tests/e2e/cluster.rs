@@ -110,7 +110,7 @@ fn a_crawl_outlives_the_nats_node_that_leads_its_pages() {
 }
 
 /// Without TLS or a password. Gives the first node's URL.
-fn start_open_nats(seine: &Seine) -> (Vec<Process>, String) {
+pub fn start_open_nats(seine: &Seine) -> (Vec<Process>, String) {
     let [a, b, c, routes @ ..] = free_ports::<6>();
     let peers = routes.map(|port| format!("nats://127.0.0.1:{port}")).join(",");
     let mut nodes = Vec::new();

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use seine_testweb::HostileLoad;
 
 use crate::harness::{all_stages, ms};
-use crate::rig::{LEASE, REPLICAS, Rig, Setup};
+use crate::rig::{LEASE, REPLICAS, Rig};
 
 /// Each side of each commit that a running crawl makes.
 const CRASH_POINTS: [&str; 31] = [
@@ -107,9 +107,9 @@ impl Fault {
             }
             Self::Answer503(_) => rig.bucket.is_some(),
             Self::FillDisk(_) => rig.disk.is_some(),
-            Self::FillStream(_) => rig.setup == Setup::Cluster,
+            Self::FillStream(_) => rig.setup.is_cluster(),
             Self::NameServerDown(_) | Self::RouteDown(_) => rig.network.is_some(),
-            _ => !(self.loses_state() && rig.setup == Setup::Cluster),
+            _ => !(self.loses_state() && rig.setup.is_cluster()),
         }
     }
 }

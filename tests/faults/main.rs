@@ -56,6 +56,11 @@ fn a_short_run_loses_nothing() {
 }
 
 #[test]
+fn a_short_run_on_shards_loses_nothing() {
+    run(Setup::Shards, &mut Deck::new(2), 8);
+}
+
+#[test]
 fn faults_of_the_renderer_lose_nothing() {
     let faults = [Fault::KillBrowsers, Fault::Freeze("renderer", ms(4000)), Fault::Kill("renderer", 2, ms(500))];
     run_in_order(Setup::Folder, faults);
@@ -103,7 +108,8 @@ fn a_long_run_loses_nothing() {
         let rounds = number("FAULTS", 200).div_ceil(FAULTS_A_ROUND);
         let seed = number("FAULTS_SEED", 1);
         let mut deck = Deck::new(seed as u64);
-        let setups = [Setup::Folder, Setup::Bucket, Setup::Cluster].into_iter().cycle().skip(seed % 3);
+        let setups = [Setup::Folder, Setup::Bucket, Setup::Cluster, Setup::Shards, Setup::ShardedCluster];
+        let setups = setups.into_iter().cycle().skip(seed % setups.len());
         let figures = setups.take(rounds).map(|setup| run(setup, &mut deck, FAULTS_A_ROUND));
         println!("In all: {}", figures.fold(Figures::default(), Figures::plus));
     });

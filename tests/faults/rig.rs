@@ -26,6 +26,24 @@ pub enum Setup {
     Bucket,
     /// A folder, and three NATS servers that each hold every stream. No server loses state, so no job may need a repair.
     Cluster,
+    /// A folder, and one NATS server with three shards.
+    Shards,
+    /// As `Cluster`, with six shards.
+    ShardedCluster,
+}
+
+impl Setup {
+    pub fn is_cluster(self) -> bool {
+        matches!(self, Self::Cluster | Self::ShardedCluster)
+    }
+
+    fn shards(self) -> &'static str {
+        match self {
+            Self::Folder | Self::Bucket | Self::Cluster => "1",
+            Self::Shards => "3",
+            Self::ShardedCluster => "6",
+        }
+    }
 }
 
 pub struct Member {
@@ -65,8 +83,8 @@ impl Rig {
         let seine = Seine::new();
         let home = seine.path("");
         let nats = match setup {
-            Setup::Cluster => Vec::from(ServerSpec::nats_cluster(&home)),
-            Setup::Folder | Setup::Bucket => vec![ServerSpec::nats(&home)],
+            Setup::Cluster | Setup::ShardedCluster => Vec::from(ServerSpec::nats_cluster(&home)),
+            Setup::Folder | Setup::Bucket | Setup::Shards => vec![ServerSpec::nats(&home)],
         };
         let redis = ServerSpec::redis(&home);
         let mut relays = vec![("nats", Relay::to(nats[0].port)), ("redis", Relay::to(redis.port))];
@@ -75,6 +93,7 @@ impl Rig {
         let mut seine = seine
             .set("nats.url", &format!("nats://127.0.0.1:{}", relays[0].1.port))
             .set("nats.replicas", &nats.len().to_string())
+            .set("nats.shards", setup.shards())
             .set("redis.url", &format!("redis://127.0.0.1:{}", relays[1].1.port))
             .set("archive.url", folder.to_str().unwrap())
             .set("fetcher.allow_private", "true")

@@ -16,11 +16,20 @@ use crate::Bus;
 /// What acknowledging needs, so that the payload can be freed before that.
 #[derive(Clone)]
 pub struct AckHandle {
-    pub sequence: u64,
+    pub(crate) shard: u16,
+    pub(crate) sequence: u64,
     /// When the stream stored the message, in nanoseconds.
     pub(crate) stored_at: i128,
     pub(crate) reply: Subject,
     pub(crate) epoch: Arc<Epoch>,
+}
+
+/// The same for each delivery of a message, and different for a later message that gets its sequence number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MessageKey {
+    pub shard: u16,
+    pub sequence: u64,
+    stored_at: i128,
 }
 
 /// A time in which a puller had one connection, and its consumer did not go away.
@@ -31,9 +40,8 @@ pub(crate) struct Epoch {
 }
 
 impl AckHandle {
-    /// The same for each delivery of a message, and different for a later message that gets its sequence number.
-    pub fn message_key(&self) -> (u64, i128) {
-        (self.sequence, self.stored_at)
+    pub fn message_key(&self) -> MessageKey {
+        MessageKey { shard: self.shard, sequence: self.sequence, stored_at: self.stored_at }
     }
 }
 

@@ -25,6 +25,11 @@ impl Batching {
         Self { most, bytes, rest_ms: 4, longest_rest_ms: 40 }
     }
 
+    /// What one of so many shards may bring, so that all together bring about one batch.
+    pub(crate) fn share_among(self, shards: usize) -> Self {
+        Self { most: self.most.div_ceil(shards), bytes: self.bytes / shards, ..self }
+    }
+
     /// `None` after a batch so large that more is likely to wait.
     pub(crate) fn rest_after(&self, messages: usize, bytes: usize) -> Option<Duration> {
         let is_large = messages >= self.most || bytes >= self.bytes / 2;

@@ -9,10 +9,11 @@ use seine_model::job::JobId;
 use seine_model::message::wire;
 use serde::{Deserialize, Serialize};
 
+use crate::names::Shard;
 use crate::streams::is_not_found;
-use crate::{Bus, MAX_MESSAGE_BYTES, boxed, names};
+use crate::{Bus, MAX_MESSAGE_BYTES, boxed};
 
-const STREAM: &str = "checkpoints";
+const STREAM: Shard = Shard::first("checkpoints");
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Checkpoint {
@@ -22,6 +23,9 @@ pub struct Checkpoint {
     pub in_redis: u64,
     /// The jobs that were active then.
     pub jobs: Vec<JobId>,
+    /// How many shards there were then. It is 0 if the checkpoint is from before there were any.
+    #[serde(default)]
+    pub shards: u16,
 }
 
 /// Without any checkpoint, all its numbers are 0.
@@ -64,8 +68,12 @@ impl Bus {
     }
 
     /// Call this before a stream is made. If that one alone was lost, nothing else would tell the schedulers.
-    pub(crate) async fn void_checkpoint(&self) -> Result<()> {
-        match self.jetstream.get_stream(names::in_nats(STREAM)).await {
+    pub(crate) async fn void_checkpoint(&self, missing: Shard) -> Result<()> {
+        // A shard that is being added has lost nothing.
+        if missing.number > 0 && missing.number >= self.last_checkpoint().await?.checkpoint.shards {
+            return Ok(());
+        }
+        match self.jetstream.get_stream(STREAM.in_nats()).await {
             Ok(stream) => drop(stream.purge().await?),
             Err(error) if is_not_found(&error) => {}
             Err(error) => return Err(error.into()),
@@ -75,8 +83,8 @@ impl Bus {
 
     fn checkpoints_config(&self) -> stream::Config {
         stream::Config {
-            name: names::in_nats(STREAM),
-            subjects: vec![names::subject(STREAM, "*")],
+            name: STREAM.in_nats(),
+            subjects: vec![STREAM.subject("*")],
             max_messages_per_subject: 1,
             max_bytes: 2 * MAX_MESSAGE_BYTES as i64,
             num_replicas: self.settings.replicas,
@@ -86,5 +94,5 @@ impl Bus {
 }
 
 fn subject() -> String {
-    names::subject(STREAM, "last")
+    STREAM.subject("last")
 }

@@ -8,8 +8,9 @@ use async_nats::{ConnectOptions, Event, ServerAddr, jetstream};
 use percent_encoding::percent_decode_str;
 use seine_model::url::redact;
 use seine_telemetry::Activity;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
+use crate::shards::{MAX_SHARDS, shards_among};
 use crate::{Bus, NatsSettings, boxed, names};
 
 /// Earlier servers ignore consumer settings that we depend on.
@@ -38,15 +39,17 @@ impl Bus {
         ensure!(server.jetstream, "NATS at {shown} has JetStream turned off: start it with `nats-server -js`");
         ensure!(server.max_payload >= 1 << 20, "NATS at {shown} takes only small messages: set its max_payload to 1MB");
 
+        let all_shards = names::all_streams().into_iter().flat_map(|stream| shards_among(MAX_SHARDS, stream));
         let bus = Self {
             jetstream: jetstream::new(client.clone()),
             client,
             activity,
             streams_in_doubt,
             settings: Arc::new(settings.clone()),
-            publish_gates: Arc::new(names::all_streams().into_iter().map(|name| (name, Default::default())).collect()),
+            shard_count: watch::Sender::new(1),
+            publish_gates: Arc::new(all_shards.map(|shard| (shard, Default::default())).collect()),
         };
-        let needs = "room for nats.pages_size and nats.stream_size, and as many servers as nats.replicas";
+        let needs = "room for nats.pages_size and nats.stream_size in each of nats.shards, and as many servers as nats.replicas";
         let refusal = || format!("NATS at {shown} cannot hold Seine's streams (it needs {needs})");
         bus.create_streams().await.with_context(refusal)?;
         Ok(bus)
@@ -96,7 +99,7 @@ async fn open(urls: &str, settings: &NatsSettings, streams_in_doubt: Arc<Notify>
     connected.map_err(|error| anyhow!("{error}"))
 }
 
-fn is_at_least(version: &str, oldest: (i64, i64, i64)) -> bool {
+pub(crate) fn is_at_least(version: &str, oldest: (i64, i64, i64)) -> bool {
     let mut numbers = version.split(['.', '-']).map(|number| number.parse().unwrap_or(0));
     let mut next = || numbers.next().unwrap_or(0);
     (next(), next(), next()) >= oldest

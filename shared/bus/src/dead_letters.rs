@@ -9,9 +9,11 @@ use seine_model::failure::TransientError;
 use seine_model::job::JobId;
 use seine_model::topology;
 
+use crate::names::Shard;
 use crate::publish::{Outgoing, id_in};
 use crate::{Bus, Delivery, MAX_MESSAGE_BYTES, boxed, names};
 
+const DEAD: Shard = Shard::first(names::DEAD);
 const SUBJECT: &str = "Seine-Subject";
 const CAUSE: &str = "Seine-Cause";
 const MAX_CAUSE_CHARS: usize = 500;
@@ -47,21 +49,21 @@ impl Bus {
         let name = delivery.name();
         let headers = [(SUBJECT, delivery.subject.as_str()), (CAUSE, cause.as_str())];
         let letter = Outgoing { payload, id: Some(&name), headers: &headers };
-        self.store(names::DEAD, delivery.consumer.stage.name(), &letter).await
+        self.store(DEAD, delivery.consumer.stage.name(), &letter).await
     }
 
     #[boxed]
     pub async fn dead_letters(&self, job: &JobId) -> Result<Vec<DeadLetter>> {
-        let streams = topology::streams();
+        let shards = self.all_shards();
         let mut letters = Vec::new();
         let mut from = 1;
         while let Some(letter) = self.first_dead_letter(from).await? {
             from = letter.sequence + 1;
             let subject = header(&letter.headers, SUBJECT);
-            if let Some(stream) = streams.iter().find(|stream| names::subject(stream, job.as_str()) == subject) {
+            if let Some(shard) = shards.iter().find(|shard| shard.subject(job.as_str()) == subject) {
                 letters.push(DeadLetter {
                     name: id_in(&letter.headers).unwrap_or_default(),
-                    stream,
+                    stream: shard.stream,
                     cause: header(&letter.headers, CAUSE),
                     sequence: letter.sequence,
                     payload: letter.payload,
@@ -74,7 +76,7 @@ impl Bus {
     /// How many dead letters all jobs have together, and the oldest of them.
     #[boxed]
     pub async fn dead_letter_summaries(&self, most: usize) -> Result<(u64, Vec<DeadLetterSummary>)> {
-        let count = self.call(self.stream(names::DEAD).await?.get_info()).await?.state.messages;
+        let count = self.call(self.stream(DEAD).await?.get_info()).await?.state.messages;
         let mut oldest = Vec::new();
         let mut from = 1;
         while oldest.len() < most.min(count as usize)
@@ -92,21 +94,25 @@ impl Bus {
 
     /// Publishes the message again where it came from.
     pub async fn requeue(&self, job: &JobId, letter: &DeadLetter) -> Result<()> {
-        self.store(letter.stream, job.as_str(), &Outgoing { payload: letter.payload.clone(), ..Default::default() })
-            .await
+        self.store(
+            self.shard_for(letter.stream, None),
+            job.as_str(),
+            &Outgoing { payload: letter.payload.clone(), ..Default::default() },
+        )
+        .await
     }
 
     #[boxed]
     pub async fn discard(&self, letter: &DeadLetter) -> Result<()> {
-        self.call(self.stream(names::DEAD).await?.delete_message(letter.sequence)).await?;
+        self.call(self.stream(DEAD).await?.delete_message(letter.sequence)).await?;
         Ok(())
     }
 
     /// Removes all that the streams hold of an ended job: its pages in the replay window, and its dead letters.
     #[boxed]
     pub async fn purge(&self, job: &JobId) -> Result<()> {
-        for stream in topology::streams() {
-            let purging = self.stream(stream).await?.purge().filter(names::subject(stream, job.as_str()));
+        for shard in self.all_shards() {
+            let purging = self.stream(shard).await?.purge().filter(shard.subject(job.as_str()));
             self.call(purging.into_future()).await?;
         }
         for letter in self.dead_letters(job).await? {
@@ -115,9 +121,14 @@ impl Bus {
         Ok(())
     }
 
+    /// Of all streams that carry jobs' messages.
+    fn all_shards(&self) -> Vec<Shard> {
+        topology::streams().into_iter().flat_map(|stream| self.shards_of(stream)).collect()
+    }
+
     async fn first_dead_letter(&self, from_sequence: u64) -> Result<Option<StreamMessage>> {
-        let stream = self.stream(names::DEAD).await?;
-        let of_any_stage = names::subject(names::DEAD, "*");
+        let stream = self.stream(DEAD).await?;
+        let of_any_stage = DEAD.subject("*");
         match stream.get_first_raw_message_by_subject(&of_any_stage, from_sequence).await {
             Ok(letter) => Ok(Some(letter)),
             Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),

@@ -7,13 +7,15 @@ use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt};
 use seine_model::failure::TransientError;
 use seine_model::job::JobId;
 use seine_model::message::wire;
-use seine_model::topology::{self, Consumer, PAGES};
+use seine_model::topology::{self, PAGES, Stage};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::names::Shard;
 use crate::received::covers;
 use crate::signals::decoded;
 use crate::{Bus, Flush, boxed, names};
@@ -33,8 +35,9 @@ impl Bus {
     #[boxed]
     pub async fn drain_discovery(&self, job: &JobId) -> Result<()> {
         for consumer in topology::discovery_order() {
-            let through = self.last_sequence(consumer.stream).await?;
-            self.drain(consumer, job, through, None).await?;
+            let drain =
+                async |shard| self.drain(shard, consumer.stage, job, self.last_sequence(shard).await?, None).await;
+            try_join_all(self.shards_of(consumer.stream).map(drain)).await?;
         }
         Ok(())
     }
@@ -43,17 +46,22 @@ impl Bus {
     #[boxed]
     pub async fn flush_and_drain(&self, job: &JobId) -> Result<()> {
         for consumer in topology::flushed_consumers() {
-            let through = self.last_sequence(consumer.stream).await?;
-            let mut flush = Flush { pages_through: 0, rows_of: Some(job.clone()) };
-            if consumer.stream == PAGES.name {
-                if self.flush_own_segments(consumer, job, through).await? {
-                    continue;
-                }
-                flush = Flush { pages_through: through, rows_of: None };
-            }
-            self.drain(consumer, job, through, Some(&flush)).await?;
+            let shards = self.shards_of(consumer.stream);
+            try_join_all(shards.map(|shard| self.flush_and_drain_shard(shard, consumer.stage, job))).await?;
         }
         Ok(())
+    }
+
+    async fn flush_and_drain_shard(&self, shard: Shard, stage: Stage, job: &JobId) -> Result<()> {
+        let through = self.last_sequence(shard).await?;
+        let mut flush = Flush::rows_of(job);
+        if shard.stream == PAGES.name {
+            if self.flush_own_segments(shard, stage, job, through).await? {
+                return Ok(());
+            }
+            flush = Flush::pages_through(shard.number, through);
+        }
+        self.drain(shard, stage, job, through, Some(&flush)).await
     }
 
     /// Has the archivers store what they hold of the job, even if NATS has lost those messages. No stream can tell
@@ -62,21 +70,21 @@ impl Bus {
     pub async fn flush_lost_messages(&self, job: &JobId) {
         // An archiver may still be connecting again, and miss the first.
         for _ in 0..LOST_MESSAGE_FLUSHES {
-            self.flush(&Flush { pages_through: u64::MAX, rows_of: Some(job.clone()) }).await;
+            self.flush(&Flush::all_of(job)).await;
             sleep(LONGEST_PAUSE).await;
         }
     }
 
     /// Asks for this job's segments alone. Says whether its pages up to `through` are known to be stored.
-    async fn flush_own_segments(&self, consumer: Consumer, job: &JobId, through: u64) -> Result<bool> {
-        let flush = wire::encode(&Flush { pages_through: through, rows_of: Some(job.clone()) })?;
+    async fn flush_own_segments(&self, shard: Shard, stage: Stage, job: &JobId, through: u64) -> Result<bool> {
+        let flush = wire::encode(&Flush { rows_of: Some(job.clone()), ..Flush::pages_through(shard.number, through) })?;
         let inbox = self.client.new_inbox();
         let mut confirmations = decoded::<Vec<Range<u64>>>(self.call(self.client.subscribe(inbox.clone())).await?);
         let mut deadline = Instant::now() + CONFIRMATION_TIMEOUT;
         let mut pause = FIRST_PAUSE;
         let mut confirmed = Vec::new();
         loop {
-            let info = self.consumer_info(consumer).await?;
+            let info = self.consumer_info(shard, stage).await?;
             if covers(&mut confirmed, info.ack_floor.stream_sequence, through) {
                 return Ok(true);
             }
@@ -98,17 +106,24 @@ impl Bus {
     }
 
     /// A flush is repeated while we wait, since a replica may take a message after it has heard the last one.
-    async fn drain(&self, consumer: Consumer, job: &JobId, mut through: u64, flush: Option<&Flush>) -> Result<()> {
+    async fn drain(
+        &self,
+        shard: Shard,
+        stage: Stage,
+        job: &JobId,
+        mut through: u64,
+        flush: Option<&Flush>,
+    ) -> Result<()> {
         let mut pause = FIRST_PAUSE;
         let mut busy_at = Instant::now();
         loop {
-            let info = self.consumer_info(consumer).await?;
+            let info = self.consumer_info(shard, stage).await?;
             if info.num_pending > 0 || info.num_ack_pending > 0 {
                 busy_at = Instant::now();
             }
             // Other jobs' messages can hold the floor down, so it is enough that the stream has none of this job.
             if info.ack_floor.stream_sequence >= through
-                || self.has_none_of(job, consumer.stream, through).await?
+                || self.has_none_of(job, shard, through).await?
                 || busy_at.elapsed() > IDLE_TIMEOUT
             {
                 return Ok(());
@@ -119,23 +134,23 @@ impl Bus {
             sleep(pause).await;
             // If NATS has lost messages meanwhile, the stream may never reach that sequence again.
             if pause == LONGEST_PAUSE {
-                through = through.min(self.last_sequence(consumer.stream).await?);
+                through = through.min(self.last_sequence(shard).await?);
             }
             pause = (pause * 3 / 2).min(LONGEST_PAUSE);
         }
     }
 
-    async fn last_sequence(&self, stream: &str) -> Result<u64> {
-        Ok(self.call(self.stream(stream).await?.get_info()).await?.state.last_sequence)
+    async fn last_sequence(&self, shard: Shard) -> Result<u64> {
+        Ok(self.call(self.stream(shard).await?.get_info()).await?.state.last_sequence)
     }
 
     /// Fails if the stream has gone back to before the sequence `through`.
-    pub(crate) async fn has_none_of(&self, job: &JobId, name: &str, through: u64) -> Result<bool> {
-        let stream = self.stream(name).await?;
-        let mut subjects = self.call(stream.info_with_subjects(names::subject(name, job.as_str()))).await?;
+    pub(crate) async fn has_none_of(&self, job: &JobId, shard: Shard, through: u64) -> Result<bool> {
+        let stream = self.stream(shard).await?;
+        let mut subjects = self.call(stream.info_with_subjects(shard.subject(job.as_str()))).await?;
         if subjects.info.state.last_sequence < through {
             // That sequence may never come again, so the wait must start over.
-            return Err(TransientError::mark(anyhow!("NATS has lost the latest messages on `{name}`")));
+            return Err(TransientError::mark(anyhow!("NATS has lost the latest messages on `{}`", shard.stream)));
         }
         Ok(self.call(subjects.try_next()).await?.is_none())
     }

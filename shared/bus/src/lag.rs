@@ -6,6 +6,7 @@ use futures_util::future::try_join_all;
 use seine_model::topology::{self, Backpressure, Consumer, Stage};
 use serde::Serialize;
 
+use crate::names::Shard;
 use crate::{Bus, boxed};
 
 #[derive(Clone, Debug, Serialize)]
@@ -50,19 +51,20 @@ impl Bus {
         try_join_all(topology::consumers().into_iter().map(|consumer| self.lag(consumer))).await
     }
 
+    /// Over all shards.
     #[boxed]
     pub async fn lag(&self, consumer: Consumer) -> Result<Lag> {
-        let info = self.consumer_info(consumer).await?;
-        Ok(Lag {
-            stage: consumer.stage,
-            subject: consumer.stream,
-            waiting: info.num_pending,
-            working: info.num_ack_pending as u64,
-            delivered: info.delivered.consumer_sequence,
-        })
+        let mut lag = Lag { stage: consumer.stage, subject: consumer.stream, waiting: 0, working: 0, delivered: 0 };
+        let shards = self.shards_of(consumer.stream);
+        for info in try_join_all(shards.map(|shard| self.consumer_info(shard, consumer.stage))).await? {
+            lag.waiting += info.num_pending;
+            lag.working += info.num_ack_pending as u64;
+            lag.delivered += info.delivered.consumer_sequence;
+        }
+        Ok(lag)
     }
 
-    pub(crate) async fn consumer_info(&self, consumer: Consumer) -> Result<consumer::Info> {
-        self.call(self.stream(consumer.stream).await?.consumer_info(consumer.stage.name())).await
+    pub(crate) async fn consumer_info(&self, shard: Shard, stage: Stage) -> Result<consumer::Info> {
+        self.call(self.stream(shard).await?.consumer_info(stage.name())).await
     }
 }

@@ -13,6 +13,7 @@ mod connect;
 mod dead_letters;
 mod drain;
 mod lag;
+mod leaders;
 mod names;
 mod publish;
 mod puller;
@@ -20,6 +21,8 @@ mod received;
 mod replay_window;
 mod replicas;
 mod settings;
+mod shard_puller;
+mod shards;
 mod signals;
 mod streams;
 
@@ -30,23 +33,27 @@ use anyhow::Result;
 use async_nats::jetstream;
 use seine_model::failure::TransientError;
 use seine_telemetry::{Activity, Dependency};
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, watch};
 
 // An async function is compiled again in every crate that polls it, and with it all that it awaits. This attribute boxes
 // its future, so that it is compiled once, here.
 use async_recursion::async_recursion as boxed;
 
-pub use acks::AckHandle;
+use crate::names::Shard;
+
+pub use acks::{AckHandle, MessageKey};
 pub use batching::Batching;
 pub use checkpoints::{Checkpoint, StoredCheckpoint};
 pub use dead_letters::{DeadLetter, DeadLetterSummary};
 pub use lag::{BackpressureLimits, Lag};
 pub use publish::MAX_MESSAGE_BYTES;
-pub use puller::{Delivery, Puller};
+pub use puller::Puller;
 pub use received::Received;
-pub use replay_window::PagesUsage;
+pub use replay_window::FullShard;
 pub use replicas::Replica;
 pub use settings::NatsSettings;
+pub use shard_puller::Delivery;
+pub use shards::MAX_SHARDS;
 pub use signals::{Flush, FlushRequest, OutageNotice};
 
 #[derive(Clone)]
@@ -55,8 +62,9 @@ pub struct Bus {
     jetstream: jetstream::Context,
     settings: Arc<NatsSettings>,
     activity: Activity,
-    /// One for each stream. While a stream is full, one publisher holds its gate and keeps trying, and the others wait.
-    publish_gates: Arc<HashMap<&'static str, Mutex<()>>>,
+    shard_count: watch::Sender<u16>,
+    /// One for each shard. While a shard is full, one publisher holds its gate and keeps trying, and the others wait.
+    publish_gates: Arc<HashMap<Shard, Mutex<()>>>,
     /// Told of each lost connection and each failed call, after which a stream or a consumer may be missing.
     streams_in_doubt: Arc<Notify>,
 }
@@ -80,7 +88,7 @@ impl Bus {
     }
 
     /// A handle, which takes no call to make.
-    async fn stream(&self, stream: &str) -> Result<jetstream::stream::Stream<()>> {
-        Ok(self.jetstream.get_stream_no_info(names::in_nats(stream)).await?)
+    async fn stream(&self, shard: Shard) -> Result<jetstream::stream::Stream<()>> {
+        Ok(self.jetstream.get_stream_no_info(shard.in_nats()).await?)
     }
 }

@@ -13,6 +13,7 @@ pub(crate) const FOLLOW: &str = "seine.signal.follow";
 pub(crate) const PING: &str = "seine.signal.roll_call";
 pub(crate) const PONG: &str = "seine.signal.present";
 pub(crate) const OUTAGE: &str = "seine.signal.trouble";
+pub(crate) const NEW_SHARDS: &str = "seine.signal.shards";
 
 /// The topology's streams, and that of dead letters.
 pub(crate) fn all_streams() -> Vec<&'static str> {
@@ -21,12 +22,27 @@ pub(crate) fn all_streams() -> Vec<&'static str> {
     streams
 }
 
-pub(crate) fn in_nats(stream: &str) -> String {
-    format!("SEINE_{}", stream.to_ascii_uppercase())
+/// One stream in NATS. The first shard has the names that a stream without shards has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Shard {
+    pub stream: &'static str,
+    pub number: u16,
 }
 
-pub(crate) fn subject(stream: &str, last: &str) -> String {
-    format!("seine.{stream}.{last}")
+impl Shard {
+    pub(crate) const fn first(stream: &'static str) -> Self {
+        Self { stream, number: 0 }
+    }
+
+    pub(crate) fn in_nats(self) -> String {
+        let name = self.stream.to_ascii_uppercase();
+        if self.number == 0 { format!("SEINE_{name}") } else { format!("SEINE_{name}_{}", self.number) }
+    }
+
+    pub(crate) fn subject(self, last: &str) -> String {
+        let Self { stream, number } = self;
+        if number == 0 { format!("seine.{stream}.{last}") } else { format!("seine.{stream}.{number}.{last}") }
+    }
 }
 
 pub(crate) fn job_of(subject: &str) -> Option<JobId> {

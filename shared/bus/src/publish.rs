@@ -18,7 +18,8 @@ use seine_model::topology::Stream;
 use seine_telemetry::Dependency;
 use serde::Serialize;
 
-use crate::{Bus, boxed, names};
+use crate::names::Shard;
+use crate::{Bus, boxed};
 
 /// NATS's default limit, less room for the headers of a dead letter.
 pub const MAX_MESSAGE_BYTES: usize = (1 << 20) - 8192;
@@ -69,7 +70,12 @@ impl Bus {
         if payload.len() > MAX_MESSAGE_BYTES {
             return Err(too_large(stream.name, payload.len()));
         }
-        self.store(stream.name, job.as_str(), &Outgoing { payload, id: Some(id), headers: &[] }).await
+        self.store(
+            self.shard_for(stream.name, Some(id)),
+            job.as_str(),
+            &Outgoing { payload, id: Some(id), headers: &[] },
+        )
+        .await
     }
 
     /// Publishes `items` in as few messages as they fit in. The reader must not mind getting one twice.
@@ -86,11 +92,13 @@ impl Bus {
             return Ok(());
         }
         let mut result = Ok(());
+        // In one shard, the messages keep the items' order.
+        let shard = self.shard_for(stream.name, None);
         let mut unsent = vec![items];
         while let Some(run) = unsent.pop() {
             let payload = wire::encode(&wrap(job.clone(), run.to_vec()))?;
             if payload.len() <= MAX_MESSAGE_BYTES {
-                self.store(stream.name, job.as_str(), &Outgoing { payload, ..Default::default() }).await?;
+                self.store(shard, job.as_str(), &Outgoing { payload, ..Default::default() }).await?;
             } else if run.len() > 1 {
                 let (first, second) = run.split_at(run.len() / 2);
                 unsent.extend([second, first]);
@@ -103,9 +111,10 @@ impl Bus {
 
     /// Waits for as long as the stream is full. `last` ends the subject.
     #[boxed]
-    pub(crate) async fn store<'a>(&self, stream: &'static str, last: &str, message: &Outgoing<'a>) -> Result<()> {
-        let gate = self.publish_gates.get(stream).with_context(|| format!("no stage reads the stream `{stream}`"))?;
-        let subject = names::subject(stream, last);
+    pub(crate) async fn store<'a>(&self, shard: Shard, last: &str, message: &Outgoing<'a>) -> Result<()> {
+        let gate =
+            self.publish_gates.get(&shard).with_context(|| format!("no stage reads the stream `{}`", shard.stream))?;
+        let subject = shard.subject(last);
         let storing = async {
             // If another publisher has found the stream full, this waits until that one has got through.
             drop(gate.lock().await);

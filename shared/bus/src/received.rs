@@ -3,6 +3,7 @@
 //! NATS only says up to which sequence a consumer has acknowledged everything, and one open segment holds that down for
 //! all jobs. So archivers answer a flush with what they have received, once they have stored the job's share of it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,8 +13,12 @@ use crate::{AckHandle, Bus, FlushRequest};
 /// The oldest ranges are forgotten. By then they are mostly below what the consumer has acknowledged.
 const MAX_RANGES: usize = 8192;
 
+/// By the number of each shard.
 #[derive(Default)]
-pub struct Received {
+pub struct Received(HashMap<u16, ReceivedInShard>);
+
+#[derive(Default)]
+struct ReceivedInShard {
     /// Sequences from an earlier epoch may stand for other messages by now.
     epoch: Option<Arc<Epoch>>,
     ranges: Vec<Range<u64>>,
@@ -21,6 +26,12 @@ pub struct Received {
 
 impl Received {
     pub fn add(&mut self, ack: &AckHandle) {
+        self.0.entry(ack.shard).or_default().add(ack);
+    }
+}
+
+impl ReceivedInShard {
+    fn add(&mut self, ack: &AckHandle) {
         if !self.epoch.as_ref().is_some_and(|epoch| Arc::ptr_eq(epoch, &ack.epoch)) {
             self.epoch = Some(ack.epoch.clone());
             self.ranges.clear();
@@ -39,6 +50,7 @@ impl Bus {
     /// Says that of the `received` messages, all that the flush asks for are stored.
     pub async fn confirm_flush(&self, request: &FlushRequest, received: &Received) {
         if let Some(reply) = &request.reply
+            && let Some(received) = received.0.get(&request.flush.shard.unwrap_or(0))
             && received.epoch.as_ref().is_some_and(|epoch| self.is_current(epoch))
         {
             self.signal(reply.clone(), &received.ranges).await;

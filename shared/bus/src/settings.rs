@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 pub struct NatsSettings {
     pub url: Option<String>,
     pub replicas: usize,
+    pub shards: u16,
     pub credentials_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
     pub cert_file: Option<PathBuf>,
@@ -35,6 +36,7 @@ impl Default for NatsSettings {
         Self {
             url: None,
             replicas: 1,
+            shards: 1,
             credentials_file: None,
             ca_file: None,
             cert_file: None,

@@ -13,7 +13,7 @@ use seine_model::topology::Stage;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bus, boxed, names};
+use crate::{Bus, MessageKey, boxed, names};
 
 /// Asks every archiver to write out what it holds.
 #[derive(Debug, Serialize, Deserialize)]
@@ -22,6 +22,31 @@ pub struct Flush {
     pub pages_through: u64,
     /// The rows of this job. If it is set, the segments of other jobs stay open.
     pub rows_of: Option<JobId>,
+    /// The one whose sequence `pages_through` is. Without it, that holds in each.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<u16>,
+}
+
+impl Flush {
+    /// For all that the archivers hold of a job.
+    pub fn all_of(job: &JobId) -> Self {
+        Self { pages_through: u64::MAX, rows_of: Some(job.clone()), shard: None }
+    }
+
+    pub fn rows_of(job: &JobId) -> Self {
+        Self { pages_through: 0, ..Self::all_of(job) }
+    }
+
+    /// For the segments of all jobs that hold a page at or below this sequence.
+    pub fn pages_through(shard: u16, sequence: u64) -> Self {
+        Self { pages_through: sequence, rows_of: None, shard: Some(shard) }
+    }
+
+    pub fn asks_for_page(&self, job: &JobId, page: MessageKey) -> bool {
+        page.sequence <= self.pages_through
+            && self.shard.is_none_or(|shard| shard == page.shard)
+            && self.rows_of.as_ref().is_none_or(|wanted| wanted == job)
+    }
 }
 
 /// A flush as an archiver gets it.
@@ -78,7 +103,7 @@ impl Bus {
     /// short for a few seconds.
     pub async fn announce_follower(&self, job: &JobId) {
         self.signal(names::FOLLOW, job).await;
-        self.flush(&Flush { pages_through: u64::MAX, rows_of: Some(job.clone()) }).await;
+        self.flush(&Flush::all_of(job)).await;
     }
 
     #[boxed]

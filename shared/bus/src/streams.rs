@@ -6,12 +6,13 @@ use anyhow::Result;
 use async_nats::jetstream::consumer::{AckPolicy, pull};
 use async_nats::jetstream::context::{ConsumerInfoErrorKind, GetStreamError, GetStreamErrorKind};
 use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy};
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use seine_model::failure::TransientError;
 use seine_model::topology::{self, Consumer, PAGES, SEEDS};
 use tokio::time::{Instant, sleep};
 
-use crate::{Bus, boxed, names};
+use crate::names::{self, Shard};
+use crate::{Bus, boxed};
 
 /// Unacknowledged messages on one consumer. Archivers hold the most: whole segments.
 const MAX_ACK_PENDING: i64 = 200_000;
@@ -25,8 +26,8 @@ impl Bus {
         let started = Instant::now();
         let is_cluster = self.client.server_info().cluster.is_some();
         loop {
-            match try_join_all(names::all_streams().into_iter().map(|name| self.create_missing(name))).await {
-                Ok(_) => return Ok(()),
+            match self.create_all_missing().await.1 {
+                Ok(()) => return Ok(()),
                 Err(_) if is_cluster && started.elapsed() < ELECTION_TIMEOUT => sleep(ELECTION_PAUSE).await,
                 Err(error) => return Err(error),
             }
@@ -41,32 +42,48 @@ impl Bus {
     /// Makes again what NATS has lost, and names it. Also gives an error, if not all could be checked or made.
     #[boxed]
     pub async fn restore_streams(&self) -> (Vec<String>, Result<()>) {
+        let (made, result) = self.create_all_missing().await;
+        (made, result.map_err(|error| TransientError::mark(error).context("cannot check the streams in NATS")))
+    }
+
+    /// Shards are made in their order, since they are counted up to the first that is missing.
+    async fn create_all_missing(&self) -> (Vec<String>, Result<()>) {
+        let (count, mut result) = match self.count_shards().await {
+            Ok(count) => (count, Ok(())),
+            Err(error) => (self.shard_count(), Err(error)),
+        };
         let mut made = Vec::new();
-        let mut result = Ok(());
-        for outcome in join_all(names::all_streams().into_iter().map(|name| self.create_missing(name))).await {
-            match outcome {
-                Ok(names) => made.extend(names),
-                Err(error) => result = Err(TransientError::mark(error).context("cannot check the streams in NATS")),
+        for number in 0..count {
+            let streams = names::all_streams().into_iter().filter(|stream| number == 0 || topology::is_sharded(stream));
+            for outcome in join_all(streams.map(|stream| self.create_missing(Shard { stream, number }))).await {
+                match outcome {
+                    Ok(names) => made.extend(names),
+                    Err(error) => result = Err(error),
+                }
+            }
+            if result.is_err() {
+                return (made, result);
             }
         }
+        self.use_shards(count).await;
         (made, result)
     }
 
     /// Names what it has made: the stream, or else those of its consumers that were missing.
-    async fn create_missing(&self, name: &str) -> Result<Vec<String>> {
-        let stream = self.stream(name).await?;
+    async fn create_missing(&self, shard: Shard) -> Result<Vec<String>> {
+        let stream = self.stream(shard).await?;
         let mut made = Vec::new();
-        let is_new = match self.jetstream.get_stream(names::in_nats(name)).await {
+        let is_new = match self.jetstream.get_stream(shard.in_nats()).await {
             Ok(_) => false,
             Err(error) if is_not_found(&error) => true,
             Err(error) => return Err(error.into()),
         };
         if is_new {
-            self.void_checkpoint().await?;
-            self.jetstream.create_stream(self.stream_config(name)).await?;
-            made.push(names::in_nats(name));
+            self.void_checkpoint(shard).await?;
+            self.jetstream.create_stream(self.stream_config(shard)).await?;
+            made.push(shard.in_nats());
         }
-        for consumer in consumers_of(name) {
+        for consumer in consumers_of(shard.stream) {
             match stream.consumer_info(consumer.stage.name()).await {
                 Ok(_) => continue,
                 Err(error) if error.kind() == ConsumerInfoErrorKind::NotFound => {}
@@ -74,7 +91,7 @@ impl Bus {
             }
             stream.create_consumer(self.consumer_config(consumer)).await?;
             if !is_new {
-                made.push(format!("the consumer `{}` of {}", consumer.stage, names::in_nats(name)));
+                made.push(format!("the consumer `{}` of {}", consumer.stage, shard.in_nats()));
             }
         }
         Ok(made)
@@ -84,16 +101,16 @@ impl Bus {
     /// other settings cannot shrink a stream.
     #[boxed]
     pub async fn apply_settings(&self) -> Result<()> {
-        for name in names::all_streams() {
-            let stream::Config { max_bytes, num_replicas, .. } = self.stream_config(name);
-            let stream = self.stream(name).await?;
+        for shard in names::all_streams().into_iter().flat_map(|stream| self.shards_of(stream)) {
+            let stream::Config { max_bytes, num_replicas, .. } = self.stream_config(shard);
+            let stream = self.stream(shard).await?;
             let present = self.call(stream.get_info()).await?.config;
             if present.max_bytes != max_bytes || present.num_replicas != num_replicas {
                 self.call(self.jetstream.update_stream(stream::Config { max_bytes, num_replicas, ..present })).await?;
             }
-            for consumer in consumers_of(name) {
+            for consumer in consumers_of(shard.stream) {
                 let wanted = self.consumer_config(consumer);
-                let present = self.consumer_info(consumer).await?.config;
+                let present = self.consumer_info(shard, consumer.stage).await?.config;
                 if present.ack_wait != wanted.ack_wait || present.max_ack_pending != wanted.max_ack_pending {
                     self.call(stream.create_consumer(wanted)).await?;
                 }
@@ -102,12 +119,13 @@ impl Bus {
         Ok(())
     }
 
-    fn stream_config(&self, name: &str) -> stream::Config {
+    fn stream_config(&self, shard: Shard) -> stream::Config {
+        let name = shard.stream;
         let size = if name == PAGES.name { self.settings.pages_size } else { self.settings.stream_size };
         let keeps_acknowledged = name == PAGES.name || name == names::DEAD;
         stream::Config {
-            name: names::in_nats(name),
-            subjects: vec![names::subject(name, "*")],
+            name: shard.in_nats(),
+            subjects: vec![shard.subject("*")],
             retention: if keeps_acknowledged { RetentionPolicy::Limits } else { RetentionPolicy::WorkQueue },
             // Discarding the old would silently lose messages that nobody has processed.
             discard: DiscardPolicy::New,

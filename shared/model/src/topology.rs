@@ -12,13 +12,13 @@ use utoipa::ToSchema;
 use crate::message::{BrowserTask, Links, Page, Records, Replay, Visit, VisitReport};
 
 pub const SEEDS: Stream<Links> = Stream::new("seeds", 1);
-pub const LINKS: Stream<Links> = Stream::new("links", 2);
-pub const VISITS: Stream<Visit> = Stream::new("visits", 3);
-pub const FETCH: Stream<Visit> = Stream::new("fetch", 4);
-pub const OUTCOMES: Stream<VisitReport> = Stream::new("outcomes", 5);
-pub const PAGES: Stream<Page> = Stream::new("pages", 6);
+pub const LINKS: Stream<Links> = Stream::sharded("links", 2);
+pub const VISITS: Stream<Visit> = Stream::sharded("visits", 3);
+pub const FETCH: Stream<Visit> = Stream::sharded("fetch", 4);
+pub const OUTCOMES: Stream<VisitReport> = Stream::sharded("outcomes", 5);
+pub const PAGES: Stream<Page> = Stream::sharded("pages", 6);
 pub const REPLAY: Stream<Replay> = Stream::new("replay", 7);
-pub const RECORDS: Stream<Records> = Stream::new("records", 8);
+pub const RECORDS: Stream<Records> = Stream::sharded("records", 8);
 pub const RENDER: Stream<BrowserTask> = Stream::new("render", 9);
 pub const DOMS: Stream<Page> = Stream::new("doms", 10);
 
@@ -134,6 +134,7 @@ pub struct StageRow {
 pub struct Input {
     stream: &'static str,
     stream_position: u8,
+    is_sharded: bool,
     drain: Drain,
     backpressure: Backpressure,
 }
@@ -193,16 +194,22 @@ pub struct Stream<M> {
     pub name: &'static str,
     /// Its place in lists such as that of `seine status`.
     position: u8,
+    /// Every page of every job adds to it, so `nats.shards` divides it.
+    is_sharded: bool,
     message: PhantomData<fn() -> M>,
 }
 
 impl<M> Stream<M> {
     const fn new(name: &'static str, position: u8) -> Self {
-        Self { name, position, message: PhantomData }
+        Self { name, position, is_sharded: false, message: PhantomData }
+    }
+
+    const fn sharded(name: &'static str, position: u8) -> Self {
+        Self { is_sharded: true, ..Self::new(name, position) }
     }
 
     const fn input(&self, drain: Drain, backpressure: Backpressure) -> Input {
-        Input { stream: self.name, stream_position: self.position, drain, backpressure }
+        Input { stream: self.name, stream_position: self.position, is_sharded: self.is_sharded, drain, backpressure }
     }
 
     pub const fn consumer(&self, stage: Stage) -> Consumer {
@@ -266,6 +273,11 @@ pub fn streams() -> Vec<&'static str> {
         }
     }
     names
+}
+
+/// Whether `nats.shards` divides the stream of this name.
+pub fn is_sharded(stream: &str) -> bool {
+    Stage::ALL.iter().flat_map(|stage| stage.row().inputs).any(|input| input.stream == stream && input.is_sharded)
 }
 
 /// The consumers whose messages can still admit a URL or make a part of a row, in the order of waiting for them.

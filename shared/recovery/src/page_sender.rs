@@ -87,7 +87,9 @@ impl PageSender<'_> {
         Box::pin(async move {
             let total = selection.0.len() as u64;
             self.progress.total.set(Some(total));
-            self.send_from_window(&mut selection).await?;
+            for shard in 0..self.recovery.bus.shard_count() {
+                self.send_from_window(shard, &mut selection).await?;
+            }
             let warcs = selection.0.len() as u64;
             self.send_from_warcs(selection).await?;
             retry_transient(|| self.recovery.drain(self.to)).await?;
@@ -95,8 +97,8 @@ impl PageSender<'_> {
         })
     }
 
-    async fn send_from_window(&self, selection: &mut SelectedPages) -> Result<()> {
-        let window = self.recovery.bus.open_window(self.from).await?;
+    async fn send_from_window(&self, shard: u16, selection: &mut SelectedPages) -> Result<()> {
+        let window = self.recovery.bus.open_window(shard, self.from).await?;
         while !selection.0.is_empty()
             && let Some(pages) = window.next_batch().await
         {

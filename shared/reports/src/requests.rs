@@ -32,6 +32,7 @@ fn request_in(part: Part) -> Option<Request> {
             total_ms: verdict.total_ms?,
             delay_ms: verdict.delay_ms,
             kind: verdict.lineage.kind,
+            ip: verdict.response.as_ref().and_then(|response| response.ip),
             status: verdict.response.map(|response| response.status),
             capture: verdict.capture,
             url: verdict.url,

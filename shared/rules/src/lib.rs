@@ -5,6 +5,7 @@
 
 pub mod actions;
 pub mod address_guard;
+pub mod address_pace;
 pub mod audits;
 pub mod bare_domains;
 pub mod blocklist;

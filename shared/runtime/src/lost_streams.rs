@@ -1,4 +1,4 @@
-//! Making the streams and consumers again when NATS has lost them under a running stage.
+//! Making the streams and consumers again when NATS has lost them under a running stage, and finding new shards.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -13,6 +13,13 @@ use crate::Context;
 const PAUSE_BETWEEN_CHECKS: Duration = Duration::from_secs(1);
 
 pub(crate) async fn restore(context: &Context) -> Infallible {
+    tokio::select! {
+        never = context.bus.listen_for_new_shards() => never,
+        never = check_when_in_doubt(context) => never,
+    }
+}
+
+async fn check_when_in_doubt(context: &Context) -> Infallible {
     loop {
         context.bus.until_streams_are_in_doubt().await;
         context.failures.attempt(None, "cannot make the streams again", || check(context)).await;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
+use seine_bus::MessageKey;
 use seine_model::job::JobId;
 
 /// Far below the consumer's limit on unacknowledged messages, which all replicas share.
@@ -18,8 +19,8 @@ pub struct Limits {
 pub struct OpenFile<B, A> {
     pub job: JobId,
     pub builder: B,
-    /// The handles of its messages, by their `message_key`, which starts with their sequence in the stream.
-    pub acks: BTreeMap<(u64, i128), A>,
+    /// The handles of its messages.
+    pub acks: BTreeMap<MessageKey, A>,
     pub bytes: u64,
     opened_at: Instant,
 }
@@ -30,8 +31,11 @@ pub struct OpenFiles<B, A> {
 }
 
 impl<B, A> OpenFile<B, A> {
-    pub fn first_sequence(&self) -> u64 {
-        self.acks.keys().next().map_or(0, |&(sequence, _)| sequence)
+    /// The earliest of its messages from each shard.
+    pub fn first_messages(&self) -> Vec<MessageKey> {
+        let mut keys: Vec<MessageKey> = self.acks.keys().copied().collect();
+        keys.dedup_by_key(|key| key.shard);
+        keys
     }
 }
 
@@ -53,9 +57,9 @@ impl<B, A> OpenFiles<B, A> {
         self.open.values().flat_map(|open| open.acks.values())
     }
 
-    /// Takes the files for which `wanted` holds, given their job and their first sequence.
-    pub fn take(&mut self, wanted: impl Fn(&JobId, u64) -> bool) -> Vec<OpenFile<B, A>> {
-        self.open.extract_if(|job, open| wanted(job, open.first_sequence())).map(|(_, open)| open).collect()
+    /// Takes the files for which `wanted` holds, given their job and their first messages.
+    pub fn take(&mut self, wanted: impl Fn(&JobId, &[MessageKey]) -> bool) -> Vec<OpenFile<B, A>> {
+        self.open.extract_if(|job, open| wanted(job, &open.first_messages())).map(|(_, open)| open).collect()
     }
 
     /// Takes the files that are full or old, and then the largest until the rest are within the limits.

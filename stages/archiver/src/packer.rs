@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use seine_archive::{Archive, FinishedFile};
-use seine_bus::{AckHandle, Batching, Bus, Delivery, Flush, FlushRequest, Received};
+use seine_bus::{AckHandle, Batching, Bus, Delivery, FlushRequest, MessageKey, Received};
 use seine_model::failure::PermanentError;
 use seine_model::job::JobId;
 use seine_model::topology::{PAGES, Stream};
@@ -41,10 +41,10 @@ struct Packer<'a, B> {
     received: Received,
     /// The keys of the messages that are in a file, until their batch has succeeded. After an error the loop hands
     /// them over again, and their file may be on its way by then.
-    appended: HashSet<(u64, i128)>,
+    appended: HashSet<MessageKey>,
     uploads: JoinSet<Result<(), PermanentError>>,
-    /// The job and the first sequence of each file that is being uploaded.
-    uploading: HashMap<task::Id, (JobId, u64)>,
+    /// The job and the first messages of each file that is being uploaded.
+    uploading: HashMap<task::Id, (JobId, Vec<MessageKey>)>,
     flushes: BoxStream<'static, FlushRequest>,
     age_checks: Interval,
 }
@@ -158,17 +158,17 @@ impl<B: FileBuilder> Packer<'_, B> {
     async fn flush(&mut self, request: &FlushRequest) -> Result<()> {
         // Any other stream is a work queue, which shows by itself what is left of a job, and so needs no confirmation.
         let is_of_pages = self.stream == PAGES.name;
-        let Flush { pages_through, rows_of } = &request.flush;
-        let is_wanted = |job: &JobId, first_sequence: u64| {
+        let flush = &request.flush;
+        let is_wanted = |job: &JobId, first_messages: &[MessageKey]| {
             if is_of_pages {
-                first_sequence <= *pages_through && rows_of.as_ref().is_none_or(|wanted| wanted == job)
+                first_messages.iter().any(|page| flush.asks_for_page(job, *page))
             } else {
-                rows_of.as_ref() == Some(job)
+                flush.rows_of.as_ref() == Some(job)
             }
         };
         let wanted = self.files.borrow_mut().take(is_wanted);
         self.upload(wanted)?;
-        let is_uploading = self.uploading.values().any(|(job, first_sequence)| is_wanted(job, *first_sequence));
+        let is_uploading = self.uploading.values().any(|(job, first_messages)| is_wanted(job, first_messages));
         if is_of_pages && !is_uploading {
             self.context.bus.confirm_flush(request, &self.received).await;
         }
@@ -204,7 +204,7 @@ impl<B: FileBuilder> Packer<'_, B> {
     /// An upload is tried until it succeeds, and its messages stay ours meanwhile.
     fn upload(&mut self, files: Vec<OpenFile<B, AckHandle>>) -> Result<()> {
         for file in files {
-            let first_sequence = file.first_sequence();
+            let first_messages = file.first_messages();
             let finished = file.builder.finish()?;
             let acks: Vec<AckHandle> = file.acks.into_values().collect();
             let archive = self.archive.clone();
@@ -221,7 +221,7 @@ impl<B: FileBuilder> Packer<'_, B> {
                 bus.ack(&acks).await;
                 Ok(())
             });
-            self.uploading.insert(upload.id(), (file.job, first_sequence));
+            self.uploading.insert(upload.id(), (file.job, first_messages));
         }
         Ok(())
     }

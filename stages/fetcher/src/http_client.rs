@@ -79,6 +79,13 @@ pub struct KeptClient<'a> {
 }
 
 impl KeptClient<'_> {
+    pub fn close(&mut self) {
+        self.lenient = None;
+        if let Some(pooled) = self.strict.take() {
+            pooled.close();
+        }
+    }
+
     /// Tells the pool whether the visit's connection is worth keeping, should it be full.
     pub fn set_wanted_soon(&mut self, is_wanted_soon: bool) {
         if let Some(pooled) = &mut self.strict {

@@ -7,6 +7,7 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod address_turns;
 mod body_budget;
 mod body_limits;
 mod body_reader;

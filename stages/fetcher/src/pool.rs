@@ -115,6 +115,17 @@ impl<C> OriginClient<C> {
 }
 
 impl<C> PooledClient<'_, C> {
+    /// Closes the origin's connections, unless it has another user.
+    pub fn close(mut self) {
+        let origin = std::mem::take(&mut self.origin);
+        let mut state = self.pool.state();
+        if state.origins.get(&origin).is_some_and(|shared| shared.users == 1) {
+            state.origins.remove(&origin);
+        } else {
+            state.release(origin);
+        }
+    }
+
     /// Says whether the origin's users share one connection, as they do over HTTP/2.
     pub fn set_multiplexed(&self, is_multiplexed: bool) {
         if let Some(shared) = self.pool.state().origins.get_mut(&self.origin) {

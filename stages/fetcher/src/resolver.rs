@@ -63,6 +63,19 @@ impl Resolver {
         Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))))
     }
 
+    /// The one by which the host is paced. It is the lowest, since name servers vary the order.
+    pub async fn address_for_pacing(&self, host: &str) -> Option<IpAddr> {
+        // With these two, no name is looked up here, and the operator may count on that.
+        if self.proxy_host.is_some() && self.guard.allow_private {
+            return None;
+        }
+        let addresses = match self.fixed_address {
+            Some(address) => vec![address],
+            None => self.names.addresses(host).await.ok()?,
+        };
+        self.guard.keep_allowed(addresses).ok()?.into_iter().min()
+    }
+
     /// The job has fetched this URL, so its name was found. Behind a proxy, that says nothing of our name server.
     pub fn note_fetched(&self, url: &str) {
         if self.proxy_host.is_none()

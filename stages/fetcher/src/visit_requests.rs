@@ -1,14 +1,19 @@
 //! The requests of one visit, each at the domain's pace and within the visit's lease.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use seine_model::job::Job;
 use seine_model::message::{Target, Visit};
 use seine_model::row::{Cause, FetchError, Reason, Request, Truncation};
-use seine_model::url::{CookieChanges, CookieJar, Kind};
+use seine_model::url::{self, CookieChanges, CookieJar, Kind};
+use seine_rules::address_pace::AddressPace;
 use seine_rules::link_checks;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::address_turns::{Answer, Turn, Wanted};
+use crate::overrides::Overrides;
 
 use crate::body_budget::BodyPermit;
 use crate::http_client::{Failure, KeptClient, Received};
@@ -20,6 +25,8 @@ use crate::visit_runner::VisitRunner;
 
 /// From this delay on, a connection is idle for longer than a visit lasts.
 const LONG_DELAY_MS: u64 = 5000;
+/// A name server that takes longer is mostly down, and the request would wait for it a second time.
+const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct VisitRequests<'a> {
     runner: &'a VisitRunner,
@@ -30,6 +37,12 @@ pub struct VisitRequests<'a> {
     /// When the domain may next be asked.
     pub next_start: Instant,
     pub cookies: VisitCookies<'a>,
+    /// If the address has turned the visit away, how long its domain is to wait.
+    pub address_wait: Duration,
+    /// The origin that was asked last, and the address by which it is paced.
+    paced_origin: Option<(String, Option<IpAddr>)>,
+    /// What looking that address up has taken, until a request has opened a connection to it.
+    lookup_time: Duration,
     /// Those that are no target's attempt.
     side_requests: Vec<Request>,
 }
@@ -75,6 +88,9 @@ impl<'a> VisitRequests<'a> {
             next_start: Instant::now(),
             cookies: VisitCookies::new(jar, job),
             side_requests: Vec::new(),
+            address_wait: Duration::ZERO,
+            paced_origin: None,
+            lookup_time: Duration::ZERO,
         }
     }
 
@@ -120,6 +136,9 @@ impl<'a> VisitRequests<'a> {
     pub async fn send(&mut self, target: &Target, verb: Verb<'_>) -> Option<Exchange<'a>> {
         let runner = self.runner;
         let mut permit = self.wait_for_turn().await?;
+        // The box keeps the future of a visit without a delay small.
+        let turn =
+            if self.visit.address_rate > 0 { Box::pin(self.wait_for_address(target)).await? } else { Turn::default() };
         let sent_cookies = self.cookies.header_for(target);
         let started_at = Timestamp::now();
         let started = Instant::now();
@@ -153,7 +172,13 @@ impl<'a> VisitRequests<'a> {
         // The delay runs from the end of the response, so the time that publishing takes is a part of it.
         self.next_start = Instant::now() + Duration::from_millis(self.visit.delay_ms);
         self.client.set_wanted_soon(self.visit.delay_ms < LONG_DELAY_MS);
-        if let Some(Ok(received)) = &result {
+        if turn.must_close {
+            self.client.close();
+        }
+        if let Some(Ok(received)) = &mut result {
+            if let Some(connection) = &mut received.connection {
+                connection.dns_ms += std::mem::take(&mut self.lookup_time).as_millis() as u32;
+            }
             runner.network.note_response(&target.url, received.ip);
             self.cookies.take_from_response(&target.url, &received.headers);
         }
@@ -171,6 +196,7 @@ impl<'a> VisitRequests<'a> {
             total_ms: exchange.total_ms,
             delay_ms: self.visit.delay_ms,
             status: exchange.received().map(|received| received.status),
+            ip: exchange.received().and_then(|received| received.ip),
             reason: exchange.result.as_ref().and_then(|result| result.as_ref().err()).map(Reason::from),
             is_probe: false,
         });
@@ -208,6 +234,45 @@ impl<'a> VisitRequests<'a> {
         if lease.allows_a_request() { Some(permit) } else { None }
     }
 
+    /// `None` if the visit must end, since its lease has, or since too many wait for the address.
+    async fn wait_for_address(&mut self, target: &Target) -> Option<Turn> {
+        let Self { runner, visit, lease, .. } = *self;
+        let address = self.address_of(target).await;
+        let Some((address, pace)) = address.and_then(|it| Some((it, AddressPace::of(it, visit.address_rate)?))) else {
+            return lease.allows_a_request().then(Turn::default);
+        };
+        let delay = Duration::from_millis(visit.delay_ms);
+        let wanted = Wanted { address, pace, domain: &visit.domain, origin: target.origin(), delay };
+        let answer = tokio::select! {
+            biased;
+            answer = runner.address_turns.wait(wanted) => answer,
+            () = lease.stopped() => return None,
+        };
+        match answer {
+            Ok(Answer::Go(turn)) => return lease.allows_a_request().then_some(turn),
+            Ok(Answer::ComeBackAfter(wait)) => self.address_wait = wait,
+            Err(error) => {
+                runner.report_failure(visit, &format!("cannot take a turn at {address}"), &error).await;
+                self.address_wait = runner.visit_time;
+            }
+        }
+        None
+    }
+
+    /// Without one, the request goes ahead and finds out for itself what is wrong with the name.
+    async fn address_of(&mut self, target: &Target) -> Option<IpAddr> {
+        if let Some((_, address)) = self.paced_origin.as_ref().filter(|(origin, _)| origin == target.origin()) {
+            return *address;
+        }
+        let resolver = self.runner.http.resolver.with_fixed_address(Overrides::of(self.job, &target.url).address);
+        let url = url::parse(&target.url)?;
+        let began = Instant::now();
+        let address = timeout(LOOKUP_PATIENCE, resolver.address_for_pacing(url.host_str()?)).await.ok().flatten();
+        self.lookup_time = began.elapsed();
+        self.paced_origin = Some((target.origin().to_owned(), address));
+        address
+    }
+
     async fn is_outage(&mut self, result: &Result<Received, FetchError>, started: Instant, target: &Target) -> bool {
         let Err(error) = result else { return false };
         // A page that `resolve` has led to says nothing of the name server.
@@ -220,9 +285,9 @@ impl<'a> VisitRequests<'a> {
 /// Our own trouble is not held against a site. That is a lack of files or memory, or a deadline that was missed while
 /// this process was held up for more than a quarter of the request. It is also a large body that broke off after its site
 /// had to wait for our archive longer than we wait for a site.
-fn is_our_fault(result: &Result<Received, FetchError>, was_lagging: bool, timeout: Duration) -> bool {
+fn is_our_fault(result: &Result<Received, FetchError>, was_lagging: bool, patience: Duration) -> bool {
     match result {
-        Ok(Received { large: Some(large), truncated: Some(truncation), .. }) if large.longest_wait > timeout => {
+        Ok(Received { large: Some(large), truncated: Some(truncation), .. }) if large.longest_wait > patience => {
             truncation.is_transient()
         }
         Ok(received) => was_lagging && matches!(received.truncated, Some(Truncation::Time | Truncation::Stall)),

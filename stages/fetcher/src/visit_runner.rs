@@ -16,6 +16,7 @@ use tokio::task::spawn_blocking;
 use tracing::Instrument;
 
 use crate::FetcherSettings;
+use crate::address_turns::AddressTurns;
 use crate::body_budget::BodyBudget;
 use crate::capture::PendingCapture;
 use crate::event_loop_lag::EventLoopLag;
@@ -37,6 +38,7 @@ pub struct VisitRunner {
     pub leases: LeaseRenewer,
     pub lag: EventLoopLag,
     pub network: NetworkWatch,
+    pub address_turns: AddressTurns,
     pub body_budget: BodyBudget,
     pub meters: Meters,
     pub followed_jobs: FollowedJobs,
@@ -58,6 +60,7 @@ impl VisitRunner {
             network: NetworkWatch::new(http.resolver.clone()),
             http,
             leases: LeaseRenewer::new(context),
+            address_turns: AddressTurns::new(context.frontier.clone()),
             lag: EventLoopLag::new(),
             body_budget: BodyBudget::new(usize::try_from(settings.max_memory.as_u64())?),
             meters,
@@ -77,8 +80,9 @@ impl VisitRunner {
         let jar = std::mem::take(&mut visit.cookies);
         let mut requests = VisitRequests::new(self, &visit, job, &lease, jar);
         let attempts = self.fetch_targets(&mut requests).await;
+        let address_wait_ms = requests.address_wait.as_millis() as u64;
         let (side_requests, cookie_changes) = requests.finish();
-        let report = VisitReport { visit, claimed: true, attempts, side_requests, cookie_changes };
+        let report = VisitReport { visit, claimed: true, attempts, side_requests, cookie_changes, address_wait_ms };
         self.publish_report(report, lease).await;
         self.meters.visits.dec();
     }

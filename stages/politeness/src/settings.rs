@@ -17,6 +17,7 @@ pub struct PolitenessSettings {
     pub busy_retries: u32,
     pub backoff: HumanDuration,
     pub patience: HumanDuration,
+    pub address_rate: u32,
     pub robots_ttl: HumanDuration,
     pub slow_from: HumanDuration,
     pub slow_to: HumanDuration,
@@ -33,6 +34,7 @@ impl StageSettings for PolitenessSettings {
     const STAGE: Stage = Stage::Politeness;
 
     fn validate(&self) -> Result<()> {
+        within("politeness.address_rate", self.address_rate, 0, 10_000)?;
         within("politeness.retries", self.retries, 0, 20)?;
         within("politeness.busy_retries", self.busy_retries, 0, 20)?;
         within("politeness.backoff", self.backoff, HumanDuration::ZERO, HumanDuration::HOUR)?;
@@ -63,6 +65,7 @@ impl Default for PolitenessSettings {
             busy_retries: 3,
             backoff: HumanDuration::from_secs(1),
             patience: HumanDuration::from_secs(300),
+            address_rate: 50,
             robots_ttl: HumanDuration::from_secs(24 * 3600),
             slow_from: HumanDuration::from_millis(500),
             slow_to: HumanDuration::from_secs(60),

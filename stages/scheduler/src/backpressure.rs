@@ -28,12 +28,14 @@ pub async fn run(context: &Context, shared: &SharedState) -> Infallible {
 
 async fn check(context: &Context, shared: &SharedState) -> Result<()> {
     let bus = &context.bus;
-    let (lags, pages) = tokio::try_join!(bus.lags(), bus.trim_pages())?;
-    let holding_back = pages.is_nearly_full || lags.iter().any(|lag| holds_back(lag, shared));
+    let (lags, full_shards) = tokio::try_join!(bus.lags(), bus.trim_pages())?;
+    let holding_back = !full_shards.is_empty() || lags.iter().any(|lag| holds_back(lag, shared));
     shared.holding_back.send_replace(holding_back);
     shared.gauges.set_lags(&lags, holding_back);
-    if pages.is_nearly_full && open_segments_hold_the_stream(&lags) {
-        bus.flush(&Flush { pages_through: pages.last_sequence, rows_of: None }).await;
+    if open_segments_hold_the_stream(&lags) {
+        for shard in full_shards {
+            bus.flush(&Flush::pages_through(shard.number, shard.last_sequence)).await;
+        }
     }
     Ok(())
 }

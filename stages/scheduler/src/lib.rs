@@ -109,6 +109,7 @@ async fn work(context: &Context, settings: SchedulerSettings) -> Result<()> {
         never = schedules::run(context, &archive, &shared.settings) => match never {},
         never = spill::run(context, &archive, &shared) => match never {},
         never = backpressure::run(context, &shared) => match never {},
+        never = maintenance::spread_leaders(context) => match never {},
         never = maintenance::sweep_budgets(context, &shared) => match never {},
         never = maintenance::retry_stalled_work(context, &shared) => match never {},
         never = maintenance::count_domains(context, &shared) => match never {},

@@ -73,7 +73,7 @@ async fn check(recovery: Recovery<'_>, shared: &SharedState, known: &Known) -> R
     // The time puts it above the numbers that other replicas have seen, and that both servers may have lost.
     let now_ms = Timestamp::now().as_millisecond().unsigned_abs();
     let number = now_ms.max(in_nats.number.max(redis.number).max(known.number) + 1);
-    let next = Checkpoint { number, in_redis: redis.number, jobs: redis.jobs };
+    let next = Checkpoint { number, in_redis: redis.number, jobs: redis.jobs, shards: bus.shard_count() };
     if !bus.store_checkpoint(&last, &next).await? {
         return Ok(None);
     }

@@ -17,8 +17,17 @@ const SWEEP_EVERY: Duration = Duration::from_secs(1);
 const WATCH_MEMORY_EVERY: Duration = Duration::from_secs(1);
 const COUNT_EVERY: Duration = Duration::from_secs(2);
 const SAVE_EVERY: Duration = Duration::from_secs(10);
+const SPREAD_EVERY: Duration = Duration::from_secs(300);
 /// Only its running time has changed.
 const SAVE_IDLE_EVERY: Duration = Duration::from_secs(600);
+
+/// A server that was away comes back leading nothing, so this is done again and again.
+pub async fn spread_leaders(context: &Context) -> Infallible {
+    loop {
+        context.failures.attempt(None, "cannot spread the shards' leaders", || context.bus.spread_leaders()).await;
+        sleep(SPREAD_EVERY).await;
+    }
+}
 
 /// A lease that expires cannot reach the jobs' slot to give back the pages that it reserved, so that is done here.
 pub async fn sweep_budgets(context: &Context, shared: &SharedState) -> Infallible {

@@ -57,7 +57,12 @@ impl Seine {
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("SEINE_") || name.starts_with("AWS_")) {
             command.env_remove(name);
         }
-        command.current_dir(&self.home).env("AWS_EC2_METADATA_DISABLED", "true").envs(&self.variables);
+        // Neither the machine's role nor the developer's own profile may be used.
+        command.env("AWS_EC2_METADATA_DISABLED", "true");
+        command
+            .env("AWS_CONFIG_FILE", self.path("aws-config"))
+            .env("AWS_SHARED_CREDENTIALS_FILE", self.path("aws-keys"));
+        command.current_dir(&self.home).envs(&self.variables);
         command
     }
 

@@ -224,12 +224,14 @@ impl Bucket {
     }
 
     pub fn used_by(&self, seine: Seine) -> Seine {
+        self.used_without_keys_by(seine).env("AWS_ACCESS_KEY_ID", "key").env("AWS_SECRET_ACCESS_KEY", "secret")
+    }
+
+    pub fn used_without_keys_by(&self, seine: Seine) -> Seine {
         seine
             .set("archive.url", "s3://crawls/some/prefix")
             .set("archive.endpoint", &format!("http://127.0.0.1:{}", self.port()))
             .set("archive.create_bucket", "true")
-            .env("AWS_ACCESS_KEY_ID", "key")
-            .env("AWS_SECRET_ACCESS_KEY", "secret")
     }
 
     /// The multipart uploads that are neither complete nor aborted, which SeaweedFS keeps in a folder.

@@ -30,8 +30,8 @@ impl EarlyFlushes {
         let job = &status.job;
         let gap = (Duration::from_millis(job.ran_ms) / GAPS_AN_AGE).max(LEAST_GAP);
         if status.active && gap < control.limits.segment_age && self.is_due(&job.id, needs, gap) {
-            let pages_through = if needs == Needs::Bodies { u64::MAX } else { 0 };
-            control.bus.flush(&Flush { pages_through, rows_of: Some(job.id.clone()) }).await;
+            let flush = if needs == Needs::Bodies { Flush::all_of(&job.id) } else { Flush::rows_of(&job.id) };
+            control.bus.flush(&flush).await;
             tokio::time::sleep(TIME_TO_WRITE).await;
         }
     }

@@ -4,13 +4,11 @@ use std::error::Error;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::config::retry::RetryConfig;
 use aws_sdk_s3::config::timeout::TimeoutConfig;
-use aws_sdk_s3::config::{
-    BehaviorVersion, Credentials, Region, RequestChecksumCalculation, ResponseChecksumValidation,
-};
+use aws_sdk_s3::config::{BehaviorVersion, Region, RequestChecksumCalculation, ResponseChecksumValidation};
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_s3::operation::get_object::GetObjectOutput;
 use aws_sdk_s3::types::CreateBucketConfiguration;
@@ -20,6 +18,7 @@ use seine_model::failure::PermanentError;
 use seine_model::url::redact;
 
 use crate::store::Listing;
+use crate::store::credentials::{self, setting};
 use crate::store::read_retries::{Failure, FailureKind, ReadPolicy};
 use crate::{ArchiveSettings, paths};
 
@@ -78,8 +77,8 @@ impl Download {
 
 /// The futures are boxed so that the SDK is compiled here once, and not again in each binary.
 impl Bucket {
-    /// The SDK's default chains are not used, since they ask the instance metadata address.
-    pub(crate) fn new(location: &str, settings: &ArchiveSettings) -> Result<Self> {
+    /// With keys, AWS's chains are not used, since they may ask the instance metadata address.
+    pub(crate) async fn new(location: &str, settings: &ArchiveSettings) -> Result<Self> {
         let (name, prefix) = location.split_once('/').unwrap_or((location, ""));
         ensure!(!name.is_empty(), "archive.url names no bucket: write it like s3://bucket/prefix");
         let prefix = prefix.split('/').filter(|part| !part.is_empty()).map(|part| format!("{part}/")).collect();
@@ -90,13 +89,21 @@ impl Bucket {
             "archive.endpoint must start with https:// or http://"
         );
         let is_r2 = endpoint.as_ref().is_some_and(|url| url.contains(".r2.cloudflarestorage.com"));
-        let region = setting(&settings.region, &["AWS_REGION", "AWS_DEFAULT_REGION"])
-            .unwrap_or_else(|| if is_r2 { "auto" } else { "us-east-1" }.to_owned());
+        let keys = credentials::given_keys(settings)?;
+        let mut region = setting(&settings.region, &["AWS_REGION", "AWS_DEFAULT_REGION"]);
+        if region.is_none() && keys.is_none() {
+            region = credentials::region_of_profile().await;
+        }
+        let region = Region::new(region.unwrap_or_else(|| if is_r2 { "auto" } else { "us-east-1" }.to_owned()));
+        let credentials = match keys {
+            Some(keys) => keys,
+            None => credentials::usual_chain(region.clone()).await?,
+        };
 
         let mut config = aws_sdk_s3::Config::builder()
             .behavior_version(BehaviorVersion::latest())
-            .credentials_provider(credentials(settings)?)
-            .region(Region::new(region))
+            .credentials_provider(credentials)
+            .region(region)
             .force_path_style(settings.path_style.unwrap_or(endpoint.is_some()))
             .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired)
@@ -321,22 +328,6 @@ impl Bucket {
         let message = format!("{service} answered {status} {code}{advice}");
         if PERMANENT_ERROR_CODES.contains(&code) { PermanentError(message).into() } else { anyhow!(message) }
     }
-}
-
-/// The first value that is not empty, of our own setting and then the environment's `variables`.
-fn setting(given: &Option<String>, variables: &[&str]) -> Option<String> {
-    let from_environment = variables.iter().filter_map(|name| std::env::var(name).ok());
-    given.iter().cloned().chain(from_environment).find(|value| !value.is_empty())
-}
-
-fn credentials(settings: &ArchiveSettings) -> Result<Credentials> {
-    let id = setting(&settings.access_key_id, &["AWS_ACCESS_KEY_ID"]);
-    let secret = setting(&settings.secret_access_key, &["AWS_SECRET_ACCESS_KEY"]);
-    let (id, secret) =
-        id.zip(secret).context("the bucket needs keys: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")?;
-    // A session token in the environment belongs to the keys there, and not to those in our settings.
-    let session = if settings.access_key_id.is_none() { setting(&None, &["AWS_SESSION_TOKEN"]) } else { None };
-    Ok(Credentials::new(id, secret, session, None, "seine"))
 }
 
 pub(super) fn config_for_upload_of(bytes: u64) -> aws_sdk_s3::config::Builder {

@@ -2,6 +2,7 @@
 
 mod bucket;
 mod bucket_upload;
+mod credentials;
 mod folder;
 mod folder_upload;
 mod read_retries;
@@ -49,7 +50,7 @@ impl Store {
         let backend = match url.split_once("://") {
             None => Backend::Folder(Folder::new(url)),
             Some(("file", path)) => Backend::Folder(Folder::new(path)),
-            Some(("s3", location)) => Backend::Bucket(Bucket::new(location, settings)?),
+            Some(("s3", location)) => Backend::Bucket(Bucket::new(location, settings).await?),
             Some((scheme, _)) => bail!(
                 "archive.url starts with {scheme}://, but must be a folder or s3://bucket/prefix. \
                  The address of R2 or another S3 service goes in archive.endpoint"

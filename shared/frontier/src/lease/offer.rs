@@ -108,6 +108,7 @@ impl Frontier {
         Some(Visit {
             robots_tokens: Vec::new(),
             reads_tdmrep: false,
+            address_rate: 0,
             job: offered.job,
             lease: offered.lease,
             domain: offered.domain,

@@ -61,6 +61,9 @@ pub struct Visit {
     /// Whether the job asks each origin for its TDMRep file. Politeness sets it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reads_tdmrep: bool,
+    /// `politeness.address_rate`, if the job has a delay. Politeness sets it. 0 means no limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub address_rate: u32,
     /// The job's cookies for the domain.
     #[serde(default, skip_serializing_if = "CookieJar::is_empty")]
     pub cookies: CookieJar,
@@ -132,6 +135,13 @@ pub struct VisitReport {
     pub side_requests: Vec<Request>,
     #[serde(default, skip_serializing_if = "CookieChanges::is_empty")]
     pub cookie_changes: CookieChanges,
+    /// The visit has ended because its address had too many waiting, and the domain is to come back after this long.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub address_wait_ms: u64,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl VisitReport {

@@ -68,6 +68,8 @@ pub struct Request {
     /// Why there was no response, or only a part of one.
     pub reason: Option<Reason>,
     pub is_probe: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ip: Option<std::net::IpAddr>,
 }
 
 /// Where a WARC record lies. It is one gzip member.

@@ -126,6 +126,7 @@ fn job_defaults(sources: &Sources) -> Result<JobOptions> {
 
 fn validate_nats(nats: &NatsSettings) -> Result<()> {
     within("nats.replicas", nats.replicas, 1, 5)?;
+    within("nats.shards", nats.shards, 1, seine_bus::MAX_SHARDS)?;
     ensure!(nats.cert_file.is_some() == nats.key_file.is_some(), "set both nats.cert_file and nats.key_file");
     within("nats.ack_wait", nats.ack_wait, HumanDuration::SECOND, HumanDuration::HOUR)?;
     within("nats.pages_size", nats.pages_size, ByteSize::mib(8), ByteSize::pib(1))?;

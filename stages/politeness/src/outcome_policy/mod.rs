@@ -92,7 +92,7 @@ impl<'a> VisitDecision<'a> {
             lease: visit.lease.clone(),
             results: Vec::new(),
             touched: !report.attempts.is_empty(),
-            hold_ms: 0,
+            hold_ms: report.address_wait_ms,
             pace_ms: mean_response_ms(&report.attempts),
             signals,
             reached: 0,

@@ -50,6 +50,7 @@ fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
     };
     let job = "job".to_owned().try_into().unwrap();
     let visit = Visit {
+        address_rate: 0,
         reads_tdmrep: false,
         robots_tokens: Vec::new(),
         job,
@@ -66,6 +67,7 @@ fn report_of(kind: Kind, spent: u32, result: FetchResult) -> VisitReport {
     };
     let attempt = Attempt { index: 0, started_at: Default::default(), total_ms: 1, result };
     VisitReport {
+        address_wait_ms: 0,
         visit,
         claimed: true,
         attempts: vec![attempt],

@@ -72,8 +72,8 @@ pub fn probe_record(url: &UrlContext, first_capture: &str, result: FinalResult) 
 
 /// The record of a request that has no verdict, such as one that will be retried.
 pub fn request_record(url: &UrlContext, attempt: &Attempt) -> Request {
-    let status = match &attempt.result {
-        FetchResult::Response(response) => Some(response.facts.status),
+    let facts = match &attempt.result {
+        FetchResult::Response(response) => Some(&response.facts),
         FetchResult::Error(_) | FetchResult::Interrupted => None,
     };
     let reason = match &attempt.result {
@@ -88,7 +88,8 @@ pub fn request_record(url: &UrlContext, attempt: &Attempt) -> Request {
         started_at: attempt.started_at,
         total_ms: attempt.total_ms,
         delay_ms: url.visit.delay_ms,
-        status,
+        status: facts.map(|facts| facts.status),
+        ip: facts.and_then(|facts| facts.ip),
         reason,
         is_probe: url.target.probes.is_some(),
     }

@@ -82,6 +82,9 @@ impl<'a> PreFetch<'a> {
         let Some(job) = self.jobs.live_since(&visit.job, visit.version).await? else { return Ok(None) };
         visit.warm_cache = job.options.warm_cache;
         visit.check_links = job.options.check_links;
+        if job.options.delay.millis() > 0 {
+            visit.address_rate = self.settings.address_rate;
+        }
         if visit.targets.iter().any(|target| target.robots_for.is_some()) {
             visit.robots_tokens.clone_from(&job.options.robots_tokens);
             visit.reads_tdmrep = job.options.extracts();
@@ -126,6 +129,7 @@ impl<'a> PreFetch<'a> {
             attempts: Vec::new(),
             side_requests: Vec::new(),
             cookie_changes: Default::default(),
+            address_wait_ms: 0,
         };
         bus.publish(&OUTCOMES, &report.visit.job, &report.id(), &report).await
     }

@@ -1,0 +1,241 @@
+//! Receiving from one shard. One pull is open at a time, which bounds what a replica holds in messages and in bytes.
+//!
+//! A pull ends as soon as it has brought what there is. One that stayed open would have the server write, and us wake,
+//! for every single message.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use async_nats::{Message, StatusCode, Subject, Subscriber, jetstream};
+use bytes::Bytes;
+use futures_util::{FutureExt, StreamExt};
+use seine_model::job::JobId;
+use seine_model::topology::Consumer;
+use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+
+use crate::acks::Epoch;
+use crate::names::{self, Shard};
+use crate::publish::id_in;
+use crate::{AckHandle, Batching, Bus};
+
+const PULL_EXPIRY: Duration = Duration::from_secs(2);
+/// How long after its expiry a silent pull is taken for lost, as happens when the server restarts.
+const PULL_GRACE: Duration = Duration::from_secs(1);
+/// The server can refuse pull after pull at once.
+const EMPTY_PULL_PAUSE: Duration = Duration::from_millis(2);
+/// The server does not always say that a pull has ended, so a batch waits only this long for one more message.
+const STRAGGLER_WAIT: Duration = Duration::from_millis(20);
+const DISCONNECTED_PAUSE: Duration = Duration::from_millis(50);
+
+pub struct Delivery {
+    pub consumer: Consumer,
+    pub subject: Subject,
+    pub id: Option<String>,
+    pub payload: Bytes,
+    /// 1 the first time.
+    pub deliveries: i64,
+    pub ack: AckHandle,
+}
+
+impl Delivery {
+    pub fn job(&self) -> Option<JobId> {
+        names::job_of(&self.subject)
+    }
+
+    /// Names the message on its consumer, and is the same however often it is delivered.
+    pub fn name(&self) -> String {
+        let Consumer { stage, stream } = self.consumer;
+        let AckHandle { shard, sequence, .. } = self.ack;
+        if shard == 0 { format!("{stage}.{stream}.{sequence}") } else { format!("{stage}.{stream}.{shard}.{sequence}") }
+    }
+}
+
+pub(crate) struct ShardPuller {
+    bus: Bus,
+    shard: Shard,
+    consumer: Consumer,
+    /// It holds from the next pull on.
+    pub batching: Batching,
+    prefix: String,
+    subscriber: Subscriber,
+    /// That of the latest pull.
+    epoch: Arc<Epoch>,
+    pulls: u64,
+    open: Option<Pull>,
+    arrived: Vec<Delivery>,
+    next_pull_at: Instant,
+    next_extension_at: Instant,
+    is_next_too_large: bool,
+}
+
+struct Pull {
+    reply: Subject,
+    messages_left: usize,
+    bytes_left: usize,
+    lost_at: Instant,
+}
+
+impl Bus {
+    pub(crate) async fn shard_puller(
+        &self,
+        shard: Shard,
+        consumer: Consumer,
+        batching: Batching,
+    ) -> Result<ShardPuller> {
+        let prefix = self.client.new_inbox();
+        let subscriber = self.call(self.client.subscribe(format!("{prefix}.*"))).await?;
+        Ok(ShardPuller {
+            bus: self.clone(),
+            shard,
+            consumer,
+            batching,
+            prefix,
+            subscriber,
+            epoch: self.new_epoch(),
+            pulls: 0,
+            open: None,
+            arrived: Vec::new(),
+            next_pull_at: Instant::now(),
+            next_extension_at: Instant::now(),
+            is_next_too_large: false,
+        })
+    }
+
+    /// Waits until the server has all that was sent.
+    pub async fn finish(&self) {
+        // Flushing only empties our buffer. An answer proves that the server has read it.
+        self.check().await.ok();
+    }
+}
+
+impl ShardPuller {
+    pub(crate) fn has_messages(&self) -> bool {
+        !self.arrived.is_empty()
+    }
+
+    /// Waits for a message, and returns all that one pull brings. Safe to cancel.
+    pub(crate) async fn next_batch(&mut self) -> Result<Vec<Delivery>> {
+        if self.next_pull_at > Instant::now() {
+            sleep_until(self.next_pull_at).await;
+        }
+        while self.arrived.is_empty() {
+            // A pull made now would be sent on the next connection, and its messages taken for those of the last.
+            if !self.bus.is_connected() {
+                self.open = None;
+                sleep(DISCONNECTED_PAUSE).await;
+                continue;
+            }
+            let lost_at = self.pull().await?;
+            match timeout_at(lost_at, self.subscriber.next()).await {
+                Ok(message) => self.accept(message.context("the connection to NATS is closed")?)?,
+                Err(_) => {
+                    self.open = None;
+                    self.bus.streams_in_doubt.notify_one();
+                }
+            }
+            if self.open.is_none() && self.arrived.is_empty() && !self.is_next_too_large {
+                sleep(EMPTY_PULL_PAUSE).await;
+            }
+        }
+        self.accept_rest_of_pull().await;
+        self.next_extension_at = Instant::now() + self.bus.settings.extension_interval();
+        let bytes = self.arrived.iter().map(|delivery| delivery.payload.len()).sum();
+        match self.batching.rest_after(self.arrived.len(), bytes) {
+            Some(rest) => self.next_pull_at = Instant::now() + rest,
+            // The next batch travels while this one is worked on. If this fails, the next call says why.
+            None => drop(self.pull().now_or_never()),
+        }
+        Ok(std::mem::take(&mut self.arrived))
+    }
+
+    pub(crate) async fn keep_alive(&mut self) -> Infallible {
+        loop {
+            sleep_until(self.next_extension_at).await;
+            self.accept_rest_of_pull().await;
+            for delivery in &self.arrived {
+                self.bus.extend_ack_wait([&delivery.ack]).await;
+            }
+            self.next_extension_at = Instant::now() + self.bus.settings.extension_interval();
+        }
+    }
+
+    async fn accept_rest_of_pull(&mut self) {
+        while self.open.is_some()
+            && let Ok(Some(message)) = timeout_at(Instant::now() + STRAGGLER_WAIT, self.subscriber.next()).await
+        {
+            self.accept(message).ok();
+        }
+    }
+
+    pub(crate) async fn close(mut self) -> Vec<Delivery> {
+        self.bus.finish().await;
+        if self.subscriber.drain().await.is_ok() {
+            let deadline = Instant::now() + PULL_GRACE;
+            while let Ok(Some(message)) = timeout_at(deadline, self.subscriber.next()).await {
+                self.accept(message).ok();
+            }
+        }
+        self.arrived
+    }
+
+    /// Opens a pull unless one is open, and says when to give up on it.
+    async fn pull(&mut self) -> Result<Instant> {
+        if let Some(open) = &self.open {
+            return Ok(open.lost_at);
+        }
+        if !self.bus.is_current(&self.epoch) {
+            self.epoch = self.bus.new_epoch();
+        }
+        self.pulls += 1;
+        let reply = Subject::from(format!("{}.{}", self.prefix, self.pulls));
+        let subject = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{}", self.shard.in_nats(), self.consumer.stage);
+        let Batching { most, bytes, .. } = if self.is_next_too_large { Batching::ONE_BY_ONE } else { self.batching };
+        let expiry = PULL_EXPIRY.as_nanos();
+        // With `expires`, `no_wait` still waits for the first message. But the server refuses such a pull at once if
+        // other pulls cover all that waits, which lasts on a stream that allows few open messages.
+        let no_wait = most > 1;
+        let request = format!(r#"{{"batch":{most},"max_bytes":{bytes},"expires":{expiry},"no_wait":{no_wait}}}"#);
+        self.bus.client.publish_with_reply(subject, reply.clone(), request.into()).await?;
+        let lost_at = Instant::now() + PULL_EXPIRY + PULL_GRACE;
+        self.open = Some(Pull { reply, messages_left: most, bytes_left: bytes, lost_at });
+        Ok(lost_at)
+    }
+
+    fn accept(&mut self, message: Message) -> Result<()> {
+        if let Some(status) = message.status {
+            if status == StatusCode::NO_RESPONDERS || message.description.as_deref() == Some("Consumer Deleted") {
+                self.epoch.end();
+                self.bus.streams_in_doubt.notify_one();
+            }
+            if self.open.take_if(|open| open.reply == message.subject).is_some() {
+                let is_for_size = message.description.is_some_and(|it| it.ends_with("Exceeds MaxBytes"));
+                // A larger pull that is refused too is followed by a pause.
+                self.is_next_too_large = is_for_size && self.arrived.is_empty() && !self.is_next_too_large;
+            }
+            if status == StatusCode::NO_RESPONDERS {
+                bail!("NATS has no consumer `{}` on {}", self.consumer.stage, self.shard.in_nats());
+            }
+            return Ok(());
+        }
+        self.is_next_too_large = false;
+        self.open.take_if(|open| {
+            open.messages_left -= 1;
+            open.bytes_left = open.bytes_left.saturating_sub(message.length);
+            open.messages_left == 0 || open.bytes_left == 0
+        });
+        let message = jetstream::Message { message, context: self.bus.jetstream.clone() };
+        let info = message.info().map_err(anyhow::Error::from_boxed)?;
+        let sequence = info.stream_sequence;
+        let stored_at = info.published.unix_timestamp_nanos();
+        let deliveries = info.delivered;
+        let Message { subject, reply, payload, headers, .. } = message.message;
+        let id = headers.as_ref().and_then(id_in);
+        if let Some(reply) = reply {
+            let ack = AckHandle { shard: self.shard.number, sequence, stored_at, reply, epoch: self.epoch.clone() };
+            self.arrived.push(Delivery { consumer: self.consumer, subject, id, payload, deliveries, ack });
+        }
+        Ok(())
+    }
+}
