@@ -29,7 +29,7 @@ local function members_of(library)
 end
 
 local function configure(path)
-  local readable = { 'call', 'key', 'now', 'microseconds', 'whole', 'lowest_score', 'savers' }
+  local readable = { 'call', 'key', 'now', 'seconds', 'microseconds', 'whole', 'lowest_score', 'savers' }
   local writable = { 'caught_errors' }
   for used in read(path):gmatch('\n%-%- Uses: ([^\n]+)') do
     for library in used:gmatch('[%w_]+') do

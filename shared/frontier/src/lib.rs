@@ -4,6 +4,7 @@
 //! Internal to Seine: this crate's API may change in any release.
 
 mod browser;
+mod budget;
 mod connect;
 mod connection;
 mod failure;
@@ -27,6 +28,7 @@ use async_recursion::async_recursion as boxed;
 pub use crate::browser::assets::{AssetState, AwaitedAsset};
 pub use crate::browser::audits::{AuditLease, ChosenAudit, ChosenAudits, TimedPage};
 pub use crate::browser::tasks::{Decision, Lesson, NewTask, PendingTask};
+pub use crate::budget::{DayUsage, Reservation};
 pub use crate::connect::RedisSettings;
 pub use crate::jobs::cache::JobCache;
 pub use crate::jobs::catalog;
@@ -40,7 +42,6 @@ pub use crate::jobs::recent::ChangedRecords;
 pub use crate::jobs::schedules::StoredSchedule;
 pub use crate::jobs::secrets::new_secret;
 pub use crate::jobs::submit::Identity;
-pub use crate::lease::budget::{DayUsage, Reservation, Usage};
 pub use crate::lease::cookies::JarUpdate;
 pub use crate::lease::offer::{LeaseTerms, Offers};
 pub use crate::lease::settle::{

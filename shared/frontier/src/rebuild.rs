@@ -205,7 +205,9 @@ impl Frontier {
 
     /// Removes the job's queues, its filter, its counters and its copies from the partitions. It must have no lease.
     #[boxed]
-    pub async fn empty_job(&self, job: &JobId) -> Result<()> {
+    pub async fn empty_job(&self, job: &Job) -> Result<()> {
+        self.sweep_budgets(&[job]).await?;
+        let job = &job.id;
         for partition in 0..self.partitions {
             let mut cursor = FIRST_AND_LAST_CURSOR.to_owned();
             loop {
@@ -216,7 +218,6 @@ impl Frontier {
                 }
             }
         }
-        self.sweep_budgets(&[job]).await?;
         self.prune(job, true).await
     }
 

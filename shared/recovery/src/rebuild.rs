@@ -90,7 +90,7 @@ impl Recovery<'_> {
         }
 
         let history = self.read_history(&stored.job, &archived).await?;
-        self.frontier.empty_job(id).await?;
+        self.frontier.empty_job(&stored.job).await?;
         crash_point("scheduler.emptied");
         let Some(emptied) = self.start_generation(&stored.job).await? else { return Ok(()) };
         self.frontier.copy_job(&emptied).await?;

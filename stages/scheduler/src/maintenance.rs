@@ -29,7 +29,7 @@ pub async fn spread_leaders(context: &Context) -> Infallible {
     }
 }
 
-/// A lease that expires cannot reach the jobs' slot to give back the pages that it reserved, so that is done here.
+/// A partition cannot reach the jobs' slot to count the pages that it has used or give back the others, so that is done here.
 pub async fn sweep_budgets(context: &Context, shared: &SharedState) -> Infallible {
     let mut swept_at = Instant::now();
     loop {
@@ -39,8 +39,8 @@ pub async fn sweep_budgets(context: &Context, shared: &SharedState) -> Infallibl
         let mut jobs = shared.jobs.borrow().jobs();
         // The end of a lease changes its job's counters.
         jobs.retain(|job| job.is_busy() || job.changed_at >= swept_at);
-        let ids: Vec<&JobId> = jobs.iter().map(|job| job.id()).collect();
-        let sweep = || context.frontier.sweep_budgets(&ids);
+        let jobs: Vec<_> = jobs.iter().map(|job| &job.stored.job).collect();
+        let sweep = || context.frontier.sweep_budgets(&jobs);
         if context.failures.attempt(None, "cannot give back reserved pages", sweep).await.is_some() {
             swept_at = started;
         }

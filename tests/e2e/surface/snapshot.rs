@@ -19,6 +19,16 @@ const CORRECTED: [&str; 1] = [
     "seine.outcomes.<job> .attempts[].answer.response.wall = unknown",
 ];
 
+/// The starts of released Redis records that are no longer written. Stored ones are migrated, which `fixtures` tests.
+const MIGRATED: [&str; 1] = [
+    // A reservation for each lease made one slot see every visit.
+    "seine:{jobs}:budget:<job> ",
+];
+
+fn may_go(line: &str) -> bool {
+    CORRECTED.contains(&line) || MIGRATED.iter().any(|start| line.starts_with(start))
+}
+
 pub fn root() -> PathBuf {
     super::in_project("tests/surface")
 }
@@ -45,7 +55,7 @@ pub fn check(parts: &Parts) {
         assert!(!releases.is_empty(), "no release has {part}.txt");
         for (version, lines) in releases {
             assert!(!lines.is_empty(), "{version}/{part}.txt is empty, and so guards nothing");
-            for line in missing(&lines, current).into_iter().filter(|line| !CORRECTED.contains(&&line[..])) {
+            for line in missing(&lines, current).into_iter().filter(|line| !may_go(line)) {
                 losses.push(format!("{version}/{part}.txt: {line}"));
             }
         }

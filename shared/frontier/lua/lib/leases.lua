@@ -1,6 +1,8 @@
 -- A lease's record. Its fields:
 --
 --   job, domain
+--   version     the job's, when it was offered
+--   reserved    its pages of the partition's allowance, if the job has a limit
 --   delay       the gap between its requests; `site_delay` is the part that the site asks for
 --   phase       'offered', then 'claimed' and 'reported', or else 'declined' if it was reported without a claim
 --   holder      the call that claimed it

@@ -23,9 +23,13 @@ function records.note_change(job_id)
   call('ZADD', key('changed'), whole(now), job_id)
 end
 
--- max_pages stands beside the record, so that a new limit holds from the very next reservation.
+-- max_pages stands beside the record, so that a new limit holds from the very next block of pages.
 function records.store(job_id, record, version)
   local max_pages = tonumber(cjson.decode(record).options.max_pages) or 0
+  -- Leases from before a first limit have reserved nothing, so no page is granted until they have been counted.
+  if max_pages > 0 and call('HGET', key('job', job_id), 'max_pages') == '0' then
+    call('HSET', key('job', job_id), 'uncounted_before', whole(version))
+  end
   call('HSET', key('job', job_id), 'record', record, 'version', whole(version), 'max_pages', whole(max_pages))
   records.note_change(job_id)
 end

@@ -64,6 +64,24 @@ local function count_url(job, item, result)
   end
 end
 
+-- Counts the pages that the lease has requested, against max_pages and the owner's usage.
+local function count_pages(job, task)
+  local lease = task.lease
+  local used = 0
+  for n, item in ipairs(lease.items) do
+    if not item[leases.CHARGED] and is_charged(item, task.results[n] or UNTOUCHED) then
+      used = used + 1
+    end
+  end
+  if lease.version or lease.reserved then
+    jobs.count(job, 'pages_used', used)
+    jobs.count(job, 'pages_closed', lease.reserved or 0)
+  elseif used > 0 then
+    -- Seine 0.1.0 has offered it, and has its reservation in the jobs' slot.
+    isolation.try(job.id, WHAT, call, 'HSET', key('lost', job.id), task.id, used)
+  end
+end
+
 -- The task keeps how far it has come, so that it can go on from there after an error.
 local function settle_urls(task)
   local name = task.lease.domain
@@ -96,6 +114,7 @@ local function settle_urls(task)
       turns.wake(name)
     end
   end
+  count_pages(job, task)
   jobs.count(job, 'leases', -1)
 end
 
@@ -149,14 +168,8 @@ function release.take_back(id)
     return release.end_lease(id, lease, {})
   end
   local results = {}
-  local newly_charged = 0
-  for n, item in ipairs(lease.items) do
-    local granted = lease.granted and lease.granted[n] or false
-    results[n] = { kind = 'lost', requested = granted, spent = true }
-    if granted and item[leases.IS_PAGE] and not item[leases.CHARGED] then
-      newly_charged = newly_charged + 1
-    end
+  for n in ipairs(lease.items) do
+    results[n] = { kind = 'lost', requested = lease.granted and lease.granted[n] or false, spent = true }
   end
-  isolation.try(lease.job, WHAT, call, 'HSET', key('lost', lease.job), id, newly_charged)
   release.end_lease(id, lease, results, 0)
 end

@@ -1,7 +1,6 @@
 //! A lease's life. It is offered (`offer.rs`), then claimed, renewed and reported (here), and settled (`settle.rs`).
 
 mod address;
-pub(crate) mod budget;
 pub(crate) mod cookies;
 pub(crate) mod offer;
 pub(crate) mod settle;

@@ -38,8 +38,6 @@ pub struct VisitDecision<'a> {
     pub settlement: Settlement,
     /// How long it is until the domain may be asked again. It is at least the visit's delay.
     pub rest: Duration,
-    /// Pages that were requested for the first time, and so count against `max_pages`.
-    pub pages_used: usize,
     pub verdicts: Vec<Verdict>,
     pub probes: Vec<Probe>,
     /// The requests that no verdict tells of. With the verdicts, they account for all that the site was asked.
@@ -107,7 +105,6 @@ impl<'a> VisitDecision<'a> {
             visit,
             settlement,
             rest: Duration::from_millis(visit.delay_ms),
-            pages_used: 0,
             verdicts: Vec::new(),
             probes: Vec::new(),
             other_requests: report.side_requests.clone(),
@@ -145,9 +142,6 @@ impl<'a> VisitDecision<'a> {
         self.settlement.hold_ms = self.settlement.hold_ms.max(rest.as_millis() as u64);
 
         let requested = url.attempt.is_some();
-        if requested && url.target.needs_budget() {
-            self.pages_used += 1;
-        }
         self.settlement.results.push(UrlResult { disposition, requested });
     }
 

@@ -114,7 +114,6 @@ fn retries_and_rests() {
             "{result:?}"
         );
         assert_eq!(decision.verdicts.len(), usize::from(matches!(disposition, Disposition::Done(_))));
-        assert_eq!(decision.pages_used, usize::from(spent == 0));
     }
 }
 

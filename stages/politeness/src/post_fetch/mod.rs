@@ -1,7 +1,7 @@
 //! After the fetch: carries out what the outcome policy decides, in an order that survives a crash.
 //!
 //! 1. Each lease is marked as reported, so that it cannot expire. A report whose lease is gone is ignored.
-//! 2. What follows from the visit is made durable: records, links, robots.txt and the pages used.
+//! 2. What follows from the visit is made durable: records, links and robots.txt.
 //! 3. Only then is the lease settled. Until that, a report that is delivered again repeats the same steps.
 
 mod links;
@@ -11,7 +11,7 @@ mod robots_updates;
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use seine_bus::Delivery;
-use seine_frontier::{AdaptiveDelayBounds, JobCache, LeaseToReport, TimedPage, Usage};
+use seine_frontier::{AdaptiveDelayBounds, JobCache, LeaseToReport, TimedPage};
 use seine_model::group;
 use seine_model::job::JobId;
 use seine_model::message::{Links, Records, VisitReport};
@@ -37,10 +37,9 @@ impl Handler<VisitReport> for PostFetch<'_> {
         self.adapt_robots_results(&mut decisions).await?;
         crash_point("politeness.reported");
 
-        let (mut changed_partitions, (), ()) = tokio::try_join!(
+        let (mut changed_partitions, ()) = tokio::try_join!(
             robots_updates::store(self.context, self.settings, &decisions),
             self.publish(&decisions),
-            self.commit_pages(&decisions),
         )?;
         crash_point("politeness.published");
 
@@ -117,15 +116,6 @@ impl<'a> PostFetch<'a> {
         let bus = &self.context.bus;
         bus.publish_all(&RECORDS, job, &parts, |job, parts| Records { job, parts }).await?;
         bus.publish_all(&LINKS, job, &groups, |job, groups| Links { job, groups }).await
-    }
-
-    /// Turns each visit's reservation of pages into the number that it used.
-    async fn commit_pages(&self, decisions: &[VisitDecision<'_>]) -> Result<()> {
-        let usages: Vec<_> = decisions
-            .iter()
-            .map(|decision| Usage { job: decision.job, lease: &decision.settlement.lease, used: decision.pages_used })
-            .collect();
-        self.context.frontier.commit(&usages).await
     }
 
     /// Ends the leases. Returns the partitions that it changed.

@@ -49,12 +49,12 @@ impl Handler<Visit> for PreFetch<'_> {
         for (visit, span) in visits.iter_mut().zip(&spans) {
             let job = self.prepare(visit, &policies).instrument(span.clone()).await?;
             if let Some(job) = job
-                && let Some(request) = BudgetRequest::new(visit, job)
+                && let Some(request) = BudgetRequest::new(visit, &job, &self.context.settings.quota)
             {
                 budget_requests.push(request);
             }
         }
-        page_budget::reserve(self.context, budget_requests).await?;
+        page_budget::reserve(&self.context.frontier, budget_requests).await?;
         crash_point("politeness.reserved");
 
         let passing = visits.into_iter().zip(spans).map(|(visit, span)| self.pass_on(visit).instrument(span));

@@ -1,41 +1,42 @@
 //! Keeping visits within their job's `max_pages` and its owner's quota.
 //!
 //! A visit reserves its pages here, before they are requested, so that visits which run side by side cannot pass a
-//! limit together. After the fetch, the pages that it used are committed, and the others are given back.
-
-use std::sync::Arc;
+//! limit together. When its lease ends, the pages that it used are counted, and the others are given back.
 
 use anyhow::Result;
-use seine_frontier::Reservation;
+use seine_frontier::{Frontier, Reservation};
 use seine_model::job::Job;
 use seine_model::message::{Permission, Target, Visit};
-use seine_runtime::Context;
+use seine_runtime::settings::QuotaSettings;
 
 /// A visit, and how many pages it wants.
 pub struct BudgetRequest<'a> {
     visit: &'a mut Visit,
-    job: Arc<Job>,
     pages: usize,
+    owner: String,
+    quota: Option<u64>,
 }
 
 impl<'a> BudgetRequest<'a> {
-    /// `None` if no URL of the visit counts against a budget.
-    pub fn new(visit: &'a mut Visit, job: Arc<Job>) -> Option<Self> {
+    /// `None` if the job has no limit, or no URL of the visit counts against one.
+    pub fn new(visit: &'a mut Visit, job: &Job, quotas: &QuotaSettings) -> Option<Self> {
+        let owner = job.options.account();
+        let quota = quotas.of(&owner);
         let pages = visit.targets.iter().filter(|target| uses_a_page(target)).count();
-        if pages == 0 { None } else { Some(Self { visit, job, pages }) }
+        let has_limit = quota.is_some() || job.options.max_pages.is_some();
+        (has_limit && pages > 0).then_some(Self { visit, pages, owner, quota })
+    }
+
+    fn reservation(&self) -> Reservation<'_> {
+        let Visit { job, lease, .. } = &*self.visit;
+        Reservation { job, lease, wanted: self.pages, owner: &self.owner, quota: self.quota }
     }
 }
 
-/// Reserves the pages in one call, and defers the URLs for which none is left.
-pub async fn reserve(context: &Context, requests: Vec<BudgetRequest<'_>>) -> Result<()> {
-    let mut reservations = Vec::with_capacity(requests.len());
-    for request in &requests {
-        let visit = &*request.visit;
-        let owner = request.job.options.account();
-        let quota = context.settings.quota.of(&owner);
-        reservations.push(Reservation { job: &visit.job, lease: &visit.lease, wanted: request.pages, owner, quota });
-    }
-    let grants = context.frontier.reserve(&reservations).await?;
+/// Reserves the pages, and defers the URLs for which none is left.
+pub async fn reserve(frontier: &Frontier, requests: Vec<BudgetRequest<'_>>) -> Result<()> {
+    let reservations: Vec<_> = requests.iter().map(BudgetRequest::reservation).collect();
+    let grants = frontier.reserve(&reservations).await?;
 
     for (request, granted_pages) in requests.into_iter().zip(grants) {
         // The rest are deferred and not denied, since another visit may give pages back, or the limit may be raised.

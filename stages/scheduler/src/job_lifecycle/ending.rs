@@ -63,6 +63,8 @@ pub async fn finish_if_drained(recovery: Recovery<'_>, stored: &StoredJob, befor
     } else {
         end_state::of(&stored.job, before)
     };
+    // Whoever sees the job's end finds all of its pages in the owner's usage.
+    frontier.sweep_budgets(&[&stored.job]).await?;
     crash_point("scheduler.drained");
     let end = |job: &mut Job| {
         job.state = state;
@@ -140,6 +142,6 @@ pub async fn retire(context: &Context, recovery: Recovery<'_>, stored: &StoredJo
     let first_event = if status.state == JobState::Completed { 1 } else { END };
     let announce = || frontier.announce(&status, first_event..=END);
     context.failures.attempt(Some(id), "cannot announce the job's end", announce).await;
-    frontier.sweep_budgets(&[id]).await?;
+    frontier.sweep_budgets(&[&stored.job]).await?;
     frontier.retire(id).await
 }

@@ -35,7 +35,7 @@ pub fn next(stored: &StoredJob, counters: &JobCounters, out_of_quota: Option<Str
         JobState::Running if let Some(reason) = new_reason_to_stop(stored, counters) => {
             Some(JobAction::Limit(LimitState::Stopped, Some(reason.to_owned())))
         }
-        JobState::Running => change_of_limit(stored, out_of_quota).or_else(|| progress(stored, counters)),
+        JobState::Running => change_of_limit(stored, counters, out_of_quota).or_else(|| progress(stored, counters)),
         JobState::Paused => None,
         JobState::Completed | JobState::Failed | JobState::Cancelled | JobState::Blocked => {
             // The counters of a job that needs a rebuild may be wrong, and the rebuild ends its leases.
@@ -53,13 +53,15 @@ fn new_reason_to_stop(stored: &StoredJob, counters: &JobCounters) -> Option<&'st
     reasons.into_iter().find(|(finding, _)| counters.findings.count(*finding) > 0).map(|(_, reason)| reason)
 }
 
-fn change_of_limit(stored: &StoredJob, out_of_quota: Option<String>) -> Option<JobAction> {
+fn change_of_limit(stored: &StoredJob, counters: &JobCounters, out_of_quota: Option<String>) -> Option<JobAction> {
     let job = &stored.job;
     let is_out_of_time = job.options.max_duration.is_some_and(|most| stored.ran_ms >= most.millis());
     if is_out_of_time && job.limit_state != LimitState::Stopped {
         return Some(JobAction::Limit(LimitState::Stopped, Some(JobLimit::MaxDuration.to_string())));
     }
-    let is_out_of_pages = job.options.max_pages.is_some_and(|most| stored.pages_used >= most);
+    // `pages_used` is as old as the last sweep, and `charged_done` lacks the pages that wait for a retry.
+    let pages_used = stored.pages_used.max(counters.charged_done);
+    let is_out_of_pages = job.options.max_pages.is_some_and(|most| pages_used >= most);
     match job.limit_state {
         LimitState::Open | LimitState::Held if is_out_of_pages => {
             Some(JobAction::Limit(LimitState::Closing, Some(JobLimit::MaxPages.to_string())))

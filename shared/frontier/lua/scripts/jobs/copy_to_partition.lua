@@ -1,7 +1,7 @@
 -- Copies a job's state into this partition, unless a newer copy is here, and wakes the domains that may go on.
 -- Input: job, version, mode, delay, concurrency, domain_cap, max_pages, exclude, repaired_since, has_own_robots.
 -- Output: is_done.
--- Uses: domains, isolation, jobs, turns
+-- Uses: allowance, domains, isolation, jobs, turns
 
 local DOMAINS_A_CALL = 1000
 -- The sets of domains on which a job gave up its turn, and which it joins again in this mode.
@@ -47,6 +47,11 @@ if (tonumber(version) or 0) < input.version then
   end
   if is_stricter() then
     call('HSET', name, 'stricter_since', whole(input.version))
+    -- The free pages may be of a higher limit.
+    local own = allowance.load(input.job)
+    if own and allowance.give_back(own) then
+      allowance.store(own)
+    end
   end
   call('HSET', name, 'version', whole(input.version), 'mode', input.mode, 'delay', input.delay,
     'concurrency', input.concurrency, 'domain_cap', input.domain_cap, 'max_pages', whole(input.max_pages),

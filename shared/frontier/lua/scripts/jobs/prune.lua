@@ -56,6 +56,7 @@ if input.is_for_rebuild then
   call('UNLINK', key('job', id))
 else
   call('UNLINK', key('dropped', id), key('cookies', id))
+  call('HDEL', key('job', id), 'pages_epoch', 'pages_granted', 'pages_free', 'pages_closed', 'pages_used')
 end
 missed.forget(id)
 call('ZREM', key('due'), id)

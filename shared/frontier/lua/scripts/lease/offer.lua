@@ -66,6 +66,7 @@ local function offer(job, name, domain, rules, delay, block)
   leases.store(lease_id, {
     job = job.id,
     domain = name,
+    version = job.version,
     delay = delay,
     site_delay = math.max(rules.delay, adaptive_delay.current(domain)),
     phase = 'offered',

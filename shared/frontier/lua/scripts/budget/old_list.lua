@@ -1,4 +1,4 @@
--- Lists the leases that have a reservation.
+-- Lists the leases that have a reservation of Seine 0.1.0.
 -- Input: jobs. Output: leases = { { job, lease } }.
 -- Uses: isolation
 

@@ -1,8 +1,8 @@
 -- Gives the pages that each owner has used in one UTC day.
 -- Input: days_ago. Output: day (counted from 1970), owners = { { owner, pages } }.
--- Uses: reservations
+-- Uses: page_blocks
 
-local day = reservations.today() - input.days_ago
+local day = page_blocks.today() - input.days_ago
 local fields_and_values = call('HGETALL', key('usage', day))
 local owners = {}
 for n = 1, #fields_and_values, 2 do
