@@ -63,6 +63,8 @@ pub struct ArchiveSettings {
     pub create_bucket: bool,
     pub access_key_id: Option<String>,
     pub secret_access_key: Option<String>,
+    pub session_token: Option<String>,
+    pub checksums: Option<bool>,
 }
 
 #[derive(Clone)]

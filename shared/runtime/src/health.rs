@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
@@ -20,12 +21,15 @@ pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
 }
 
-pub fn routes(bus: Bus, frontier: Frontier, metrics: Arc<Metrics>) -> Router {
+pub fn routes(bus: Bus, frontier: Frontier, metrics: Arc<Metrics>, is_opening_archive: Arc<AtomicBool>) -> Router {
     let ready = async move || {
         // Only a call that waits to its end has a silent connection replaced, and an idle stage makes no other.
         let ping = tokio::spawn(async move { frontier.ping().await });
         let (nats, redis) = tokio::join!(timeout(READY_TIMEOUT, bus.check()), timeout(READY_TIMEOUT, ping));
         match (nats, redis) {
+            _ if is_opening_archive.load(Ordering::Relaxed) => {
+                (StatusCode::SERVICE_UNAVAILABLE, "the archive is not open\n")
+            }
             (Ok(Ok(())), Ok(Ok(Ok(())))) => (StatusCode::OK, "ready\n"),
             (Ok(Ok(())), _) => (StatusCode::SERVICE_UNAVAILABLE, "Redis does not answer, or takes no writes\n"),
             _ => (StatusCode::SERVICE_UNAVAILABLE, "NATS does not answer\n"),

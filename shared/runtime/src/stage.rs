@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -41,14 +42,24 @@ pub struct Context {
     pub metrics: Arc<Metrics>,
     pub failures: Failures,
     pub(crate) meters: ConsumeMeters,
+    is_opening_archive: Arc<AtomicBool>,
     /// Cancelled on SIGTERM or SIGINT: finish what is in hand, take nothing new, and return.
     pub shutdown: CancellationToken,
 }
 
 impl Context {
     /// Connects to the archive, and makes it if it is new. A store that can be read is the right one, and is waited for.
+    ///
+    /// The stage is not ready meanwhile, so that a rollout with wrong keys stops at its first replica.
     #[boxed(?Send)]
     pub async fn archive(&self) -> Result<Archive> {
+        self.is_opening_archive.store(true, Ordering::Relaxed);
+        let opened = self.open_archive().await;
+        self.is_opening_archive.store(false, Ordering::Relaxed);
+        opened
+    }
+
+    async fn open_archive(&self) -> Result<Archive> {
         let mut archive = Archive::open(&self.settings.archive, self.metrics.activity.clone()).await?;
         archive.set_read_patience(ARCHIVE_READ_PATIENCE);
         retry_transient(|| archive.mark()).await?;
@@ -71,7 +82,8 @@ async fn serve(stage: Stage, settings: Settings, work: Work) -> Result<()> {
     let terminated = termination()?;
     let context = connect(stage, settings).await?;
     if let Some(address) = context.settings.telemetry.listen {
-        let routes = health::routes(context.bus.clone(), context.frontier.clone(), context.metrics.clone());
+        let Context { bus, frontier, metrics, is_opening_archive, .. } = &context;
+        let routes = health::routes(bus.clone(), frontier.clone(), metrics.clone(), is_opening_archive.clone());
         tokio::spawn(axum::serve(health::listen(address).await?, routes).into_future());
     }
     context.metrics.activity.note_idle();
@@ -115,6 +127,7 @@ async fn connect(stage: Stage, settings: Settings) -> Result<Context> {
         meters: ConsumeMeters::new(&metrics, stage),
         failures,
         metrics,
+        is_opening_archive: Arc::default(),
         shutdown: CancellationToken::new(),
     })
 }

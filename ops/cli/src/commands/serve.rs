@@ -59,7 +59,7 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
                 token
             }
         };
-        let open = health::routes(bus.clone(), frontier.clone(), Arc::new(Metrics::new("serve")));
+        let open = health::routes(bus.clone(), frontier.clone(), Arc::new(Metrics::new("serve")), Arc::default());
         let hosting = if session.is_local() { Hosting::Folder } else { Hosting::Deployment };
         tokio::select! {
             served = axum::serve(listener, seine_server::routes(control.clone(), &token, hosting, open)) => served?,

@@ -29,6 +29,8 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(10);
 const SLOWEST_BYTES_A_SECOND: u64 = 100_000;
 /// A download gets its room at once, as far as this. Its length is only the service's word.
 const MAX_RESERVED_BYTES: usize = 256 << 20;
+/// The SDK obeys these.
+const PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy"];
 /// The S3 errors that reject a key or an object for what it is, so that sending it again cannot help.
 const PERMANENT_ERROR_CODES: [&str; 8] = [
     "KeyTooLongError",
@@ -100,12 +102,19 @@ impl Bucket {
             None => credentials::usual_chain(region.clone()).await?,
         };
 
+        // A bucket with Object Lock takes no upload without a checksum, and some other services take none with one.
+        let is_aws = endpoint.as_ref().is_none_or(|url| url.contains(".amazonaws.com"));
+        let checksums = match settings.checksums.unwrap_or(is_aws) {
+            true => RequestChecksumCalculation::WhenSupported,
+            false => RequestChecksumCalculation::WhenRequired,
+        };
+
         let mut config = aws_sdk_s3::Config::builder()
             .behavior_version(BehaviorVersion::latest())
             .credentials_provider(credentials)
             .region(region)
             .force_path_style(settings.path_style.unwrap_or(endpoint.is_some()))
-            .request_checksum_calculation(RequestChecksumCalculation::WhenRequired)
+            .request_checksum_calculation(checksums)
             .response_checksum_validation(ResponseChecksumValidation::WhenRequired)
             .retry_config(RetryConfig::standard().with_max_attempts(2))
             .timeout_config(timeouts(0));
@@ -314,12 +323,16 @@ impl Bucket {
         let service = &self.service;
         let Some(response) = error.raw_response() else {
             let cause = std::iter::successors(Some(error as &dyn Error), |&error| error.source()).last();
-            return anyhow!("cannot reach {service} ({}): check archive.endpoint", cause.unwrap_or(error));
+            let has_proxy = setting(&None, &PROXY_VARIABLES).is_some();
+            let proxy = if has_proxy { ", and name its host in NO_PROXY unless it is behind your proxy" } else { "" };
+            return anyhow!("cannot reach {service} ({}): check archive.endpoint{proxy}", cause.unwrap_or(error));
         };
         let status = response.status().as_u16();
+        let wants_checksum = error.message().is_some_and(|text| text.to_ascii_lowercase().contains("content-md5"));
         let advice = match (error.code(), status) {
             (Some("NoSuchBucket"), _) => ": create the bucket, set archive.create_bucket, or correct archive.url",
             (Some("PermanentRedirect" | "AuthorizationHeaderMalformed"), _) => ": set archive.region",
+            (_, 400) if wants_checksum => ": set archive.checksums = true, which a bucket with Object Lock needs",
             (_, 401 | 403) => ": check the access keys, and that they may read, write and list this bucket",
             (None, ..500) => ": check that archive.endpoint is an S3 service",
             _ => "",

@@ -27,7 +27,8 @@ pub(super) fn given_keys(settings: &ArchiveSettings) -> Result<Option<SharedCred
         _ => bail!("the bucket has only one of its two keys: {HOW_TO_GIVE_KEYS}"),
     };
     // A session token in the environment belongs to the keys there, and not to those in our settings.
-    let session = if settings.access_key_id.is_none() { setting(&None, &["AWS_SESSION_TOKEN"]) } else { None };
+    let has_own_keys = setting(&settings.access_key_id, &[]).is_some();
+    let session = setting(&settings.session_token, if has_own_keys { &[] } else { &["AWS_SESSION_TOKEN"] });
     Ok(Some(SharedCredentialsProvider::new(Credentials::new(id, secret, session, None, "seine"))))
 }
 
