@@ -109,27 +109,11 @@ fn a_crawl_outlives_the_nats_node_that_leads_its_pages() {
     assert!(!refused.says("Redis at rediss://127.0.0.1").stderr.contains("wrong@"));
 }
 
-/// Without TLS or a password. Gives the first node's URL.
-pub fn start_open_nats(seine: &Seine) -> (Vec<Process>, String) {
-    let [a, b, c, routes @ ..] = free_ports::<6>();
-    let peers = routes.map(|port| format!("nats://127.0.0.1:{port}")).join(",");
-    let mut nodes = Vec::new();
-    for (port, route) in [a, b, c].into_iter().zip(routes) {
-        let line = format!(
-            "{ONE_GO_THREAD} nats-server -js -a 127.0.0.1 -p {port} -n n{port} -sd nats{port} --cluster_name test \
-             --cluster nats://127.0.0.1:{route} --routes {peers}"
-        );
-        nodes.push(start(&seine.path(""), &line));
-    }
-    [a, b, c].into_iter().for_each(wait_for_port);
-    (nodes, format!("nats://127.0.0.1:{a}"))
-}
-
 /// A cluster remembers the id of a message that it has refused, and answers the next attempt as a duplicate.
 #[test]
 fn a_full_replicated_stream_loses_no_message() {
     let deployment = Deployment::new(Seine::new());
-    let (_nodes, nats_url) = start_open_nats(&deployment.seine);
+    let NatsCluster { nodes: _nodes, urls: [nats_url, ..], .. } = NatsCluster::start(&deployment.seine.path(""));
     let seine = deployment.seine.set("nats.url", &nats_url).set("nats.replicas", "3");
     let seine = seine.set("nats.pages_size", "8MiB").set("nats.stream_size", "8MiB").set("nats.replay_window", "1MiB");
     let deployment = Deployment { seine, nats_url, ..deployment };

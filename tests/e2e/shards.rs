@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use seine_testweb::{Reply, Site};
 
-use crate::cluster::start_open_nats;
 use crate::harness::*;
 
 const SHARDED: [&str; 6] = ["LINKS", "VISITS", "FETCH", "OUTCOMES", "PAGES", "RECORDS"];
@@ -74,8 +73,12 @@ fn more_pages_pass_than_the_shards_hold() {
 #[test]
 fn each_of_three_servers_leads_two_of_six_shards() {
     let deployment = Deployment::new(Seine::new());
-    let (_nodes, nats_url) = start_open_nats(&deployment.seine);
+    let NatsCluster { nodes: _nodes, urls: [nats_url, ..], .. } = NatsCluster::start(&deployment.seine.path(""));
+    let masters = [(); 3].map(|()| RedisNode::new());
+    let _masters = masters.map(|master| start(&deployment.seine.path(""), &master.command_line()));
+    RedisNode::join(masters);
     let seine = deployment.seine.set("nats.url", &nats_url).set("nats.replicas", "3").set("nats.shards", "6");
+    let seine = seine.set("redis.url", &format!("redis://127.0.0.1:{}", masters[0].port));
     let deployment = Deployment { seine, nats_url, ..deployment };
     let _stages = deployment.stages_but("");
     let nats = JetStream::at(&deployment.nats_url);

@@ -61,6 +61,13 @@ fn a_short_run_on_shards_loses_nothing() {
 }
 
 #[test]
+fn faults_of_a_sharded_cluster_need_no_repair() {
+    let time = ms(1000);
+    let faults = [Fault::Kill("redis", 1, time), Fault::Kill("nats", 1, time), Fault::Crash("politeness.reserved", 2)];
+    run_in_order(Setup::ShardedCluster, faults);
+}
+
+#[test]
 fn faults_of_the_renderer_lose_nothing() {
     let faults = [Fault::KillBrowsers, Fault::Freeze("renderer", ms(4000)), Fault::Kill("renderer", 2, ms(500))];
     run_in_order(Setup::Folder, faults);

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::net::TcpStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -28,7 +28,7 @@ pub enum Setup {
     Cluster,
     /// A folder, and one NATS server with three shards.
     Shards,
-    /// As `Cluster`, with six shards.
+    /// As `Cluster`, with six shards, and three Redis masters.
     ShardedCluster,
 }
 
@@ -62,6 +62,18 @@ impl Member {
     }
 }
 
+/// Of a cluster, faults fall on the master that has the jobs' slot, and it comes first.
+fn redis_behind_relay(home: &Path, masters: Option<[RedisNode; 3]>) -> (Vec<ServerSpec>, Relay) {
+    let Some([low, with_jobs, high]) = masters else {
+        let server = ServerSpec::redis(home);
+        let relay = Relay::to(server.port);
+        return (vec![server], relay);
+    };
+    let relay = Relay::to(with_jobs.port);
+    let announced = [(with_jobs, relay.port), (low, low.port), (high, high.port)];
+    (announced.map(|(node, port)| ServerSpec::redis_master(home, node, port)).into(), relay)
+}
+
 pub struct Rig {
     pub setup: Setup,
     pub members: Vec<Member>,
@@ -86,8 +98,9 @@ impl Rig {
             Setup::Cluster | Setup::ShardedCluster => Vec::from(ServerSpec::nats_cluster(&home)),
             Setup::Folder | Setup::Bucket | Setup::Shards => vec![ServerSpec::nats(&home)],
         };
-        let redis = ServerSpec::redis(&home);
-        let mut relays = vec![("nats", Relay::to(nats[0].port)), ("redis", Relay::to(redis.port))];
+        let masters = (setup == Setup::ShardedCluster).then(|| [(); 3].map(|()| RedisNode::new()));
+        let (redis, redis_relay) = redis_behind_relay(&home, masters);
+        let mut relays = vec![("nats", Relay::to(nats[0].port)), ("redis", redis_relay)];
         let (bucket, disk) = if setup == Setup::Bucket { (Some(Bucket::new()), None) } else { (None, Disk::new(256)) };
         let folder = disk.as_ref().map_or(seine.path("archive"), |disk| disk.path("archive"));
         let mut seine = seine
@@ -113,7 +126,7 @@ impl Rig {
             relays.push(("bucket", relay));
         }
         let mut members = Vec::from_iter(nats.into_iter().map(|server| Member::new("nats", Some(server))));
-        members.push(Member::new("redis", Some(redis)));
+        members.extend(redis.into_iter().map(|server| Member::new("redis", Some(server))));
         let servers = 0..members.len();
         members.extend((0..REPLICAS).flat_map(|_| all_stages()).map(|stage| Member::new(stage, None)));
         let network = own_network::is_inside().then(Network::new);
@@ -125,6 +138,7 @@ impl Rig {
         for member in servers {
             wait_for_port(rig.members[member].server.as_ref().unwrap().port);
         }
+        masters.into_iter().for_each(RedisNode::join);
         rig
     }
 

@@ -19,6 +19,11 @@ impl ServerSpec {
         Self::new(home, port, format!("redis-server --bind 127.0.0.1 --port {port} {options}"))
     }
 
+    /// Clients are told to reach it at `announced_port`.
+    pub fn redis_master(home: &Path, node: RedisNode, announced_port: u16) -> Self {
+        Self::new(home, node.port, format!("{} --cluster-announce-port {announced_port}", node.command_line()))
+    }
+
     pub fn nats(home: &Path) -> Self {
         let port = free_port();
         Self::new(home, port, format!("nats-server -js -a 127.0.0.1 -p {port} -sd ."))

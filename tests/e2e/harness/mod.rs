@@ -1,4 +1,5 @@
 mod api;
+mod clusters;
 mod console;
 mod disk;
 mod jetstream;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use api::{Answer, Api, TOKEN};
+pub use clusters::{NatsCluster, RedisNode};
 pub use console::Console;
 pub use disk::Disk;
 pub use jetstream::JetStream;

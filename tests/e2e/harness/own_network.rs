@@ -18,15 +18,9 @@ pub fn run(hosts_file: &str, test: impl FnOnce()) {
     if is_inside() {
         return test();
     }
-    let files = TempDir::new().unwrap();
-    fs::write(files.path().join("resolv.conf"), RESOLV_CONF).unwrap();
-    fs::write(files.path().join("hosts"), hosts_file).unwrap();
-    let script = "ip link set lo up && mount --bind resolv.conf /etc/resolv.conf && mount --bind hosts /etc/hosts && \
-                  exec \"$@\" 2>&1";
-    let mut command = Command::new("unshare");
-    command.args(["-rmn", "sh", "-c", script, "sh"]).arg(env::current_exe().unwrap());
+    let (mut command, _files) = this_program_inside(hosts_file);
     command.args(["--ignored", "--nocapture", "--exact", thread::current().name().unwrap()]);
-    let mut inside = command.current_dir(&files).env(IS_INSIDE, "1").stdout(Stdio::piped()).spawn().unwrap();
+    let mut inside = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut has_passed = false;
     for line in BufReader::new(inside.stdout.take().unwrap()).lines() {
         let line = line.unwrap();
@@ -34,6 +28,19 @@ pub fn run(hosts_file: &str, test: impl FnOnce()) {
         println!("{line}");
     }
     assert!(inside.wait().unwrap().success() && has_passed);
+}
+
+/// The folder must be kept until the command has ended.
+pub fn this_program_inside(hosts_file: &str) -> (Command, TempDir) {
+    let files = TempDir::new().unwrap();
+    fs::write(files.path().join("resolv.conf"), RESOLV_CONF).unwrap();
+    fs::write(files.path().join("hosts"), hosts_file).unwrap();
+    let script = "ip link set lo up && mount --bind resolv.conf /etc/resolv.conf && mount --bind hosts /etc/hosts && \
+                  exec \"$@\" 2>&1";
+    let mut command = Command::new("unshare");
+    command.args(["-rmn", "sh", "-c", script, "sh"]).arg(env::current_exe().unwrap());
+    command.current_dir(&files).env(IS_INSIDE, "1");
+    (command, files)
 }
 
 pub fn ip(arguments: &str) {
