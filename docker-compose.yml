@@ -25,12 +25,16 @@ x-settings: &settings
   # Without the colon an empty value stays empty, which means AWS.
   SEINE_ARCHIVE__ENDPOINT: ${SEINE_ARCHIVE__ENDPOINT-http://seaweedfs:8333}
   SEINE_ARCHIVE__REGION: ${SEINE_ARCHIVE__REGION:-}
-  SEINE_ARCHIVE__ACCESS_KEY_ID: ${SEINE_ARCHIVE__ACCESS_KEY_ID:-seine}
-  SEINE_ARCHIVE__SECRET_ACCESS_KEY: ${SEINE_ARCHIVE__SECRET_ACCESS_KEY:-seine-local}
+  # Empty keys mean the machine's role.
+  SEINE_ARCHIVE__ACCESS_KEY_ID: ${SEINE_ARCHIVE__ACCESS_KEY_ID-seine}
+  SEINE_ARCHIVE__SECRET_ACCESS_KEY: ${SEINE_ARCHIVE__SECRET_ACCESS_KEY-seine-local}
+  SEINE_ARCHIVE__SESSION_TOKEN: ${SEINE_ARCHIVE__SESSION_TOKEN:-}
   SEINE_ARCHIVE__CREATE_BUCKET: ${SEINE_ARCHIVE__CREATE_BUCKET:-true}
   SEINE_FETCHER__ALLOW_PRIVATE: ${SEINE_FETCHER__ALLOW_PRIVATE:-}
   SEINE_LOG__LEVEL: ${SEINE_LOG__LEVEL:-}
-  AWS_EC2_METADATA_DISABLED: "true"
+  AWS_EC2_METADATA_DISABLED: ${AWS_EC2_METADATA_DISABLED:-true}
+  # Docker passes the machine's proxy into every container, and a proxy cannot reach the others.
+  NO_PROXY: seaweedfs,169.254.169.254,${NO_PROXY:-}
 
 x-stage: &stage
   <<: *service
@@ -107,6 +111,7 @@ services:
     build:
       context: .
       dockerfile: ops/docker/Dockerfile
+      target: seine
       # Those that are not set keep the Dockerfile's defaults.
       args: [RUST_IMAGE, DEBIAN_IMAGE, CARGO_PROFILE]
     command: [seine, serve, --listen, "0.0.0.0:7700"]
@@ -122,7 +127,7 @@ services:
 
   nats:
     <<: *service
-    image: ${NATS_IMAGE:-nats:2.10.27-alpine}
+    image: ${NATS_IMAGE:-nats:2.15.1-alpine}
     command: [nats-server, --config, /etc/seine/nats.conf]
     volumes:
       - ./ops/docker/nats.conf:/etc/seine/nats.conf:ro,z
@@ -217,6 +222,7 @@ services:
       GF_PLUGINS_PREINSTALL_DISABLED: "true"
       GF_PLUGINS_PUBLIC_KEY_RETRIEVAL_DISABLED: "true"
       GF_SECURITY_DISABLE_GRAVATAR: "true"
+      NO_PROXY: prometheus
     volumes:
       - ./ops/grafana/datasource.yml:/etc/grafana/provisioning/datasources/seine.yml:ro,z
       - ./ops/grafana/provider.yml:/etc/grafana/provisioning/dashboards/seine.yml:ro,z

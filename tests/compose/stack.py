@@ -19,6 +19,8 @@ OVERRIDE = {
     "services": {
         "serve": {"build": {"network": "none"}},
         "renderer": {"build": {"network": "none"}},
+        # As Docker does on a machine with a proxy. Nothing listens there.
+        "archiver": {"environment": {"HTTP_PROXY": "http://127.0.0.1:9", "http_proxy": "http://127.0.0.1:9"}},
         # So that `down` stops the sites after the fetchers.
         "fetcher": {"depends_on": {"sites": {"condition": "service_started"}}},
         "sites": {
@@ -52,6 +54,8 @@ class Stack:
             "SEINE_IMAGE": self.name,
             "RENDERER_IMAGE": f"{self.name}-renderer",
             "CARGO_PROFILE": "dev",
+            # The builder that a machine without Buildx has.
+            "DOCKER_BUILDKIT": "0",
             "SERVE_PORT": "0",
             "SEINE_FETCHER__ALLOW_PRIVATE": "true",
             "COMPOSE_PROFILES": "monitoring,render",

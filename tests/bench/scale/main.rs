@@ -4,6 +4,7 @@
 
 #![allow(clippy::unwrap_used, clippy::disallowed_methods, reason = "benchmarks may panic and sleep")]
 
+mod broad;
 mod follow;
 mod frontier;
 #[allow(dead_code, unused_imports, reason = "it is written for the end-to-end tests")]
@@ -19,7 +20,9 @@ mod responses;
 mod size;
 mod usage;
 
-const BENCHMARKS: [(&str, fn()); 16] = [
+const BENCHMARKS: [(&str, fn()); 18] = [
+    ("broad", broad::on_one_server),
+    ("broad-cluster", broad::on_clusters),
     ("resume", pace::resume),
     ("stragglers", pace::stragglers),
     ("idle", pace::idle),
