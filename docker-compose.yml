@@ -176,6 +176,8 @@ services:
       # The image's entry point would have an empty bucket take gigabytes.
       - -master.volumePreallocate=false
       - -master.volumeSizeLimitMB=256
+      # This version can damage a volume while it vacuums it, so it never does so by itself.
+      - -master.garbageThreshold=2
       # As many as the disk holds.
       - -volume.max=0
       - -volume.preStopSeconds=0
@@ -188,7 +190,12 @@ services:
       - archive:/data
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:8333/healthz"]
+      # It says that it is healthy some 15 s before it takes a second write, so two places for one are asked for.
+      test:
+        - CMD-SHELL
+        - >-
+          for path in 8333/healthz 9333/dir/assign '9333/dir/assign?collection=health';
+          do wget -q -Y off -O /dev/null "http://127.0.0.1:$$path" || exit 1; done
     stop_grace_period: 1m
 
   prometheus:

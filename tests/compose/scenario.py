@@ -48,6 +48,7 @@ def run(stack: Stack) -> None:
     status = stack.status()
     check((status["id"], status["state"], status["counts"]["dead"]) == (job, "completed", 0), f"a bad end: {status}")
     nothing_crashed(stack)
+    vacuum_as_the_manual_says(stack)
     results.no_page_was_lost(stack, last)
     archive_is_synced(stack)
     requests = sites.read_log(stack.shared)
@@ -89,6 +90,12 @@ def archive_is_synced(stack: Stack) -> None:
         return
     lines = stack.compose(*inside, "lsattr /data/*.dat /data/*.idx /data/filerldb2/*/*.log").splitlines()
     check(lines and all("S" in line.split()[0] for line in lines), f"not all of these are synced: {lines}")
+
+
+def vacuum_as_the_manual_says(stack: Stack) -> None:
+    line = 'echo "lock; volume.vacuum; unlock" | weed shell -master 127.0.0.1:9333 2>&1'
+    said = stack.compose("exec", "-T", "seaweedfs", "sh", "-c", line)
+    check("error" not in said and "unknown" not in said, f"cannot vacuum: {said}")
 
 
 def nothing_crashed(stack: Stack) -> None:

@@ -26,6 +26,7 @@ fn running_stages_take_up_new_shards_and_a_replay_reads_them_all() {
     let deployment = Deployment::new(Seine::new());
     let _stages = deployment.stages_but("");
     let nats = JetStream::at(&deployment.nats_url);
+    let api = Api::serve(&deployment.seine);
     crawl_sites(&deployment.seine, "--name before");
     assert!(nats.ask("STREAM.INFO.SEINE_PAGES_1")["error"].is_object());
 
@@ -51,6 +52,8 @@ fn running_stages_take_up_new_shards_and_a_replay_reads_them_all() {
     let job = deployment.seine.status("after")["id"].as_str().unwrap().to_owned();
     deployment.publish(&format!("seine.pages.2.{job}"), b"no page");
     wait_until("both stages have made a dead letter", || nats.ask("STREAM.INFO.SEINE_DEAD")["state"]["messages"] == 2);
+    // The server was started when there was one shard.
+    api.user().run("replay dead after").exits(1);
     deployment.seine.run("replay dead after").exits(1);
     deployment.seine.run("jobs archive after").exits(0);
     for stream in ["SEINE_DEAD", "SEINE_PAGES_1", "SEINE_PAGES_2", "SEINE_PAGES_3"] {
@@ -96,5 +99,24 @@ fn each_of_three_servers_leads_two_of_six_shards() {
                 .iter()
                 .all(|stage| is_even(&|number| format!("CONSUMER.INFO.{}.{stage}", shard("PAGES", number))))
     });
+    crawl_sites(&deployment.seine, "");
+}
+
+#[test]
+fn a_shard_for_which_nats_has_no_room_does_not_count() {
+    let mut deployment =
+        Deployment::new(Seine::new().set("nats.pages_size", "300MiB").set("nats.stream_size", "100MiB"));
+    let port = free_port();
+    // One shard takes 1,300 MiB, and a second 800.
+    deployment.seine.write("small.conf", "jetstream { store_dir: small, max_file_store: 1950MB }");
+    deployment
+        .servers
+        .push(start(&deployment.seine.path(""), &format!("nats-server -a 127.0.0.1 -p {port} -c small.conf")));
+    wait_for_port(port);
+    deployment.seine = deployment.seine.set("nats.url", &format!("nats://127.0.0.1:{port}"));
+
+    let mut raising = deployment.seine.command("seine-parser");
+    Process::spawn(raising.env("SEINE_NATS__SHARDS", "2")).finish().exits(1).says("cannot hold Seine's streams");
+    let _stages = deployment.stages_but("");
     crawl_sites(&deployment.seine, "");
 }

@@ -61,6 +61,23 @@ fn one_address_keeps_to_its_rate_across_replicas_and_jobs_and_holds_up_no_other(
 }
 
 #[test]
+fn domains_that_wait_for_their_address_leave_visits_to_the_others() {
+    let shared = Site::on_localhost(|request| Reply::tree(&request.path, 1));
+    let deployment = Deployment::new(Seine::new().set("fetcher.max_visits", "16").set("politeness.address_rate", "8"));
+    let _stages = deployment.stages_but("");
+    let port = shared.address().port();
+    let seeds: String = (0..DOMAINS).map(|number| format!("http://site{number}.localhost:{port}/\n")).collect();
+    deployment.seine.write("seeds", seeds);
+    deployment.seine.run("crawl --detach --scope host --seeds seeds").exits(0);
+    wait_until("the address is busy", || shared.request_count() >= 8);
+
+    let other = Site::tree(1, ms(0));
+    deployment.seine.run(&format!("crawl --detach {}", other.url("/"))).exits(0);
+    wait_until("the other site is asked", || other.request_count() > 0);
+    assert!(shared.request_count() < DOMAINS / 2, "it has waited for {} requests", shared.request_count());
+}
+
+#[test]
 fn a_job_without_a_delay_or_a_rate_of_0_takes_no_turns() {
     for (rate, delay) in [("1", "0"), ("0", "1ms")] {
         let site = Site::tree(400, ms(0));

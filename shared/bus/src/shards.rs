@@ -4,10 +4,12 @@
 //! or a replica that is yet to be restarted, still sees every message.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::{StreamExt, future};
 use seine_model::topology::{self, PAGES};
+use tokio::time::timeout;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::names::{self, Shard};
@@ -15,6 +17,8 @@ use crate::streams::is_not_found;
 use crate::{Bus, boxed};
 
 pub const MAX_SHARDS: u16 = 64;
+/// A signal can be missed.
+const COUNT_EVERY: Duration = Duration::from_secs(10);
 
 /// The stream's shards, if there are `count` of those that are sharded.
 pub(crate) fn shards_among(count: u16, stream: &'static str) -> impl Iterator<Item = Shard> {
@@ -66,18 +70,21 @@ impl Bus {
         }
     }
 
-    /// Has the streams checked when another process has more shards than this one.
+    /// Takes up the shards that another process adds. Each process that stays up must run this.
     #[boxed]
-    pub async fn listen_for_new_shards(&self) -> Infallible {
+    pub async fn follow_shards(&self) -> Infallible {
         // A subscription outlasts any outage, and fails only once the client is closed.
-        if let Ok(messages) = self.client.subscribe(names::NEW_SHARDS).await {
-            let mut counts = crate::signals::decoded::<u16>(messages);
-            while let Some(count) = counts.next().await {
-                if count > self.shard_count() {
-                    self.streams_in_doubt.notify_one();
-                }
+        let Ok(mut signals) = self.client.subscribe(names::NEW_SHARDS).await else { return future::pending().await };
+        loop {
+            // After an error, the next round tries again.
+            if self.count_shards().await.is_ok_and(|count| count > self.shard_count()) {
+                let _ = self.restore_streams().await;
+                // A scheduler then applies its settings to the new streams.
+                self.streams_in_doubt.notify_one();
+            }
+            if let Ok(None) = timeout(COUNT_EVERY, signals.next()).await {
+                return future::pending().await;
             }
         }
-        future::pending().await
     }
 }

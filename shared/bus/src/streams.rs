@@ -46,7 +46,8 @@ impl Bus {
         (made, result.map_err(|error| TransientError::mark(error).context("cannot check the streams in NATS")))
     }
 
-    /// Shards are made in their order, since they are counted up to the first that is missing.
+    /// Shards are counted by their streams of pages, up to the first that is missing. So they are made in their order, and
+    /// that stream is made last. A shard for which NATS has no room then does not count.
     async fn create_all_missing(&self) -> (Vec<String>, Result<()>) {
         let (count, mut result) = match self.count_shards().await {
             Ok(count) => (count, Ok(())),
@@ -55,14 +56,18 @@ impl Bus {
         let mut made = Vec::new();
         for number in 0..count {
             let streams = names::all_streams().into_iter().filter(|stream| number == 0 || topology::is_sharded(stream));
-            for outcome in join_all(streams.map(|stream| self.create_missing(Shard { stream, number }))).await {
-                match outcome {
-                    Ok(names) => made.extend(names),
-                    Err(error) => result = Err(error),
+            let (last, first): (Vec<_>, Vec<_>) = streams.partition(|&stream| number > 0 && stream == PAGES.name);
+            for streams in [first, last] {
+                let creating = streams.into_iter().map(|stream| self.create_missing(Shard { stream, number }));
+                for outcome in join_all(creating).await {
+                    match outcome {
+                        Ok(names) => made.extend(names),
+                        Err(error) => result = Err(error),
+                    }
                 }
-            }
-            if result.is_err() {
-                return (made, result);
+                if result.is_err() {
+                    return (made, result);
+                }
             }
         }
         self.use_shards(count).await;

@@ -14,7 +14,7 @@ const PAUSE_BETWEEN_CHECKS: Duration = Duration::from_secs(1);
 
 pub(crate) async fn restore(context: &Context) -> Infallible {
     tokio::select! {
-        never = context.bus.listen_for_new_shards() => never,
+        never = context.bus.follow_shards() => never,
         never = check_when_in_doubt(context) => never,
     }
 }

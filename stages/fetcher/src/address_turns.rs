@@ -23,10 +23,14 @@ const REMEMBERED_ADDRESSES: usize = 65_536;
 const SHARED_FOR: Duration = Duration::from_secs(600);
 /// So many times the requests that may be under way can wait for them. More would take the visits of other addresses.
 const WAITING_FOR_EACH: usize = 2;
+/// An address has so many places even while the requests that wait for other addresses take their share of all visits.
+const SURE_PLACES: usize = 4;
 
 pub struct AddressTurns {
     frontier: Frontier,
     addresses: Cache<IpAddr, Arc<Address>>,
+    /// For the requests that wait at all busy addresses together.
+    waiting: Semaphore,
 }
 
 struct Address {
@@ -71,8 +75,8 @@ pub struct Turn {
 }
 
 impl AddressTurns {
-    pub fn new(frontier: Frontier) -> Self {
-        Self { frontier, addresses: Cache::new(REMEMBERED_ADDRESSES) }
+    pub fn new(frontier: Frontier, max_visits: usize) -> Self {
+        Self { frontier, addresses: Cache::new(REMEMBERED_ADDRESSES), waiting: Semaphore::new(max_visits / 2) }
     }
 
     /// Safe to cancel.
@@ -85,6 +89,10 @@ impl AddressTurns {
         let Ok(place) = address.places.clone().try_acquire_owned() else {
             return Ok(Answer::ComeBackAfter(address.next_return()));
         };
+        let waiting = (address.places_taken() > SURE_PLACES).then(|| self.waiting.try_acquire());
+        if matches!(waiting, Some(Err(_))) {
+            return Ok(Answer::ComeBackAfter(address.next_return()));
+        }
         // The connection comes first. A request that waited for one after its turn would bunch with the next.
         let connection = address.connections.clone().acquire_owned().await;
         let connection = connection.map_err(|error| PermanentError(error.to_string()))?;
@@ -103,6 +111,10 @@ impl AddressTurns {
     }
 }
 
+fn places_at(pace: AddressPace) -> usize {
+    pace.requests_at_once() * (1 + WAITING_FOR_EACH)
+}
+
 impl Address {
     fn new(pace: AddressPace, domain: &str) -> Self {
         let now = Instant::now();
@@ -115,9 +127,13 @@ impl Address {
         Self {
             pace,
             connections: Arc::new(Semaphore::new(pace.requests_at_once())),
-            places: Arc::new(Semaphore::new(pace.requests_at_once() * (1 + WAITING_FOR_EACH))),
+            places: Arc::new(Semaphore::new(places_at(pace))),
             history: Mutex::new(history),
         }
+    }
+
+    fn places_taken(&self) -> usize {
+        places_at(self.pace) - self.places.available_permits()
     }
 
     fn history(&self) -> MutexGuard<'_, History> {

@@ -60,7 +60,7 @@ impl VisitRunner {
             network: NetworkWatch::new(http.resolver.clone()),
             http,
             leases: LeaseRenewer::new(context),
-            address_turns: AddressTurns::new(context.frontier.clone()),
+            address_turns: AddressTurns::new(context.frontier.clone(), settings.max_visits),
             lag: EventLoopLag::new(),
             body_budget: BodyBudget::new(usize::try_from(settings.max_memory.as_u64())?),
             meters,

@@ -32,13 +32,17 @@ pub async fn spread_leaders(context: &Context) -> Infallible {
 /// A partition cannot reach the jobs' slot to count the pages that it has used or give back the others, so that is done here.
 pub async fn sweep_budgets(context: &Context, shared: &SharedState) -> Infallible {
     let mut swept_at = Instant::now();
+    let mut round: usize = 0;
     loop {
         shared.until_there_are_jobs().await;
         sleep(SWEEP_EVERY).await;
         let started = Instant::now();
         let mut jobs = shared.jobs.borrow().jobs();
-        // The end of a lease changes its job's counters.
-        jobs.retain(|job| job.is_busy() || job.changed_at >= swept_at);
+        // The end of a lease changes its job's counters. A block that is granted after that does not, so one other
+        // job is swept in turn.
+        round += 1;
+        let in_turn = round.checked_rem(jobs.len()).map(|index| jobs[index].id().clone());
+        jobs.retain(|job| job.is_busy() || job.changed_at >= swept_at || Some(job.id()) == in_turn.as_ref());
         let jobs: Vec<_> = jobs.iter().map(|job| &job.stored.job).collect();
         let sweep = || context.frontier.sweep_budgets(&jobs);
         if context.failures.attempt(None, "cannot give back reserved pages", sweep).await.is_some() {

@@ -64,6 +64,7 @@ pub async fn run(mut target: CommandTarget, arguments: Arguments) -> Result<Exit
         tokio::select! {
             served = axum::serve(listener, seine_server::routes(control.clone(), &token, hosting, open)) => served?,
             never = session.start_renderer_on_demand(control) => match never {},
+            never = bus.follow_shards() => match never {},
         }
         Ok(Exit::Done)
     };
