@@ -63,7 +63,9 @@ fn one_address_keeps_to_its_rate_across_replicas_and_jobs_and_holds_up_no_other(
 #[test]
 fn domains_that_wait_for_their_address_leave_visits_to_the_others() {
     let shared = Site::on_localhost(|request| Reply::tree(&request.path, 1));
-    let deployment = Deployment::new(Seine::new().set("fetcher.max_visits", "16").set("politeness.address_rate", "8"));
+    // Offers must not expire, which would also let the other site through.
+    let seine = Seine::new().set("scheduler.lease", "10m");
+    let deployment = Deployment::new(seine.set("fetcher.max_visits", "16").set("politeness.address_rate", "8"));
     let _stages = deployment.stages_but("");
     let port = shared.address().port();
     let seeds: String = (0..DOMAINS).map(|number| format!("http://site{number}.localhost:{port}/\n")).collect();

@@ -90,7 +90,7 @@ async fn wait_for_webhook(control: &Control, id: &JobId) {
 async fn until_over(backend: &Backend, id: &JobId) {
     let Backend::Direct(control) = backend else { return std::future::pending().await };
     // An error is not shown here, since the next look at the job's status meets it and shows it.
-    while !matches!(control.is_active(id).await, Ok(false)) {
+    while !matches!(control.frontier.is_active(id).await, Ok(false)) {
         sleep(LOOK_EVERY).await;
     }
 }

@@ -47,7 +47,9 @@ fn main() {
     assert!(names.iter().all(|name| known.contains(&name.as_str())), "choose among {known:?}");
     for (name, run) in BENCHMARKS.into_iter().filter(|(name, _)| names.is_empty() || names.iter().any(|it| it == name))
     {
-        println!("{name}:");
+        if !harness::own_network::is_inside() {
+            println!("{name}:");
+        }
         run();
     }
 }

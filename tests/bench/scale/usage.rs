@@ -32,6 +32,15 @@ pub fn cpu_seconds_of_others() -> f64 {
     all - all_cpu_seconds(std::process::id())
 }
 
+/// The clock ticks of all the machine's cores so far: those in which they worked, and all.
+pub fn busy_and_all_ticks() -> (u64, u64) {
+    let stat = fs::read_to_string("/proc/stat").unwrap();
+    let ticks: Vec<u64> = stat.split_whitespace().skip(1).take(7).map(|ticks| ticks.parse().unwrap()).collect();
+    let idle_and_waiting = ticks[3] + ticks[4];
+    let all: u64 = ticks.iter().sum();
+    (all - idle_and_waiting, all)
+}
+
 /// Each page that processes share counts once in their sum. Those of a browser share most of theirs.
 pub fn proportional_megabytes(process: u32) -> u64 {
     megabytes_in(&format!("/proc/{process}/smaps_rollup"), "Pss")

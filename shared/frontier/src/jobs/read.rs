@@ -6,10 +6,11 @@ use anyhow::{Context, Result};
 use seine_model::job::{Job, JobId};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::script::{Packed, Script, script};
+use crate::script::{JobInput, Packed, Script, script};
 use crate::{Frontier, JobErrors, boxed};
 
 static READ: Script<ReadInput<'static>, ReadOutput> = script!("jobs/read");
+static IS_ACTIVE: Script<JobInput<'static>, IsActiveOutput> = script!("jobs/is_active");
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct StoredJob {
@@ -76,6 +77,11 @@ struct ReadOutput {
     jobs: Vec<FoundJob>,
 }
 
+#[derive(Deserialize)]
+struct IsActiveOutput {
+    is_active: bool,
+}
+
 /// It has either `stored` or `damage`.
 #[derive(Deserialize)]
 struct FoundJob {
@@ -90,6 +96,12 @@ impl Frontier {
     #[boxed]
     pub async fn job(&self, id: &JobId) -> Result<Option<StoredJob>> {
         Ok(self.read_jobs(ReadInput::Listed { jobs: &[id] }).await?.pop().transpose()?)
+    }
+
+    /// It does not read the record, and so is for a caller that asks often.
+    #[boxed]
+    pub async fn is_active(&self, job: &JobId) -> Result<bool> {
+        Ok(self.on_jobs(&IS_ACTIVE, &JobInput { job }).await?.is_active)
     }
 
     /// For a job that must exist.

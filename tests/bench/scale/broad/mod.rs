@@ -7,6 +7,7 @@ mod web;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use self::rate::CoreUse;
 use self::servers::{NodeLoad, Pipeline};
 use self::web::{Health, Served, Web};
 use crate::harness::*;
@@ -15,6 +16,7 @@ use crate::usage::all_cpu_seconds;
 
 const DELAY: Duration = Duration::from_secs(1);
 const WINDOW: Duration = Duration::from_secs(10);
+const LONGEST_RUN: Duration = Duration::from_secs(1800);
 const LEAST_SHARE: f64 = 0.8;
 const MOST_TIMES_THE_MEAN: f64 = 1.3;
 /// With fewer than one in so many of the hosts left, the domains have run out.
@@ -50,8 +52,14 @@ fn run(start_pipeline: fn(Seine) -> Pipeline) {
     pipeline.seine.write("seeds", seeds.iter().map(|&seed| web.url(seed) + "\n").collect::<String>());
 
     let started = Instant::now();
-    let crawl = pipeline.seine.spawn("crawl --scope any --delay 1s --seeds seeds");
-    crawl.finish_within(Duration::from_secs(3600)).exits(0);
+    let mut crawl = pipeline.seine.spawn("crawl --scope any --contact test@example.com --delay 1s --seeds seeds");
+    let mut core_use = CoreUse::default();
+    while crawl.is_running() {
+        assert!(started.elapsed() < LONGEST_RUN, "it hangs, after saying:\n{}", crawl.stderr());
+        core_use.sample();
+        std::thread::sleep(ms(200));
+    }
+    crawl.finish().exits(0);
     let took = started.elapsed();
     let (nats, redis) = (pipeline.nats_loads(), pipeline.redis_loads());
     let mut cpu_seconds = STAGES.map(|stage| (stage, pipeline.cpu_seconds_of(stage))).to_vec();
@@ -64,10 +72,8 @@ fn run(start_pipeline: fn(Seine) -> Pipeline) {
     println!("  It ended after {took:.0?}. The last answer came after {:.0?}.", log[log.len() - 1].at - started);
     let costs = cpu_seconds.iter().map(|(name, seconds)| format!("{name} {:.0}", seconds * 1e6 / pages as f64));
     println!("  µs of CPU for a page: {}.", costs.collect::<Vec<_>>().join(", "));
-    let cores = std::thread::available_parallelism().unwrap().get() as f64;
-    let cores_rate = cores * log.len() as f64 / cpu_seconds.iter().map(|(_, seconds)| seconds).sum::<f64>();
 
-    let keeps_its_rate = report_rate(&web, &log, &seeds, cores_rate);
+    let keeps_its_rate = report_rate(&web, &log, &seeds, &core_use);
     let is_even = [report_loads("NATS", "messages", &nats, pages), report_loads("Redis", "commands", &redis, pages)];
     check_bound(is_even == [true; 2], "one node carries too much");
     check_bound(keeps_its_rate, "the crawl is slower than its delays and the cores allow");
@@ -103,19 +109,21 @@ fn check_whole(web: &Web, log: &[Served], seeds: &[usize], seine: &Seine) -> usi
     served.len()
 }
 
-fn report_rate(web: &Web, log: &[Served], seeds: &[usize], cores_rate: f64) -> bool {
-    println!("  At the run's mean cost, the cores do {cores_rate:.0} requests a second.");
-    println!("  second  open hosts  requests/s  delays allow  share");
+fn report_rate(web: &Web, log: &[Served], seeds: &[usize], core_use: &CoreUse) -> bool {
+    println!("  second  open hosts  requests/s  delays allow  cores busy");
     let mut least_share = f64::MAX;
-    for window in rate::windows(web, log, seeds, DELAY, WINDOW) {
-        let share = window.rate / window.allowed.min(cores_rate);
-        let rate::Window { start, open_hosts, rate, allowed } = window;
-        println!("  {:6}  {open_hosts:10}  {rate:10.0}  {allowed:12.0}  {:4.0}%", start.as_secs(), share * 100.0);
+    for rate::Window { start, open_hosts, rate, allowed } in rate::windows(web, log, seeds, DELAY, WINDOW) {
+        let busy = core_use.share_between(log[0].at + start, log[0].at + start + WINDOW);
+        let share = busy.max(rate / allowed);
+        println!("  {:6}  {open_hosts:10}  {rate:10.0}  {allowed:12.0}  {:9.0}%", start.as_secs(), busy * 100.0);
         if open_hosts * LAST_HOSTS >= web.hosts.len() {
             least_share = least_share.min(share);
         }
     }
-    println!("  Until the domains ran out, the least share was {:.0}%.", least_share * 100.0);
+    println!(
+        "  Until the domains ran out, it kept at least {:.0}% of what the delays or the cores allow.",
+        least_share * 100.0
+    );
     least_share >= LEAST_SHARE
 }
 

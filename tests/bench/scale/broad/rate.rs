@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::web::{Health, Served, Web};
+use crate::usage::busy_and_all_ticks;
 
 /// The default of `politeness.address_rate`.
 const ADDRESS_RATE: f64 = 50.0;
@@ -15,6 +16,22 @@ pub struct Window {
     /// Both are requests a second.
     pub rate: f64,
     pub allowed: f64,
+}
+
+/// How busy the machine's cores have been over time.
+#[derive(Default)]
+pub struct CoreUse(Vec<(Instant, (u64, u64))>);
+
+impl CoreUse {
+    pub fn sample(&mut self) {
+        self.0.push((Instant::now(), busy_and_all_ticks()));
+    }
+
+    pub fn share_between(&self, start: Instant, end: Instant) -> f64 {
+        let ticks_at = |time| self.0[self.0.partition_point(|(at, _)| *at < time).min(self.0.len() - 1)].1;
+        let [(busy_before, all_before), (busy, all)] = [start, end].map(ticks_at);
+        (busy - busy_before) as f64 / (all - all_before).max(1) as f64
+    }
 }
 
 /// When each host could first be known, which is when a link to it was sent.

@@ -1,11 +1,14 @@
 //! A web of many hosts whose sizes follow Zipf's law, some of them dead, slow or on one address with others.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddrV4, TcpListener};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use seine_testweb::{DnsAnswer, NameServer, Reply, Site};
 
 use crate::harness::ms;
@@ -130,9 +133,11 @@ impl Web {
         let Some(page) = page else { return Reply::status(404).after(latency) };
         let children = (4 * page + 1..=4 * page + 4).filter(|&child| child < pages).map(|child| format!("/{child}"));
         let others = self.linked_hosts(host, page).into_iter().map(|other| self.url(other));
-        let mut reply = Reply::links(children.chain(others));
-        reply.body.extend(format!("<title>Page {page} of site {host}</title>{text}").bytes());
-        reply.after(latency)
+        // A real page is about this long once it is compressed, so this one is only wrapped.
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::none());
+        gzip.write_all(&Reply::links(children.chain(others)).body).unwrap();
+        write!(gzip, "<title>Page {page} of site {host}</title>{text}").unwrap();
+        Reply::html(gzip.finish().unwrap()).header("content-encoding", "gzip").after(latency)
     }
 }
 
