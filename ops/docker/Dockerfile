@@ -13,7 +13,8 @@ COPY . .
 RUN find . -type f ! -name 'Cargo.*' ! -name lib.rs ! -name main.rs ! -path '*/src/bin/*' -delete && \
     find . -type d -empty -delete && \
     find . -name lib.rs -exec truncate -s 0 {} + && \
-    find . -name '*.rs' ! -name lib.rs -exec sh -c 'echo "fn main() {}" > "$1"' sh {} \;
+    echo 'fn main() {}' >/main.rs && \
+    find . -name '*.rs' ! -name lib.rs -exec cp /main.rs {} \;
 
 FROM ${RUST_IMAGE} AS build
 RUN pkg-config --exists openssl 2>/dev/null || \

@@ -14,7 +14,10 @@ DELAY = 0.25
 
 def run(stack: Stack) -> None:
     only_loopback_ports_are_published(stack)
-    say("Building the image, and bringing everything up")
+    say("Building the image")
+    # The old builder would otherwise compile everything twice, side by side with the renderer's image.
+    stack.compose("build", "serve", seconds=2700)
+    say("Bringing everything up")
     stack.up()
     nothing_runs_as_root(stack)
     token = token_from_log(stack)

@@ -93,7 +93,7 @@ class Stack:
         return self.docker("compose", *options, *arguments, seconds=seconds).decode()
 
     def up(self, *options: str) -> None:
-        """The first call builds the image, as a user's does."""
+        """The first call builds the images that are missing, as a user's does."""
         self.compose("up", "--detach", "--wait", "--scale=grafana=0", *options, seconds=2700)
 
     def replicas(self, *services: str) -> list[Replica]:
