@@ -1,5 +1,6 @@
 //! One child process, started again when it dies.
 
+use std::convert::Infallible;
 use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
@@ -12,11 +13,12 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::Command;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::folder::is_disk_full;
 use super::parent_death;
 use crate::progress::Terminal;
 
@@ -24,6 +26,7 @@ use crate::progress::Terminal;
 const SHORT_LIFE: Duration = Duration::from_secs(3);
 const MAX_FALSE_STARTS: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LOOK_FOR_ROOM_EVERY: Duration = Duration::from_secs(1);
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct ProcessSpec {
@@ -34,11 +37,21 @@ pub struct ProcessSpec {
     pub home: Option<PathBuf>,
     /// If it does not stay running, the user is told, and the pipeline goes on without it.
     pub is_dispensable: bool,
+    /// Words of its log after which it stores nothing more until it is started again.
+    pub gives_up_with: Option<&'static str>,
 }
 
 impl ProcessSpec {
     pub fn new(name: &'static str, program: PathBuf) -> Self {
-        Self { name, program, arguments: Vec::new(), variables: Vec::new(), home: None, is_dispensable: false }
+        Self {
+            name,
+            program,
+            arguments: Vec::new(),
+            variables: Vec::new(),
+            home: None,
+            is_dispensable: false,
+            gives_up_with: None,
+        }
     }
 }
 
@@ -104,7 +117,14 @@ impl Launcher {
         while !stop.is_cancelled() {
             let started = Instant::now();
             let (output, process) = self.spawn(spec).with_context(|| format!("cannot start {name}"))?;
-            let (status, last_line) = tokio::join!(wait(process, stop), self.relay(name, output, &mut log));
+            let end = stop.child_token();
+            let has_given_up = Notify::new();
+            let running =
+                async { tokio::join!(wait(process, &end), self.relay(spec, output, &mut log, &has_given_up)) };
+            let (status, last_line) = tokio::select! {
+                ended = running => ended,
+                never = self.end_once_there_is_room(&has_given_up, &end) => match never {},
+            };
             if stop.is_cancelled() {
                 break;
             }
@@ -128,6 +148,17 @@ impl Launcher {
         Ok(())
     }
 
+    /// On a full disk, a new start would only give up again.
+    async fn end_once_there_is_room(&self, has_given_up: &Notify, end: &CancellationToken) -> Infallible {
+        has_given_up.notified().await;
+        sleep(LOOK_FOR_ROOM_EVERY).await;
+        while is_disk_full(&self.logs) {
+            sleep(LOOK_FOR_ROOM_EVERY).await;
+        }
+        end.cancel();
+        std::future::pending().await
+    }
+
     fn spawn(&self, spec: &ProcessSpec) -> Result<(Receiver, tokio::process::Child)> {
         let (reader, writer) = std::io::pipe()?;
         let mut command = Command::new(&self.seine);
@@ -142,12 +173,16 @@ impl Launcher {
     }
 
     /// Copies the child's output to its log, and a stage's warnings to the screen. Returns the last line.
-    async fn relay(&self, name: &str, output: Receiver, log: &mut File) -> String {
+    async fn relay(&self, spec: &ProcessSpec, output: Receiver, log: &mut File, has_given_up: &Notify) -> String {
+        let name = spec.name;
         let mut lines = BufReader::new(output).split(b'\n');
         let mut last = String::new();
         while let Ok(Some(line)) = lines.next_segment().await {
             last = String::from_utf8_lossy(&line).into_owned();
             writeln!(log, "{last}").ok();
+            if spec.gives_up_with.is_some_and(|words| last.contains(words)) {
+                has_given_up.notify_one();
+            }
             if let Ok(LogLine { level, message }) = serde_json::from_str(&last)
                 && matches!(&*level, "WARN" | "ERROR")
             {

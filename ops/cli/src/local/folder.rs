@@ -20,6 +20,11 @@ pub struct Folder {
     root: PathBuf,
 }
 
+pub(super) fn is_disk_full(path: &Path) -> bool {
+    let Ok(disk) = rustix::fs::statvfs(path) else { return false };
+    disk.f_bavail.saturating_mul(disk.f_frsize) < FULL_BELOW_BYTES && disk.f_blocks > 0
+}
+
 impl Folder {
     pub fn new(root: PathBuf) -> Self {
         Self { root }
@@ -44,9 +49,7 @@ impl Folder {
 
     /// A server that has stopped at a full disk cannot say so.
     pub fn lack_of_room(&self) -> Option<String> {
-        let disk = rustix::fs::statvfs(&self.root).ok()?;
-        let is_full = disk.f_bavail.saturating_mul(disk.f_frsize) < FULL_BELOW_BYTES && disk.f_blocks > 0;
-        is_full.then(|| format!("room on the disk of {}, which is full", self.root.display()))
+        is_disk_full(&self.root).then(|| format!("room on the disk of {}, which is full", self.root.display()))
     }
 
     /// Every child is handed this file, so the folder stays locked until the last of them is gone.
