@@ -16,7 +16,8 @@ fn paths_below(folder: &Path) -> BTreeSet<String> {
     files_below(folder).iter().map(|file| file.strip_prefix(folder).unwrap().display().to_string()).collect()
 }
 
-/// `OPEN_EVERY_PAGE=1` has Chromium open them all, which takes minutes.
+/// `OPEN_EVERY_PAGE=1` has Chromium open them all, which takes minutes. In Python's manual it then finds the icon that
+/// only a render gets, as `docs/export.md` says.
 fn assert_is_a_whole_copy(seed: &str, least_files: usize) {
     let seine = Seine::new();
     seine.crawl(&format!("--archival --concurrency 2 {seed}"));
