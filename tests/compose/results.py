@@ -3,23 +3,20 @@
 import gzip
 import json
 from collections import Counter
+from collections.abc import Callable
 from itertools import pairwise
 
 import sites
-from stack import Stack
 from tools import check, say
 
 
-def no_page_was_lost(stack: Stack, last: int) -> None:
+def no_page_was_lost(export: str, read_segment: Callable[[str], bytes], last: int) -> None:
     titles = {f"http://{host}/{n}": sites.title(host, n) for host in sites.HOSTS for n in range(last + 1)}
-    rows = [row for row in map(json.loads, stack.seine("export").splitlines()) if row["kind"] == "page"]
+    rows = [row for row in map(json.loads, export.splitlines()) if row["kind"] == "page"]
     expected, found = Counter(titles.keys()), Counter(row["url"] for row in rows)
     check(found == expected, f"no row for {list(expected - found)[:9]}, and too many for {list(found - expected)[:9]}")
 
-    segments = {
-        name: stack.get(f"http://127.0.0.1:8888/buckets/seine/{name}", inside="seaweedfs")
-        for name in {row["warc_file"] for row in rows} - {None}
-    }
+    segments = {name: read_segment(name) for name in {row["warc_file"] for row in rows} - {None}}
     for row in rows:
         title = titles[row["url"]]
         check(row["status"] == 200 and row["title"] == title and row["warc_file"], f"a wrong row: {row}")

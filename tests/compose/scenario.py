@@ -52,7 +52,7 @@ def run(stack: Stack) -> None:
     check((status["id"], status["state"], status["counts"]["dead"]) == (job, "completed", 0), f"a bad end: {status}")
     nothing_crashed(stack)
     vacuum_as_the_manual_says(stack)
-    results.no_page_was_lost(stack, last)
+    results.no_page_was_lost(stack.seine("export"), stack.read_segment, last)
     archive_is_synced(stack)
     requests = sites.read_log(stack.shared)
     results.no_page_was_fetched_twice(requests)

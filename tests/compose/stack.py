@@ -117,3 +117,6 @@ class Stack:
     def get(self, url: str, *options: str, inside: str = "prometheus") -> bytes:
         """Asks from inside a container, since an internal network publishes no port."""
         return self.docker("exec", f"{self.name}-{inside}-1", "wget", "-q", "-Y", "off", "-O", "-", *options, url)
+
+    def read_segment(self, name: str) -> bytes:
+        return self.get(f"http://127.0.0.1:8888/buckets/seine/{name}", inside="seaweedfs")

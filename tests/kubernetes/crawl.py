@@ -1,10 +1,8 @@
 """One crawl, through scaling a stage, deleted pods and a rolling upgrade."""
 
-import gzip
 import json
 import secrets
 import sys
-from collections import Counter
 from pathlib import Path
 
 import images
@@ -169,19 +167,8 @@ def nothing_crashed(release: Release) -> None:
 
 
 def no_page_was_lost(release: Release, last: int) -> None:
-    titles = {f"http://{host}/{n}": sites.title(host, n) for host in sites.HOSTS for n in range(last + 1)}
-    rows = [json.loads(line) for line in release.seine("export", "--kind=page").splitlines()]
-    expected, found = Counter(titles.keys()), Counter(row["url"] for row in rows)
-    check(found == expected, f"no row for {list(expected - found)[:9]}, and too many for {list(found - expected)[:9]}")
-
     archive = release.cluster.folder_of_claim(f"{NAME}-archive") / "archive"
-    segments = {name: (archive / name).read_bytes() for name in {row["warc_file"] for row in rows} - {None}}
-    for row in rows:
-        title = titles[row["url"]]
-        check(row["status"] == 200 and row["title"] == title and row["warc_file"], f"a wrong row: {row}")
-        record = gzip.decompress(segments[row["warc_file"]][row["warc_offset"] :][: row["warc_length"]])
-        check(f"<title>{title}</title>".encode() in record, f"the WARC record holds another page: {row}")
-    say(f"All {len(rows)} pages have one row and their record, in {len(segments)} segments")
+    results.no_page_was_lost(release.seine("export"), lambda name: (archive / name).read_bytes(), last)
 
 
 def uninstalling_keeps_the_volumes(cluster: Cluster) -> None:
