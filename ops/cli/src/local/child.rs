@@ -38,7 +38,7 @@ pub struct ProcessSpec {
     /// If it does not stay running, the user is told, and the pipeline goes on without it.
     pub is_dispensable: bool,
     /// Words of its log after which it stores nothing more until it is started again.
-    pub gives_up_with: Option<&'static str>,
+    pub freezes_with: Option<&'static str>,
 }
 
 impl ProcessSpec {
@@ -50,7 +50,7 @@ impl ProcessSpec {
             variables: Vec::new(),
             home: None,
             is_dispensable: false,
-            gives_up_with: None,
+            freezes_with: None,
         }
     }
 }
@@ -118,12 +118,11 @@ impl Launcher {
             let started = Instant::now();
             let (output, process) = self.spawn(spec).with_context(|| format!("cannot start {name}"))?;
             let end = stop.child_token();
-            let has_given_up = Notify::new();
-            let running =
-                async { tokio::join!(wait(process, &end), self.relay(spec, output, &mut log, &has_given_up)) };
+            let has_frozen = Notify::new();
+            let running = async { tokio::join!(wait(process, &end), self.relay(spec, output, &mut log, &has_frozen)) };
             let (status, last_line) = tokio::select! {
                 ended = running => ended,
-                never = self.end_once_there_is_room(&has_given_up, &end) => match never {},
+                never = self.end_once_there_is_room(&has_frozen, &end) => match never {},
             };
             if stop.is_cancelled() {
                 break;
@@ -148,9 +147,9 @@ impl Launcher {
         Ok(())
     }
 
-    /// On a full disk, a new start would only give up again.
-    async fn end_once_there_is_room(&self, has_given_up: &Notify, end: &CancellationToken) -> Infallible {
-        has_given_up.notified().await;
+    /// On a full disk, a new start would only freeze again.
+    async fn end_once_there_is_room(&self, has_frozen: &Notify, end: &CancellationToken) -> Infallible {
+        has_frozen.notified().await;
         sleep(LOOK_FOR_ROOM_EVERY).await;
         while is_disk_full(&self.logs) {
             sleep(LOOK_FOR_ROOM_EVERY).await;
@@ -173,15 +172,15 @@ impl Launcher {
     }
 
     /// Copies the child's output to its log, and a stage's warnings to the screen. Returns the last line.
-    async fn relay(&self, spec: &ProcessSpec, output: Receiver, log: &mut File, has_given_up: &Notify) -> String {
+    async fn relay(&self, spec: &ProcessSpec, output: Receiver, log: &mut File, has_frozen: &Notify) -> String {
         let name = spec.name;
         let mut lines = BufReader::new(output).split(b'\n');
         let mut last = String::new();
         while let Ok(Some(line)) = lines.next_segment().await {
             last = String::from_utf8_lossy(&line).into_owned();
             writeln!(log, "{last}").ok();
-            if spec.gives_up_with.is_some_and(|words| last.contains(words)) {
-                has_given_up.notify_one();
+            if spec.freezes_with.is_some_and(|words| last.contains(words)) {
+                has_frozen.notify_one();
             }
             if let Ok(LogLine { level, message }) = serde_json::from_str(&last)
                 && matches!(&*level, "WARN" | "ERROR")

@@ -80,7 +80,7 @@ pub fn prepare(
             variables: nats_variables(settings),
             home: Some(write_config(folder, "nats", &nats_config)?),
             // After a failed write, as on a full disk, NATS 2.15 freezes the stream. It logs this with either "c" or "C".
-            gives_up_with: Some("ritical write error"),
+            freezes_with: Some("ritical write error"),
             ..ProcessSpec::new("nats", nats)
         },
         ProcessSpec {
