@@ -3,7 +3,6 @@
 
 local id = input.job
 call('UNLINK', key('job', id), key('dead', id), key('errors', id), key('header-origins', id), key('own-sites', id))
-call('UNLINK', key('page-blocks', id))
 call('ZREM', key('all'), id)
 if not input.everything then
   return
