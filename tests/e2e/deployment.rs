@@ -78,6 +78,29 @@ fn fetching_waits_for_a_stage_that_lags_and_says_so() {
 }
 
 #[test]
+fn a_visit_that_is_under_way_waits_for_a_stage_that_lags_too() {
+    const LINKS: usize = 60;
+    let deployment = Deployment::new(Seine::new().set("scheduler.max_lag", "5").set("scheduler.visit_time", "1m"));
+    let _stages = deployment.stages_but("archiver");
+    let site = Site::new(|request| match &*request.path {
+        "/" => Reply::links((0..LINKS).map(|page| format!("/{page}"))),
+        _ => Reply::text(""),
+    });
+    let seine = &deployment.seine;
+    let job = seine.run(&format!("crawl --detach --delay 0 {}", site.url("/"))).exits(0).stdout;
+
+    wait_until("the visit is given back", || {
+        let counts = &seine.status(&job)["counts"];
+        counts["fetched"].as_u64() > Some(2) && counts["in_flight"] == 0
+    });
+    assert_eq!(site.request_count(), 6, "robots.txt and five pages");
+
+    let _archiver = deployment.stage("archiver");
+    assert_eq!(seine.crawl(&site.url("/")).pages().count(), 1 + LINKS);
+    assert_eq!(site.pages().len(), 1 + LINKS);
+}
+
+#[test]
 fn a_job_does_not_end_before_its_pages_are_parsed() {
     let deployment = Deployment::new(Seine::new());
     let _stages = deployment.stages_but("parser");

@@ -67,6 +67,7 @@ mod shared_addresses;
 mod silent_hosts;
 mod sitemaps;
 mod spill;
+mod spool;
 mod surface;
 mod telemetry;
 mod transport;

@@ -1,11 +1,13 @@
 //! Adaptive pacing, sites that ask too much, and dead hosts.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use seine_testweb::{Ending, Reply, Site};
+use serde_json::json;
+use tokio::sync::Barrier;
 
 use crate::harness::*;
 
@@ -169,4 +171,48 @@ fn a_deadline_that_a_frozen_fetcher_misses_does_not_count_against_the_site() {
     let rows = deployment.seine.rows("");
     assert!(rows.pages().all(|row| row["status"] == 200 && row["attempts"] == 1 && row["truncated"] == false));
     assert!(rows.status["ran_ms"].as_u64() < Some(60_000), "the domain was slowed down");
+}
+
+#[test]
+fn domains_with_a_long_delay_are_due_in_shared_rounds_and_never_early() {
+    let deployment = Deployment::new(Seine::new().set("redis.partitions", "1"));
+    let _stages = deployment.stages_but("");
+    let sites: Vec<Site> = (0..5).map(|number| Site::tree(3, ms(40 * number))).collect();
+    let seeds: Vec<String> = sites.iter().map(|site| site.url("/")).collect();
+    let began_ms = jiff::Timestamp::now().as_millisecond();
+    let job = deployment.seine.run(&format!("crawl --detach --delay 1h {}", seeds.join(" "))).exits(0).stdout;
+
+    let mut times: Vec<i64> = Vec::new();
+    wait_until("each domain waits for its first page", || {
+        let in_an_hour = began_ms + 3_600_000;
+        let due =
+            deployment.redis(&format!("zrange seine:{{p0}}:due:{} {in_an_hour} +inf byscore withscores", job.trim()));
+        times = due.lines().filter_map(|line| line.parse().ok()).collect();
+        times.len() == sites.len()
+    });
+    assert!(times.iter().all(|time| time % 256 == 0), "{times:?}");
+}
+
+#[test]
+fn a_short_queue_is_divided_among_visits_only_while_its_job_has_few_elsewhere() {
+    const CONCURRENCY: usize = 40;
+    // The first site's pages are answered only together with the other site's last one.
+    let barrier = Arc::new(Barrier::new(CONCURRENCY + 1));
+    let last_page = barrier.clone();
+    let busy = Site::new(move |request| match &*request.path {
+        "/" | "/robots.txt" => numbered(CONCURRENCY + 1),
+        _ => Reply::html("page").together(&barrier),
+    });
+    let other = Site::new(move |request| match &*request.path {
+        "/8" => Reply::html("page").together(&last_page),
+        _ => numbered(9).after(ms(50)),
+    });
+    let deployment = Deployment::new(Seine::new().set("redis.partitions", "1"));
+    let _stages = deployment.stages_but("");
+    let api = Api::serve(&deployment.seine);
+    let job = api.start(json!({ "seeds": [busy.url("/")], "delay": "0", "concurrency": CONCURRENCY }));
+    wait_until("the first site has all its visits", || busy.pages().len() > CONCURRENCY);
+    api.call_with(&format!("POST {job}/urls"), json!({ "urls": [other.url("/")] })).is(200);
+    assert_eq!(api.finished(&job)["counts"]["pages"], CONCURRENCY + 1 + 9);
+    assert_eq!((busy.most_at_once(), other.most_at_once()), (CONCURRENCY, 1));
 }

@@ -30,10 +30,12 @@ fn one_address_keeps_to_its_rate_across_replicas_and_jobs_and_holds_up_no_other(
 
     wait_until("the address is busy", || shared.request_count() >= RATE);
     let other = Site::tree(10, ms(0));
+    let began = Instant::now();
     seine.run(&format!("crawl --delay 50ms {}", other.url("/"))).exits(0);
     let asked_by_then =
         shared.requests().iter().filter(|it| it.arrived < other.requests().last().unwrap().arrived).count();
-    assert!(asked_by_then < 2 * DOMAINS, "the other site has waited for {asked_by_then} requests");
+    let waits: Vec<Duration> = other.requests().iter().map(|it| it.arrived - began).collect();
+    assert!(asked_by_then < 2 * DOMAINS, "the other site has waited for {asked_by_then} requests: {waits:.1?}");
     for crawl in crawls {
         crawl.finish().exits(0);
     }

@@ -26,7 +26,7 @@ pub enum Setup {
     Bucket,
     /// A folder, and three NATS servers that each hold every stream. No server loses state, so no job may need a repair.
     Cluster,
-    /// A folder, and one NATS server with three shards.
+    /// A folder, a spool, and one NATS server with three shards.
     Shards,
     /// As `Cluster`, with six shards, and three Redis masters.
     ShardedCluster,
@@ -120,6 +120,9 @@ impl Rig {
             // A user namespace has no user but root, for whom Chromium has no sandbox.
             .set("renderer.sandbox", &(!own_network::is_inside()).to_string())
             .set("archiver.segment_age", "1s");
+        if setup == Setup::Shards {
+            seine = seine.set("nats.spool", home.join("spool").to_str().unwrap());
+        }
         if let Some(bucket) = &bucket {
             let relay = Relay::to(bucket.port());
             seine = bucket.used_by(seine).set("archive.endpoint", &format!("http://127.0.0.1:{}", relay.port));

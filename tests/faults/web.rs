@@ -18,6 +18,8 @@ pub const JOB_DELAY: Duration = Duration::from_millis(50);
 pub const CONCURRENCY: usize = 2;
 /// Too large for a message.
 const LARGE_BYTES: usize = 1_100_000;
+/// About half of the leaves are large enough for the spool.
+const MOST_LEAF_BYTES: usize = 7000;
 /// Enough for a queue to spill.
 const MANY_LEAVES: usize = 150;
 
@@ -96,7 +98,7 @@ impl Shape {
             }
             Ok(&[hub, leaf]) => {
                 let mut random = fastrand::Rng::with_seed(self.seed.wrapping_add((hub << 32 | leaf << 8) as u64));
-                let mut noise = vec![0; if leaf == 99 { LARGE_BYTES } else { random.usize(..2000) }];
+                let mut noise = vec![0; if leaf == 99 { LARGE_BYTES } else { random.usize(..MOST_LEAF_BYTES) }];
                 random.fill(&mut noise);
                 let page = Reply::bytes("application/octet-stream", noise);
                 if leaf % 3 == 1 { page.gzip() } else { page }

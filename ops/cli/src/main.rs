@@ -140,7 +140,7 @@ fn run(cli: Cli) -> Result<Exit> {
             Command::Check(arguments) => check::run(target, *arguments).await,
             Command::Get(arguments) => get::run(target, *arguments).await,
             Command::Extract(arguments) => extract::run(&target, arguments),
-            Command::NatsUrl => nats_url::run(&target),
+            Command::NatsUrl => nats_url::run(&target).await,
             Command::Status(arguments) => status::run(&target, arguments).await,
             Command::Jobs(arguments) => jobs::run(target, arguments).await,
             Command::Schedules(arguments) => schedules::run(target, arguments).await,

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use seine_bus::SpoolCleaner;
 use seine_control::Control;
 use seine_model::job::{Command, Job, JobId, JobState};
 use seine_model::topology::Stage;
@@ -20,6 +21,7 @@ use crate::words::say;
 
 /// The time that `after_interrupt` gets. An outage of the servers may be why the user has interrupted the command.
 const AFTER_INTERRUPT_TIMEOUT: Duration = Duration::from_secs(3);
+const CLEANING_TIMEOUT: Duration = Duration::from_secs(1);
 const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Session {
@@ -77,6 +79,10 @@ impl Session {
                 say(&format!("seine: {error:#}"));
             }
             if let Some(pipeline) = self.pipeline.take() {
+                if let Some(backend) = &connected {
+                    // What stays is cleaned by the folder's next pipeline.
+                    timeout(CLEANING_TIMEOUT, clean_spool(backend)).await.ok();
+                }
                 pipeline.stop_servers().await;
             }
         };
@@ -176,6 +182,13 @@ pub async fn with_servers(target: CommandTarget, act: impl AsyncFnOnce(&Backend)
     }
     target.create_archive().await?;
     Session::new(target).run(async |_, backend| act(backend).await, async |_, _| Ok(())).await
+}
+
+/// The scheduler has stopped before the fetcher let go of its last file.
+async fn clean_spool(backend: &Backend) -> Result<()> {
+    let bus = &backend.direct()?.bus;
+    bus.trim_pages().await?;
+    SpoolCleaner::default().clean(bus).await
 }
 
 fn is_under_way(job: &Job) -> bool {

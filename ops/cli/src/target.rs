@@ -81,7 +81,7 @@ impl CommandTarget {
             && let Some(addresses) = folder.addresses_if_in_use()
             && addresses.is_served
         {
-            addresses.apply(&mut self.settings);
+            addresses.apply(folder, &mut self.settings);
             self.folder = None;
         }
     }
@@ -115,7 +115,7 @@ impl CommandTarget {
         let Some(folder) = &self.folder else { return self.connect().await.map(Some) };
         let Some(addresses) = folder.addresses_if_in_use() else { return Ok(None) };
         let mut settings = self.settings.clone();
-        addresses.apply(&mut settings);
+        addresses.apply(folder, &mut settings);
         Ok(Some(Backend::Direct(Control::connect(&settings, self.stages.limits()).await?.into())))
     }
 

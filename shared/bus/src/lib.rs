@@ -24,6 +24,7 @@ mod settings;
 mod shard_puller;
 mod shards;
 mod signals;
+mod spool;
 mod streams;
 
 use std::collections::HashMap;
@@ -46,7 +47,7 @@ pub use batching::Batching;
 pub use checkpoints::{Checkpoint, StoredCheckpoint};
 pub use dead_letters::{DeadLetter, DeadLetterSummary};
 pub use lag::{BackpressureLimits, Lag};
-pub use publish::MAX_MESSAGE_BYTES;
+pub use publish::{MAX_MESSAGE_BYTES, OutgoingPage};
 pub use puller::Puller;
 pub use received::Received;
 pub use replay_window::FullShard;
@@ -55,6 +56,7 @@ pub use settings::NatsSettings;
 pub use shard_puller::Delivery;
 pub use shards::MAX_SHARDS;
 pub use signals::{Flush, FlushRequest, OutageNotice};
+pub use spool::{SpoolCleaner, SpoolWriter, reopen_spool};
 
 #[derive(Clone)]
 pub struct Bus {

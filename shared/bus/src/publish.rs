@@ -13,13 +13,14 @@ use async_nats::jetstream::{self, ErrorCode};
 use bytes::Bytes;
 use seine_model::failure::{PermanentError, TransientError};
 use seine_model::job::JobId;
-use seine_model::message::wire;
-use seine_model::topology::Stream;
+use seine_model::message::{Page, wire};
+use seine_model::topology::{PAGES, Stream};
 use seine_telemetry::Dependency;
 use serde::Serialize;
 
 use crate::names::Shard;
-use crate::{Bus, boxed};
+use crate::spool::Spooled;
+use crate::{Bus, SpoolWriter, boxed};
 
 /// NATS's default limit, less room for the headers of a dead letter.
 pub const MAX_MESSAGE_BYTES: usize = (1 << 20) - 8192;
@@ -33,6 +34,24 @@ pub(crate) struct Outgoing<'a> {
     pub payload: Bytes,
     pub id: Option<&'a str>,
     pub headers: &'a [(&'static str, &'a str)],
+}
+
+/// A page's message, or a reference to it in the spool.
+pub struct OutgoingPage<'a> {
+    page: &'a Page,
+    payload: Bytes,
+    _spooled: Option<Spooled>,
+}
+
+impl<'a> OutgoingPage<'a> {
+    pub fn new(page: &'a Page, spool: Option<&SpoolWriter>) -> Result<Self, PermanentError> {
+        let mut payload = encode_within_limit(&PAGES, page)?;
+        let spooled = spool.and_then(|spool| spool.write(&payload));
+        if let Some(spooled) = &spooled {
+            payload = spooled.reference.encode()?;
+        }
+        Ok(Self { page, payload, _spooled: spooled })
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -66,16 +85,17 @@ pub(crate) fn id_in(headers: &HeaderMap) -> Option<String> {
 impl Bus {
     /// Sending an `id` again within NATS's duplicate window mostly stores nothing more, but may store a second copy.
     pub async fn publish<M: Serialize>(&self, stream: &Stream<M>, job: &JobId, id: &str, message: &M) -> Result<()> {
-        let payload = wire::encode(message)?;
-        if payload.len() > MAX_MESSAGE_BYTES {
-            return Err(too_large(stream.name, payload.len()));
-        }
-        self.store(
-            self.shard_for(stream.name, Some(id)),
-            job.as_str(),
-            &Outgoing { payload, id: Some(id), headers: &[] },
-        )
-        .await
+        self.store_with_id(stream.name, job, id, encode_within_limit(stream, message)?).await
+    }
+
+    /// As `publish`. After a failure it must be called with the same `page`, since the first may yet be stored.
+    pub async fn publish_page(&self, page: &OutgoingPage<'_>) -> Result<()> {
+        self.store_with_id(PAGES.name, &page.page.job, &page.page.capture, page.payload.clone()).await
+    }
+
+    async fn store_with_id(&self, stream: &'static str, job: &JobId, id: &str, payload: Bytes) -> Result<()> {
+        let message = Outgoing { payload, id: Some(id), headers: &[] };
+        self.store(self.shard_for(stream, Some(id)), job.as_str(), &message).await
     }
 
     /// Publishes `items` in as few messages as they fit in. The reader must not mind getting one twice.
@@ -103,7 +123,7 @@ impl Bus {
                 let (first, second) = run.split_at(run.len() / 2);
                 unsent.extend([second, first]);
             } else {
-                result = Err(too_large(stream.name, payload.len()));
+                result = Err(too_large(stream.name, payload.len()).into());
             }
         }
         result
@@ -176,8 +196,16 @@ fn refusal(error: &PublishError) -> Option<&jetstream::Error> {
     error.source()?.downcast_ref()
 }
 
-fn too_large(stream: &str, bytes: usize) -> anyhow::Error {
-    PermanentError(format!("a message of {bytes} bytes is too large for `{stream}`")).into()
+fn encode_within_limit<M: Serialize>(stream: &Stream<M>, message: &M) -> Result<Bytes, PermanentError> {
+    let payload = wire::encode(message)?;
+    if payload.len() > MAX_MESSAGE_BYTES {
+        return Err(too_large(stream.name, payload.len()));
+    }
+    Ok(payload)
+}
+
+fn too_large(stream: &str, bytes: usize) -> PermanentError {
+    PermanentError(format!("a message of {bytes} bytes is too large for `{stream}`"))
 }
 
 #[cfg(test)]

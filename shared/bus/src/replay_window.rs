@@ -42,7 +42,8 @@ impl Bus {
     async fn trim_shard(&self, shard: Shard) -> Result<Option<FullShard>> {
         let stream = self.stream(shard).await?;
         let info = self.call(stream.get_info()).await?;
-        let window = self.settings.replay_window.as_u64();
+        // A replay cannot use references to the spool, and they would keep its files from being freed.
+        let window = if self.settings.spool.is_some() { 0 } else { self.settings.replay_window.as_u64() };
         let mut bytes = info.state.bytes;
         if bytes > window {
             let mean_bytes = (bytes / info.state.messages.max(1)).max(1);
@@ -102,13 +103,27 @@ impl Bus {
         self.jetstream.delete_consumer_from_stream(&info.name, &info.stream_name).await.ok();
     }
 
+    pub(crate) async fn pages_have_other_consumers(&self) -> Result<bool> {
+        let own = consumers_of(PAGES.name);
+        for shard in self.shards_of(PAGES.name) {
+            for consumer in self.all_consumers_of(shard).await? {
+                let is_window_reader = consumer.config.durable_name.is_none()
+                    && consumer.config.inactive_threshold == READER_EXPIRES_AFTER;
+                if !is_window_reader && own.iter().all(|own| own.stage.name() != consumer.name) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     async fn all_consumers_of(&self, shard: Shard) -> Result<Vec<consumer::Info>> {
         self.call(self.stream(shard).await?.consumers().try_collect()).await
     }
 }
 
 impl WindowReader {
-    /// `None` at the end, and after any error: the archive has whatever this does not give.
+    /// `None` at the end, and after any error. The archive has whatever this does not give, such as a spooled page.
     #[boxed]
     pub async fn next_batch(&self) -> Option<Vec<Page>> {
         let request = self.0.fetch().max_messages(READ_AT_ONCE).max_bytes(Batching::MAX_BYTES);

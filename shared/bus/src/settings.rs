@@ -22,6 +22,8 @@ pub struct NatsSettings {
     pub replay_window: ByteSize,
     pub stream_size: ByteSize,
     pub max_imports: u16,
+    pub spool: Option<PathBuf>,
+    pub spool_size: ByteSize,
 }
 
 impl NatsSettings {
@@ -46,6 +48,8 @@ impl Default for NatsSettings {
             replay_window: ByteSize::mib(128),
             stream_size: ByteSize::mib(128),
             max_imports: 3,
+            spool: None,
+            spool_size: ByteSize::mib(256),
         }
     }
 }

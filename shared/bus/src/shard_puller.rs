@@ -3,6 +3,7 @@
 //! A pull ends as soon as it has brought what there is. One that stayed open would have the server write, and us wake,
 //! for every single message.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,8 +19,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use crate::acks::Epoch;
 use crate::names::{self, Shard};
 use crate::publish::id_in;
+use crate::spool::{Reference, SpoolReader, Unread};
 use crate::{AckHandle, Batching, Bus};
 
+const SPOOLED_BYTES_A_BATCH: usize = 3 << 20;
 const PULL_EXPIRY: Duration = Duration::from_secs(2);
 /// How long after its expiry a silent pull is taken for lost, as happens when the server restarts.
 const PULL_GRACE: Duration = Duration::from_secs(1);
@@ -44,6 +47,11 @@ impl Delivery {
         names::job_of(&self.subject)
     }
 
+    /// The length that its payload has once it is read from the spool.
+    fn whole_bytes(&self) -> usize {
+        Reference::decode(&self.payload).map_or(self.payload.len(), |reference| reference.length)
+    }
+
     /// Names the message on its consumer, and is the same however often it is delivered.
     pub fn name(&self) -> String {
         let Consumer { stage, stream } = self.consumer;
@@ -65,6 +73,8 @@ pub(crate) struct ShardPuller {
     pulls: u64,
     open: Option<Pull>,
     arrived: Vec<Delivery>,
+    /// What is left of a pull that has ended. NATS cannot bound the bytes of spooled messages, so a batch may be less.
+    left_over: VecDeque<Delivery>,
     next_pull_at: Instant,
     next_extension_at: Instant,
     is_next_too_large: bool,
@@ -97,6 +107,7 @@ impl Bus {
             pulls: 0,
             open: None,
             arrived: Vec::new(),
+            left_over: VecDeque::new(),
             next_pull_at: Instant::now(),
             next_extension_at: Instant::now(),
             is_next_too_large: false,
@@ -112,11 +123,55 @@ impl Bus {
 
 impl ShardPuller {
     pub(crate) fn has_messages(&self) -> bool {
-        !self.arrived.is_empty()
+        !self.arrived.is_empty() || !self.left_over.is_empty()
     }
 
-    /// Waits for a message, and returns all that one pull brings. Safe to cancel.
+    /// Waits for a message, and returns what one pull brings. Safe to cancel.
     pub(crate) async fn next_batch(&mut self) -> Result<Vec<Delivery>> {
+        if self.left_over.is_empty() {
+            self.left_over = self.next_pull().await?.into();
+        }
+        Ok(self.take_batch())
+    }
+
+    /// A message that cannot be read from the spool is left out.
+    fn take_batch(&mut self) -> Vec<Delivery> {
+        let mut spool = SpoolReader::new(self.bus.settings.spool.clone());
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        while bytes < SPOOLED_BYTES_A_BATCH
+            && let Some(mut delivery) = self.left_over.pop_front()
+        {
+            if let Some(reference) = Reference::decode(&delivery.payload) {
+                match spool.read(&reference) {
+                    Ok(message) => delivery.payload = message,
+                    Err(unread) => {
+                        self.give_up(delivery, &unread);
+                        continue;
+                    }
+                }
+                bytes += reference.length;
+            }
+            batch.push(delivery);
+        }
+        batch
+    }
+
+    fn give_up(&self, delivery: Delivery, unread: &Unread) {
+        let capture = delivery.id.unwrap_or_default();
+        match unread {
+            // The check before the job's end finds that the page's row is not whole, as if NATS had lost it.
+            Unread::Lost => {
+                tracing::warn!("the spool has lost the page {capture}, so its job will be repaired");
+                let bus = self.bus.clone();
+                tokio::spawn(async move { bus.ack([&delivery.ack]).await });
+            }
+            // It is delivered again after `nats.ack_wait`.
+            Unread::ForNow(error) => tracing::error!("cannot read the page {capture} from the spool: {error}"),
+        }
+    }
+
+    async fn next_pull(&mut self) -> Result<Vec<Delivery>> {
         if self.next_pull_at > Instant::now() {
             sleep_until(self.next_pull_at).await;
         }
@@ -141,7 +196,7 @@ impl ShardPuller {
         }
         self.accept_rest_of_pull().await;
         self.next_extension_at = Instant::now() + self.bus.settings.extension_interval();
-        let bytes = self.arrived.iter().map(|delivery| delivery.payload.len()).sum();
+        let bytes = self.arrived.iter().map(Delivery::whole_bytes).sum();
         match self.batching.rest_after(self.arrived.len(), bytes) {
             Some(rest) => self.next_pull_at = Instant::now() + rest,
             // The next batch travels while this one is worked on. If this fails, the next call says why.
@@ -154,7 +209,7 @@ impl ShardPuller {
         loop {
             sleep_until(self.next_extension_at).await;
             self.accept_rest_of_pull().await;
-            for delivery in &self.arrived {
+            for delivery in self.left_over.iter().chain(&self.arrived) {
                 self.bus.extend_ack_wait([&delivery.ack]).await;
             }
             self.next_extension_at = Instant::now() + self.bus.settings.extension_interval();
@@ -177,7 +232,12 @@ impl ShardPuller {
                 self.accept(message).ok();
             }
         }
-        self.arrived
+        self.left_over.extend(std::mem::take(&mut self.arrived));
+        let last_batch = self.take_batch();
+        for delivery in &self.left_over {
+            self.bus.postpone(&delivery.ack, Duration::ZERO).await;
+        }
+        last_batch
     }
 
     /// Opens a pull unless one is open, and says when to give up on it.

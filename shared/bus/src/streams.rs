@@ -8,7 +8,7 @@ use async_nats::jetstream::context::{ConsumerInfoErrorKind, GetStreamError, GetS
 use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy};
 use futures_util::future::join_all;
 use seine_model::failure::TransientError;
-use seine_model::topology::{self, Consumer, PAGES, SEEDS};
+use seine_model::topology::{self, Consumer, FETCH, OUTCOMES, PAGES, SEEDS, VISITS};
 use tokio::time::{Instant, sleep};
 
 use crate::names::{self, Shard};
@@ -16,6 +16,11 @@ use crate::{Bus, boxed};
 
 /// Unacknowledged messages on one consumer. Archivers hold the most: whole segments.
 const MAX_ACK_PENDING: i64 = 200_000;
+/// How long NATS remembers the ids of visits and reports. Redis refuses a later repeat by its lease, and each id that
+/// NATS keeps adds to its memory and to the work of its garbage collector.
+const LEASE_DUPLICATE_WINDOW: Duration = Duration::from_secs(10);
+/// NATS's default.
+const DUPLICATE_WINDOW: Duration = Duration::from_secs(120);
 /// A cluster that has just started or lost a server must first elect its leaders.
 const ELECTION_TIMEOUT: Duration = Duration::from_secs(20);
 const ELECTION_PAUSE: Duration = Duration::from_millis(500);
@@ -107,11 +112,12 @@ impl Bus {
     #[boxed]
     pub async fn apply_settings(&self) -> Result<()> {
         for shard in names::all_streams().into_iter().flat_map(|stream| self.shards_of(stream)) {
-            let stream::Config { max_bytes, num_replicas, .. } = self.stream_config(shard);
+            let stream::Config { max_bytes, num_replicas, duplicate_window, .. } = self.stream_config(shard);
             let stream = self.stream(shard).await?;
             let present = self.call(stream.get_info()).await?.config;
-            if present.max_bytes != max_bytes || present.num_replicas != num_replicas {
-                self.call(self.jetstream.update_stream(stream::Config { max_bytes, num_replicas, ..present })).await?;
+            let wanted = stream::Config { max_bytes, num_replicas, duplicate_window, ..present.clone() };
+            if wanted != present {
+                self.call(self.jetstream.update_stream(wanted)).await?;
             }
             for consumer in consumers_of(shard.stream) {
                 let wanted = self.consumer_config(consumer);
@@ -128,6 +134,7 @@ impl Bus {
         let name = shard.stream;
         let size = if name == PAGES.name { self.settings.pages_size } else { self.settings.stream_size };
         let keeps_acknowledged = name == PAGES.name || name == names::DEAD;
+        let is_under_lease = [VISITS.name, FETCH.name, OUTCOMES.name].contains(&name);
         stream::Config {
             name: shard.in_nats(),
             subjects: vec![shard.subject("*")],
@@ -136,6 +143,7 @@ impl Bus {
             discard: DiscardPolicy::New,
             max_bytes: size.as_u64() as i64,
             num_replicas: self.settings.replicas,
+            duplicate_window: if is_under_lease { LEASE_DUPLICATE_WINDOW } else { DUPLICATE_WINDOW },
             ..Default::default()
         }
     }

@@ -1,6 +1,7 @@
 //! Undoing content codings (RFC 9110, 8.4), as servers send them and whether or not we asked.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::io::{self, Read};
 
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
@@ -11,6 +12,11 @@ const MAX_CODINGS: usize = 5;
 /// Deflate cannot expand data by more than this factor.
 const MAX_DEFLATE_RATIO: usize = 1032;
 const BUFFER_BYTES: usize = 32 << 10;
+const MAX_SPARE_BYTES: usize = 4 << 20;
+
+thread_local! {
+    static SPARE_BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
 /// Gives up to so many bytes, or `None` if not one can be read.
 type Decoder = fn(&[u8], usize) -> Option<Vec<u8>>;
@@ -69,10 +75,20 @@ pub fn gunzip_at_once(gzip: &[u8], limit: usize) -> Option<Vec<u8>> {
     if length > limit.min(gzip.len().saturating_mul(MAX_DEFLATE_RATIO)) {
         return None;
     }
-    let mut content = vec![0; length];
+    let mut content = SPARE_BUFFER.take();
+    content.resize(length, 0);
     let written = libdeflater::Decompressor::new().deflate_decompress(stream, &mut content).ok()?;
     // The checksum also tells a first member from a last one of the same length.
     (written == length && trailer.starts_with(&crc32fast::hash(&content).to_le_bytes())).then_some(content)
+}
+
+/// Lets this thread inflate its next body into the same memory, which needs no zeroing and is still in the CPU's cache.
+pub fn reuse_buffer(content: Cow<[u8]>) {
+    if let Cow::Owned(buffer) = content
+        && buffer.capacity() <= MAX_SPARE_BYTES
+    {
+        SPARE_BUFFER.set(buffer);
+    }
 }
 
 /// RFC 1952, 2.3. `None` if it has any optional field but the file's name.

@@ -105,8 +105,7 @@ fn extending_scope(page: &Page, groups: Vec<LinkGroup>) -> Vec<LinkGroup> {
 
 /// The limit on bytes leaves out only links that it also leaves out of the page's own.
 fn resolved_in(region: Region, scan: &Scan, resolver: &Resolver) -> HashSet<String> {
-    let hrefs: Vec<String> = scan.links_in(region).cloned().collect();
-    resolver.resolve_all(&hrefs).0.into_iter().collect()
+    resolver.resolve_all(scan.links_in(region)).0.into_iter().collect()
 }
 
 /// A URL that the page also links to in plain sight is not hidden.
@@ -116,11 +115,11 @@ fn only_hidden(scan: &Scan, resolver: &Resolver) -> HashSet<String> {
         return hidden;
     }
     // For each link as it is written, how many of its kind are hidden. Any more than those are visible.
-    let mut counts: HashMap<&String, usize> = HashMap::new();
+    let mut counts: HashMap<&str, usize> = HashMap::new();
     for href in scan.links_in(Region::Hidden) {
         *counts.entry(href).or_default() += 1;
     }
-    for href in &scan.links {
+    for href in scan.links.iter() {
         if let Some(count) = counts.get_mut(href).filter(|count| **count > 0) {
             *count -= 1;
         } else if let Some(url) = resolver.resolve(href) {
@@ -148,7 +147,6 @@ pub fn frames(page: &Page, hrefs: &[String], resolver: &Resolver) -> Vec<LinkGro
 
 fn resolve_loaded(hrefs: &[String], resolver: &Resolver) -> (Vec<String>, bool) {
     // An empty URL, or a fragment alone, would stand for the base.
-    let hrefs: Vec<String> =
-        hrefs.iter().filter(|href| !href.trim().is_empty() && !href.starts_with('#')).cloned().collect();
-    resolver.resolve_all(&hrefs)
+    let hrefs = hrefs.iter().filter(|href| !href.trim().is_empty() && !href.starts_with('#'));
+    resolver.resolve_all(hrefs.map(String::as_str))
 }

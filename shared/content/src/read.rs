@@ -19,7 +19,7 @@ use crate::scan::{MAX_LINKS, Scan, Wanted, scan};
 use crate::scripts::{self, ScriptKind};
 use crate::sniff::{self, DeclaredType, Html};
 use crate::trap_signs::{ScannedPage, TrapSigns};
-use crate::{assets, charset, findings, link_groups, opt_outs, shell, sitemap_links, xhtml};
+use crate::{assets, charset, codings, findings, link_groups, opt_outs, shell, sitemap_links, xhtml};
 
 /// RFC 5646, 4.4.1.
 const MAX_LANGUAGE_BYTES: usize = 35;
@@ -233,14 +233,14 @@ fn read_page(
     }
     let moves_to = in_headers.moves_to.or(moves_to);
     // A page that only sets a cookie and reloads itself is a gate.
-    let has_no_other_link = || groups.iter().flat_map(|group| &group.urls).all(|url| *url == page.url);
+    let has_no_other_link = || groups.iter().flat_map(|group| group.urls.iter()).all(|url| url == page.url);
     if moves_to.as_ref() == Some(&page.url) && !page.lineage.is_redirect_revisit() && has_no_other_link() {
         groups.extend(link_groups::revisit(page, &page.url));
     } else if page.lineage.is_seed()
         && let Some(moved) = moves_to.and_then(|target| link_groups::moved_seed(page, target))
     {
         for group in &mut groups {
-            group.urls.retain(|url| !moved.urls.contains(url));
+            group.urls = group.urls.iter().filter(|url| Some(*url) != moved.urls.first()).collect();
         }
         groups.insert(0, moved);
     }
@@ -357,7 +357,9 @@ fn read_html(
     }
     // On a seed they are the site's own feeds.
     if page.lineage.is_seed() {
-        scanned.links.append(&mut scanned.minor_feeds);
+        for feed in &scanned.minor_feeds {
+            scanned.links.push(feed);
+        }
     }
     // Those of other origins are mostly trackers.
     let origin = url::split_origin(&page.url).0;
@@ -373,9 +375,9 @@ fn read_html(
     result.canonical = scan.canonical.as_deref().and_then(|href| resolver.resolve(href));
     result.language.clone_from(&scan.language);
 
-    let (mut links, has_more) = resolver.resolve_all(&scan.links);
+    let (mut links, has_more) = resolver.resolve_all(scan.links.iter());
     if options.routes || page.is_dom() {
-        links.extend(resolver.routes(&scan.links));
+        links.extend(resolver.routes(scan.links.iter()));
     }
     // Assets first, so that an image that is also linked to is admitted as one.
     let (mut groups, has_more_assets) = link_groups::assets(page, &scan.assets, &resolver);
@@ -388,6 +390,7 @@ fn read_html(
     }
     groups.extend(link_groups::frames(page, &scan.frames, &resolver));
     let moves_to = scan.moves_to.as_deref().and_then(|href| resolver.resolve(href));
+    codings::reuse_buffer(html.bytes);
     Some(BodyLinks { groups, robots: scan.robots, tdm_reservation: scan.tdm_reservation, moves_to })
 }
 

@@ -134,8 +134,8 @@ impl Content {
         let page_url = url::parse(&page.url)?;
         let scan = crate::scan::scan(&html.bytes, html.encoding, crate::scan::Wanted::default());
         let resolver = Resolver::new(page_url.clone(), scan.base.as_deref(), html.page_encoding);
-        let mut found = resolver.resolve_all(&scan.links).0;
-        found.extend(resolver.routes(&scan.links));
+        let mut found = resolver.resolve_all(scan.links.iter()).0;
+        found.extend(resolver.routes(scan.links.iter()));
         let ignored = seine_model::job::JobOptions::default().ignore_params;
         let mut links = HashSet::from([page.url.clone()]);
         for link in found {

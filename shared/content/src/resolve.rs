@@ -42,9 +42,10 @@ impl Resolver {
     }
 
     /// Each HTTP or HTTPS target once, in the page's order, and whether the limit left some out.
-    pub fn resolve_all(&self, hrefs: &[String]) -> (Vec<String>, bool) {
-        let mut written = HashSet::with_capacity(hrefs.len());
-        let distinct = hrefs.iter().map(|href| without_fragment(href)).filter(|href| written.insert(*href));
+    pub fn resolve_all<'a>(&self, hrefs: impl Iterator<Item = &'a str>) -> (Vec<String>, bool) {
+        let (least_count, _) = hrefs.size_hint();
+        let mut written = HashSet::with_capacity_and_hasher(least_count, foldhash::fast::RandomState::default());
+        let distinct = hrefs.map(without_fragment).filter(|href| written.insert(*href));
         let mut bytes = 0;
         let links = distinct.filter_map(|href| self.resolve(href)).take_while(|url| {
             bytes += url.len();
@@ -57,10 +58,10 @@ impl Resolver {
     }
 
     /// The links that name a route of an app on this origin, each once and with its fragment.
-    pub fn routes(&self, hrefs: &[String]) -> Vec<String> {
+    pub fn routes<'a>(&self, hrefs: impl Iterator<Item = &'a str>) -> Vec<String> {
         let mut routes = Vec::new();
         let mut written = HashSet::new();
-        for href in hrefs.iter().filter(|href| url::route(href).is_some() && written.insert(*href)).take(MAX_ROUTES) {
+        for href in hrefs.filter(|href| url::route(href).is_some() && written.insert(*href)).take(MAX_ROUTES) {
             if let Ok(joined) = self.base.join(href)
                 && joined.origin() == self.base.origin()
                 && let Some(route) = url::parse_with_route(joined.as_str())
@@ -107,7 +108,11 @@ fn without_fragment(href: &str) -> &str {
 fn is_plain_path(path: &str) -> bool {
     let is_plain =
         |byte| matches!(byte, b'a'..=b'z' | b'?'..=b'Z' | b'('..=b';' | b'$'..=b'&' | b'!' | b'=' | b'_' | b'~');
-    path.bytes().all(is_plain) && !path.as_bytes().windows(2).any(|pair| matches!(pair, b"/." | b"/%"))
+    // Without an early exit, the compiler checks many bytes at once.
+    let bytes = path.as_bytes();
+    let all_are_plain = bytes.iter().fold(true, |all, &byte| all & is_plain(byte));
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+    all_are_plain && !pairs.fold(false, |any, (&first, &next)| any | (first == b'/') & matches!(next, b'.' | b'%'))
 }
 
 /// The URL standard's "percent-encode after encoding": a character that the encoding lacks becomes an
@@ -135,7 +140,7 @@ mod tests {
     fn a_page_with_a_long_url_gives_fewer_links() {
         let page = Url::parse(&format!("http://a.org/{}", "a".repeat(1987))).unwrap();
         let hrefs: Vec<String> = (0..20_000).map(|number| format!("/{number}")).collect();
-        let (links, is_cut) = Resolver::new(page, None, UTF_8).resolve_all(&hrefs);
+        let (links, is_cut) = Resolver::new(page, None, UTF_8).resolve_all(hrefs.iter().map(String::as_str));
         assert_eq!((links.len(), is_cut), (16_777, true));
     }
 

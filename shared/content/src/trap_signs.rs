@@ -51,7 +51,7 @@ impl TrapSigns {
         }
 
         let may_be_a_trap = !signs.paging.is_empty()
-            || scan.links.iter().any(|href| fingerprint::is_relative_descent(href))
+            || scan.links.iter().any(fingerprint::is_relative_descent)
             || fingerprint::is_wanted(&page.url, links);
         if may_be_a_trap {
             signs.fingerprint = Some(Box::new(fingerprint::take(&page.url, &text.text, &text.images, links, &items)));

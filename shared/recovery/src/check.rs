@@ -44,6 +44,6 @@ async fn count_whole_rows(archive: &Archive, job: JobId) -> Result<Option<[u64; 
         }
         Ok(())
     };
-    archive.read_parts_by_row(&job, &mut count).await?;
+    archive.read_unordered_parts_by_row(&job, &mut count).await?;
     Ok(are_whole.then_some([counts.fetched, counts.failed, counts.refused]))
 }

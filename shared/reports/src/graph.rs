@@ -88,7 +88,7 @@ impl Referrer {
 
     /// A URL may come twice, if the page writes it in two ways.
     pub fn links(&self) -> impl Iterator<Item = (&str, &LinkGroup)> {
-        self.groups.iter().flat_map(|group| group.urls.iter().map(move |url| (url.as_str(), group)))
+        self.groups.iter().flat_map(|group| group.urls.iter().map(move |url| (url, group)))
     }
 
     /// The text of the first link to `url` that has any.

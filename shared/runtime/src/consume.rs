@@ -196,7 +196,7 @@ async fn attempt<M: DeserializeOwned>(
         let mut messages = Vec::with_capacity(deliveries.len());
         for delivery in deliveries {
             crash_if_poisoned(&delivery.payload);
-            messages.push(wire::decode(&delivery.payload)?);
+            messages.push(wire::decode_sharing(&delivery.payload)?);
         }
         match AssertUnwindSafe(handler.take(messages, deliveries)).catch_unwind().await {
             Ok(Ok(done)) => {

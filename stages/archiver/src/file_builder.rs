@@ -56,7 +56,7 @@ impl FileBuilder for Segment {
     }
 
     async fn begin(archive: &Archive, job: &JobId) -> Result<Self> {
-        Ok(Segment::new(&retry_transient(|| archive.provenance(job)).await?))
+        Ok(archive.begin_segment(&retry_transient(|| archive.provenance(job)).await?))
     }
 
     fn append(&mut self, page: &Page) -> Result<()> {

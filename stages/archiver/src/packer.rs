@@ -21,7 +21,7 @@ use tokio::time::{Interval, interval, sleep};
 use crate::file_builder::FileBuilder;
 use crate::open_files::{Limits, OpenFile, OpenFiles};
 
-const BATCHING: Batching = Batching { most: 256, bytes: Batching::MAX_BYTES, rest_ms: 10, longest_rest_ms: 100 };
+const BATCHING: Batching = Batching { most: 64, bytes: 2 << 20, rest_ms: 10, rest_ms_a_mib: 0, longest_rest_ms: 100 };
 /// With this many under way, no more messages are taken. That bounds memory while the store is slow or down.
 const MAX_UPLOADS: usize = 2;
 const CHECK_AGES_EVERY: Duration = Duration::from_secs(1);

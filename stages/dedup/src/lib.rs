@@ -29,8 +29,8 @@ pub fn run(context: &Context, settings: DedupSettings) -> StageFuture<'_> {
 }
 
 async fn work(context: &Context, settings: &DedupSettings) -> Result<()> {
-    // Batches are small in bytes, since links take much more room once they are decoded.
-    let batching = Batching::unhurried(64, 256 << 10);
+    // A batch costs a call to each partition, and one message has the links of many pages.
+    let batching = Batching { rest_ms_a_mib: 512, longest_rest_ms: 100, ..Batching::unhurried(64, 1 << 20) };
     let results =
         context.metrics.labelled("seine_links", "Links and seeds met", "result", &["passed", "repeat", "dropped"]);
     let crawling = &CrawlingJobs::default();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use seine_archive::Archive;
 use seine_model::job::{Job, JobId};
-use seine_model::message::LinkGroup;
+use seine_model::message::{LinkGroup, UrlList};
 use seine_model::url::{Kind, Lineage};
 use seine_rules::page_views::PageViews;
 use seine_runtime::Context;
@@ -57,13 +57,13 @@ fn take_raised(group: &mut LinkGroup, views: &PageViews) -> Vec<LinkGroup> {
     if group.lineage.kind != Kind::Page {
         return raised;
     }
-    let mut others = Vec::new();
-    for url in std::mem::take(&mut group.urls) {
-        match views.priority_of(&url).filter(|priority| *priority > group.lineage.priority) {
+    let mut others = UrlList::default();
+    for url in std::mem::take(&mut group.urls).iter() {
+        match views.priority_of(url).filter(|priority| *priority > group.lineage.priority) {
             Some(priority) => raised.push(LinkGroup {
                 id: format!("{} {url}", group.id),
                 lineage: Lineage { priority, ..group.lineage.clone() },
-                urls: vec![url],
+                urls: UrlList::from_iter([url]),
                 ..group.clone()
             }),
             None => others.push(url),

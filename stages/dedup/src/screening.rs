@@ -61,10 +61,14 @@ impl<'a> Screened<'a> {
         let is_unfollowed = group.nofollow && !ignores_nofollow(job, group);
         let mut drops = Drops::new(&group.id, lineage);
         let mut to_check = Vec::new();
-        for link in &group.urls {
-            let id = UrlId::new(&job.id, &identity::name(link, lineage, &job.options));
-            // A URL that comes again with a higher priority is no repeat: the frontier may move it up in its queue.
-            if seen.has(id.in_generation(job.rebuilds.generation), lineage.priority) || self.has(id, lineage.priority) {
+        let id_of = |link| UrlId::new(&job.id, &identity::name(link, lineage, &job.options));
+        let ids: Vec<UrlId> = group.urls.iter().map(id_of).collect();
+        // Each lookup waits for memory. In a loop of their own, those waits overlap. A URL that comes again with a
+        // higher priority is no repeat: the frontier may move it up in its queue.
+        let are_seen: Vec<bool> =
+            ids.iter().map(|id| seen.has(id.in_generation(job.rebuilds.generation), lineage.priority)).collect();
+        for ((link, id), is_seen) in group.urls.iter().zip(ids).zip(are_seen) {
+            if is_seen || self.has(id, lineage.priority) {
                 tracing::debug!(job = %job.id, url = link, found_on = lineage.source_url, "the link is a repeat");
                 continue;
             }
@@ -78,7 +82,7 @@ impl<'a> Screened<'a> {
             let checked = match checked {
                 Ok(url) if unsafe_links::is_unsafe_for(job, &url, lineage) => Err(DropReason::Unsafe),
                 Ok(url) if link_checks::is_only_checked(&url, lineage, &job.options, scope) => {
-                    to_check.push(link.clone());
+                    to_check.push(link.to_owned());
                     continue;
                 }
                 Ok(url) if full_domains.turn_away(&job.id, group, url::domain(&url)) => {
@@ -106,7 +110,7 @@ impl<'a> Screened<'a> {
                     );
                     drops.add(reason, link);
                     if job.options.check_links && !is_unfollowed && link_checks::is_checked_despite(reason, lineage) {
-                        to_check.push(link.clone());
+                        to_check.push(link.to_owned());
                     }
                     match reason {
                         DropReason::Nofollow => self.missed.add(job, MissedBy::Nofollow, link, lineage, None),

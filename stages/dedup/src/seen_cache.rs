@@ -10,27 +10,34 @@ const BUCKET_SLOTS: usize = 8;
 
 /// A slot holds 44 bits of a URL's id, above 20 bits for the best priority that the URL was met with.
 pub struct SeenCache {
-    /// Each has its newest URL first, and drops its oldest when it is full.
-    buckets: Vec<[u64; BUCKET_SLOTS]>,
+    buckets: Vec<Bucket>,
 }
+
+/// It has its newest URL first, and drops its oldest when it is full. It fills one line of the CPU's cache.
+#[derive(Clone)]
+#[repr(align(64))]
+struct Bucket([u64; BUCKET_SLOTS]);
 
 impl SeenCache {
     pub fn new(slots: usize) -> Self {
         // Empty slots are not zeros, so that all the memory is taken now and the process does not grow with the crawl.
-        Self { buckets: vec![[u64::MAX; BUCKET_SLOTS]; slots.div_ceil(BUCKET_SLOTS).max(1)] }
+        Self { buckets: vec![Bucket([u64::MAX; BUCKET_SLOTS]); slots.div_ceil(BUCKET_SLOTS).max(1)] }
     }
 
     /// Whether the URL was met with this priority, or a higher one.
+    #[inline]
     pub fn has(&self, id: UrlId, priority: f64) -> bool {
         let lowest = slot_value(id, priority);
         let highest = lowest | PRIORITY_MASK;
-        self.buckets[self.bucket_of(id)].iter().any(|slot| (lowest..=highest).contains(slot))
+        // Without a branch on the slots, the processor can start on the next lookup before this one's have come.
+        let slots = &self.buckets[self.bucket_of(id)].0;
+        slots.iter().fold(false, |found, slot| found | (slot.wrapping_sub(lowest) <= highest - lowest))
     }
 
     pub fn insert(&mut self, id: UrlId, priority: f64) {
         let value = slot_value(id, priority);
         let index = self.bucket_of(id);
-        let bucket = &mut self.buckets[index];
+        let bucket = &mut self.buckets[index].0;
         if let Some(slot) = bucket.iter_mut().find(|slot| **slot >> PRIORITY_BITS == value >> PRIORITY_BITS) {
             *slot = value.max(*slot);
         } else {

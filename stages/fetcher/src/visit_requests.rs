@@ -27,6 +27,7 @@ use crate::visit_runner::VisitRunner;
 const LONG_DELAY_MS: u64 = 5000;
 /// A name server that takes longer is mostly down, and the request would wait for it a second time.
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(2);
+const LATER_STAGES_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct VisitRequests<'a> {
     runner: &'a VisitRunner,
@@ -208,7 +209,7 @@ impl<'a> VisitRequests<'a> {
         (self.side_requests, changes)
     }
 
-    /// Waits out the delay, and then for memory to hold a body.
+    /// Waits out the delay, and then until the pipeline has room for one more page.
     async fn wait_for_turn(&mut self) -> Option<BodyPermit<'a>> {
         let Self { runner, visit, lease, next_start, .. } = *self;
         if next_start > Instant::now() {
@@ -225,6 +226,16 @@ impl<'a> VisitRequests<'a> {
         };
         if !is_let_through {
             return None;
+        }
+        let waiting_for_later_stages = async {
+            runner.page_lag.lock().await.take_room().await;
+            runner.request_gate.pass().await;
+        };
+        // Here too the visit is given back, so that the URLs which it has fetched get their rows.
+        tokio::select! {
+            biased;
+            waited = timeout(LATER_STAGES_PATIENCE, waiting_for_later_stages) => waited.ok()?,
+            () = lease.stopped() => return None,
         }
         let permit = tokio::select! {
             biased;

@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seine_archive::Archive;
-use seine_bus::{Bus, MAX_MESSAGE_BYTES};
+use seine_bus::{Bus, MAX_MESSAGE_BYTES, OutgoingPage, SpoolWriter};
 use seine_frontier::Frontier;
 use seine_model::failure::PermanentError;
 use seine_model::job::Job;
 use seine_model::message::{Attempt, FetchResult, Permission, Response, Visit, VisitReport};
 use seine_model::row::{Cause, FetchError};
-use seine_model::topology::{OUTCOMES, PAGES};
+use seine_model::topology::OUTCOMES;
 use seine_runtime::{Context, Failures, crash_point, retry_transient};
+use tokio::runtime::Handle;
+use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use tracing::Instrument;
 
@@ -25,6 +27,8 @@ use crate::http_client::{HttpClient, Received};
 use crate::lease_renewer::{Lease, LeaseRenewer};
 use crate::meters::Meters;
 use crate::network_watch::NetworkWatch;
+use crate::page_lag::PageLag;
+use crate::request_gate::RequestGate;
 use crate::shared_gates::SharedGates;
 use crate::visit_cookies::VisitCookies;
 use crate::visit_requests::{Exchange, VisitRequests};
@@ -40,10 +44,14 @@ pub struct VisitRunner {
     pub network: NetworkWatch,
     pub address_turns: AddressTurns,
     pub body_budget: BodyBudget,
+    pub request_gate: RequestGate,
+    /// Requests wait for this lock in their order of coming.
+    pub page_lag: Mutex<PageLag>,
     pub meters: Meters,
     pub followed_jobs: FollowedJobs,
     shared_gates: SharedGates,
     bus: Bus,
+    spool: Option<SpoolWriter>,
     frontier: Frontier,
     pub archive: Archive,
     failures: Failures,
@@ -63,10 +71,13 @@ impl VisitRunner {
             address_turns: AddressTurns::new(context.frontier.clone(), settings.max_visits),
             lag: EventLoopLag::new(),
             body_budget: BodyBudget::new(usize::try_from(settings.max_memory.as_u64())?),
+            page_lag: Mutex::new(PageLag::new(context.bus.clone(), context.settings.scheduling.max_lag)),
+            request_gate: RequestGate::new(Handle::current().metrics().num_workers()),
             meters,
             shared_gates: SharedGates::new(),
             followed_jobs: FollowedJobs::default(),
             bus: context.bus.clone(),
+            spool: retry_transient(|| context.bus.spool_writer()).await?,
             frontier: context.frontier.clone(),
             archive,
             failures: context.failures.clone(),
@@ -211,7 +222,9 @@ impl VisitRunner {
         if page.body.offloaded {
             crash_point("fetcher.parked");
         }
-        retry_transient(|| self.bus.publish(&PAGES, &page.job, &page.capture, &*page)).await?;
+        let _unstored = self.request_gate.note_unstored(page.body.data.len());
+        let outgoing = OutgoingPage::new(&page, self.spool.as_ref())?;
+        retry_transient(|| self.bus.publish_page(&outgoing)).await?;
         crash_point("fetcher.published");
         Ok(response)
     }

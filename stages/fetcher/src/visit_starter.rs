@@ -25,7 +25,7 @@ impl VisitSlots {
     }
 
     pub fn batching(&self) -> Batching {
-        Batching { most: self.largest_batch(), bytes: 1 << 20, rest_ms: 2, longest_rest_ms: 10 }
+        Batching::prompt(self.largest_batch(), 1 << 20)
     }
 
     pub async fn wait_until_all_are_free(&self) -> Result<()> {

@@ -27,7 +27,7 @@ pub fn run(context: &Context, settings: ParserSettings) -> StageFuture<'_> {
 
 async fn work(context: &Context, settings: &ParserSettings) -> Result<()> {
     let parser = PageParser::new(context, settings).await?;
-    let batching = Batching::unhurried(64, 4 << 20);
+    let batching = Batching::unhurried(64, 2 << 20);
     // Each worker pulls batches of its own, and parses them on a blocking thread.
     let workers = (0..settings.workers()).map(async |_| {
         tokio::try_join!(context.consume(&PAGES, batching, &parser), context.consume(&REPLAY, batching, &parser))

@@ -163,7 +163,7 @@ fn parse_some(
             "the response is parsed"
         );
         output_bytes += result.text.as_ref().map_or(0, String::len);
-        output_bytes += links.iter().flat_map(|group| &group.urls).map(String::len).sum::<usize>();
+        output_bytes += links.iter().map(|group| group.urls.bytes()).sum::<usize>();
         let outputs = by_job.entry(page.job.clone()).or_default();
         let render_choice = choice.map(|choice| Box::new((page, choice)));
         outputs.push(PageOutput { render_choice, ..purpose.output(result, links) });

@@ -29,7 +29,7 @@ pub fn run(context: &Context, settings: PolitenessSettings) -> StageFuture<'_> {
 }
 
 async fn work(context: &Context, settings: &PolitenessSettings) -> Result<()> {
-    let visits = Batching { most: 128, bytes: 128 << 10, rest_ms: 2, longest_rest_ms: 10 };
+    let visits = Batching::prompt(128, 128 << 10);
     // A report can wait for its batch: the domain's delay runs from the last response, and mostly hides that wait.
     let outcomes = Batching::unhurried(visits.most, visits.bytes);
     tokio::try_join!(

@@ -110,6 +110,7 @@ async fn work(context: &Context, settings: SchedulerSettings) -> Result<()> {
         never = spill::run(context, &archive, &shared) => match never {},
         never = backpressure::run(context, &shared) => match never {},
         never = maintenance::spread_leaders(context) => match never {},
+        never = maintenance::clean_spool(context, &shared) => match never {},
         never = maintenance::sweep_budgets(context, &shared) => match never {},
         never = maintenance::retry_stalled_work(context, &shared) => match never {},
         never = maintenance::count_domains(context, &shared) => match never {},

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seine_archive::Archive;
+use seine_bus::SpoolCleaner;
 use seine_frontier::Frontier;
 use seine_model::job::{JobId, JobState};
 use seine_runtime::Context;
@@ -14,6 +15,8 @@ use tokio::time::{Instant, sleep};
 use crate::{PAUSE_AFTER_ERROR, SharedState};
 
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
+const CLEAN_SPOOL_EVERY: Duration = Duration::from_millis(250);
+const CLEAN_IDLE_SPOOL_EVERY: Duration = Duration::from_secs(3);
 const WATCH_MEMORY_EVERY: Duration = Duration::from_secs(1);
 const COUNT_EVERY: Duration = Duration::from_secs(2);
 const SAVE_EVERY: Duration = Duration::from_secs(10);
@@ -26,6 +29,17 @@ pub async fn spread_leaders(context: &Context) -> Infallible {
     loop {
         context.failures.attempt(None, "cannot spread the shards' leaders", || context.bus.spread_leaders()).await;
         sleep(SPREAD_EVERY).await;
+    }
+}
+
+pub async fn clean_spool(context: &Context, shared: &SharedState) -> Infallible {
+    let mut cleaner = SpoolCleaner::default();
+    loop {
+        sleep(if shared.has_jobs() { CLEAN_SPOOL_EVERY } else { CLEAN_IDLE_SPOOL_EVERY }).await;
+        // The other loops tell of an outage, and pages go through NATS once the spool is full.
+        if let Err(error) = cleaner.clean(&context.bus).await {
+            tracing::debug!("{error:#}");
+        }
     }
 }
 

@@ -21,9 +21,9 @@ pub struct SchedulerSettings {
 
 impl Default for SchedulerSettings {
     fn default() -> Self {
-        // Other stages read these three too, so their defaults and their ranges are with the shared settings.
-        let SchedulingSettings { lease, visit_time, max_queued } = SchedulingSettings::default();
-        Self { lease, visit_time, visit_urls: 64, max_offered: 1024, max_lag: 1000, max_queued, schedules: true }
+        // Other stages read these four too, so their defaults and their ranges are with the shared settings.
+        let SchedulingSettings { lease, visit_time, max_lag, max_queued } = SchedulingSettings::default();
+        Self { lease, visit_time, visit_urls: 64, max_offered: 1024, max_lag, max_queued, schedules: true }
     }
 }
 
@@ -32,8 +32,7 @@ impl StageSettings for SchedulerSettings {
 
     fn validate(&self) -> Result<()> {
         within("scheduler.visit_urls", self.visit_urls, 1, 64)?;
-        within("scheduler.max_offered", self.max_offered, 1, 1_000_000)?;
-        within("scheduler.max_lag", self.max_lag, 1, 1_000_000_000)
+        within("scheduler.max_offered", self.max_offered, 1, 1_000_000)
     }
 }
 

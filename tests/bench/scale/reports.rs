@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use seine_archive::{Archive, ArchiveSettings, PartsFile, Provenance, Segment};
+use seine_archive::{Archive, ArchiveSettings, PartsFile, Provenance};
 use seine_content::{ParseOptions, body, read};
 use seine_model::job::{Counts, Job, JobState};
 use seine_model::message::Page;
@@ -130,7 +130,7 @@ async fn write_site(seine: &Seine, pages: u64) {
     let job = Job { state: JobState::Completed, ..Job::new(Default::default(), &[], Timestamp::now()) };
     let paragraphs: Vec<String> = (0..1000).map(|_| paragraph()).collect();
     for first in (0..pages).step_by(PAGES_A_SEGMENT as usize) {
-        let mut segment = Segment::new(&Provenance::unknown(&job.id));
+        let mut segment = archive.begin_segment(&Provenance::unknown(&job.id));
         let mut rows = PartsFile::new(&job.id);
         for number in first..pages.min(first + PAGES_A_SEGMENT) {
             let (page, verdict) = page_and_verdict(&job, number, html(number, pages, &paragraphs));

@@ -126,7 +126,7 @@ pub fn body(payload: &[u8]) {
 fn read(page: &Page) {
     let options = JobOptions { archival: true, skip_hidden: true, ..JobOptions::default() };
     let (result, groups) = seine_content::read(page, ParseOptions::new(Some(&options), MAX_BYTES));
-    for url in groups.iter().flat_map(|group| &group.urls) {
+    for url in groups.iter().flat_map(|group| group.urls.iter()) {
         assert_is_normal(url);
     }
     assert!(groups.iter().all(|group| (0.0..=1.0).contains(&group.lineage.priority)));

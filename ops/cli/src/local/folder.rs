@@ -47,6 +47,10 @@ impl Folder {
         self.root.join("state")
     }
 
+    pub fn spool(&self) -> PathBuf {
+        self.state().join("spool")
+    }
+
     /// A server that has stopped at a full disk cannot say so.
     pub fn lack_of_room(&self) -> Option<String> {
         is_disk_full(&self.root).then(|| format!("room on the disk of {}, which is full", self.root.display()))

@@ -48,6 +48,7 @@ impl Pipeline {
         let redis = programs::redis_server()?;
         let (sender, failure) = watch::channel(None);
         let launcher = Launcher::new(folder.lock().await?, folder.logs(), terminal, sender)?;
+        seine_bus::reopen_spool(&folder.spool());
         let (addresses, specs) = servers::prepare(folder, nats, redis, settings)?;
         let servers = specs.into_iter().map(|spec| launcher.start(spec)).collect();
         let pipeline = Self { launcher, addresses, failure, servers, stages: Vec::new(), renderer: None };
@@ -56,7 +57,7 @@ impl Pipeline {
             error = pipeline.failure() => return Err(error),
         }
         folder.publish(&pipeline.addresses)?;
-        pipeline.addresses.apply(settings);
+        pipeline.addresses.apply(folder, settings);
         Ok(pipeline)
     }
 
@@ -127,13 +128,15 @@ impl Pipeline {
 fn stage_variables(target: &CommandTarget, schedules: Schedules) -> Vec<(&'static str, String)> {
     let settings = &target.settings;
     let mut variables = vec![
-        ("SEINE_NATS__REPLAY_WINDOW", settings.nats.replay_window.as_u64().to_string()),
         ("SEINE_LOG__FORMAT", "json".to_owned()),
         ("SEINE_FETCHER__ALLOW_PRIVATE", target.stages.fetcher.allow_private.to_string()),
         ("SEINE_POLITENESS__ALLOW_OVERRIDES", target.stages.limits().allows_overrides.to_string()),
     ];
     if let Some(path) = &target.config.path {
         variables.push(("SEINE_CONFIG", path.display().to_string()));
+    }
+    if let Some(path) = &settings.nats.spool {
+        variables.push(("SEINE_NATS__SPOOL", path.display().to_string()));
     }
     let urls = [
         ("SEINE_NATS__URL", &settings.nats.url),

@@ -16,7 +16,8 @@ use super::Folder;
 use super::child::ProcessSpec;
 
 const READY_POLL: Duration = Duration::from_millis(10);
-const LEAST_NATS_MEMORY: u64 = 256 << 20;
+/// For each shard. With less, collecting garbage takes much of NATS's time.
+const LEAST_NATS_MEMORY: u64 = 160 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Addresses {
@@ -37,11 +38,10 @@ impl Addresses {
         format!("redis://:{}@127.0.0.1:{}", self.secret, self.redis_port)
     }
 
-    pub fn apply(&self, settings: &mut Settings) {
+    pub fn apply(&self, folder: &Folder, settings: &mut Settings) {
         settings.nats.url = Some(self.nats_url());
         settings.redis.url = Some(self.redis_url());
-        // NATS need not keep pages for a replay, since the WARCs are on the same disk.
-        settings.nats.replay_window.0 = 0;
+        settings.nats.spool = Some(folder.spool());
     }
 
     /// Each server first reads its state, which takes as long as that is large.
@@ -100,9 +100,9 @@ fn write_config(folder: &Folder, server: &str, config: &str) -> Result<PathBuf> 
     Ok(home)
 }
 
-/// Go lets its heap grow to twice what is in use, unless it is given a soft limit.
+/// NATS caches whatever it stores until Go collects it, and Go is in no hurry unless it is given a soft limit.
 fn nats_variables(settings: &Settings) -> Vec<(&'static str, String)> {
-    let bytes = (settings.nats.pages_size.as_u64() / 4 * 3).max(LEAST_NATS_MEMORY);
+    let bytes = (settings.nats.pages_size.as_u64() / 4).max(LEAST_NATS_MEMORY) * u64::from(settings.nats.shards);
     vec![("GOMEMLIMIT", std::env::var("GOMEMLIMIT").unwrap_or_else(|_| bytes.to_string()))]
 }
 

@@ -16,6 +16,8 @@ use crate::{Archive, BoxedWork, SortedFile, Sorter};
 
 /// The bytes of JSON that are joined in memory at once. They about double there.
 const JOIN_BYTES: usize = 96 << 20;
+/// The same where the order of the rows does not matter.
+const UNORDERED_JOIN_BYTES: usize = 256 << 10;
 const DOWNLOADS_AT_ONCE: usize = 8;
 
 /// The paths of the files that `read_sound_rows` has left out.
@@ -32,11 +34,7 @@ impl Archive {
         job: &'a JobStatus,
         each: &'a mut dyn FnMut(Row) -> Result<()>,
     ) -> BoxedWork<'a, Result<()>> {
-        Box::pin(async move {
-            let mut files = self.row_files(&job.id).await?;
-            files.extend(self.index_files(&job.id).await?);
-            self.join_rows(job, &files, JOIN_BYTES, each).await
-        })
+        Box::pin(async move { self.join_rows(job, &self.files_of_parts(&job.id).await?, JOIN_BYTES, each).await })
     }
 
     /// The `wanted` rows in the order of their URLs.
@@ -87,11 +85,16 @@ impl Archive {
         job: &'a JobId,
         each: &'a mut dyn FnMut(RowParts) -> Result<()>,
     ) -> BoxedWork<'a, Result<()>> {
-        Box::pin(async move {
-            let mut files = self.row_files(job).await?;
-            files.extend(self.index_files(job).await?);
-            self.join_parts(&files, JOIN_BYTES, each).await
-        })
+        Box::pin(async move { self.join_parts(&self.files_of_parts(job).await?, JOIN_BYTES, each).await })
+    }
+
+    /// The same in no order, which takes less memory and time.
+    pub fn read_unordered_parts_by_row<'a>(
+        &'a self,
+        job: &'a JobId,
+        each: &'a mut dyn FnMut(RowParts) -> Result<()>,
+    ) -> BoxedWork<'a, Result<()>> {
+        Box::pin(async move { self.join_parts(&self.files_of_parts(job).await?, UNORDERED_JOIN_BYTES, each).await })
     }
 
     /// Like `read_rows`, but leaves out the row files and the indexes that are damaged.
@@ -119,6 +122,12 @@ impl Archive {
             let files = self.row_files(job).await?;
             self.read_parts(&files, &mut |part, _line| each(part)).await
         })
+    }
+
+    async fn files_of_parts(&self, job: &JobId) -> Result<Vec<String>> {
+        let mut files = self.row_files(job).await?;
+        files.extend(self.index_files(job).await?);
+        Ok(files)
     }
 
     /// Gives the damaged ones among `files`, and adds the others to `sound`.

@@ -10,6 +10,9 @@ use xxhash_rust::xxh3::xxh3_64;
 pub(super) const SHARDS: usize = 2048;
 /// What one shard keeps in memory before it writes to the temporary file.
 pub(super) const SHARD_BUFFER_BYTES: usize = 32 << 10;
+/// While the file is small, so are the buffers. They grow only once the list of written pieces would take much memory.
+const SMALL_FILE_BYTES: u64 = 256 << 20;
+const SMALL_BUFFER_BYTES: usize = 4 << 10;
 
 /// All shards write to one temporary file, so that no job meets the limit on open files.
 pub(super) struct Shards {
@@ -33,7 +36,8 @@ impl Shards {
     pub(super) fn add(&mut self, capture: &str, line: &str) -> io::Result<()> {
         let shard = &mut self.shards[xxh3_64(capture.as_bytes()) as usize % SHARDS];
         let length = shard.buffer.len() + line.len();
-        if length <= SHARD_BUFFER_BYTES {
+        let room = if self.file_bytes < SMALL_FILE_BYTES { SMALL_BUFFER_BYTES } else { SHARD_BUFFER_BYTES };
+        if length <= room {
             shard.buffer.extend(line.as_bytes());
             return Ok(());
         }
@@ -41,8 +45,7 @@ impl Shards {
             Some(file) => file,
             None => self.file.insert(tempfile::tempfile()?),
         };
-        file.write_all(&shard.buffer)?;
-        file.write_all(line.as_bytes())?;
+        file.write_all(&[&shard.buffer, line.as_bytes()].concat())?;
         shard.written.push((self.file_bytes, length));
         shard.buffer.clear();
         self.file_bytes += length as u64;

@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 
 use crate::store::Listing;
 
-const DIRECT_BYTES: usize = 1 << 20;
+pub(super) const DIRECT_BYTES: usize = 1 << 20;
 const DIRECT_ALIGNMENT: usize = 4096;
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ impl Folder {
 
     pub(crate) async fn put(&self, path: &str, bytes: Bytes) -> Result<()> {
         let path = self.locate(path);
-        run_blocking(move || write_durably(&path, &bytes)).await
+        run_blocking(move || write_durably(&path, |file| write_at(file, 0, &bytes))).await
     }
 
     pub(crate) async fn get(&self, path: &str) -> Result<Option<Bytes>> {
@@ -113,11 +113,11 @@ fn list_folder(path: &Path) -> io::Result<Listing> {
 }
 
 /// Writes a hidden draft and renames it, so that no reader sees a part of the file.
-fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let parent = path.parent().ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, "the path has no folder"))?;
+pub(super) fn write_durably(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
+    let parent = folder_of(path);
     fs::create_dir_all(parent)?;
     let draft = parent.join(format!(".draft-{:016x}", fastrand::u64(..)));
-    if let Err(error) = write_then_rename(&draft, path, bytes) {
+    if let Err(error) = write_then_rename(&draft, path, write) {
         // The draft may not even exist, and the first error is the one to report.
         fs::remove_file(&draft).ok();
         return Err(error);
@@ -125,33 +125,47 @@ fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     File::open(parent)?.sync_all()
 }
 
-fn write_then_rename(draft: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn write_then_rename(draft: &Path, path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> io::Result<()> {
     let file = File::create(draft)?;
-    let written = write_directly(&file, bytes)?;
-    file.write_all_at(&bytes[written..], written as u64)?;
+    write(&file)?;
     file.sync_all()?;
     fs::rename(draft, path)
 }
 
+pub(super) fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    let written = write_directly(file, offset, bytes)?;
+    file.write_all_at(&bytes[written..], offset + written as u64)
+}
+
 /// Writes as much as the file system takes without the page cache, which costs CPU to fill and is not read again.
-fn write_directly(file: &File, bytes: &[u8]) -> io::Result<usize> {
+fn write_directly(file: &File, offset: u64, bytes: &[u8]) -> io::Result<usize> {
     if bytes.len() < DIRECT_BYTES || fcntl_setfl(file, OFlags::DIRECT).is_err() {
         return Ok(0);
     }
-    let mut room = vec![0; DIRECT_BYTES + DIRECT_ALIGNMENT];
-    let start = DIRECT_ALIGNMENT - room.as_ptr().addr() % DIRECT_ALIGNMENT;
-    let aligned = &mut room[start..start + DIRECT_BYTES];
+    let is_aligned = bytes.as_ptr().addr().is_multiple_of(DIRECT_ALIGNMENT);
+    let mut room = if is_aligned { Vec::new() } else { vec![0; DIRECT_BYTES + DIRECT_ALIGNMENT] };
     let mut written = 0;
     for piece in bytes.as_chunks::<DIRECT_BYTES>().0 {
-        aligned.copy_from_slice(piece);
+        let aligned = if is_aligned { piece } else { aligned_copy(piece, &mut room) };
         // The ordinary write that follows reports whatever is really wrong.
-        if file.write_all_at(aligned, written as u64).is_err() {
+        if file.write_all_at(aligned, offset + written as u64).is_err() {
             break;
         }
         written += DIRECT_BYTES;
     }
     fcntl_setfl(file, OFlags::empty())?;
     Ok(written)
+}
+
+fn aligned_copy<'a>(bytes: &[u8], room: &'a mut [u8]) -> &'a [u8] {
+    let start = DIRECT_ALIGNMENT - room.as_ptr().addr() % DIRECT_ALIGNMENT;
+    let aligned = &mut room[start..start + bytes.len()];
+    aligned.copy_from_slice(bytes);
+    aligned
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
 }
 
 pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {

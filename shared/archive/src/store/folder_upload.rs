@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::{FileExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,7 +11,7 @@ use bytes::Bytes;
 use seine_model::failure::PermanentError;
 use tempfile::NamedTempFile;
 
-use super::folder::{if_present, run_blocking};
+use super::folder::{folder_of, if_present, run_blocking};
 
 /// It is hidden, so that no listing has the file.
 const PREFIX: &str = ".upload-";
@@ -79,8 +79,4 @@ impl FolderUpload {
         })
         .await
     }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
 }

@@ -5,6 +5,7 @@ mod bucket_upload;
 mod credentials;
 mod folder;
 mod folder_upload;
+mod growing_file;
 mod read_retries;
 mod upload;
 
@@ -18,6 +19,7 @@ use seine_telemetry::{Activity, Dependency};
 
 use self::bucket::Bucket;
 use self::folder::Folder;
+pub(crate) use self::growing_file::GrowingFile;
 pub(crate) use self::upload::Upload;
 use crate::{ArchiveSettings, boxed};
 
@@ -89,6 +91,20 @@ impl Store {
                 self.call("write", path, bucket.put(path, bytes)).await
             }
         }
+    }
+
+    /// A bucket has none, since each piece would cost a request.
+    pub(crate) fn growing_file(&self, path: &str) -> Option<GrowingFile> {
+        match &self.backend {
+            Backend::Folder(folder) => Some(GrowingFile::new(folder.locate(path))),
+            Backend::Bucket(_) => None,
+        }
+    }
+
+    /// As `put`, for an object whose start is in a growing file.
+    #[boxed]
+    pub(crate) async fn put_rest(&self, path: &str, growing: &GrowingFile, rest: Bytes) -> Result<()> {
+        self.call("write", path, Box::pin(growing.complete(rest))).await
     }
 
     #[boxed]

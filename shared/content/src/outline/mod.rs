@@ -128,7 +128,7 @@ impl Outline {
             if *bytes > MAX_LINK_BYTES {
                 return false;
             }
-            let route = || resolver.routes(std::slice::from_ref(&reference.url)).pop();
+            let route = || resolver.routes(std::iter::once(&*reference.url)).pop();
             let route = if page.is_dom() && reference.kind.leads_on() { route() } else { None };
             let Some(url) = route.or_else(|| resolver.resolve(&reference.url)) else { return false };
             *bytes += url.len();

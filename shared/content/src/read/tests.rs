@@ -40,7 +40,11 @@ fn page(status: u16, headers: &[(&str, &'static str)], body: &[u8]) -> Page {
 }
 
 fn links(page: &Page) -> Vec<String> {
-    let urls = read(page, OPTIONS).1.into_iter().filter(|group| !group.nofollow).flat_map(|group| group.urls);
+    let urls = read(page, OPTIONS)
+        .1
+        .into_iter()
+        .filter(|group| !group.nofollow)
+        .flat_map(|group| group.urls.iter().map(str::to_owned).collect::<Vec<_>>());
     urls.map(|url| url.trim_start_matches("http://a.com").to_owned()).collect()
 }
 
@@ -145,7 +149,7 @@ fn a_redirect_keeps_its_depth_and_adds_a_hop() {
     assert_eq!(result.redirect_to.as_deref(), Some("http://a.com/f/a/c"));
     let [LinkGroup { lineage, urls, .. }] = &groups[..] else { panic!("{groups:?}") };
     assert_eq!((lineage.source, lineage.depth, lineage.hops), (Source::Redirect, 0, 1));
-    assert_eq!(urls, &["http://a.com/f/a/c"]);
+    assert_eq!(urls.iter().collect::<Vec<_>>(), ["http://a.com/f/a/c"]);
 }
 
 #[test]

@@ -6,8 +6,11 @@ mod stream;
 mod tests;
 mod tree;
 
+use std::borrow::Cow;
+
 use encoding_rs::{Encoding, UTF_8};
 use seine_model::AGENT;
+use seine_model::message::UrlList;
 use seine_model::url::MAX_URL_LENGTH;
 
 pub use self::regions::Region;
@@ -37,7 +40,11 @@ pub trait Tag {
     /// In lower case.
     fn name(&self) -> &[u8];
     /// With its character references resolved.
-    fn get(&self, attribute: &str) -> Option<String>;
+    fn value(&self, attribute: &str) -> Option<Cow<'_, str>>;
+
+    fn get(&self, attribute: &str) -> Option<String> {
+        self.value(attribute).map(Cow::into_owned)
+    }
 }
 
 /// What is looked for besides links.
@@ -53,7 +60,7 @@ pub struct Wanted<'a> {
 #[derive(Default)]
 pub struct Scan {
     pub base: Option<String>,
-    pub links: Vec<String>,
+    pub links: UrlList,
     /// Those of `links` that are in a region that was looked for.
     pub links_in_regions: Vec<(Region, String)>,
     /// If they were looked for.
@@ -95,7 +102,7 @@ pub fn scan(html: &[u8], encoding: &'static Encoding, wanted: Wanted) -> Scan {
         let Scan { links, assets, frames, has_more_links, .. } =
             pass(inner_html.as_bytes(), UTF_8, Wanted { regions: &[], ..wanted }, may_build_tree);
         scan.has_more_links |= has_more_links;
-        for link in links {
+        for link in links.iter() {
             scan.add_link(Some(link));
         }
         scan.add_assets(assets);
@@ -116,12 +123,12 @@ fn pass(html: &[u8], encoding: &'static Encoding, wanted: Wanted, may_build_tree
     stream::scan(html, encoding, wanted, false).unwrap_or_default()
 }
 
-fn shortened(href: String) -> String {
+fn shortened(href: &str) -> &str {
     if href.len() <= MAX_HREF_BYTES {
         return href;
     }
     let href = href.trim_ascii();
-    href[..href.floor_char_boundary(MAX_HREF_BYTES)].to_owned()
+    &href[..href.floor_char_boundary(MAX_HREF_BYTES)]
 }
 
 /// Whether a link with these relations leads to a page.
@@ -178,8 +185,8 @@ impl ElementRole {
 
 impl Scan {
     /// Empty unless the region was looked for.
-    pub fn links_in(&self, wanted: Region) -> impl Iterator<Item = &String> {
-        self.links_in_regions.iter().filter(move |(region, _)| *region == wanted).map(|(_, href)| href)
+    pub fn links_in(&self, wanted: Region) -> impl Iterator<Item = &str> {
+        self.links_in_regions.iter().filter(move |(region, _)| *region == wanted).map(|(_, href)| href.as_str())
     }
 
     pub fn title(&self) -> Option<String> {
@@ -192,7 +199,7 @@ impl Scan {
     fn add_element(&mut self, tag: &impl Tag, regions: impl FnOnce() -> Regions, wanted: Wanted) {
         match ElementRole::of(tag.name()) {
             Some(ElementRole::Anchor) => self.add_anchor(tag, regions(), wanted),
-            Some(ElementRole::UrlAttribute(attribute)) => self.add_link(tag.get(attribute)),
+            Some(ElementRole::UrlAttribute(attribute)) => self.add_link(tag.value(attribute).as_deref()),
             Some(ElementRole::Base) => self.base = self.base.take().or_else(|| tag.get("href")),
             Some(ElementRole::Root) => self.language = self.language.take().or_else(|| tag.get("lang")),
             Some(ElementRole::Link) => self.add_link_element(tag, wanted),
@@ -210,8 +217,8 @@ impl Scan {
     }
 
     fn add_frame(&mut self, href: Option<String>) {
-        if let Some(href) = href.and_then(|href| self.within_limits(href, self.frames.len())) {
-            self.frames.push(href);
+        if let Some(href) = href.as_deref().and_then(|href| self.within_limits(href, self.frames.len())) {
+            self.frames.push(href.to_owned());
         }
     }
 
@@ -219,20 +226,20 @@ impl Scan {
         for url in scripts::urls_in(script, self.script_kind) {
             if url.is_import {
                 self.add_assets(vec![url.href]);
-            } else if let Some(href) = self.within_limits(url.href, self.likely_assets.len()) {
-                self.likely_assets.push(href);
+            } else if let Some(href) = self.within_limits(&url.href, self.likely_assets.len()) {
+                self.likely_assets.push(href.to_owned());
             }
         }
     }
 
-    fn add_link(&mut self, href: Option<String>) {
+    fn add_link(&mut self, href: Option<&str>) {
         if let Some(href) = href.and_then(|href| self.within_limits(href, self.links.len())) {
             self.links.push(href);
         }
     }
 
     /// Counts a URL that is to join `count` others. `None` if there is no room for it.
-    fn within_limits(&mut self, href: String, count: usize) -> Option<String> {
+    fn within_limits<'a>(&mut self, href: &'a str, count: usize) -> Option<&'a str> {
         if count >= MAX_LINKS || self.written_bytes > MAX_WRITTEN_BYTES {
             self.has_more_links = true;
             return None;
@@ -249,11 +256,11 @@ impl Scan {
     }
 
     fn add_anchor(&mut self, anchor: &impl Tag, regions: Regions, wanted: Wanted) {
-        let Some(href) = anchor.get("href") else { return self.add_link(anchor.get("xlink:href")) };
-        let Some(href) = self.within_limits(href, self.links.len()) else { return };
+        let Some(href) = anchor.value("href") else { return self.add_link(anchor.value("xlink:href").as_deref()) };
+        let Some(href) = self.within_limits(&href, self.links.len()) else { return };
         for &region in wanted.regions {
             if regions.has(region) {
-                self.links_in_regions.push((region, href.clone()));
+                self.links_in_regions.push((region, href.to_owned()));
             }
         }
         self.links.push(href);
@@ -265,8 +272,8 @@ impl Scan {
             if url.len() > MAX_URL_LENGTH && url.starts_with("data:") {
                 continue;
             }
-            if let Some(url) = self.within_limits(url, self.assets.len()) {
-                self.assets.push(url);
+            if let Some(url) = self.within_limits(&url, self.assets.len()) {
+                self.assets.push(url.to_owned());
             }
         }
     }
@@ -285,7 +292,7 @@ impl Scan {
     }
 
     fn add_link_element(&mut self, tag: &dyn Tag, wanted: Wanted) {
-        let Some(rels) = tag.get("rel") else { return };
+        let Some(rels) = tag.value("rel") else { return };
         let is_archived = wanted.archival && !assets::is_loaded(&rels) && !names_only_a_host(&rels);
         if !is_followed(&rels) && !is_archived {
             return;
@@ -304,29 +311,29 @@ impl Scan {
             if let Some(feed) = href.as_ref().filter(|href| is_minor_feed(href, &content_type))
                 && self.minor_feeds.len() < MAX_LINKS
             {
-                let feed = self.within_limits(feed.clone(), self.minor_feeds.len());
-                return self.minor_feeds.extend(feed);
+                let feed = self.within_limits(feed, self.minor_feeds.len());
+                return self.minor_feeds.extend(feed.map(str::to_owned));
             }
         }
-        self.add_link(href);
+        self.add_link(href.as_deref());
     }
 
     fn add_meta(&mut self, tag: &dyn Tag) {
-        let is = |value: &Option<String>, wanted: &[&str]| {
+        let is = |value: &Option<Cow<str>>, wanted: &[&str]| {
             value.as_ref().is_some_and(|value| wanted.iter().any(|word| word.eq_ignore_ascii_case(value.trim())))
         };
         let content = || tag.get("content").unwrap_or_default();
-        let name = tag.get("name");
+        let name = tag.value("name");
         if is(&name, &["robots", AGENT]) {
             self.robots.add(&content());
         } else if is(&name, &["tdm-reservation"]) {
             self.tdm_reservation = Some(content());
-        } else if is(&tag.get("http-equiv"), &["refresh"]) {
+        } else if is(&tag.value("http-equiv"), &["refresh"]) {
             let content = content();
-            let target = refresh_target(&content).map(str::to_owned);
+            let target = refresh_target(&content);
             if self.moves_to.is_none() && is_prompt_refresh(&content) {
                 // Without a URL, the page reloads itself.
-                self.moves_to = Some(target.clone().unwrap_or_default());
+                self.moves_to = Some(target.unwrap_or_default().to_owned());
             }
             self.add_link(target);
         }

@@ -77,7 +77,7 @@ impl Tag for StreamedTag<'_> {
         &self.tag.name
     }
 
-    fn get(&self, attribute: &str) -> Option<String> {
-        self.tag.get(attribute, self.encoding)
+    fn value(&self, attribute: &str) -> Option<Cow<'_, str>> {
+        self.tag.value(attribute, self.encoding)
     }
 }

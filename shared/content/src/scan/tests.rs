@@ -16,9 +16,9 @@ use crate::resolve::Resolver;
 const ALL: Wanted =
     Wanted { regions: &[Region::Header, Region::Footer, Region::Hidden], assets: true, archival: false };
 
-fn urls<'a>(scan: &Scan, hrefs: impl IntoIterator<Item = &'a String>) -> BTreeSet<String> {
+fn urls(scan: &Scan, hrefs: impl IntoIterator<Item = impl AsRef<str>>) -> BTreeSet<String> {
     let resolver = Resolver::new(Url::parse("http://a.com/f/").unwrap(), scan.base.as_deref(), UTF_8);
-    hrefs.into_iter().filter_map(|href| resolver.resolve(href)).collect()
+    hrefs.into_iter().filter_map(|href| resolver.resolve(href.as_ref())).collect()
 }
 
 fn assert_same(stream: &BTreeSet<String>, tree: &BTreeSet<String>, file: &Path) {
@@ -52,8 +52,8 @@ fn the_stream_reads_the_public_set_of_pages_as_the_tree_does() {
         assert_eq!(findings(&quick), findings(&stream), "{file:?}");
 
         let tree = by_the_tree(&encoding.decode(&html).0, ALL);
-        let stream_links = urls(&stream, &stream.links);
-        assert_same(&stream_links, &urls(&tree, &tree.links), &file);
+        let stream_links = urls(&stream, stream.links.iter());
+        assert_same(&stream_links, &urls(&tree, tree.links.iter()), &file);
         assert_same(&urls(&stream, &stream.assets), &urls(&tree, &tree.assets), &file);
         assert_eq!(stream.title(), tree.title(), "{file:?}");
         assert_eq!(stream.robots, tree.robots, "{file:?}");
@@ -153,7 +153,7 @@ fn the_scan_reads_generated_pages_as_the_tree_does() {
         streamed += u64::from(stream.is_some());
         let ours = stream.unwrap_or_else(|| tree::scan(&html, Wanted::default()).unwrap());
         let tree = by_the_tree(&html, Wanted::default());
-        assert_eq!(urls(&ours, &ours.links), urls(&tree, &tree.links), "seed {seed}: {html}");
+        assert_eq!(urls(&ours, ours.links.iter()), urls(&tree, tree.links.iter()), "seed {seed}: {html}");
     }
     assert!((PAGES / 2..PAGES).contains(&streamed), "{streamed}");
 }
@@ -182,10 +182,10 @@ fn the_tree_takes_over_with_all_that_the_stream_finds() {
     let tree = findings(&doubtful);
     assert_eq!(findings(page), tree);
     assert_eq!(
-        (tree.0.unwrap(), tree.1.join(" "), tree.2.join(" ")),
+        (tree.0.unwrap(), tree.1.iter().collect::<Vec<_>>().join(" "), tree.2.join(" ")),
         ("A &amp; B".into(), "c h f x r n".into(), "s i j".into())
     );
 
     let deep = format!("<select><xmp></xmp></select>{}<a href=deep>", "<div>".repeat(1000));
-    assert_eq!(scan(deep.as_bytes(), UTF_8, ALL).links, ["deep"]);
+    assert_eq!(scan(deep.as_bytes(), UTF_8, ALL).links.iter().collect::<Vec<_>>(), ["deep"]);
 }

@@ -1,5 +1,7 @@
 //! The same findings from the tree that html5ever builds, as a browser would.
 
+use std::borrow::Cow;
+
 use html5ever::ns;
 use seine_html::dom::{self, ArenaNode};
 
@@ -50,12 +52,12 @@ impl Tag for ArenaNode {
         self.name.local.as_bytes()
     }
 
-    fn get(&self, attribute: &str) -> Option<String> {
+    fn value(&self, attribute: &str) -> Option<Cow<'_, str>> {
         // Only in SVG does the parser take `xlink:href` apart.
         let found = self.attributes.iter().find(|candidate| match &candidate.name.prefix {
             Some(prefix) => attribute.split_once(':') == Some((prefix, &candidate.name.local)),
             None => &*candidate.name.local == attribute,
         });
-        found.map(|found| found.value.to_string())
+        found.map(|found| Cow::Borrowed(&*found.value))
     }
 }

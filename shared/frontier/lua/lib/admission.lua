@@ -163,5 +163,5 @@ function admission.admit_or_stall(task)
     return { must_wait = true }
   end
   isolation.try(task.job, WHAT, carry_out, jobs.load(task.job), plan)
-  return { new = plan.new, refused = plan.refused }
+  return { needs_scheduler = turns.needs_scheduler(), refused = plan.refused }
 end

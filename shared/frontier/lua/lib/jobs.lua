@@ -11,9 +11,9 @@ local loaded = {}
 function jobs.load(id)
   if not loaded[id] then
     local mode, delay, concurrency, domain_cap, admitted, version, began_at, missed, retrying, repaired_since,
-      own_robots, renders =
+      own_robots, renders, lease_count =
       unpack(call('HMGET', key('job', id), 'mode', 'delay', 'concurrency', 'domain_cap', 'admitted', 'version',
-        'began_at', 'missed', 'retrying', 'repaired_since', 'own_robots', 'renders'))
+        'began_at', 'missed', 'retrying', 'repaired_since', 'own_robots', 'renders', 'leases'))
     local job = {
       id = id,
       has_copy = mode and true,
@@ -29,6 +29,7 @@ function jobs.load(id)
       is_retrying = retrying and true,
       has_own_robots = own_robots and true,
       renders = tonumber(renders),
+      leases = tonumber(lease_count) or 0,
       entries_key = key('entries', id),
       counts = {},
     }

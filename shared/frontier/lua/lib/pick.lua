@@ -10,7 +10,10 @@ local SITEMAPS_A_VISIT = 2
 local NO_RULES = { edition = 0, delay = 0 }
 
 local function is_dropped(job, name)
-  return call('SISMEMBER', key('dropped', job.id), name) == 1
+  if job.has_dropped_domains == nil then
+    job.has_dropped_domains = call('SCARD', key('dropped', job.id)) > 0
+  end
+  return job.has_dropped_domains and call('SISMEMBER', key('dropped', job.id), name) == 1
 end
 
 -- How many more pages the job may request from this domain.

@@ -27,6 +27,7 @@ local function move_url(job, name, item, result)
     else
       local retry = retries.encode(job.id, name, id, math.min(rank, queues.EXEMPT_RANK))
       call('ZADD', key('later'), now + result.after_ms, retry)
+      turns.note_early_work()
     end
     entries.store(job, id, entry)
   elseif result.kind == 'probe' then
@@ -154,8 +155,11 @@ function release.end_lease(id, lease, results, hold_ms)
     kind = 'release', id = id, lease = lease, results = results, items_done = 0, unused_pages = 0,
   })
   call('HDEL', key('leases'), id)
-  call('ZREM', key('offered'), id)
-  call('ZREM', key('claimed'), id)
+  -- Its report has taken it out of both already.
+  if lease.phase ~= 'reported' then
+    call('ZREM', key('offered'), id)
+    call('ZREM', key('claimed'), id)
+  end
 end
 
 -- Ends a lease without a report. If a fetcher had it, any of its URLs may be what stopped that fetcher, and a request

@@ -5,8 +5,33 @@
 -- In `due:<job>`, domains that were never asked anything wait below zero, in the order of their coming.
 local NEW_DOMAIN_OFFSET = -2 ^ 43
 
+-- A visit may come this much later than its domain is ready: a 32nd of its wait, and at most so many milliseconds.
+local SLACK_PARTS = 32
+local MOST_SLACK_MS = 256
+
 -- For each job, the earliest time that this script has given it in `due`.
 local job_due_at = {}
+local has_early_work = false
+
+-- For work that is due sooner than the schedulers may know.
+function turns.note_early_work()
+  has_early_work = true
+end
+
+-- Whether this script's caller should wake a scheduler. Without that, one still looks every second.
+function turns.needs_scheduler()
+  return has_early_work
+end
+
+-- Domains that are ready at about the same time are looked at together, so that their visits share calls to Redis and
+-- NATS all the way. The steps are powers of two, so the rounds of long delays are also rounds of shorter ones.
+local function next_round(domain)
+  local step = MOST_SLACK_MS
+  while step > 1 and step * SLACK_PARTS > domain.ready_at - now do
+    step = step / 2
+  end
+  return math.ceil(domain.ready_at / step) * step
+end
 
 -- Has all the job's domains woken once its due set works again, since the set may have missed some.
 function turns.wake_all_when_mended(job_id)
@@ -22,7 +47,8 @@ function turns.look_at(name, time)
       turns.wake_all_when_mended(job_id)
     elseif due_at < (job_due_at[job_id] or math.huge) then
       job_due_at[job_id] = due_at
-      call('ZADD', key('due'), 'LT', due_at, job_id)
+      local is_sooner = call('ZADD', key('due'), 'LT', 'CH', whole(math.ceil(due_at)), job_id) == 1
+      has_early_work = has_early_work or is_sooner or due_at == now
     end
   end
 end
@@ -40,13 +66,16 @@ end
 -- Has the domain looked at as soon as it is ready.
 function turns.wake(name)
   local domain = domains.load(name)
-  if domain.ready_at == 0 and domain.leases == 0 then
+  if domain.exclusive then
+    -- No other visit can start before the end of that lease, which wakes the domain.
+    return
+  elseif domain.ready_at == 0 and domain.leases == 0 then
     turns.look_at(name, now + NEW_DOMAIN_OFFSET)
   elseif domain.ready_at <= now or domains.is_blocked(name) then
     -- Refusing the URLs of a blocked domain need not wait for its delay.
     turns.look_at(name, now)
   else
-    turns.look_at(name, domain.ready_at)
+    turns.look_at(name, next_round(domain))
   end
 end
 

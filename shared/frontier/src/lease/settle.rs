@@ -4,17 +4,16 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::future::try_join_all;
 use seine_model::group;
 use seine_model::message::LeaseId;
 use seine_model::row::{FetchError, Outcome};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use crate::script::{NoOutput, Script, script};
+use crate::script::{Script, Wake, script};
 use crate::{Frontier, JarUpdate, VisitFindings, boxed};
 
-static SETTLE: Script<SettleInput<'static>, NoOutput> = script!("lease/settle");
+static SETTLE: Script<SettleInput<'static>, Wake> = script!("lease/settle");
 
 #[derive(Serialize)]
 struct SettleInput<'a> {
@@ -139,18 +138,15 @@ pub struct AdaptiveDelayBounds {
 }
 
 impl Frontier {
-    /// Returns the partitions that it changed.
+    /// Returns the partitions for which a scheduler should be woken.
     #[boxed]
     pub async fn settle(&self, settlements: &[&Settlement], bounds: AdaptiveDelayBounds) -> Result<Vec<u16>> {
         let by_partition =
             group(settlements.iter().map(|settlement| (self.partition_of_lease(&settlement.lease), *settlement)));
-        let partitions = by_partition.keys().copied().collect();
-        let mut calls = Vec::new();
+        let mut inputs = Vec::new();
         for (partition, settlements) in by_partition {
-            let input = SettleInput { bounds, settlements };
-            calls.push(async move { self.on_partition(&SETTLE, partition, &input).await });
+            inputs.push((partition, SettleInput { bounds, settlements }));
         }
-        try_join_all(calls).await?;
-        Ok(partitions)
+        self.change_partitions(&SETTLE, inputs).await
     }
 }

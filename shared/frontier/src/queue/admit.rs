@@ -43,7 +43,7 @@ pub struct Conditions<'a> {
 }
 
 pub struct Admitted {
-    /// Those that got any new URL.
+    /// Those for which a scheduler should be woken.
     pub partitions: Vec<u16>,
     /// The URLs that failed a condition.
     pub refused: Vec<UrlId>,
@@ -78,7 +78,7 @@ struct NewUrlConditions {
 struct AdmitOutput {
     /// Nothing was done, since the job is over the high-water mark.
     must_wait: bool,
-    new: u64,
+    needs_scheduler: bool,
     refused: Vec<Refusal>,
 }
 
@@ -137,7 +137,7 @@ impl Frontier {
         let mut partitions = Vec::new();
         let mut refused = Vec::new();
         for ((partition, batch), output) in batches.into_iter().zip(outputs) {
-            if output.new > 0 {
+            if output.needs_scheduler {
                 partitions.push(partition);
             }
             for refusal in output.refused {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use futures_util::future::try_join_all;
 use seine_model::job::JobId;
 use seine_model::row::{Cause, FetchError};
 use seine_model::url::{self, Lineage, Url};
@@ -12,10 +11,10 @@ use seine_rules::robots::RobotsPolicy;
 use serde::{Deserialize, Serialize};
 
 use crate::queue::entry::QueueEntry;
-use crate::script::{Items, NoOutput, Results, Script, script};
+use crate::script::{Items, Results, Script, Wake, script};
 use crate::{Frontier, boxed};
 
-static STORE: Script<StoreInput<'static>, NoOutput> = script!("robots/store");
+static STORE: Script<StoreInput<'static>, Wake> = script!("robots/store");
 static READ: Script<Items<RobotsQuery<'static>>, Results<Vec<StoredRobots>>> = script!("robots/read");
 static LIST_KNOWN: Script<ListKnownInput<'static>, ListKnownOutput> = script!("robots/list_known");
 
@@ -113,7 +112,7 @@ struct ListKnownOutput {
 }
 
 impl Frontier {
-    /// Returns the partitions that it changed.
+    /// Returns the partitions for which a scheduler should be woken.
     #[boxed]
     pub async fn update_robots(&self, updates: &[RobotsUpdate], hops: &[RobotsHop]) -> Result<Vec<u16>> {
         let mut inputs: BTreeMap<u16, StoreInput> = BTreeMap::new();
@@ -130,8 +129,7 @@ impl Frontier {
         for input in inputs.values_mut() {
             input.refusal = &NO_ROOM;
         }
-        try_join_all(inputs.iter().map(|(partition, input)| self.on_partition(&STORE, *partition, input))).await?;
-        Ok(inputs.into_keys().collect())
+        self.change_partitions(&STORE, inputs).await
     }
 
     /// For each query, what is stored, fresh or not: the shared rules first, then the job's own.

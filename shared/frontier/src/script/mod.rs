@@ -83,6 +83,12 @@ pub(crate) struct Swapped {
     pub(crate) is_changed: bool,
 }
 
+/// The output of a script that can make a domain due.
+#[derive(Deserialize)]
+pub(crate) struct Wake {
+    pub(crate) needs_scheduler: bool,
+}
+
 /// What `reply` in `prelude.lua` packs.
 #[derive(Deserialize)]
 struct Reply<Output> {
@@ -132,6 +138,19 @@ impl Frontier {
         input: &I,
     ) -> Result<Vec<O>> {
         try_join_all((0..self.partitions).map(|partition| self.on_partition(script, partition, input))).await
+    }
+
+    /// Runs the script with each partition's input, and gives the partitions for which a scheduler should be woken.
+    pub(crate) async fn change_partitions<I: Serialize>(
+        &self,
+        script: &Script<I, Wake>,
+        inputs: impl IntoIterator<Item = (u16, I)>,
+    ) -> Result<Vec<u16>> {
+        let calls = inputs.into_iter().map(|(partition, input)| async move {
+            let wake = self.on_partition(script, partition, &input).await?;
+            anyhow::Ok(wake.needs_scheduler.then_some(partition))
+        });
+        Ok(try_join_all(calls.collect::<Vec<_>>()).await?.into_iter().flatten().collect())
     }
 
     /// Sends each item to its partition, one call a partition, and returns one result for each in their order.

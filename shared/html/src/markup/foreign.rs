@@ -75,6 +75,7 @@ fn breaks_out(name: &[u8]) -> bool {
         || matches!(name, b"ul" | b"var")
 }
 
+#[inline]
 pub fn is_root(name: &[u8]) -> bool {
     matches!(name, b"svg" | b"math")
 }

@@ -1,6 +1,7 @@
 //! A page's tags and texts in one pass, without a tree and without a copy. The encoding must be compatible with ASCII.
 //!
-//! This is written by hand because it is the largest cost of a crawl, and takes half the time of `lol_html`.
+//! This is written by hand because finding links is a large cost of a crawl. `tests/bench/tokenizer.rs` compares it with
+//! `lol_html`.
 
 mod foreign;
 mod skip;
@@ -63,6 +64,7 @@ impl<'a> Iterator for Markup<'a> {
 }
 
 /// In a browser that runs scripts.
+#[inline]
 fn holds_raw_text(name: &[u8]) -> bool {
     matches!(name, b"script" | b"style" | b"title" | b"noscript" | b"textarea" | b"iframe")
         || matches!(name, b"xmp" | b"noembed" | b"noframes" | b"plaintext")

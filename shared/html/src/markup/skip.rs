@@ -1,6 +1,7 @@
 //! Reaching the next wanted tag without reading the attributes of those before it.
 
 use memchr::{memchr_iter, memrchr, memrchr2};
+use wide::u8x16;
 
 use super::tokenizer::{Tokenizer, ends_name};
 
@@ -8,7 +9,7 @@ impl Tokenizer<'_> {
     /// Passes over texts, end tags and unwanted start tags. It stops at whatever is not a tag with a plain name.
     #[inline]
     pub fn skip_until(&mut self, is_wanted: impl Fn(&[u8]) -> bool) {
-        let stop = memchr_iter(b'<', self.unread).find(|&at| !is_unwanted_tag(&self.unread[at + 1..], &is_wanted));
+        let stop = find_angle_bracket(self.unread, |at| !is_unwanted_tag(&self.unread[at + 1..], &is_wanted));
         let (passed, rest) = self.unread.split_at(stop.unwrap_or(self.unread.len()));
         if surely_ends_outside_tags(passed) {
             self.unread = rest;
@@ -18,6 +19,26 @@ impl Tokenizer<'_> {
             self.next(|| false);
         }
     }
+}
+
+/// The first `<` whose position is accepted. Markup has so many that a call to `memchr` for each costs more than this.
+#[inline]
+fn find_angle_bracket(input: &[u8], is_accepted: impl Fn(usize) -> bool) -> Option<usize> {
+    let (blocks, rest) = input.as_chunks::<64>();
+    for (number, block) in blocks.iter().enumerate() {
+        let mut found = 0;
+        for (quarter, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
+            found |= u64::from(u8x16::from_array(*bytes).simd_eq(u8x16::splat(b'<')).to_bitmask()) << (16 * quarter);
+        }
+        while found != 0 {
+            let at = 64 * number + found.trailing_zeros() as usize;
+            if is_accepted(at) {
+                return Some(at);
+            }
+            found &= found - 1;
+        }
+    }
+    memchr_iter(b'<', rest).map(|at| 64 * blocks.len() + at).find(|&at| is_accepted(at))
 }
 
 /// `input` starts just after a `<`.

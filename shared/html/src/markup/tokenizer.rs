@@ -125,13 +125,19 @@ impl<'a> StartTag<'a> {
 
     /// The first of that name, with its character references resolved.
     pub fn get(&self, attribute: &str, encoding: &'static Encoding) -> Option<String> {
+        self.value(attribute, encoding).map(Cow::into_owned)
+    }
+
+    /// The same, which mostly needs no copy.
+    pub fn value(&self, attribute: &str, encoding: &'static Encoding) -> Option<Cow<'a, str>> {
         let (_, value) = self.attributes().find(|(name, _)| name.eq_ignore_ascii_case(attribute.as_bytes()))?;
         let value = &value[..value.len().min(MAX_VALUE_BYTES)];
         let text = encoding.decode_without_bom_handling(value).0;
-        Some(if memchr(b'&', value).is_some() { htmlize::unescape_attribute(text) } else { text }.into_owned())
+        Some(if memchr(b'&', value).is_some() { htmlize::unescape_attribute(text) } else { text })
     }
 }
 
+#[inline]
 pub fn ends_name(byte: u8) -> bool {
     byte.is_ascii_whitespace() || byte == b'/' || byte == b'>'
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Example, Finding, JobId};
+use crate::message::UrlList;
 use crate::url::{Lineage, Seed};
 
 /// A group has at most this many URLs, so that each write to the frontier is short.
@@ -36,7 +37,7 @@ pub struct LinkGroup {
     /// What the parser has found wrong with the page. A group that has this has no URLs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finding: Option<Box<PageFinding>>,
-    pub urls: Vec<String>,
+    pub urls: UrlList,
 }
 
 /// Hashes of what a page holds, by which dedup tells a trap's pages from real ones.
@@ -70,7 +71,7 @@ impl LinkGroup {
             are_paging: false,
             fingerprint: None,
             finding: None,
-            urls,
+            urls: urls.as_slice().into(),
         }
     }
 

@@ -53,6 +53,7 @@ pub struct Body {
     /// `data` is too large for a message, and waits in the archive under the capture's name.
     #[serde(rename = "parked")]
     pub offloaded: bool,
+    #[serde(deserialize_with = "super::wire::shared_bytes")]
     pub data: Bytes,
 }
 

@@ -1,13 +1,20 @@
 //! How messages are written: the MessagePack array `[version, message]`, with fields by name.
 
+use std::cell::RefCell;
+
 use bytes::Bytes;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::failure::PermanentError;
 
 /// Adding a field keeps the version: readers ignore the fields that they do not know.
 pub const MESSAGE_VERSION: u32 = 1;
+
+thread_local! {
+    /// The message that `decode_sharing` is reading. serde has no way to hand that to a field.
+    static SOURCE: RefCell<Bytes> = const { RefCell::new(Bytes::new()) };
+}
 
 pub fn encode<M: Serialize>(message: &M) -> Result<Bytes, PermanentError> {
     let mut bytes = Vec::with_capacity(1024);
@@ -27,6 +34,26 @@ pub fn decode<M: DeserializeOwned>(bytes: &[u8]) -> Result<M, PermanentError> {
         ))),
         _ => Err(unreadable("it starts with no known version".to_owned())),
     }
+}
+
+/// As `decode`, but a page's body is not copied. It keeps all of `bytes` in memory instead.
+pub fn decode_sharing<M: DeserializeOwned>(bytes: &Bytes) -> Result<M, PermanentError> {
+    SOURCE.set(bytes.clone());
+    let message = decode(bytes);
+    SOURCE.take();
+    message
+}
+
+/// For a field that `decode_sharing` does not copy.
+pub(super) fn shared_bytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
+    let field = <&[u8]>::deserialize(deserializer)?;
+    Ok(SOURCE.with_borrow(|source| {
+        if source.as_ptr_range().contains(&field.as_ptr()) {
+            source.slice_ref(field)
+        } else {
+            Bytes::copy_from_slice(field)
+        }
+    }))
 }
 
 /// The first element of a short array. A newer version may change all that follows, and the array's length.
@@ -60,6 +87,18 @@ mod tests {
         }
         let newer = std::collections::BTreeMap::from([("added", 1), ("kept", 2)]);
         assert_eq!(decode::<Older>(&encode(&newer).unwrap()).unwrap().kept, 2);
+    }
+
+    #[test]
+    fn a_body_shares_its_message_only_when_asked_to() {
+        let body = crate::message::Body { packed: false, offloaded: false, data: "data".into() };
+        let message = encode(&body).unwrap();
+        let is_shared = |read: crate::message::Body| {
+            assert_eq!(read, body);
+            message.as_ptr_range().contains(&read.data.as_ptr())
+        };
+        assert!(is_shared(decode_sharing(&message).unwrap()));
+        assert!(!is_shared(decode(&message).unwrap()));
     }
 
     #[test]

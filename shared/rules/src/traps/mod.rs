@@ -25,7 +25,7 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 use seine_model::job::{DropReason, JobOptions};
-use seine_model::message::LinkGroup;
+use seine_model::message::{LinkGroup, UrlList};
 use seine_model::url::{Kind, Source};
 
 use self::calendar::CalendarTrap;
@@ -78,7 +78,7 @@ struct PossibleTraps {
 struct PageContext<'a> {
     /// Without the parameters that the job ignores.
     url: Cow<'a, str>,
-    links: &'a [String],
+    links: &'a UrlList,
     options: &'a JobOptions,
     novelty: Novelty,
 }

@@ -27,7 +27,7 @@ fn crawl(start: &str, max_pages: usize, links_of: impl Fn(&str) -> Vec<String>) 
         if group.lineage.depth > options.max_depth {
             continue;
         }
-        for link in &group.urls {
+        for link in group.urls.iter() {
             let key = ignored_parameters::key(link, &options.ignore_params);
             if seen.contains(&*key) {
                 continue;
@@ -41,7 +41,7 @@ fn crawl(start: &str, max_pages: usize, links_of: impl Fn(&str) -> Vec<String>) 
                 *used += 1;
             }
             seen.insert(key.into_owned());
-            queue.push_back((link.clone(), group.lineage.clone()));
+            queue.push_back((link.to_owned(), group.lineage.clone()));
         }
     }
     (seen.len(), reasons)
@@ -152,6 +152,6 @@ fn what_only_resembles_a_trap_is_not_limited() {
     for (page, links) in cases {
         let links = each(&links, |link| if link.starts_with('/') { format!("{ORIGIN}{link}") } else { link.into() });
         let group = LinkGroup::new(String::new(), Lineage::seed(false).link_from(&format!("{ORIGIN}{page}")), links);
-        assert!(TrapDetector::new(&group, &options, now).detect(&group.urls[0]).is_none(), "{page}");
+        assert!(TrapDetector::new(&group, &options, now).detect(group.urls.first().unwrap()).is_none(), "{page}");
     }
 }

@@ -37,14 +37,14 @@ impl Handler<VisitReport> for PostFetch<'_> {
         self.adapt_robots_results(&mut decisions).await?;
         crash_point("politeness.reported");
 
-        let (mut changed_partitions, ()) = tokio::try_join!(
+        let (mut partitions_to_wake, ()) = tokio::try_join!(
             robots_updates::store(self.context, self.settings, &decisions),
             self.publish(&decisions),
         )?;
         crash_point("politeness.published");
 
-        changed_partitions.extend(self.settle(&decisions).await?);
-        self.context.bus.wake(&changed_partitions).await;
+        partitions_to_wake.extend(self.settle(&decisions).await?);
+        self.context.bus.wake(&partitions_to_wake).await;
         for verdict in decisions.iter().flat_map(|decision| &decision.verdicts) {
             self.verdicts.add(&verdict.outcome.to_string(), 1);
         }
@@ -118,7 +118,7 @@ impl<'a> PostFetch<'a> {
         bus.publish_all(&LINKS, job, &groups, |job, groups| Links { job, groups }).await
     }
 
-    /// Ends the leases. Returns the partitions that it changed.
+    /// Ends the leases. Returns the partitions for which a scheduler should be woken.
     async fn settle(&self, decisions: &[VisitDecision<'_>]) -> Result<Vec<u16>> {
         let settlements: Vec<_> = decisions.iter().map(|decision| &decision.settlement).collect();
         let adaptive_delay = AdaptiveDelayBounds {

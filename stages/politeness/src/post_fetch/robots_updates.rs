@@ -11,7 +11,8 @@ use seine_runtime::Context;
 use crate::outcome_policy::{RobotsLifetime, RobotsResult, TdmrepResult, VisitDecision};
 use crate::{PolitenessSettings, stored_policy};
 
-/// Stores the policies, and queues the requests that must follow those for robots.txt. Returns the changed partitions.
+/// Stores the policies, and queues the requests that must follow those for robots.txt.
+/// Returns the partitions for which a scheduler should be woken.
 pub async fn store(
     context: &Context,
     settings: &PolitenessSettings,

@@ -6,6 +6,9 @@
 -- Uses: release, retries, rollbacks, silent_hosts, timers, turns
 
 local AT_ONCE = 256
+-- With so many leases on a partition's other domains, a job keeps the fetchers busy without dividing a short queue.
+local MANY_LEASES = 32
+local SHORT_QUEUE_URLS = 16
 local WHAT = 'cannot offer a visit'
 
 local terms = input.terms
@@ -51,7 +54,9 @@ local function visit_size(job, name, domain, rules, delay)
   local size = math.min(terms.visit_urls, math.floor(terms.visit_ms / math.max(delay + domain.pace, 1)))
   if delay == 0 then
     -- Leave work for the domain's other leases.
-    size = math.min(size, math.ceil(queues.length(job.id, name) / (job.concurrency - domain.leases)))
+    local share = math.ceil(queues.length(job.id, name) / (job.concurrency - domain.leases))
+    local is_job_busy = job.leases + (job.counts.leases or 0) - domain.leases >= MANY_LEASES
+    size = math.min(size, is_job_busy and math.max(share, SHORT_QUEUE_URLS) or share)
   elseif delay > math.max(job.delay, rules.delay) then
     -- The delay is adaptive, and it can shrink only between visits.
     size = math.min(size, adaptive_delay.SUCCESSES_TO_SPEED_UP - domain.slow.successes)

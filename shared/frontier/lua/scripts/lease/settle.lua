@@ -2,7 +2,8 @@
 -- Input: bounds,
 -- settlements = { { lease, results, touched, hold_ms, pace_ms, signals, reached, seed_error, bot_wall, findings,
 -- retrying, cookie_changes } }.
--- Uses: adaptive_delay, cookies, domains, findings, host_signals, isolation, jobs, leases, release
+-- Output: needs_scheduler.
+-- Uses: adaptive_delay, cookies, domains, findings, host_signals, isolation, jobs, leases, release, turns
 
 local function note_retrying(job, settlement)
   if settlement.retrying then
@@ -64,3 +65,4 @@ for _, settlement in ipairs(input.settlements) do
     settle(lease, settlement)
   end
 end
+return { needs_scheduler = turns.needs_scheduler() }

@@ -2,7 +2,8 @@
 -- Input: updates = { { domain, robots = { job, origin, shared, closed, fresh_ms, keep_ms, delay, rules,
 -- awaits_tdmrep } } }, hops = { { job, domain, id, entry, is_for_tdmrep } }, refusal (the rules that stand in for those
 -- that there is no room for).
--- Uses: isolation, large_robots, origins, robots_results
+-- Output: needs_scheduler.
+-- Uses: isolation, large_robots, origins, robots_results, turns
 
 local function key_of(fetched)
   return key('robots', fetched.origin, not fetched.shared and fetched.job or nil)
@@ -48,3 +49,4 @@ end
 for _, hop in ipairs(input.hops) do
   robots_results.queue_hop_or_stall(hop)
 end
+return { needs_scheduler = turns.needs_scheduler() }
