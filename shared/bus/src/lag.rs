@@ -7,6 +7,7 @@ use seine_model::topology::{self, Backpressure, Consumer, Stage};
 use serde::Serialize;
 
 use crate::names::Shard;
+use crate::streams::consumers_of;
 use crate::{Bus, boxed};
 
 #[derive(Clone, Debug, Serialize)]
@@ -49,6 +50,12 @@ impl Bus {
     #[boxed]
     pub async fn lags(&self) -> Result<Vec<Lag>> {
         try_join_all(topology::consumers().into_iter().map(|consumer| self.lag(consumer))).await
+    }
+
+    /// Those of one stream's consumers.
+    #[boxed]
+    pub async fn lags_of(&self, stream: &str) -> Result<Vec<Lag>> {
+        try_join_all(consumers_of(stream).into_iter().map(|consumer| self.lag(consumer))).await
     }
 
     /// Over all shards.

@@ -5,9 +5,8 @@
 
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
 use seine_bus::Bus;
-use seine_model::topology::{self, PAGES};
+use seine_model::topology::PAGES;
 use tokio::time::{sleep, timeout};
 
 /// For each shard, since each costs a call.
@@ -42,9 +41,8 @@ impl PageLag {
     }
 
     async fn longest_lag(&self) -> Option<u64> {
-        let consumers = topology::consumers().into_iter().filter(|consumer| consumer.stream == PAGES.name);
-        let asking = try_join_all(consumers.map(|consumer| self.bus.lag(consumer)));
-        timeout(ANSWER_PATIENCE, asking).await.ok()?.ok()?.iter().map(|lag| lag.waiting).max()
+        let lags = timeout(ANSWER_PATIENCE, self.bus.lags_of(PAGES.name)).await.ok()?.ok()?;
+        lags.iter().map(|lag| lag.waiting).max()
     }
 }
 
