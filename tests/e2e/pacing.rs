@@ -208,9 +208,12 @@ fn a_short_queue_is_divided_among_visits_only_while_its_job_has_few_elsewhere() 
         _ => numbered(9).after(ms(50)),
     });
     let deployment = Deployment::new(Seine::new().set("redis.partitions", "1"));
-    let _stages = deployment.stages_but("");
+    let _stages = deployment.stages_but("parser");
     let api = Api::serve(&deployment.seine);
     let job = api.start(json!({ "seeds": [busy.url("/")], "delay": "0", "concurrency": CONCURRENCY }));
+    // If its links came while the front page still had its lease, they would be divided among one visit fewer.
+    wait_until("the front page's lease is settled", || deployment.seine.status("")["counts"]["pages"] == 1);
+    let _parser = deployment.stage("parser");
     wait_until("the first site has all its visits", || busy.pages().len() > CONCURRENCY);
     api.call_with(&format!("POST {job}/urls"), json!({ "urls": [other.url("/")] })).is(200);
     assert_eq!(api.finished(&job)["counts"]["pages"], CONCURRENCY + 1 + 9);
