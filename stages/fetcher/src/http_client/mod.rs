@@ -1,5 +1,8 @@
 //! One request, under one deadline. Nothing else in Seine touches the web.
 
+mod own_requests;
+mod strict;
+
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use bytes::Bytes;
 use reqwest::header::{self, HeaderMap};
-use reqwest::{Client, Proxy, Request, Version, redirect, retry};
+use reqwest::{Client, Request, Version};
 use rustls::ClientConfig;
 use seine_archive::Archive;
 use seine_model::duration::HumanDuration;
@@ -16,9 +19,8 @@ use seine_model::job::Job;
 use seine_model::message::Target;
 use seine_model::row::{Cause, ConnectionTimes, FetchError, Truncation};
 use seine_model::url::Kind;
-use seine_model::{AGENT, VERSION};
 use seine_rules::address_guard::AddressGuard;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 use url::{Host, Url};
 
 use crate::body_budget::BodyPermit;
@@ -32,22 +34,18 @@ use crate::lenient::head::{Head, MAX_HEADER_BYTES, MAX_HEADERS};
 use crate::lenient::{self, Connector, IdleConnection, LenientError};
 use crate::meters::{Meters, TimingLayer};
 use crate::overrides::Overrides;
-use crate::pool::{IDLE_TIMEOUT, Pool, PooledClient};
+use crate::pool::{Pool, PooledClient};
 use crate::proxy::ProxyUrl;
 use crate::request::{self, Verb, bad_request};
 use crate::resolver::Resolver;
-use crate::tls::{self, MAX_ISSUER_BYTES, OpenSslClient, Trust};
+use crate::tls::{self, OpenSslClient, Trust};
 use crate::{FetcherSettings, connection_times};
 
 /// How a tunnel and SOCKS report wrong credentials. Their errors have no public type.
 const PROXY_REFUSALS: [&str; 2] = ["proxy authorization required", "credentials not accepted"];
-/// This much of a body is buffered while it waits for the body budget, which does not count it. hyper would allow 2 MiB.
-const HTTP2_WINDOW_BYTES: u32 = 256 << 10;
 const REMEMBERED_NEEDS: usize = 65_536;
 /// After this long, an origin gets the strict client again, in case it has been mended.
 const REMEMBER_NEED_FOR: Duration = Duration::from_secs(3600);
-const ISSUER_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_ISSUER_REDIRECTS: usize = 3;
 
 pub struct HttpClient {
     /// The strict clients, which every origin gets first.
@@ -306,30 +304,6 @@ impl HttpClient {
         }
     }
 
-    async fn send_strictly<'a>(
-        &'a self,
-        kept: &mut KeptClient<'a>,
-        origin: &str,
-        overrides: Overrides,
-        request: Request,
-    ) -> Result<Started, BoxError> {
-        kept.lenient = None;
-        // Another origin's client goes back to the pool first.
-        let pooled = match kept.strict.take().filter(|pooled| pooled.origin == origin) {
-            Some(pooled) => pooled,
-            None => self.pool.borrow(origin, || self.new_client(overrides))?,
-        };
-        let pooled = kept.strict.insert(pooled);
-        let mut response = pooled.client.execute(request).await?;
-        pooled.set_multiplexed(response.version() == Version::HTTP_2);
-
-        let headers = std::mem::take(response.headers_mut());
-        let head = Head { status: response.status().as_u16(), version: response.version(), headers };
-        // Behind a proxy, the address that we see is the proxy's and not the site's.
-        let ip = if self.proxy.is_some() { None } else { response.remote_addr().map(|address| address.ip()) };
-        Ok(Started { head, ip, body: BodySource::Strict(response) })
-    }
-
     async fn send_leniently(
         &self,
         kept: &mut KeptClient<'_>,
@@ -355,58 +329,6 @@ impl HttpClient {
     fn remember(&self, origin: &str, need: Need) {
         tracing::debug!(origin, ?need, "the origin gets the lenient client");
         self.needs.insert(origin, need, REMEMBER_NEED_FOR);
-    }
-
-    /// A certificate names this URL, so it is the site's word, and is guarded like a link.
-    async fn download_issuer(&self, url: String) -> Option<Vec<u8>> {
-        // It must fail before the page's deadline does, or the failure would not be cached.
-        let limit = ISSUER_TIMEOUT.min(self.timeout.duration() / 3);
-        timeout(limit, self.download(url, MAX_ISSUER_BYTES)).await.ok()?
-    }
-
-    async fn download(&self, mut next_url: String, max_bytes: usize) -> Option<Vec<u8>> {
-        for _ in 0..=MAX_ISSUER_REDIRECTS {
-            let url = self.check_url(&next_url).await.ok()?;
-            let pooled = self.client_for(&url.origin().ascii_serialization()).ok()?;
-            let request = pooled.client.get(url.clone()).header(header::USER_AGENT, format!("{AGENT}/{VERSION}"));
-            let mut response = request.send().await.ok()?;
-            if response.status().is_redirection() {
-                let location = response.headers().get(header::LOCATION)?.to_str().ok()?;
-                next_url = url.join(location).ok()?.into();
-                continue;
-            }
-            if !response.status().is_success() {
-                return None;
-            }
-            let mut file = Vec::new();
-            while let Some(chunk) = response.chunk().await.ok()? {
-                if file.len() + chunk.len() > max_bytes {
-                    return None;
-                }
-                file.extend_from_slice(&chunk);
-            }
-            return Some(file);
-        }
-        None
-    }
-
-    /// Posts JSON, and gives the status.
-    pub async fn post(
-        &self,
-        url: &str,
-        headers: &[(&str, String)],
-        body: String,
-        timeout: Duration,
-    ) -> Result<u16, FetchError> {
-        let url = self.check_url(url).await?;
-        let origin = url.origin().ascii_serialization();
-        let pooled = self.client_for(&origin)?;
-        let mut request = pooled.client.post(url).timeout(timeout).header(header::CONTENT_TYPE, "application/json");
-        for (name, value) in headers {
-            request = request.header(*name, value);
-        }
-        let response = request.body(body).send().await.map_err(|error| self.explain(&error))?;
-        Ok(response.status().as_u16())
     }
 
     /// Applies the address guard where the resolver cannot, because the connection will not ask it.
@@ -452,43 +374,6 @@ impl HttpClient {
             return Err(too_many_headers());
         }
         Ok(())
-    }
-
-    fn client_for(&self, origin: &str) -> Result<PooledClient<'_, Client>, FetchError> {
-        self.pool.borrow(origin, || self.new_client(Overrides::default())).map_err(|error| classify(&error))
-    }
-
-    /// The client follows no redirect and retries nothing, since those are requests too, and must go through a visit.
-    /// Nor does it decode bodies, which are archived as the server encoded them.
-    fn new_client(&self, overrides: Overrides) -> reqwest::Result<Client> {
-        let tls = if overrides.is_insecure { &self.insecure_tls } else { &self.tls };
-        let builder = match &self.proxy {
-            Some(ProxyUrl(url)) => Client::builder().proxy(Proxy::all(url.clone())?),
-            None => Client::builder().no_proxy(),
-        };
-        builder
-            .tls_backend_preconfigured(tls.clone())
-            .dns_resolver(self.resolver.with_fixed_address(overrides.address))
-            .connector_layer(self.connect_timing.clone())
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
-            .no_gzip()
-            .no_deflate()
-            .no_brotli()
-            .no_zstd()
-            .connect_timeout(self.connect_timeout)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .http2_initial_stream_window_size(HTTP2_WINDOW_BYTES)
-            .http1_title_case_headers()
-            // hyper has one error for too many headers and for some invalid lengths, so that error costs a second
-            // request. This is above our own limit, which does not.
-            .http1_max_headers(2 * MAX_HEADERS)
-            .http1_allow_obsolete_multiline_headers_in_responses(true)
-            .http1_allow_spaces_after_header_name_in_responses(true)
-            .http1_ignore_invalid_headers_in_responses(true)
-            // This is above our own limit, whose error says more than a reset stream does.
-            .http2_max_header_list_size(4 * MAX_HEADER_BYTES as u32)
-            .build()
     }
 }
 
