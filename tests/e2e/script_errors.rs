@@ -172,3 +172,32 @@ fn an_error_of_no_one_job_shows_in_the_status_of_active_jobs() {
     rig.wait_for_endless_requests();
     assert_eq!(rig.status(&job)["errors"], 0);
 }
+
+#[test]
+fn no_url_leaves_its_queue_while_its_lease_cannot_be_stored() {
+    let rig = Rig::new();
+    rig.give_wrong_type("seine:{p0}:leases");
+    let job = rig.start_job("healthy", "/");
+    wait_until("an offer has failed", || rig.stages.iter().any(|stage| stage.stderr().contains("lease/offer.lua")));
+    wait_until("the seed is queued", || rig.status(&job)["counts"]["queued"] != 0);
+    // The scheduler tries again every two seconds.
+    std::thread::sleep(ms(3000));
+
+    rig.mend("seine:{p0}:leases");
+    assert_eq!(rig.wait_for_end(&job)["state"], "completed");
+    assert_eq!(rig.deployment.seine.rows(&job).paths(), tree_paths(HEALTHY_PAGES));
+}
+
+#[test]
+fn a_domains_record_of_the_wrong_type_is_an_error_and_not_a_new_domain() {
+    let rig = Rig::new();
+    let key = format!("seine:{{p0}}:domain:{}", rig.site.address().ip());
+    rig.give_wrong_type(&key);
+    let job = rig.start_job("healthy", "/");
+    wait_until("the job has an error", || rig.status(&job)["errors"] != 0);
+    assert_eq!(rig.site.request_count(), 0);
+
+    rig.mend(&key);
+    assert_eq!(rig.wait_for_end(&job)["state"], "completed");
+    assert_eq!(rig.deployment.seine.rows(&job).paths(), tree_paths(HEALTHY_PAGES));
+}

@@ -13,13 +13,14 @@
 --   robots_wait_until, answered_at, put_off   see silent_hosts.lua
 --   walls       answers in a row that were grounds for a block
 --   audit, next_audit_at   see scripts/browser/audit_lease.lua
+-- Uses: bulk
 
 -- An idle domain is remembered this long, so that a new job's delay counts from the last request.
 local MEMORY_MS = 3600000
--- Well within what `unpack` can give.
-local ARGUMENTS_A_CALL = 2000
 
 local loaded = {}
+-- For each domain, why it is blocked as that is stored, or false.
+local blocks = {}
 
 local function decode(stored)
   if not stored then
@@ -43,14 +44,26 @@ function domains.load(name)
   return loaded[name]
 end
 
--- Loads several with one command.
-function domains.preload(names)
+local function read_all(kind, names)
   local keys = {}
   for n, name in ipairs(names) do
-    keys[n] = key('domain', name)
+    keys[n] = key(kind, name)
   end
-  for n, stored in ipairs(call('MGET', unpack(keys))) do
-    loaded[names[n]] = loaded[names[n]] or decode(stored)
+  return bulk.get(keys)
+end
+
+local function peek_all(names)
+  local records = read_all('domain', names)
+  for n, stored in ipairs(records) do
+    records[n] = decode(stored)
+  end
+  return records
+end
+
+-- Loads several with one command.
+function domains.preload(names)
+  for n, domain in ipairs(peek_all(names)) do
+    loaded[names[n]] = loaded[names[n]] or domain
   end
 end
 
@@ -59,13 +72,46 @@ function domains.set_ready_at(domain, job_delay)
   domain.ready_at = math.max(domain.last_end + math.max(job_delay, domain.site_delay), domain.rest_until or 0)
 end
 
-function domains.is_blocked(name)
-  return call('EXISTS', key('blocked', name)) == 1
+-- Why no job may ask the domain, as MessagePack, or false.
+function domains.block(name)
+  if blocks[name] == nil then
+    blocks[name] = call('GET', key('blocked', name))
+  end
+  return blocks[name]
+end
+
+function domains.preload_blocks(names)
+  for n, stored in ipairs(read_all('blocked', names)) do
+    blocks[names[n]] = stored
+  end
+end
+
+-- A block that the domain has already stays as it is.
+function domains.block_for(name, reason, duration_ms)
+  if call('SET', key('blocked', name), cmsgpack.pack(reason), 'PX', duration_ms, 'NX') then
+    blocks[name] = nil
+    call('ZREMRANGEBYSCORE', key('blocked'), '-inf', now)
+    call('ZADD', key('blocked'), now + duration_ms, name)
+  end
+end
+
+local function takes_requests(name, domain)
+  return (domain.rest_until or 0) <= now and not domains.block(name)
 end
 
 -- Whether the domain lets a visit that is under way make more requests.
 function domains.takes_requests(name)
-  return (domains.peek(name).rest_until or 0) <= now and not domains.is_blocked(name)
+  return takes_requests(name, domains.peek(name))
+end
+
+-- The same for several, by their names.
+function domains.which_take_requests(names)
+  domains.preload_blocks(names)
+  local answers = {}
+  for n, domain in ipairs(peek_all(names)) do
+    answers[names[n]] = takes_requests(names[n], domain)
+  end
+  return answers
 end
 
 function domains.count_awaiting_robots(name, job_id, by)
@@ -86,7 +132,5 @@ table.insert(savers, function()
       call('SET', key('domain', name), cmsgpack.pack(domain), 'PXAT', math.max(domain.ready_at, now) + MEMORY_MS)
     end
   end
-  for first = 1, #in_use, ARGUMENTS_A_CALL do
-    call('MSET', unpack(in_use, first, math.min(first + ARGUMENTS_A_CALL - 1, #in_use)))
-  end
+  bulk.write('MSET', nil, in_use)
 end)

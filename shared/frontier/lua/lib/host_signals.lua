@@ -1,6 +1,6 @@
 -- What a visit's answers mean for its domain: its pace, whether a host may be dead, and whether it is blocked.
 -- The signals are `HostSignals` in `src/lease/settle.rs`.
--- Uses: adaptive_delay, isolation, silent_hosts
+-- Uses: adaptive_delay, domains, isolation, silent_hosts
 
 local NO_RESPONSES_TO_SUSPECT = 3
 local SUSPECT_FOR_MS = 86400000
@@ -56,10 +56,7 @@ local function count_grounds_to_block(domain, lease, signals)
   domain.walls = (domain.walls or 0) + 1
   if domain.walls >= block.in_a_row then
     domain.walls = nil
-    if call('SET', key('blocked', lease.domain), cmsgpack.pack(block.error), 'PX', block.for_ms, 'NX') then
-      call('ZREMRANGEBYSCORE', key('blocked'), '-inf', now)
-      call('ZADD', key('blocked'), now + block.for_ms, lease.domain)
-    end
+    domains.block_for(lease.domain, block.error, block.for_ms)
   end
 end
 

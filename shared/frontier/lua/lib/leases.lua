@@ -9,6 +9,7 @@
 --   granted     for each item, whether politeness allowed the request
 --   ended       when it was reported
 --   items       one array for each of its URLs, with these places
+-- Uses: bulk
 
 leases.URL_ID = 1
 leases.RANK = 2
@@ -31,4 +32,37 @@ end
 
 function leases.store(id, lease)
   call('HSET', key('leases'), id, cmsgpack.pack(lease))
+end
+
+-- Of a list whose items have a `lease`, gives the records by id. A lease that has ended has none.
+function leases.load_all(items)
+  local ids = {}
+  for n, item in ipairs(items) do
+    ids[n] = item.lease
+  end
+  local by_id = {}
+  for n, stored in ipairs(bulk.read('HMGET', key('leases'), ids)) do
+    by_id[ids[n]] = stored and cmsgpack.unpack(stored) or nil
+  end
+  return by_id
+end
+
+function leases.store_all(ids, by_id)
+  local ids_and_records = {}
+  for n, id in ipairs(ids) do
+    ids_and_records[2 * n - 1] = id
+    ids_and_records[2 * n] = cmsgpack.pack(by_id[id])
+  end
+  bulk.write('HSET', key('leases'), ids_and_records)
+end
+
+-- Has these leases expire in a phase, which is 'offered' or 'claimed'.
+function leases.expire_after(phase, ids, term_ms)
+  local expires_at = whole(now + term_ms)
+  local times_and_ids = {}
+  for n, id in ipairs(ids) do
+    times_and_ids[2 * n - 1] = expires_at
+    times_and_ids[2 * n] = id
+  end
+  bulk.write('ZADD', key(phase), times_and_ids)
 end

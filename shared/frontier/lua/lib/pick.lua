@@ -56,18 +56,19 @@ local function leave_unvisited(job, name, id, entry)
   jobs.count(job, 'owed', entries.is_asset(entry[entries.KIND]) and -1 or 0)
 end
 
--- Moves URLs out of the way until the queue's first can be requested, and returns the robots.txt that holds for it.
--- Otherwise returns nil and why: 'empty', 'busy' or 'later'.
+-- Moves URLs out of the way until the queue's first can be requested, and returns it as { id, rank, entry, stored,
+-- rules }, with the robots.txt that holds for it. Otherwise returns nil and why: 'empty', 'busy' or 'later'.
 function pick.prepare_head(job, name, domain, is_blocked)
   while moves_left > 0 do
     local id, rank = unpack(read_head(job, name, 1))
     if not id then
       return nil, 'empty'
     end
-    local entry = entries.load(job, id)
+    local entry, stored = entries.load(job, id)
+    local rules
     if entry[entries.KIND] == 'robots' then
       if not silent_hosts.put_off(job, name, domain, id, rank) then
-        return NO_RULES
+        rules = NO_RULES
       end
     elseif needs_budget(entry) and takes_no_pages(job) then
       return nil, 'empty'
@@ -78,11 +79,13 @@ function pick.prepare_head(job, name, domain, is_blocked)
       end
       leave_unvisited(job, name, id, entry)
     else
-      local rules = is_blocked and NO_RULES or robots.fresh_for(job, entry)
-      if rules then
-        return rules
+      rules = is_blocked and NO_RULES or robots.fresh_for(job, entry)
+      if not rules then
+        robots.await(job, name, id, rank, entry)
       end
-      robots.await(job, name, id, rank, entry)
+    end
+    if rules then
+      return { id = id, rank = rank, entry = entry, stored = stored, rules = rules }
     end
     moves_left = moves_left - 1
   end
@@ -91,22 +94,26 @@ end
 
 -- Takes up to `most` URLs that can share a visit with the prepared head, at a gap of `delay`.
 -- Returns them as the lease's items, and as the visit's targets.
-function pick.take(job, name, head_rules, delay, most)
-  local ids_and_ranks = read_head(job, name, most)
+function pick.take(job, name, head, delay, most)
+  local ids_and_ranks = most == 1 and { head.id, head.rank } or read_head(job, name, most)
   local room = takes_no_pages(job) and 0 or page_room(job, name)
   local ids = {}
   local items = {}
   local targets = {}
   local newly_charged = 0
   local in_flight = 0
-  local rules = head_rules
+  local rules = head.rules
   local last_origin
   local is_for_sitemaps
 
   for n = 1, #ids_and_ranks / 2 do
     local id = ids_and_ranks[2 * n - 1]
     local rank = tonumber(ids_and_ranks[2 * n])
-    local entry, stored = entries.load(job, id)
+    local entry = head.entry
+    local stored = head.stored
+    if n > 1 then
+      entry, stored = entries.load(job, id)
+    end
     local kind = entry[entries.KIND]
     local origin = entries.origin(entry)
     local goes_alone = entry[entries.ISOLATE] or kind == 'robots'
@@ -114,7 +121,7 @@ function pick.take(job, name, head_rules, delay, most)
     if n == 1 then
       is_for_sitemaps = kind == 'sitemap'
     else
-      if origin ~= last_origin and head_rules ~= NO_RULES then
+      if origin ~= last_origin and head.rules ~= NO_RULES then
         rules = robots.fresh_for(job, entry)
       end
       local is_like_the_head = not goes_alone and is_for_sitemaps == (kind == 'sitemap')

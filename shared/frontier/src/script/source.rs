@@ -15,6 +15,7 @@ const LIBRARIES: &[(&str, &str)] = libraries![
     "allowance",
     "backlog",
     "bloom",
+    "bulk",
     "cookies",
     "domains",
     "entries",

@@ -2,7 +2,7 @@
 -- that lets a domain be visited.
 -- Input: id_prefix, terms = { max_offered, lease_ms, visit_ms, visit_urls, known_mark }, suspended_jobs.
 -- Output: visits, next_due_ms, capped, mark, has_lost_state.
--- Uses: adaptive_delay, backlog, cookies, domains, isolation, jobs, leases, pick, queues, refill_check
+-- Uses: adaptive_delay, backlog, bulk, cookies, domains, isolation, jobs, leases, pick, queues, refill_check
 -- Uses: release, retries, rollbacks, silent_hosts, timers, turns
 
 local AT_ONCE = 256
@@ -14,6 +14,9 @@ local WHAT = 'cannot offer a visit'
 local terms = input.terms
 local mark = rollbacks.check(terms.known_mark)
 local visits = {}
+-- The leases of the job that is being served, which are stored together: their ids, and their records by id.
+local new_lease_ids = {}
+local new_leases = {}
 local domain_looks_left = 2 * AT_ONCE
 
 -- Jobs that get no visit from this call, since they have lately had an error.
@@ -64,11 +67,13 @@ local function visit_size(job, name, domain, rules, delay)
   return math.max(size, 1)
 end
 
-local function offer(job, name, domain, rules, delay, block)
+local function offer(job, name, domain, head, delay, block)
+  local rules = head.rules
   local jar = cookies.load(job.id, name)
-  local items, targets = pick.take(job, name, rules, delay, visit_size(job, name, domain, rules, delay))
+  local items, targets = pick.take(job, name, head, delay, visit_size(job, name, domain, rules, delay))
   local lease_id = input.id_prefix .. #visits
-  leases.store(lease_id, {
+  new_lease_ids[#new_lease_ids + 1] = lease_id
+  new_leases[lease_id] = {
     job = job.id,
     domain = name,
     version = job.version,
@@ -76,8 +81,7 @@ local function offer(job, name, domain, rules, delay, block)
     site_delay = math.max(rules.delay, adaptive_delay.current(domain)),
     phase = 'offered',
     items = items,
-  })
-  call('ZADD', key('offered'), now + terms.lease_ms, lease_id)
+  }
   jobs.count(job, 'leases', 1)
   domain.leases = domain.leases + 1
   domain.exclusive = delay > 0
@@ -107,13 +111,13 @@ local function try_to_offer(job, name, domain)
   if domain.audit and domain.audit.ends_at > now then
     return domain.audit.ends_at
   end
-  local block = call('GET', key('blocked', name))
-  local rules, obstacle = pick.prepare_head(job, name, domain, block)
-  if not rules then
+  local block = domains.block(name)
+  local head, obstacle = pick.prepare_head(job, name, domain, block)
+  if not head then
     return obstacle
   end
   -- Politeness refuses a blocked visit whole, so it needs no pacing.
-  local delay = block and 0 or math.max(job.delay, rules.delay, adaptive_delay.current(domain))
+  local delay = block and 0 or math.max(job.delay, head.rules.delay, adaptive_delay.current(domain))
   if domain.leases >= (delay > 0 and 1 or job.concurrency) then
     return 'busy'
   end
@@ -125,7 +129,7 @@ local function try_to_offer(job, name, domain)
   if start > now and not block then
     return start
   end
-  offer(job, name, domain, rules, delay, block)
+  offer(job, name, domain, head, delay, block)
   return 'offered'
 end
 
@@ -181,7 +185,8 @@ local function serve_line(name, domain, most_visits, passed_over)
   end
 end
 
-local function serve_domain(job_id, name, most_visits)
+-- Returns the same as `serve_line`.
+local function serve_domain(name, most_visits)
   local domain = domains.load(name)
   local passed_over = {}
   local look_again_at = serve_line(name, domain, most_visits, passed_over)
@@ -189,10 +194,30 @@ local function serve_domain(job_id, name, most_visits)
     table.insert(domain.jobs, suspended_id)
     look_again_at = look_again_at or now + isolation.PAUSE_MS
   end
-  call('ZREM', key('due', job_id), name)
-  if look_again_at then
-    turns.look_at(name, look_again_at)
+  return look_again_at
+end
+
+-- Serves these of the job's due domains in their order, until there are `most_visits`.
+local function serve_domains(job_id, names, most_visits)
+  local due = key('due', job_id)
+  local likely_served = { unpack(names, 1, math.min(#names, most_visits - #visits)) }
+  domains.preload(likely_served)
+  domains.preload_blocks(likely_served)
+  local awaiting_a_wake = {}
+  for _, name in ipairs(names) do
+    if #visits >= most_visits or is_suspended[job_id] then
+      break
+    end
+    domain_looks_left = domain_looks_left - 1
+    local look_again_at = serve_domain(name, most_visits)
+    if look_again_at then
+      call('ZREM', due, name)
+      turns.look_at(name, look_again_at)
+    else
+      awaiting_a_wake[#awaiting_a_wake + 1] = name
+    end
   end
+  bulk.write('ZREM', due, awaiting_a_wake)
 end
 
 -- Serves the job's due domains until there are `most_visits`. Returns when its next domain is due, if it has any.
@@ -205,21 +230,28 @@ local function serve_job(job_id, most_visits)
   local begun = { from = 0, to = now }
   local new = { from = '-inf', to = '(0' }
   for _, range in ipairs(microseconds % 4 == 0 and { new, begun } or { begun, new }) do
-    for _, name in ipairs(call('ZRANGE', due, range.from, range.to, 'BYSCORE', 'LIMIT', 0, AT_ONCE)) do
-      if #visits >= most_visits or is_suspended[job_id] then
-        break
-      end
-      domain_looks_left = domain_looks_left - 1
-      serve_domain(job_id, name, most_visits)
-    end
+    serve_domains(job_id, call('ZRANGE', due, range.from, range.to, 'BYSCORE', 'LIMIT', 0, AT_ONCE), most_visits)
   end
   return has_more_to_wake and now or lowest_score(due)
+end
+
+-- Returns the same as `isolation.try`. The visits' URLs have left their queues, so their leases are stored even after
+-- an error that ends the script.
+local function serve_job_and_store_leases(job_id, most_visits)
+  local has_returned, succeeded_or_error, soonest = pcall(isolation.try, job_id, WHAT, serve_job, job_id, most_visits)
+  leases.store_all(new_lease_ids, new_leases)
+  leases.expire_after('offered', new_lease_ids, terms.lease_ms)
+  new_lease_ids = {}
+  if not has_returned then
+    error(succeeded_or_error, 0)
+  end
+  return succeeded_or_error, soonest
 end
 
 local function serve_job_unless_suspended(job_id, most_visits)
   local succeeded, soonest
   if not is_suspended[job_id] then
-    succeeded, soonest = isolation.try(job_id, WHAT, serve_job, job_id, most_visits)
+    succeeded, soonest = serve_job_and_store_leases(job_id, most_visits)
     if not succeeded then
       is_suspended[job_id] = true
       turns.wake_all_when_mended(job_id)
@@ -237,6 +269,8 @@ if mark.is_lost then
   return { visits = {}, capped = false, mark = mark.time, has_lost_state = true }
 end
 
+-- Only to fail here, before any URL has left its queue, if the leases are damaged.
+call('HLEN', key('leases'))
 take_back_expired('offered')
 take_back_expired('claimed')
 queue_due_retries()

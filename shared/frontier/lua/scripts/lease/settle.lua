@@ -48,14 +48,13 @@ local function settle(lease, settlement)
 end
 
 -- Every record is read before the first write, so that a damaged one fails the call with nothing changed.
-local unsettled = {}
-for _, settlement in ipairs(input.settlements) do
-  local lease = leases.load(settlement.lease)
-  if lease then
-    domains.load(lease.domain)
-    unsettled[settlement.lease] = lease
-  end
+local unsettled = leases.load_all(input.settlements)
+local names = {}
+for _, lease in pairs(unsettled) do
+  names[#names + 1] = lease.domain
 end
+domains.preload(names)
+domains.preload_blocks(names)
 
 for _, settlement in ipairs(input.settlements) do
   local lease = unsettled[settlement.lease]
