@@ -15,6 +15,7 @@ mod audits;
 mod aws_credentials;
 mod bucket_reads;
 mod budgets;
+mod bundles;
 mod check;
 mod cluster;
 mod console;

@@ -26,9 +26,9 @@ pub enum Setup {
     Bucket,
     /// A folder, and three NATS servers that each hold every stream. No server loses state, so no job may need a repair.
     Cluster,
-    /// A folder, a spool, and one NATS server with three shards.
+    /// A folder, a spool, bundles, and one NATS server with three shards.
     Shards,
-    /// As `Cluster`, with six shards, and three Redis masters.
+    /// As `Cluster`, with six shards, bundles, and three Redis masters.
     ShardedCluster,
 }
 
@@ -122,6 +122,9 @@ impl Rig {
             .set("archiver.segment_age", "1s");
         if setup == Setup::Shards {
             seine = seine.set("nats.spool", home.join("spool").to_str().unwrap());
+        }
+        if matches!(setup, Setup::Shards | Setup::ShardedCluster) {
+            seine = seine.set("nats.bundles", "true");
         }
         if let Some(bucket) = &bucket {
             let relay = Relay::to(bucket.port());

@@ -51,10 +51,15 @@ pub async fn wait_for_end(
             }
             Ok(status) => {
                 lost_since = None;
+                let mut pause = SHOW_EVERY;
                 if let Some(display) = display {
                     display.show(&status);
+                    // Through a server, only the status tells of the job's end.
+                    if matches!(backend, Backend::Direct(_)) {
+                        pause = pause.max(display.silent_for());
+                    }
                 }
-                timeout(SHOW_EVERY, until_over(backend, id)).await.ok();
+                timeout(pause, until_over(backend, id)).await.ok();
                 continue;
             }
             Err(Error::Unavailable(error)) => session.target.lack_of_room().unwrap_or_else(|| format!("{error:#}")),

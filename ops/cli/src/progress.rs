@@ -60,6 +60,15 @@ impl ProgressDisplay {
         self.draw(&format!("{}, {pages_per_second:.1} a second", words::count(counts.pages, "page")), detail);
     }
 
+    /// How long it would show nothing anyway.
+    pub fn silent_for(&self) -> Duration {
+        if self.terminal.0.is_hidden() {
+            self.next_line.saturating_duration_since(Instant::now())
+        } else {
+            Duration::ZERO
+        }
+    }
+
     pub fn show_outage(&mut self, cause: &str) {
         self.draw("held", format!("waiting for {cause}"));
     }

@@ -164,6 +164,8 @@ impl Session {
     /// With the fetcher `left_out`, ended jobs are wound up and no other job makes a request.
     pub fn start_stages(&mut self, left_out: Option<Stage>) -> Result<()> {
         let Some(pipeline) = &mut self.pipeline else { return Ok(()) };
+        // No program can listen to this pipeline's messages until `seine nats-url` has been run, and that ends the bundles.
+        self.target.settings.nats.bundles.get_or_insert(true);
         pipeline.start_stages(&self.target, left_out, Schedules::Off)
     }
 

@@ -4,7 +4,7 @@
 //! numbers to new ones. So none is sent if that may have happened since the delivery. It costs one more delivery.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_nats::Subject;
@@ -22,6 +22,14 @@ pub struct AckHandle {
     pub(crate) stored_at: i128,
     pub(crate) reply: Subject,
     pub(crate) epoch: Arc<Epoch>,
+    pub(crate) place: Option<PlaceInBundle>,
+}
+
+#[derive(Clone)]
+pub(crate) struct PlaceInBundle {
+    pub index: usize,
+    /// A bit for each of the bundle's messages that is not acknowledged yet.
+    open: Arc<AtomicU64>,
 }
 
 /// The same for each delivery of a message, and different for a later message that gets its sequence number.
@@ -45,6 +53,20 @@ impl AckHandle {
     }
 }
 
+impl PlaceInBundle {
+    /// One for each message of a bundle, which has fewer than 64.
+    pub(crate) fn all(count: usize) -> impl Iterator<Item = Self> {
+        let open = Arc::new(AtomicU64::new((1 << count) - 1));
+        (0..count).map(move |index| Self { index, open: open.clone() })
+    }
+
+    /// Says whether it was the last that was open.
+    fn close(&self) -> bool {
+        let bit = 1 << self.index;
+        self.open.fetch_and(!bit, Ordering::Relaxed) == bit
+    }
+}
+
 impl Epoch {
     pub(crate) fn end(&self) {
         self.has_ended.store(true, Ordering::Relaxed);
@@ -54,7 +76,11 @@ impl Epoch {
 impl Bus {
     /// An acknowledgement that is lost costs one more delivery, so none is waited for.
     pub async fn ack(&self, acks: impl IntoIterator<Item = &AckHandle>) {
-        self.answer(acks, Bytes::new()).await;
+        for ack in acks {
+            if ack.place.as_ref().is_none_or(PlaceInBundle::close) {
+                self.answer([ack], Bytes::new()).await;
+            }
+        }
     }
 
     /// Asks the server not to deliver these again yet.
@@ -89,5 +115,16 @@ impl Bus {
 
     fn connection_number(&self) -> u64 {
         self.client.statistics().connects.load(Ordering::Relaxed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_is_done_once_with_the_last_of_its_messages_in_any_order() {
+        let places: Vec<_> = PlaceInBundle::all(3).collect();
+        assert_eq!([2, 2, 0, 0, 1, 1].map(|index| places[index].close()), [false, false, false, false, true, false]);
     }
 }

@@ -45,6 +45,7 @@ impl Bus {
             client,
             activity,
             streams_in_doubt,
+            outbox: Arc::default(),
             settings: Arc::new(settings.clone()),
             shard_count: watch::Sender::new(1),
             publish_gates: Arc::new(all_shards.map(|shard| (shard, Default::default())).collect()),

@@ -8,9 +8,11 @@
 mod acks;
 mod batching;
 mod browser_tasks;
+mod bundles;
 mod checkpoints;
 mod connect;
 mod dead_letters;
+mod delivery;
 mod drain;
 mod lag;
 mod leaders;
@@ -40,12 +42,14 @@ use tokio::sync::{Mutex, Notify, watch};
 // its future, so that it is compiled once, here.
 use async_recursion::async_recursion as boxed;
 
+use crate::bundles::Outbox;
 use crate::names::Shard;
 
 pub use acks::{AckHandle, MessageKey};
 pub use batching::Batching;
 pub use checkpoints::{Checkpoint, StoredCheckpoint};
 pub use dead_letters::{DeadLetter, DeadLetterSummary};
+pub use delivery::Delivery;
 pub use lag::{BackpressureLimits, Lag};
 pub use publish::{MAX_MESSAGE_BYTES, OutgoingPage};
 pub use puller::Puller;
@@ -53,7 +57,6 @@ pub use received::Received;
 pub use replay_window::FullShard;
 pub use replicas::Replica;
 pub use settings::NatsSettings;
-pub use shard_puller::Delivery;
 pub use shards::MAX_SHARDS;
 pub use signals::{Flush, FlushRequest, OutageNotice};
 pub use spool::{SpoolCleaner, SpoolWriter, reopen_spool};
@@ -67,6 +70,7 @@ pub struct Bus {
     shard_count: watch::Sender<u16>,
     /// One for each shard. While a shard is full, one publisher holds its gate and keeps trying, and the others wait.
     publish_gates: Arc<HashMap<Shard, Mutex<()>>>,
+    outbox: Arc<Outbox>,
     /// Told of each lost connection and each failed call, after which a stream or a consumer may be missing.
     streams_in_doubt: Arc<Notify>,
 }

@@ -48,3 +48,8 @@ impl Shard {
 pub(crate) fn job_of(subject: &str) -> Option<JobId> {
     subject.rsplit('.').next()?.to_owned().try_into().ok()
 }
+
+/// Whether each of the stream's messages belongs to a lease, by which Redis refuses a repeat of it.
+pub(crate) fn is_under_lease(stream: &str) -> bool {
+    [topology::VISITS.name, topology::FETCH.name, topology::OUTCOMES.name].contains(&stream)
+}

@@ -85,7 +85,11 @@ pub(crate) fn id_in(headers: &HeaderMap) -> Option<String> {
 impl Bus {
     /// Sending an `id` again within NATS's duplicate window mostly stores nothing more, but may store a second copy.
     pub async fn publish<M: Serialize>(&self, stream: &Stream<M>, job: &JobId, id: &str, message: &M) -> Result<()> {
-        self.store_with_id(stream.name, job, id, encode_within_limit(stream, message)?).await
+        let payload = encode_within_limit(stream, message)?;
+        if self.may_bundle(stream.name) {
+            return self.store_in_bundle(stream.name, job, id, payload).await;
+        }
+        self.store_with_id(stream.name, job, id, payload).await
     }
 
     /// As `publish`. After a failure it must be called with the same `page`, since the first may yet be stored.
@@ -93,7 +97,13 @@ impl Bus {
         self.store_with_id(PAGES.name, &page.page.job, &page.page.capture, page.payload.clone()).await
     }
 
-    async fn store_with_id(&self, stream: &'static str, job: &JobId, id: &str, payload: Bytes) -> Result<()> {
+    pub(crate) async fn store_with_id(
+        &self,
+        stream: &'static str,
+        job: &JobId,
+        id: &str,
+        payload: Bytes,
+    ) -> Result<()> {
         let message = Outgoing { payload, id: Some(id), headers: &[] };
         self.store(self.shard_for(stream, Some(id)), job.as_str(), &message).await
     }

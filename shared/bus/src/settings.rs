@@ -24,6 +24,8 @@ pub struct NatsSettings {
     pub max_imports: u16,
     pub spool: Option<PathBuf>,
     pub spool_size: ByteSize,
+    /// Without it there are none, but a folder's own pipeline then chooses for itself.
+    pub bundles: Option<bool>,
 }
 
 impl NatsSettings {
@@ -50,6 +52,7 @@ impl Default for NatsSettings {
             max_imports: 3,
             spool: None,
             spool_size: ByteSize::mib(256),
+            bundles: None,
         }
     }
 }

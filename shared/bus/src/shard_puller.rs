@@ -10,19 +10,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use async_nats::{Message, StatusCode, Subject, Subscriber, jetstream};
-use bytes::Bytes;
 use futures_util::{FutureExt, StreamExt};
-use seine_model::job::JobId;
 use seine_model::topology::Consumer;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use crate::acks::Epoch;
-use crate::names::{self, Shard};
+use crate::names::Shard;
 use crate::publish::id_in;
 use crate::spool::{Reference, SpoolReader, Unread};
-use crate::{AckHandle, Batching, Bus};
+use crate::{AckHandle, Batching, Bus, Delivery};
 
-const SPOOLED_BYTES_A_BATCH: usize = 3 << 20;
 const PULL_EXPIRY: Duration = Duration::from_secs(2);
 /// How long after its expiry a silent pull is taken for lost, as happens when the server restarts.
 const PULL_GRACE: Duration = Duration::from_secs(1);
@@ -31,34 +28,6 @@ const EMPTY_PULL_PAUSE: Duration = Duration::from_millis(2);
 /// The server does not always say that a pull has ended, so a batch waits only this long for one more message.
 const STRAGGLER_WAIT: Duration = Duration::from_millis(20);
 const DISCONNECTED_PAUSE: Duration = Duration::from_millis(50);
-
-pub struct Delivery {
-    pub consumer: Consumer,
-    pub subject: Subject,
-    pub id: Option<String>,
-    pub payload: Bytes,
-    /// 1 the first time.
-    pub deliveries: i64,
-    pub ack: AckHandle,
-}
-
-impl Delivery {
-    pub fn job(&self) -> Option<JobId> {
-        names::job_of(&self.subject)
-    }
-
-    /// The length that its payload has once it is read from the spool.
-    fn whole_bytes(&self) -> usize {
-        Reference::decode(&self.payload).map_or(self.payload.len(), |reference| reference.length)
-    }
-
-    /// Names the message on its consumer, and is the same however often it is delivered.
-    pub fn name(&self) -> String {
-        let Consumer { stage, stream } = self.consumer;
-        let AckHandle { shard, sequence, .. } = self.ack;
-        if shard == 0 { format!("{stage}.{stream}.{sequence}") } else { format!("{stage}.{stream}.{shard}.{sequence}") }
-    }
-}
 
 pub(crate) struct ShardPuller {
     bus: Bus,
@@ -138,8 +107,7 @@ impl ShardPuller {
     fn take_batch(&mut self) -> Vec<Delivery> {
         let mut spool = SpoolReader::new(self.bus.settings.spool.clone());
         let mut batch = Vec::new();
-        let mut bytes = 0;
-        while bytes < SPOOLED_BYTES_A_BATCH
+        while !spool.is_batch_full()
             && let Some(mut delivery) = self.left_over.pop_front()
         {
             if let Some(reference) = Reference::decode(&delivery.payload) {
@@ -150,7 +118,6 @@ impl ShardPuller {
                         continue;
                     }
                 }
-                bytes += reference.length;
             }
             batch.push(delivery);
         }
@@ -293,8 +260,10 @@ impl ShardPuller {
         let Message { subject, reply, payload, headers, .. } = message.message;
         let id = headers.as_ref().and_then(id_in);
         if let Some(reply) = reply {
-            let ack = AckHandle { shard: self.shard.number, sequence, stored_at, reply, epoch: self.epoch.clone() };
-            self.arrived.push(Delivery { consumer: self.consumer, subject, id, payload, deliveries, ack });
+            let epoch = self.epoch.clone();
+            let ack = AckHandle { shard: self.shard.number, sequence, stored_at, reply, epoch, place: None };
+            Delivery { consumer: self.consumer, subject, id, payload, deliveries, ack }
+                .unbundle_into(&mut self.arrived);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use async_nats::jetstream::context::{ConsumerInfoErrorKind, GetStreamError, GetS
 use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy};
 use futures_util::future::join_all;
 use seine_model::failure::TransientError;
-use seine_model::topology::{self, Consumer, FETCH, OUTCOMES, PAGES, SEEDS, VISITS};
+use seine_model::topology::{self, Consumer, PAGES, SEEDS};
 use tokio::time::{Instant, sleep};
 
 use crate::names::{self, Shard};
@@ -134,7 +134,6 @@ impl Bus {
         let name = shard.stream;
         let size = if name == PAGES.name { self.settings.pages_size } else { self.settings.stream_size };
         let keeps_acknowledged = name == PAGES.name || name == names::DEAD;
-        let is_under_lease = [VISITS.name, FETCH.name, OUTCOMES.name].contains(&name);
         stream::Config {
             name: shard.in_nats(),
             subjects: vec![shard.subject("*")],
@@ -143,7 +142,7 @@ impl Bus {
             discard: DiscardPolicy::New,
             max_bytes: size.as_u64() as i64,
             num_replicas: self.settings.replicas,
-            duplicate_window: if is_under_lease { LEASE_DUPLICATE_WINDOW } else { DUPLICATE_WINDOW },
+            duplicate_window: if names::is_under_lease(name) { LEASE_DUPLICATE_WINDOW } else { DUPLICATE_WINDOW },
             ..Default::default()
         }
     }

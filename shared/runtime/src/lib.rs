@@ -2,6 +2,7 @@
 //!
 //! Internal to Seine: this crate's API may change in any release.
 
+mod allocator;
 mod consume;
 mod crash;
 mod failures;
@@ -26,7 +27,3 @@ pub use handler::{DeferredHandler, Handler};
 pub use retry::retry_transient;
 pub use settings::{Settings, StageSettings};
 pub use stage::{Context, StageFuture, run_stage, termination};
-
-/// Here so that every binary has it. A page means hundreds of small allocations.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

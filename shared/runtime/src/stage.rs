@@ -18,7 +18,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::consume::ConsumeMeters;
-use crate::{Failures, Settings, boxed, health, logs, lost_streams, retry, retry_transient, watchdog};
+use crate::{Failures, Settings, allocator, boxed, health, logs, lost_streams, retry, retry_transient, watchdog};
 
 /// Under the ten seconds after which Docker kills.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(9);
@@ -69,6 +69,7 @@ impl Context {
 
 /// Runs `work` until it returns, on a runtime with this many threads.
 pub fn run_stage(stage: Stage, settings: Settings, threads: usize, work: Work) -> Result<()> {
+    allocator::give_free_memory_back_soon();
     let _logs = logs::start(&settings.log)?;
     let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let runtime = builder.worker_threads(threads).enable_all().build()?;

@@ -1,6 +1,7 @@
 //! The files that the archiver fills: WARC segments from `pages` and `doms`, and files of row parts from `records`.
 
 use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
 use seine_archive::{Archive, FinishedFile, PartsFile, Segment};
 use seine_model::job::JobId;
 use seine_model::message::{Page, Records};
@@ -24,6 +25,11 @@ pub trait FileBuilder: Sized {
     /// Whether the archive has all of the message already.
     fn is_stored(_message: &Self::Message) -> bool {
         false
+    }
+
+    /// Resolves once it should be given more.
+    fn until_it_has_room(&self) -> LocalBoxFuture<'static, ()> {
+        Box::pin(async {})
     }
 
     fn job(message: &Self::Message) -> &JobId;
@@ -53,6 +59,10 @@ impl FileBuilder for Segment {
 
     fn is_stored(page: &Page) -> bool {
         page.is_stored()
+    }
+
+    fn until_it_has_room(&self) -> LocalBoxFuture<'static, ()> {
+        Box::pin(self.wait_for_disk())
     }
 
     async fn begin(archive: &Archive, job: &JobId) -> Result<Self> {

@@ -53,6 +53,10 @@ impl<B, A> OpenFiles<B, A> {
         self.open.get_mut(job)
     }
 
+    pub fn builders(&self) -> impl Iterator<Item = &B> {
+        self.open.values().map(|open| &open.builder)
+    }
+
     pub fn acks(&self) -> impl Iterator<Item = &A> {
         self.open.values().flat_map(|open| open.acks.values())
     }

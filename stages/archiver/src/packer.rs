@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use futures_util::stream::BoxStream;
 use seine_archive::{Archive, FinishedFile};
 use seine_bus::{AckHandle, Batching, Bus, Delivery, FlushRequest, MessageKey, Received};
@@ -122,6 +123,8 @@ impl<B: FileBuilder> DeferredHandler<B::Message> for Packer<'_, B> {
         for delivery in deliveries {
             self.appended.remove(&delivery.ack.message_key());
         }
+        let waits: Vec<_> = self.files.borrow().builders().map(B::until_it_has_room).collect();
+        join_all(waits).await;
         // Any other message is acknowledged only once its file is stored.
         Ok(stored)
     }

@@ -68,7 +68,7 @@ async fn work(context: &Context, settings: FetcherSettings) -> Result<()> {
     let followers = context.bus.followed_jobs().await?;
 
     let fetching = async {
-        context.consume(&FETCH, slots.batching(), starter).await?;
+        context.consume(&FETCH, slots.batching(&context.bus), starter).await?;
         slots.wait_until_all_are_free().await?;
         runner.leases.mark_reported().await
     };

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hyper_util::client::legacy::connect::dns;
@@ -15,11 +15,18 @@ use tower::Service;
 
 use crate::classify::BoxError;
 use crate::connection_times::{self, Step};
+use crate::expiring_cache::ExpiringCache;
 use crate::name_lookup::NameLookup;
+
+const PACED_ORIGINS: usize = 65_536;
+/// Most requests go over a connection that is open already, so a lookup for each would say nothing of where they go.
+const PACED_ADDRESS_LIFETIME: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
 pub struct Resolver {
     names: Arc<NameLookup>,
+    /// By origin.
+    paced_addresses: Arc<ExpiringCache<IpAddr>>,
     guard: AddressGuard,
     timing: Timing,
     /// The operator chose it, so it may be private.
@@ -31,7 +38,8 @@ pub struct Resolver {
 impl Resolver {
     pub fn new(guard: AddressGuard, timing: Timing, proxy_host: Option<&str>) -> Result<Self> {
         let names = Arc::new(NameLookup::from_system()?);
-        Ok(Self { names, guard, timing, proxy_host: proxy_host.map(Arc::from), fixed_address: None })
+        let paced_addresses = Arc::new(ExpiringCache::new(PACED_ORIGINS));
+        Ok(Self { names, paced_addresses, guard, timing, proxy_host: proxy_host.map(Arc::from), fixed_address: None })
     }
 
     /// The address must still pass the guard.
@@ -63,16 +71,33 @@ impl Resolver {
         Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))))
     }
 
-    /// The one by which the host is paced. It is the lowest, since name servers vary the order.
-    pub async fn address_for_pacing(&self, host: &str) -> Option<IpAddr> {
+    /// The one by which the origin is paced.
+    pub async fn address_for_pacing(&self, origin: &str) -> Option<IpAddr> {
         // With these two, no name is looked up here, and the operator may count on that.
         if self.proxy_host.is_some() && self.guard.allow_private {
             return None;
         }
-        let addresses = match self.fixed_address {
-            Some(address) => vec![address],
-            None => self.names.addresses(host).await.ok()?,
-        };
+        if let Some(address) = self.fixed_address {
+            return self.lowest_allowed(vec![address]);
+        }
+        if let Some(address) = self.paced_addresses.get(origin) {
+            return Some(address);
+        }
+        let url = url::parse(origin)?;
+        // The box keeps the rare path out of every visit's future.
+        let address = self.lowest_allowed(Box::pin(self.names.addresses(url.host_str()?)).await.ok()?)?;
+        self.paced_addresses.insert(origin, address, PACED_ADDRESS_LIFETIME);
+        Some(address)
+    }
+
+    /// Call this when a request has had to open a connection. The next may have to as well, and its name should then be
+    /// looked up before its turn at the address, not after it.
+    pub fn forget_paced_address(&self, origin: &str) {
+        self.paced_addresses.remove(origin);
+    }
+
+    /// Name servers vary the order of a name's addresses.
+    fn lowest_allowed(&self, addresses: Vec<IpAddr>) -> Option<IpAddr> {
         self.guard.keep_allowed(addresses).ok()?.into_iter().min()
     }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use seine_model::job::Job;
 use seine_model::message::{Target, Visit};
 use seine_model::row::{Cause, FetchError, Reason, Request, Truncation};
-use seine_model::url::{self, CookieChanges, CookieJar, Kind};
+use seine_model::url::{CookieChanges, CookieJar, Kind};
 use seine_rules::address_pace::AddressPace;
 use seine_rules::link_checks;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -179,6 +179,7 @@ impl<'a> VisitRequests<'a> {
         if let Some(Ok(received)) = &mut result {
             if let Some(connection) = &mut received.connection {
                 connection.dns_ms += std::mem::take(&mut self.lookup_time).as_millis() as u32;
+                runner.http.resolver.forget_paced_address(target.origin());
             }
             runner.network.note_response(&target.url, received.ip);
             self.cookies.take_from_response(&target.url, &received.headers);
@@ -276,9 +277,8 @@ impl<'a> VisitRequests<'a> {
             return *address;
         }
         let resolver = self.runner.http.resolver.with_fixed_address(Overrides::of(self.job, &target.url).address);
-        let url = url::parse(&target.url)?;
         let began = Instant::now();
-        let address = timeout(LOOKUP_PATIENCE, resolver.address_for_pacing(url.host_str()?)).await.ok().flatten();
+        let address = timeout(LOOKUP_PATIENCE, resolver.address_for_pacing(target.origin())).await.ok().flatten();
         self.lookup_time = began.elapsed();
         self.paced_origin = Some((target.origin().to_owned(), address));
         address

@@ -3,15 +3,20 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use seine_bus::Batching;
+use seine_bus::{Batching, Bus};
 use seine_frontier::JobCache;
 use seine_model::message::Visit;
+use seine_model::topology::FETCH;
 use seine_runtime::logs::visit_span;
 use seine_runtime::{Context, Handler};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tracing::Instrument;
 
 use crate::visit_runner::VisitRunner;
+
+const PULL_BYTES: usize = 1 << 20;
+/// NATS counts a bundle as one message, so only the bytes keep a replica from taking the visits of all the others.
+const BUNDLED_PULL_BYTES: usize = 64 << 10;
 
 /// The room for `max_visits` at once. A visit holds one slot until it is over.
 pub struct VisitSlots {
@@ -24,8 +29,9 @@ impl VisitSlots {
         Self { free: Arc::new(Semaphore::new(total)), total }
     }
 
-    pub fn batching(&self) -> Batching {
-        Batching::prompt(self.largest_batch(), 1 << 20)
+    pub fn batching(&self, bus: &Bus) -> Batching {
+        let bytes = if bus.may_bundle(FETCH.name) { BUNDLED_PULL_BYTES } else { PULL_BYTES };
+        Batching::prompt(self.largest_batch(), bytes)
     }
 
     pub async fn wait_until_all_are_free(&self) -> Result<()> {

@@ -3,7 +3,7 @@
 
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use seine_testweb::{DnsAnswer, NameServer, RawSite, Reply, Site, Then, new_address};
@@ -249,5 +249,26 @@ fn a_fetcher_that_starts_during_an_outage_of_the_name_server_holds_the_crawl() {
         is_down.store(false, Ordering::Relaxed);
         crawl.finish().exits(0);
         assert_eq!(seine.rows("").row("http://site2.test/")["status"], 200);
+    });
+}
+
+#[test]
+#[ignore = "needs user and network namespaces"]
+fn a_host_is_not_looked_up_again_for_each_visit() {
+    in_own_network(|| {
+        const PAGES: usize = 30;
+        let ip = new_address();
+        let site = Site::at(SocketAddrV4::new(ip, 80), |request| Reply::tree(&request.path, PAGES)).unwrap();
+        let queries = Arc::new(AtomicUsize::new(0));
+        let count = queries.clone();
+        // Its answer for IPv6 has no lifetime, so no resolver keeps it.
+        let _server = NameServer::on_localhost(move |_| {
+            count.fetch_add(1, Ordering::Relaxed);
+            DnsAnswer::Address(ip)
+        });
+        let seine = Seine::new().set("scheduler.visit_urls", "1");
+        seine.run("crawl --allow-private --delay 10ms http://paced.test/").exits(0);
+        assert_eq!(site.pages(), tree_paths(PAGES));
+        assert!(queries.load(Ordering::Relaxed) < PAGES / 2, "{queries:?}");
     });
 }

@@ -138,6 +138,9 @@ fn stage_variables(target: &CommandTarget, schedules: Schedules) -> Vec<(&'stati
     if let Some(path) = &settings.nats.spool {
         variables.push(("SEINE_NATS__SPOOL", path.display().to_string()));
     }
+    if let Some(bundles) = settings.nats.bundles {
+        variables.push(("SEINE_NATS__BUNDLES", bundles.to_string()));
+    }
     let urls = [
         ("SEINE_NATS__URL", &settings.nats.url),
         ("SEINE_REDIS__URL", &settings.redis.url),

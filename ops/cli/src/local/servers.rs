@@ -18,6 +18,8 @@ use super::child::ProcessSpec;
 const READY_POLL: Duration = Duration::from_millis(10);
 /// For each shard. With less, collecting garbage takes much of NATS's time.
 const LEAST_NATS_MEMORY: u64 = 160 << 20;
+/// Go collects once the heap has grown by this share.
+const NATS_GARBAGE_PERCENT: u64 = 30;
 
 #[derive(Serialize, Deserialize)]
 pub struct Addresses {
@@ -100,10 +102,12 @@ fn write_config(folder: &Folder, server: &str, config: &str) -> Result<PathBuf> 
     Ok(home)
 }
 
-/// NATS caches whatever it stores until Go collects it, and Go is in no hurry unless it is given a soft limit.
+/// NATS caches whatever it stores until Go collects it, and Go is in no hurry unless it is told otherwise. Most of that memory
+/// is buffers without pointers, so collecting it sooner costs little.
 fn nats_variables(settings: &Settings) -> Vec<(&'static str, String)> {
-    let bytes = (settings.nats.pages_size.as_u64() / 4).max(LEAST_NATS_MEMORY) * u64::from(settings.nats.shards);
-    vec![("GOMEMLIMIT", std::env::var("GOMEMLIMIT").unwrap_or_else(|_| bytes.to_string()))]
+    let soft_limit = (settings.nats.pages_size.as_u64() / 4).max(LEAST_NATS_MEMORY) * u64::from(settings.nats.shards);
+    let defaults = [("GOMEMLIMIT", soft_limit), ("GOGC", NATS_GARBAGE_PERCENT)];
+    defaults.map(|(name, value)| (name, std::env::var(name).unwrap_or_else(|_| value.to_string()))).into()
 }
 
 fn free_ports() -> std::io::Result<[u16; 2]> {

@@ -38,6 +38,8 @@ impl Shards {
         let length = shard.buffer.len() + line.len();
         let room = if self.file_bytes < SMALL_FILE_BYTES { SMALL_BUFFER_BYTES } else { SHARD_BUFFER_BYTES };
         if length <= room {
+            // Growing by doubling, it could take twice its room.
+            shard.buffer.reserve_exact(room - shard.buffer.len());
             shard.buffer.extend(line.as_bytes());
             return Ok(());
         }

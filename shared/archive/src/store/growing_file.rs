@@ -10,13 +10,20 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
 use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 
 use super::folder::{DIRECT_BYTES, folder_of, run_blocking, write_at, write_durably};
+
+/// With more than these in memory, whoever adds them waits for the disk.
+const MOST_UNWRITTEN_PIECES: usize = 2;
+/// A disk that hangs is an outage, which is named and waited out when the whole file is stored.
+const DISK_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(crate) struct GrowingFile(Arc<Shared>);
@@ -51,6 +58,13 @@ impl GrowingFile {
         if unwritten.len() == 1 {
             let shared = self.0.clone();
             spawn_blocking(move || shared.write_pieces(&mut lock(&shared.written)).ok());
+        }
+    }
+
+    pub(crate) async fn wait_for_disk(&self) {
+        if lock(&self.0.unwritten).len() > MOST_UNWRITTEN_PIECES {
+            let shared = self.0.clone();
+            timeout(DISK_PATIENCE, spawn_blocking(move || shared.write_pieces(&mut lock(&shared.written)))).await.ok();
         }
     }
 
@@ -123,6 +137,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
+
     use super::*;
 
     fn piece(byte: u8) -> Bytes {
@@ -169,6 +185,29 @@ mod tests {
         fs::remove_file(&folder).unwrap();
         growing.complete("end".into()).await.unwrap();
         assert!(fs::read(folder.join("a")).unwrap() == [&piece(1)[..], &piece(2), b"end"].concat());
+    }
+
+    #[tokio::test]
+    async fn many_pieces_are_waited_for_but_not_for_ever() {
+        let root = tempfile::tempdir().unwrap();
+        let growing = GrowingFile::new(root.path().join("a"));
+        let (release, released) = std::sync::mpsc::channel::<()>();
+        let (hang, hangs) = tokio::sync::oneshot::channel();
+        let shared = growing.0.clone();
+        spawn_blocking(move || {
+            let _disk = lock(&shared.written);
+            hang.send(()).unwrap();
+            released.recv().ok();
+        });
+        hangs.await.unwrap();
+
+        (0..MOST_UNWRITTEN_PIECES).for_each(|_| growing.add(piece(1)));
+        assert!(growing.wait_for_disk().now_or_never().is_some());
+        growing.add(piece(1));
+        let mut waiting = Box::pin(growing.wait_for_disk());
+        assert!((&mut waiting).now_or_never().is_none());
+        waiting.await;
+        drop(release);
     }
 
     #[tokio::test]

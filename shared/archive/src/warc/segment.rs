@@ -67,6 +67,16 @@ impl Segment {
         self.index.append(&Part::WarcIndexEntry(entry))
     }
 
+    /// Waits until little of it is left in memory, if it is written as it grows.
+    pub fn wait_for_disk(&self) -> impl Future<Output = ()> + use<> {
+        let growing = self.growing.clone();
+        async move {
+            if let Some(growing) = growing {
+                growing.wait_for_disk().await;
+            }
+        }
+    }
+
     pub fn finish(self) -> Result<FinishedFile> {
         let length = self.length();
         let growing = self.growing.filter(|_| self.bytes_in_file > 0);

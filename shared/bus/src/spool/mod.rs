@@ -9,7 +9,7 @@
 //! | `pages-<id>`, locked | being written, or has references on their way to NATS |
 //! | `pages-<id>` | kept until the stream has been purged of all that it held when the file was first seen unlocked |
 //! | `spare-<id>` | to be written again under a new id, since its memory in the page cache is there already |
-//! | `closed` | a sign to write no more, since a consumer of one's own needs whole messages |
+//! | `closed` | a sign to write no more, and to send no bundles, since a program of one's own needs plain messages |
 
 mod cleaner;
 mod reader;
@@ -76,6 +76,10 @@ pub fn reopen_spool(folder: &Path) {
 }
 
 impl Bus {
+    pub(crate) fn is_spool_closed(&self) -> bool {
+        self.settings.spool.as_ref().is_some_and(|folder| folder.join(CLOSED).exists())
+    }
+
     /// Has all further pages go through NATS, and waits until the stream has no reference left.
     #[boxed]
     pub async fn close_spool(&self) -> Result<()> {

@@ -9,7 +9,7 @@ use seine_bus::{DeadLetterSummary, OutageNotice};
 use seine_control::Control;
 use seine_control::flow::{self, STEP, StageFlow};
 use seine_model::job::{JobId, JobState};
-use seine_model::topology::Stage;
+use seine_model::topology::{Stage, VISITS};
 
 use crate::console::chart::Chart;
 use crate::console::frame::page;
@@ -28,6 +28,7 @@ struct Pipeline {
     stages: [StageFlow; Stage::ALL.len()],
     page_rates: Vec<f64>,
     hosting: Hosting,
+    has_bundles: bool,
     outage: Option<OutageNotice>,
     running_jobs: usize,
     dead: u64,
@@ -70,13 +71,16 @@ pub async fn show(Extension(console): Extension<Console>) -> Result<Response> {
             stage.holds_back = false;
         }
     }
-    page(&Pipeline { stages, page_rates, hosting, outage, running_jobs, dead, dead_letter_groups })
+    let has_bundles = bus.may_bundle(VISITS.name);
+    page(&Pipeline { stages, page_rates, hosting, has_bundles, outage, running_jobs, dead, dead_letter_groups })
 }
 
 impl Pipeline {
     /// What it does, and what its rate counts.
     fn role(&self, stage: &Stage) -> (&'static str, &'static str) {
-        (stage.row().role, stage.row().throughput.unit)
+        let unit = stage.row().throughput.unit;
+        // The rates come from NATS, which counts a bundle as one message.
+        (stage.row().role, if self.has_bundles && unit == VISITS.name { "bundles" } else { unit })
     }
 
     fn rate(&self, stage: &StageFlow) -> String {
@@ -143,6 +147,7 @@ mod tests {
             flow.holds_back = flow.stage == Stage::Parser;
         }
         let pipeline = Pipeline {
+            has_bundles: false,
             stages,
             page_rates: Vec::new(),
             hosting: Hosting::Deployment,
