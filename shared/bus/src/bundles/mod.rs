@@ -1,7 +1,7 @@
 //! Bundles: several of a job's visits or reports in one NATS message.
 //!
-//! A small message costs NATS about as much as a large one, and under a long delay each page has three of them. So those
-//! that are published at about the same time travel together. Whoever pulls a bundle gets its messages one by one, and
+//! Most of a small message's cost in NATS is fixed, and under a long delay each page has three of them. So those that
+//! are published at about the same time travel together. Whoever pulls a bundle gets its messages one by one, and
 //! nothing above the bus can tell. A bundle is acknowledged once all of them are.
 
 mod format;
