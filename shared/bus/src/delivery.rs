@@ -49,7 +49,8 @@ impl Delivery {
     /// Adds it to `deliveries`, or its messages if it is a bundle.
     pub(crate) fn unbundle_into(self, deliveries: &mut Vec<Self>) {
         // Only the stages that acknowledge each message by itself can take bundles.
-        let Some(bundle) = Bundle::decode(&self.payload).filter(|_| names::is_under_lease(self.consumer.stream)) else {
+        let Some(bundle) = Bundle::decode(&self.payload).filter(|_| names::has_leased_messages(self.consumer.stream))
+        else {
             return deliveries.push(self);
         };
         let places = PlaceInBundle::all(bundle.messages.len());

@@ -50,6 +50,6 @@ pub(crate) fn job_of(subject: &str) -> Option<JobId> {
 }
 
 /// Whether each of the stream's messages belongs to a lease, by which Redis refuses a repeat of it.
-pub(crate) fn is_under_lease(stream: &str) -> bool {
+pub(crate) fn has_leased_messages(stream: &str) -> bool {
     [topology::VISITS.name, topology::FETCH.name, topology::OUTCOMES.name].contains(&stream)
 }

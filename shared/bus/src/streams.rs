@@ -142,7 +142,7 @@ impl Bus {
             discard: DiscardPolicy::New,
             max_bytes: size.as_u64() as i64,
             num_replicas: self.settings.replicas,
-            duplicate_window: if names::is_under_lease(name) { LEASE_DUPLICATE_WINDOW } else { DUPLICATE_WINDOW },
+            duplicate_window: if names::has_leased_messages(name) { LEASE_DUPLICATE_WINDOW } else { DUPLICATE_WINDOW },
             ..Default::default()
         }
     }

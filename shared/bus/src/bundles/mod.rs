@@ -68,7 +68,7 @@ impl Outbox {
 impl Bus {
     /// Whether the settings let this stream's messages travel in bundles.
     pub fn may_bundle(&self, stream: &str) -> bool {
-        self.settings.bundles == Some(true) && names::is_under_lease(stream)
+        self.settings.bundles == Some(true) && names::has_leased_messages(stream)
     }
 
     #[boxed]

@@ -73,7 +73,7 @@ function domains.set_ready_at(domain, job_delay)
 end
 
 -- Why no job may ask the domain, as MessagePack, or false.
-function domains.block(name)
+function domains.why_blocked(name)
   if blocks[name] == nil then
     blocks[name] = call('GET', key('blocked', name))
   end
@@ -96,7 +96,7 @@ function domains.block_for(name, reason, duration_ms)
 end
 
 local function takes_requests(name, domain)
-  return (domain.rest_until or 0) <= now and not domains.block(name)
+  return (domain.rest_until or 0) <= now and not domains.why_blocked(name)
 end
 
 -- Whether the domain lets a visit that is under way make more requests.

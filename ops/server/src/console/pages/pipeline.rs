@@ -9,7 +9,7 @@ use seine_bus::{DeadLetterSummary, OutageNotice};
 use seine_control::Control;
 use seine_control::flow::{self, STEP, StageFlow};
 use seine_model::job::{JobId, JobState};
-use seine_model::topology::{Stage, VISITS};
+use seine_model::topology::{self, Counted, Stage, Throughput};
 
 use crate::console::chart::Chart;
 use crate::console::frame::page;
@@ -28,7 +28,7 @@ struct Pipeline {
     stages: [StageFlow; Stage::ALL.len()],
     page_rates: Vec<f64>,
     hosting: Hosting,
-    has_bundles: bool,
+    bundled_streams: Vec<&'static str>,
     outage: Option<OutageNotice>,
     running_jobs: usize,
     dead: u64,
@@ -71,16 +71,17 @@ pub async fn show(Extension(console): Extension<Console>) -> Result<Response> {
             stage.holds_back = false;
         }
     }
-    let has_bundles = bus.may_bundle(VISITS.name);
-    page(&Pipeline { stages, page_rates, hosting, has_bundles, outage, running_jobs, dead, dead_letter_groups })
+    let bundled_streams = topology::streams().into_iter().filter(|stream| bus.may_bundle(stream)).collect();
+    page(&Pipeline { stages, page_rates, hosting, bundled_streams, outage, running_jobs, dead, dead_letter_groups })
 }
 
 impl Pipeline {
     /// What it does, and what its rate counts.
     fn role(&self, stage: &Stage) -> (&'static str, &'static str) {
-        let unit = stage.row().throughput.unit;
+        let Throughput { unit, counted } = &stage.row().throughput;
         // The rates come from NATS, which counts a bundle as one message.
-        (stage.row().role, if self.has_bundles && unit == VISITS.name { "bundles" } else { unit })
+        let counts_bundles = matches!(counted, Counted::Sent(stream) if self.bundled_streams.contains(stream));
+        (stage.row().role, if counts_bundles { "bundles" } else { unit })
     }
 
     fn rate(&self, stage: &StageFlow) -> String {
@@ -147,7 +148,7 @@ mod tests {
             flow.holds_back = flow.stage == Stage::Parser;
         }
         let pipeline = Pipeline {
-            has_bundles: false,
+            bundled_streams: Vec::new(),
             stages,
             page_rates: Vec::new(),
             hosting: Hosting::Deployment,

@@ -111,7 +111,7 @@ local function try_to_offer(job, name, domain)
   if domain.audit and domain.audit.ends_at > now then
     return domain.audit.ends_at
   end
-  local block = domains.block(name)
+  local block = domains.why_blocked(name)
   local head, obstacle = pick.prepare_head(job, name, domain, block)
   if not head then
     return obstacle
