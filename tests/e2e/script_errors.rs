@@ -201,3 +201,20 @@ fn a_domains_record_of_the_wrong_type_is_an_error_and_not_a_new_domain() {
     assert_eq!(rig.wait_for_end(&job)["state"], "completed");
     assert_eq!(rig.deployment.seine.rows(&job).paths(), tree_paths(HEALTHY_PAGES));
 }
+
+#[test]
+fn a_block_of_the_wrong_type_loses_no_report_of_a_visit_under_way() {
+    let rig = Rig::new();
+    let job = rig.start_job("any", "/endless/1");
+    rig.wait_for_endless_requests();
+    let key = format!("seine:{{p0}}:blocked:{}", rig.site.address().ip());
+    rig.give_wrong_type(&key);
+    wait_until("the job has an error", || rig.status(&job)["errors"] != 0);
+
+    rig.mend(&key);
+    rig.is_closed.store(true, Ordering::Relaxed);
+    let status = rig.wait_for_end(&job);
+    assert_eq!(status["state"], "completed");
+    assert_eq!(status["counts"]["dead"], 0);
+    assert_eq!(rig.deployment.seine.rows(&job).paths(), rig.endless_requests());
+}

@@ -32,7 +32,8 @@ pub(crate) struct PlaceInBundle {
     open: Arc<AtomicU64>,
 }
 
-/// The same for each delivery of a message, and different for a later message that gets its sequence number.
+/// The same for each delivery of a message, and different for a later message that gets its sequence number. The
+/// messages of a bundle share one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MessageKey {
     pub shard: u16,

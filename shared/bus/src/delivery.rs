@@ -48,7 +48,7 @@ impl Delivery {
 
     /// Adds it to `deliveries`, or its messages if it is a bundle.
     pub(crate) fn unbundle_into(self, deliveries: &mut Vec<Self>) {
-        // Only the stages that acknowledge each message by itself can take bundles.
+        // A bundle's messages share one `MessageKey`, so a stage that tells repeats by it cannot take bundles.
         let Some(bundle) = Bundle::decode(&self.payload).filter(|_| names::has_leased_messages(self.consumer.stream))
         else {
             return deliveries.push(self);

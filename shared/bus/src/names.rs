@@ -49,7 +49,8 @@ pub(crate) fn job_of(subject: &str) -> Option<JobId> {
     subject.rsplit('.').next()?.to_owned().try_into().ok()
 }
 
-/// Whether each of the stream's messages belongs to a lease, by which Redis refuses a repeat of it.
+/// Whether each of the stream's messages belongs to a lease, which is claimed and settled only once even if the message
+/// is repeated.
 pub(crate) fn has_leased_messages(stream: &str) -> bool {
     [topology::VISITS.name, topology::FETCH.name, topology::OUTCOMES.name].contains(&stream)
 }

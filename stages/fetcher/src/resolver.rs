@@ -90,8 +90,8 @@ impl Resolver {
         Some(address)
     }
 
-    /// Call this when a request has had to open a connection. The next may have to as well, and its name should then be
-    /// looked up before its turn at the address, not after it.
+    /// Call this when a request has failed, or has had to open a connection. The next may have to open one, and its name
+    /// should then be looked up before its turn at the address, not after it.
     pub fn forget_paced_address(&self, origin: &str) {
         self.paced_addresses.remove(origin);
     }

@@ -176,10 +176,13 @@ impl<'a> VisitRequests<'a> {
         if turn.must_close {
             self.client.close();
         }
+        let has_reused_connection = matches!(&result, Some(Ok(received)) if received.connection.is_none());
+        if !has_reused_connection {
+            runner.http.resolver.forget_paced_address(target.origin());
+        }
         if let Some(Ok(received)) = &mut result {
             if let Some(connection) = &mut received.connection {
                 connection.dns_ms += std::mem::take(&mut self.lookup_time).as_millis() as u32;
-                runner.http.resolver.forget_paced_address(target.origin());
             }
             runner.network.note_response(&target.url, received.ip);
             self.cookies.take_from_response(&target.url, &received.headers);

@@ -16,7 +16,7 @@ use crate::visit_runner::VisitRunner;
 
 const PULL_BYTES: usize = 1 << 20;
 /// NATS counts a bundle as one message, so only the bytes keep a replica from taking the visits of all the others.
-const BUNDLED_PULL_BYTES: usize = 64 << 10;
+const BUNDLED_BYTES_A_VISIT: usize = 512;
 
 /// The room for `max_visits` at once. A visit holds one slot until it is over.
 pub struct VisitSlots {
@@ -30,8 +30,9 @@ impl VisitSlots {
     }
 
     pub fn batching(&self, bus: &Bus) -> Batching {
-        let bytes = if bus.may_bundle(FETCH.name) { BUNDLED_PULL_BYTES } else { PULL_BYTES };
-        Batching::prompt(self.largest_batch(), bytes)
+        let most = self.largest_batch();
+        let bytes = if bus.may_bundle(FETCH.name) { most * BUNDLED_BYTES_A_VISIT } else { PULL_BYTES };
+        Batching::prompt(most, bytes)
     }
 
     pub async fn wait_until_all_are_free(&self) -> Result<()> {

@@ -93,7 +93,8 @@ impl Bus {
 
     async fn send_until_quiet(self, destination: Destination) {
         while let Some(unsent) = self.outbox.take(&destination) {
-            // Whoever has been given the address of NATS may listen, so the publishers are left to send their own messages.
+            // Another program may be listening, and cannot read a bundle. Dropping `unsent` makes each publisher send its
+            // own message.
             if self.is_spool_closed() {
                 continue;
             }

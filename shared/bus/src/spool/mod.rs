@@ -76,7 +76,7 @@ pub fn reopen_spool(folder: &Path) {
 }
 
 impl Bus {
-    pub(crate) fn is_spool_closed(&self) -> bool {
+    pub fn is_spool_closed(&self) -> bool {
         self.settings.spool.as_ref().is_some_and(|folder| folder.join(CLOSED).exists())
     }
 

@@ -30,6 +30,15 @@ function bulk.read(command, name, arguments)
   return answers
 end
 
+function bulk.any_exists(keys)
+  for first = 1, #keys, ARGUMENTS_A_CALL do
+    if call_from(first, 'EXISTS', nil, keys) > 0 then
+      return true
+    end
+  end
+  return false
+end
+
 -- As GET for each key. MGET alone would take a key of the wrong type for a missing one.
 function bulk.get(keys)
   local values = bulk.read('MGET', nil, keys)
@@ -39,11 +48,9 @@ function bulk.get(keys)
       missing[#missing + 1] = keys[n]
     end
   end
-  for first = 1, #missing, ARGUMENTS_A_CALL do
-    if call_from(first, 'EXISTS', nil, missing) > 0 then
-      for _, name in ipairs(missing) do
-        call('GET', name)
-      end
+  if bulk.any_exists(missing) then
+    for _, name in ipairs(missing) do
+      call('GET', name)
     end
   end
   return values

@@ -19,8 +19,8 @@
 local MEMORY_MS = 3600000
 
 local loaded = {}
--- For each domain, why it is blocked as that is stored, or false.
-local blocks = {}
+-- The domains that are known to have no block.
+local unblocked = {}
 
 local function decode(stored)
   if not stored then
@@ -44,16 +44,16 @@ function domains.load(name)
   return loaded[name]
 end
 
-local function read_all(kind, names)
+local function keys_of(kind, names)
   local keys = {}
   for n, name in ipairs(names) do
     keys[n] = key(kind, name)
   end
-  return bulk.get(keys)
+  return keys
 end
 
 local function peek_all(names)
-  local records = read_all('domain', names)
+  local records = bulk.get(keys_of('domain', names))
   for n, stored in ipairs(records) do
     records[n] = decode(stored)
   end
@@ -74,29 +74,34 @@ end
 
 -- Why no job may ask the domain, as MessagePack, or false.
 function domains.why_blocked(name)
-  if blocks[name] == nil then
-    blocks[name] = call('GET', key('blocked', name))
-  end
-  return blocks[name]
+  return not unblocked[name] and call('GET', key('blocked', name))
 end
 
+-- It does not read the block, so a damaged one raises no error.
+function domains.is_blocked(name)
+  return not unblocked[name] and call('EXISTS', key('blocked', name)) == 1
+end
+
+-- Blocks are rare, so one command mostly answers for all of these.
 function domains.preload_blocks(names)
-  for n, stored in ipairs(read_all('blocked', names)) do
-    blocks[names[n]] = stored
+  if not bulk.any_exists(keys_of('blocked', names)) then
+    for _, name in ipairs(names) do
+      unblocked[name] = true
+    end
   end
 end
 
 -- A block that the domain has already stays as it is.
 function domains.block_for(name, reason, duration_ms)
   if call('SET', key('blocked', name), cmsgpack.pack(reason), 'PX', duration_ms, 'NX') then
-    blocks[name] = nil
+    unblocked[name] = nil
     call('ZREMRANGEBYSCORE', key('blocked'), '-inf', now)
     call('ZADD', key('blocked'), now + duration_ms, name)
   end
 end
 
 local function takes_requests(name, domain)
-  return (domain.rest_until or 0) <= now and not domains.why_blocked(name)
+  return (domain.rest_until or 0) <= now and not domains.is_blocked(name)
 end
 
 -- Whether the domain lets a visit that is under way make more requests.

@@ -71,7 +71,7 @@ function turns.wake(name)
     return
   elseif domain.ready_at == 0 and domain.leases == 0 then
     turns.look_at(name, now + NEW_DOMAIN_OFFSET)
-  elseif domain.ready_at <= now or domains.why_blocked(name) then
+  elseif domain.ready_at <= now or domains.is_blocked(name) then
     -- Refusing the URLs of a blocked domain need not wait for its delay.
     turns.look_at(name, now)
   else

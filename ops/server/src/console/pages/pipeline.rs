@@ -71,7 +71,8 @@ pub async fn show(Extension(console): Extension<Console>) -> Result<Response> {
             stage.holds_back = false;
         }
     }
-    let bundled_streams = topology::streams().into_iter().filter(|stream| bus.may_bundle(stream)).collect();
+    let mut bundled_streams = topology::streams();
+    bundled_streams.retain(|stream| bus.may_bundle(stream) && !bus.is_spool_closed());
     page(&Pipeline { stages, page_rates, hosting, bundled_streams, outage, running_jobs, dead, dead_letter_groups })
 }
 

@@ -33,7 +33,7 @@ if not is_ours then
 end
 domain.audit = audit
 audit.ends_at = now + input.term_ms
-if domains.why_blocked(name) then
+if domains.is_blocked(name) then
   return { state = 'blocked' }
 end
 
