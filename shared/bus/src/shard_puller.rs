@@ -21,8 +21,13 @@ use crate::spool::{Reference, SpoolReader, Unread};
 use crate::{AckHandle, Batching, Bus, Delivery};
 
 const PULL_EXPIRY: Duration = Duration::from_secs(2);
+/// Renewing pulls is most of what an idle deployment does. But a pull that dies with another node of a cluster is missed
+/// only at its expiry, so the longer one is for a shard that has brought nothing for `IDLE_AFTER`.
+const IDLE_PULL_EXPIRY: Duration = Duration::from_secs(8);
+const IDLE_AFTER: Duration = Duration::from_secs(10);
 /// How long after its expiry a silent pull is taken for lost, as happens when the server restarts.
 const PULL_GRACE: Duration = Duration::from_secs(1);
+const CHECK_PULL_EVERY: Duration = PULL_EXPIRY.saturating_add(PULL_GRACE);
 /// The server can refuse pull after pull at once.
 const EMPTY_PULL_PAUSE: Duration = Duration::from_millis(2);
 /// The server does not always say that a pull has ended, so a batch waits only this long for one more message.
@@ -44,6 +49,7 @@ pub(crate) struct ShardPuller {
     arrived: Vec<Delivery>,
     /// What is left of a pull that has ended. NATS cannot bound the bytes of spooled messages, so a batch may be less.
     left_over: VecDeque<Delivery>,
+    last_message_at: Instant,
     next_pull_at: Instant,
     next_extension_at: Instant,
     is_next_too_large: bool,
@@ -54,6 +60,8 @@ struct Pull {
     messages_left: usize,
     bytes_left: usize,
     lost_at: Instant,
+    /// A new connection loses the pull too, and that must not wait for a long expiry.
+    check_at: Instant,
 }
 
 impl Bus {
@@ -77,6 +85,7 @@ impl Bus {
             open: None,
             arrived: Vec::new(),
             left_over: VecDeque::new(),
+            last_message_at: Instant::now(),
             next_pull_at: Instant::now(),
             next_extension_at: Instant::now(),
             is_next_too_large: false,
@@ -149,19 +158,17 @@ impl ShardPuller {
                 sleep(DISCONNECTED_PAUSE).await;
                 continue;
             }
-            let lost_at = self.pull().await?;
-            match timeout_at(lost_at, self.subscriber.next()).await {
+            let check_at = self.pull().await?;
+            match timeout_at(check_at, self.subscriber.next()).await {
                 Ok(message) => self.accept(message.context("the connection to NATS is closed")?)?,
-                Err(_) => {
-                    self.open = None;
-                    self.bus.streams_in_doubt.notify_one();
-                }
+                Err(_) => self.check_silent_pull(),
             }
             if self.open.is_none() && self.arrived.is_empty() && !self.is_next_too_large {
                 sleep(EMPTY_PULL_PAUSE).await;
             }
         }
         self.accept_rest_of_pull().await;
+        self.last_message_at = Instant::now();
         self.next_extension_at = Instant::now() + self.bus.settings.extension_interval();
         let bytes = self.arrived.iter().map(Delivery::whole_bytes).sum();
         match self.batching.rest_after(self.arrived.len(), bytes) {
@@ -170,6 +177,18 @@ impl ShardPuller {
             None => drop(self.pull().now_or_never()),
         }
         Ok(std::mem::take(&mut self.arrived))
+    }
+
+    fn check_silent_pull(&mut self) {
+        match &mut self.open {
+            Some(open) if open.check_at < open.lost_at && self.bus.is_current(&self.epoch) => {
+                open.check_at = open.lost_at.min(open.check_at + CHECK_PULL_EVERY);
+            }
+            _ => {
+                self.open = None;
+                self.bus.streams_in_doubt.notify_one();
+            }
+        }
     }
 
     pub(crate) async fn keep_alive(&mut self) -> Infallible {
@@ -207,10 +226,10 @@ impl ShardPuller {
         last_batch
     }
 
-    /// Opens a pull unless one is open, and says when to give up on it.
+    /// Opens a pull unless one is open, and says when to check on it if it stays silent.
     async fn pull(&mut self) -> Result<Instant> {
         if let Some(open) = &self.open {
-            return Ok(open.lost_at);
+            return Ok(open.check_at);
         }
         if !self.bus.is_current(&self.epoch) {
             self.epoch = self.bus.new_epoch();
@@ -219,15 +238,18 @@ impl ShardPuller {
         let reply = Subject::from(format!("{}.{}", self.prefix, self.pulls));
         let subject = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{}", self.shard.in_nats(), self.consumer.stage);
         let Batching { most, bytes, .. } = if self.is_next_too_large { Batching::ONE_BY_ONE } else { self.batching };
-        let expiry = PULL_EXPIRY.as_nanos();
+        let expiry = if self.last_message_at.elapsed() < IDLE_AFTER { PULL_EXPIRY } else { IDLE_PULL_EXPIRY };
+        let expires = expiry.as_nanos();
         // With `expires`, `no_wait` still waits for the first message. But the server refuses such a pull at once if
         // other pulls cover all that waits, which lasts on a stream that allows few open messages.
         let no_wait = most > 1;
-        let request = format!(r#"{{"batch":{most},"max_bytes":{bytes},"expires":{expiry},"no_wait":{no_wait}}}"#);
+        let request = format!(r#"{{"batch":{most},"max_bytes":{bytes},"expires":{expires},"no_wait":{no_wait}}}"#);
         self.bus.client.publish_with_reply(subject, reply.clone(), request.into()).await?;
-        let lost_at = Instant::now() + PULL_EXPIRY + PULL_GRACE;
-        self.open = Some(Pull { reply, messages_left: most, bytes_left: bytes, lost_at });
-        Ok(lost_at)
+        let now = Instant::now();
+        let lost_at = now + expiry + PULL_GRACE;
+        let check_at = now + CHECK_PULL_EVERY;
+        self.open = Some(Pull { reply, messages_left: most, bytes_left: bytes, lost_at, check_at });
+        Ok(check_at)
     }
 
     fn accept(&mut self, message: Message) -> Result<()> {

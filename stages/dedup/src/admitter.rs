@@ -1,8 +1,11 @@
 //! From batches of links to calls on the frontier.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
+use futures_util::future::join_all;
 use seine_frontier::{Admission, Conditions, Drops, JobCache, UrlId};
 use seine_model::group;
 use seine_model::job::{DropReason, Job, MissedBy};
@@ -12,7 +15,7 @@ use seine_telemetry::{Counter, Labelled};
 
 use crate::full_domains::FullDomains;
 use crate::page_views::PageViewsCache;
-use crate::scope_cache::ScopeCache;
+use crate::scope_cache::{JobScope, ScopeCache};
 use crate::screening::{self, Screened};
 use crate::seen_cache::SeenCache;
 use crate::{foreign_sitemaps, novelty};
@@ -23,7 +26,7 @@ pub struct Admitter<'a> {
     results: &'a Labelled<Counter>,
     jobs: JobCache,
     scopes: ScopeCache,
-    seen: SeenCache,
+    seen: RefCell<SeenCache>,
     full_domains: FullDomains,
     page_views: PageViewsCache,
 }
@@ -35,7 +38,7 @@ impl<'a> Admitter<'a> {
             results,
             jobs: JobCache::new(context.frontier.clone()),
             scopes: ScopeCache::default(),
-            seen: SeenCache::new(cache_urls),
+            seen: SeenCache::new(cache_urls).into(),
             full_domains: FullDomains::default(),
             page_views: PageViewsCache::default(),
         }
@@ -45,6 +48,18 @@ impl<'a> Admitter<'a> {
         self.scopes.forget_unused();
         self.page_views.forget_unused();
         self.full_domains.forget_old();
+        let by_job = self.links_by_job(batch).await?;
+        let mut scopes: Vec<JobScope> = by_job.iter().map(|(job, _)| self.scopes.take(job)).collect();
+        // Admitted side by side, the jobs share the waits for Redis and its fsyncs.
+        let admissions =
+            by_job.iter().zip(&mut scopes).map(|((job, groups), scope)| self.admit_job(job, groups, scope));
+        let results = join_all(admissions).await;
+        self.scopes.put_back(scopes);
+        results.into_iter().collect()
+    }
+
+    async fn links_by_job(&mut self, batch: Vec<Links>) -> Result<Vec<(Arc<Job>, Vec<LinkGroup>)>> {
+        let mut by_job = Vec::new();
         for (job_id, messages) in group(batch.into_iter().map(|links| (links.job, links.groups))) {
             // A job that has ended takes no more links. Nor does one whose rebuild waits for this stream to drain, which
             // it would never do at `maxmemory`.
@@ -53,21 +68,26 @@ impl<'a> Admitter<'a> {
                 if job.has_page_views {
                     self.page_views.raise(self.context, &job, &mut groups).await?;
                 }
-                let to_check = self.admit(&job, &groups).await?;
-                if !to_check.is_empty() {
-                    self.admit(&job, &to_check).await?;
-                }
+                by_job.push((job, groups));
             }
+        }
+        Ok(by_job)
+    }
+
+    async fn admit_job(&self, job: &Job, groups: &[LinkGroup], scope: &mut JobScope) -> Result<()> {
+        let to_check = self.admit(job, groups, scope).await?;
+        if !to_check.is_empty() {
+            self.admit(job, &to_check, scope).await?;
         }
         Ok(())
     }
 
     /// Gives the links that are only to be checked. They are admitted next, under a kind of their own.
-    async fn admit(&mut self, job: &Job, groups: &[LinkGroup]) -> Result<Vec<LinkGroup>> {
+    async fn admit(&self, job: &Job, groups: &[LinkGroup], scope: &mut JobScope) -> Result<Vec<LinkGroup>> {
         let frontier = &self.context.frontier;
-        let scope = self.scopes.scope_for(frontier, job, groups).await?;
+        let scope = scope.updated_for(frontier, job, groups).await?;
         let novelties = novelty::of_pages(frontier, job, groups).await?;
-        let mut screened = screening::screen(job, groups, scope, &self.seen, &novelties, &self.full_domains);
+        let mut screened = screening::screen(job, groups, scope, &self.seen.borrow(), &novelties, &self.full_domains);
 
         let high_water_mark = self.context.settings.scheduling.high_water_mark();
         let admitted = frontier.admit(&job.id, &screened.admissions, &screened.drops, high_water_mark).await?;
@@ -104,13 +124,14 @@ impl<'a> Admitter<'a> {
     }
 
     /// A URL is cached only once Redis has it. Otherwise a batch that is tried again would lose it as a repeat.
-    fn remember(&mut self, screened: &Screened, refused: &HashSet<UrlId>, generation: u32) {
+    fn remember(&self, screened: &Screened, refused: &HashSet<UrlId>, generation: u32) {
+        let mut seen = self.seen.borrow_mut();
         for (id, priority) in &screened.unconditional {
-            self.seen.insert(id.in_generation(generation), *priority);
+            seen.insert(id.in_generation(generation), *priority);
         }
         for admission in &screened.admissions {
             if admission.conditions.is_some() && !refused.contains(&admission.id) {
-                self.seen.insert(admission.id.in_generation(generation), admission.lineage.priority);
+                seen.insert(admission.id.in_generation(generation), admission.lineage.priority);
             }
         }
     }

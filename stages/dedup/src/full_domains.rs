@@ -3,6 +3,7 @@
 //! Admitting a link costs Redis far more than dropping it costs here. So links to such a domain are dropped, if they
 //! come from a page that has very many. Ordinary pages never lead to the question.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -21,7 +22,7 @@ const BELIEVED_FOR: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct FullDomains {
-    by_job: HashMap<JobId, HashMap<String, Fullness>>,
+    by_job: RefCell<HashMap<JobId, HashMap<String, Fullness>>>,
 }
 
 struct Fullness {
@@ -32,7 +33,7 @@ struct Fullness {
 
 impl FullDomains {
     pub fn forget_old(&mut self) {
-        self.by_job.retain(|_, domains| {
+        self.by_job.get_mut().retain(|_, domains| {
             domains.retain(|_, fullness| fullness.since.elapsed() < BELIEVED_FOR);
             !domains.is_empty()
         });
@@ -43,13 +44,14 @@ impl FullDomains {
         if !has_many_links(group) {
             return false;
         }
-        let fullness = self.by_job.get(job).and_then(|domains| domains.get(domain));
+        let by_job = self.by_job.borrow();
+        let fullness = by_job.get(job).and_then(|domains| domains.get(domain));
         fullness.is_some_and(|fullness| group.lineage.priority <= fullness.priority)
     }
 
     /// Asks the frontier about the domains that have just been given many links.
     pub async fn update(
-        &mut self,
+        &self,
         frontier: &Frontier,
         job: &Job,
         groups: &[LinkGroup],
@@ -76,7 +78,7 @@ impl FullDomains {
         for ((domain, priority), is_full) in places.into_iter().zip(answers) {
             if is_full {
                 let fullness = Fullness { priority, since: Instant::now() };
-                self.by_job.entry(job.id.clone()).or_default().insert(domain.to_owned(), fullness);
+                self.by_job.borrow_mut().entry(job.id.clone()).or_default().insert(domain.to_owned(), fullness);
             }
         }
         Ok(())

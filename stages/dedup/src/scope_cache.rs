@@ -12,13 +12,16 @@ use seine_rules::scope::{self, Scope};
 
 const FORGET_AFTER: Duration = Duration::from_secs(600);
 
+/// A job and its generation, since the list may have been lost before a rebuild.
+type ScopeKey = (JobId, u32);
+
 #[derive(Default)]
 pub struct ScopeCache {
-    /// By job and generation, since the list may have been lost before a rebuild.
-    scopes: HashMap<(JobId, u32), CachedScope>,
+    scopes: HashMap<ScopeKey, JobScope>,
 }
 
-struct CachedScope {
+pub struct JobScope {
+    key: ScopeKey,
     scope: Scope,
     /// How much of the frontier's list is in `scope`.
     chunks_read: usize,
@@ -30,25 +33,35 @@ impl ScopeCache {
         self.scopes.retain(|_, cached| cached.used_at.elapsed() < FORGET_AFTER);
     }
 
-    /// The scope that `groups` are to be checked against, after any of them have extended it.
-    pub async fn scope_for(&mut self, frontier: &Frontier, job: &Job, groups: &[LinkGroup]) -> Result<&Scope> {
-        let cached = self.scopes.entry((job.id.clone(), job.rebuilds.generation)).or_insert_with(|| CachedScope {
+    /// A scope that is not put back has to be read anew.
+    pub fn take(&mut self, job: &Job) -> JobScope {
+        let key = (job.id.clone(), job.rebuilds.generation);
+        self.scopes.remove(&key).unwrap_or_else(|| JobScope {
+            key,
             scope: Scope::new(job.options.scope),
             chunks_read: 0,
             used_at: Instant::now(),
-        });
-        // Seeds and their redirects are never out of scope, so a batch with nothing else needs no call to Redis.
-        if groups.iter().any(|group| group.lineage.depth > 0) {
-            cached.used_at = Instant::now();
-            cached.scope.kind = job.options.scope;
-            cached.read_additions(frontier, job).await?;
-            cached.extend_to_redirected_seeds(frontier, job, groups).await?;
-        }
-        Ok(&cached.scope)
+        })
+    }
+
+    pub fn put_back(&mut self, scopes: Vec<JobScope>) {
+        self.scopes.extend(scopes.into_iter().map(|scope| (scope.key.clone(), scope)));
     }
 }
 
-impl CachedScope {
+impl JobScope {
+    /// The scope that `groups` are to be checked against, after any of them have extended it.
+    pub async fn updated_for(&mut self, frontier: &Frontier, job: &Job, groups: &[LinkGroup]) -> Result<&Scope> {
+        // Seeds and their redirects are never out of scope, so a batch with nothing else needs no call to Redis.
+        if groups.iter().any(|group| group.lineage.depth > 0) {
+            self.used_at = Instant::now();
+            self.scope.kind = job.options.scope;
+            self.read_additions(frontier, job).await?;
+            self.extend_to_redirected_seeds(frontier, job, groups).await?;
+        }
+        Ok(&self.scope)
+    }
+
     /// Reads what any replica has added since the last time.
     async fn read_additions(&mut self, frontier: &Frontier, job: &Job) -> Result<()> {
         frontier.read_scope(&job.id, &mut self.chunks_read, |area| self.scope.add(area)).await
