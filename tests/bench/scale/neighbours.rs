@@ -28,6 +28,12 @@ pub fn run() {
     check_bound(are_within_bounds, "hostile sites take too much of the others' rate, or too much memory");
 }
 
+/// The sites here stand for servers of their own, but names under `localhost` all have one address. Its limit would
+/// hold the healthy sites to half of their rate, and keep most hostile requests from being made.
+pub fn seine_for_one_address() -> Seine {
+    Seine::new().set("politeness.address_rate", "10000")
+}
+
 /// Endless trees of pages of 20 KB, each on a domain of its own.
 pub fn healthy_web() -> (Site, Vec<String>) {
     let text =
@@ -44,7 +50,7 @@ pub fn healthy_web() -> (Site, Vec<String>) {
 
 /// The healthy sites' share of their earlier rate, and the most memory that all processes had at one moment.
 fn share_and_peak(loads: &[HostileLoad]) -> (f64, u64) {
-    let seine = Seine::new().set("job.sitemaps", "true").set("politeness.backoff", "1s");
+    let seine = seine_for_one_address().set("job.sitemaps", "true").set("politeness.backoff", "1s");
     let deployment = Deployment::new(seine.set("politeness.patience", "10m"));
     let _stages = deployment.stages_but("");
     let api = Api::serve(&deployment.seine);

@@ -13,7 +13,7 @@ use seine_testweb::Site;
 
 use self::sites::{REACT, SWAGGER, VUE, application};
 use crate::harness::*;
-use crate::neighbours::healthy_web;
+use crate::neighbours::{healthy_web, seine_for_one_address};
 use crate::size::{check_bound, full_or_tiny};
 use crate::usage::{cpu_seconds_of_others, proportional_megabytes};
 
@@ -93,7 +93,7 @@ pub fn memory() {
 }
 
 pub fn beside() {
-    let deployment = Deployment::new(Seine::new());
+    let deployment = Deployment::new(seine_for_one_address());
     let _stages = deployment.stages_but("");
     let _renderer = deployment.stage("renderer");
     let Deployment { seine, .. } = &deployment;
