@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use seine_model::failure::{PermanentError, is_transient};
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::boxed;
@@ -15,6 +16,7 @@ const LOG_EVERY: Duration = Duration::from_secs(30);
 
 /// It is a static so that `retry_transient` needs nothing handed to it.
 static OUTAGE: Mutex<Outage> = Mutex::new(Outage { cause: Weak::new(), logged_at: None });
+static OUTAGE_NOTED: Notify = Notify::const_new();
 
 /// The latest transient error that has come twice in a row.
 struct Outage {
@@ -27,6 +29,14 @@ struct Outage {
 /// What this process is waiting out, if anything.
 pub(crate) fn current_outage() -> Option<String> {
     Some(OUTAGE.lock().unwrap_or_else(PoisonError::into_inner).cause.upgrade()?.to_string())
+}
+
+pub(crate) async fn until_there_is_an_outage() {
+    // It listens before it looks, so that an outage which begins in between is not missed.
+    let noted = OUTAGE_NOTED.notified();
+    if current_outage().is_none() {
+        noted.await;
+    }
 }
 
 /// Calls `attempt` until it succeeds or fails with a permanent error.
@@ -62,6 +72,7 @@ impl Backoff {
             let cause = self.cause.insert(Arc::new(format!("{error:#}")));
             let mut outage = OUTAGE.lock().unwrap_or_else(PoisonError::into_inner);
             outage.cause = Arc::downgrade(cause);
+            OUTAGE_NOTED.notify_waiters();
             if outage.logged_at.is_none_or(|at| at.elapsed() >= LOG_EVERY) {
                 tracing::warn!("waiting to try again: {cause}");
                 outage.logged_at = Some(Instant::now());

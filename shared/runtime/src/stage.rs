@@ -144,6 +144,7 @@ async fn log_summaries(context: &Context) -> Infallible {
 /// Lets `seine status` say why the crawl is held.
 async fn announce_outages(context: &Context) -> Infallible {
     loop {
+        retry::until_there_is_an_outage().await;
         sleep(OutageNotice::EVERY).await;
         if let Some(cause) = retry::current_outage() {
             context.bus.announce_outage(&OutageNotice { stage: context.stage, cause }).await;
