@@ -67,7 +67,8 @@ pub fn idle() {
 
 /// The same with 875 paused jobs, and how long a job of three pages then takes.
 pub fn paused() {
-    let deployment = Deployment::new(Seine::new());
+    // A fast machine starts and pauses the jobs faster than the API allows by default.
+    let deployment = Deployment::new(Seine::new().set("server.rate", "100000"));
     let _stages = deployment.stages_but("");
     let api = Api::serve(&deployment.seine);
     let site = Site::tree(3, ms(0));
